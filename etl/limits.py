@@ -1,0 +1,25 @@
+"""How much input kbetl accepts. docs/limits.md says what happens beyond each bound."""
+
+MIB = 1024 * 1024
+
+TIMING_FILE_BYTES = 64 * MIB
+MODULE_BYTES = 1 * MIB
+ARCHIVE_BYTES = 256 * MIB
+API_ANSWER_BYTES = 32 * MIB
+
+# Tiny values take twenty times their text in memory, so a file's size alone bounds too little.
+JSON_VALUES = 5_000_000
+EXACT_INTEGER = 2**53 - 1
+
+READER_STEPS = 100_000
+READER_DEPTH = 60
+READER_SEQUENCE = 10_000
+READER_INTEGER_BITS = 128
+
+
+def size_limit(path: str) -> int:
+    return TIMING_FILE_BYTES if path.endswith(".json") else MODULE_BYTES
+
+
+def over(limit: int) -> str:
+    return f"over the limit of {limit // MIB} MiB"

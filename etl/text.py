@@ -1,0 +1,71 @@
+"""Names and figures as people read them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from etl.errors import UnknownNameError
+
+_NOT_SLUG = re.compile(r"[^a-z0-9]+")
+
+
+def slug(text: str) -> str:
+    return _NOT_SLUG.sub("-", text.lower()).strip("-")
+
+
+def well_formed(text: str) -> str:
+    """Spell out lone surrogates, which JSON escapes and file names allow and UTF-8 does not."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name cannot steer a terminal or forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def duration(nanoseconds: float) -> str:
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if nanoseconds >= size * 0.9995:
+            return f"{three_digits(nanoseconds / size)} {unit}"
+    return f"{nanoseconds:.0f} ns"
+
+
+def three_digits(value: float) -> str:
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def problem_number(problem: str) -> int | None:
+    digits = problem.partition("_")[0].removesuffix(".py")
+    return int(digits) if digits.isdecimal() and len(digits) < 16 else None
+
+
+def problem_order(level: str, problem: str) -> tuple[str, int, str]:
+    number = problem_number(problem)
+    return level, -1 if number is None else number, problem
+
+
+def match_name(kind: str, wanted: str, known: Iterable[str], hint: str = "") -> str:
+    """The known name that `wanted` means: itself, or the only one that differs just in case."""
+    names = sorted(set(known))
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if name.casefold() == wanted.casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    if alike:
+        raise UnknownNameError(f"{kind} '{wanted}' is ambiguous: write {' or '.join(alike)}")
+    raise UnknownNameError(f"unknown {kind} '{wanted}'; known: {some(names, 50) or 'none'}{hint}")
