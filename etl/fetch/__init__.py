@@ -1,0 +1,1 @@
+"""Fetch: bytes and blob ids from GitHub, a clone, a folder or the sample."""

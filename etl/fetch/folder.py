@@ -1,0 +1,85 @@
+"""A plain folder: one state and no history."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from etl import limits
+from etl.canonical import blob_id
+from etl.dates import from_epoch
+from etl.errors import SourceError, UnknownRefError
+from etl.fetch.source import Source
+from etl.models import FOLDER, Commit
+from etl.text import well_formed
+
+
+def read_file(path: Path, limit: int) -> bytes | None:
+    """A file's bytes, or None if there are more than `limit`. Pipes work too."""
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            if size > limit:
+                return None
+            data = file.read() if size else file.read(limit + 1)
+    except OSError as error:
+        raise SourceError(f"cannot read {path}: {error.strerror}") from None
+    return data if len(data) <= limit else None
+
+
+def file_time(path: Path) -> str:
+    return from_epoch(int(path.stat().st_mtime))
+
+
+class Folder(Source):
+    origin = FOLDER
+
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self._top = path
+        self._files: dict[str, Path] = {}
+
+    def resolve(self, ref: str | None) -> Commit:
+        if ref:
+            raise UnknownRefError(f"unknown ref '{ref}': {self.name} is a folder, not a git clone")
+        return Commit("", "")
+
+    def log(self, ref: str | None, path: str) -> Iterator[Commit]:
+        yield self.resolve(ref)
+
+    def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
+        found = {self._name(file): file for top in paths for file in _walk(self._top / top)}
+        self._files |= found
+        return {name: self._blob(name)[0] for name in sorted(found)}
+
+    def paths(self, commit: Commit) -> list[str]:
+        patterns = ("*/" * depth + "KernelBench/level*/*.py" for depth in range(4))
+        return [self._name(file) for pattern in patterns for file in self._top.glob(pattern)]
+
+    def blobs(self, commit: Commit, files: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
+        for name, listed in files.items():
+            blob, data = self._blob(name)
+            if blob != listed:
+                raise SourceError(f"{self._files[name]} changed while it was being read")
+            yield name, data
+
+    def modified_at(self, path: str) -> str:
+        return file_time(self._files[path])
+
+    def _name(self, file: Path) -> str:
+        return well_formed(file.relative_to(self._top).as_posix())
+
+    def _blob(self, name: str) -> tuple[str, bytes | None]:
+        file = self._files[name]
+        data = read_file(file, limits.size_limit(name))
+        # An oversized file is never read, so its size has to stand for its content.
+        return blob_id(b"%d bytes" % file.stat().st_size if data is None else data), data
+
+
+def _walk(path: Path, depth: int = 4) -> Iterator[Path]:
+    """Follows links, as far as a bounded depth so that a loop of them ends."""
+    if path.is_dir():
+        if depth and path.name != "__pycache__":
+            for child in path.iterdir():
+                yield from _walk(child, depth - 1)
+    elif path.is_file() or (path.is_symlink() and not path.exists()):
+        yield path

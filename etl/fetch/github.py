@@ -1,0 +1,176 @@
+"""A repository on GitHub, read through the REST API."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlencode
+
+import httpx
+import orjson
+
+from etl import limits
+from etl.canonical import blob_id
+from etl.dates import instant
+from etl.errors import NetworkError, SourceError, UnknownRefError
+from etl.fetch.api import Api, NotFoundError
+from etl.fetch.archive import read_archive
+from etl.fetch.source import Source, is_below
+from etl.fetch.transfer import Answer
+from etl.models import Commit
+from etl.text import well_formed
+
+T = TypeVar("T")
+
+
+class _Listing(NamedTuple):
+    files: dict[str, str]
+    folders: dict[str, str]
+    truncated: bool
+
+
+class GitHub(Source):
+    def __init__(self, repository: str, api: Api) -> None:
+        self.name = self.origin = self.repository = repository
+        self._api = api
+        self._url = f"{api.url}/repos/{repository}"
+        self._oversized: set[str] = set()
+
+    def close(self) -> None:
+        self._api.close()
+
+    def resolve(self, ref: str | None) -> Commit:
+        for commit in self._commits(ref, per_page="1"):
+            return commit
+        raise SourceError(f"{self.name} has no commits")
+
+    def log(self, ref: str | None, path: str) -> Iterator[Commit]:
+        return self._commits(ref, path=path, per_page="100")
+
+    def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
+        return self._files(commit.tree, "", paths)
+
+    def paths(self, commit: Commit) -> list[str]:
+        return list(self._listing(commit.tree, "", recursive=True).files)
+
+    def blobs(self, commit: Commit, files: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
+        wanted = {path: blob for path, blob in files.items() if not self._too_large(path, blob)}
+        # The archive costs one API request, as a single file does.
+        archived = self._archive(commit, wanted) if len(wanted) > 1 else {}
+        for path, blob in files.items():
+            if path in archived:
+                yield path, archived.pop(path)
+            else:
+                yield path, self._blob(path, blob) if path in wanted else None
+
+    def _too_large(self, path: str, blob: str) -> bool:
+        return f"{blob} {path}" in self._oversized
+
+    def _commits(self, ref: str | None, **query: str) -> Iterator[Commit]:
+        pinned = {"sha": well_formed(ref)} if ref else {}
+        url: str | None = f"{self._url}/commits?{urlencode(pinned | query)}"
+        seen: set[str] = set()
+        while url:
+            try:
+                commits, following = self._json(url, _commit_page)
+            except NotFoundError:
+                if seen:
+                    raise
+                absent = f"no repository {self.name} (a private one needs GITHUB_TOKEN)"
+                if ref:
+                    raise UnknownRefError(f"unknown ref '{ref}', or GitHub has {absent}") from None
+                raise SourceError(f"GitHub has {absent}, and there is no such folder") from None
+            # A push between two pages moves some commits from the first onto the second.
+            fresh = [commit for commit in commits if commit.sha not in seen]
+            if following and not fresh:
+                raise SourceError(f"GitHub's pages of {self.name}'s history run in a circle")
+            seen.update(commit.sha for commit in fresh)
+            yield from fresh
+            url = following
+
+    def _files(self, tree: str, prefix: str, paths: Sequence[str]) -> dict[str, str]:
+        listing = self._listing(tree, prefix, recursive=True)
+        if listing.truncated:
+            listing = self._listing(tree, prefix, recursive=False)
+            if listing.truncated:
+                raise SourceError(
+                    f"GitHub cannot list all of {self.name}/{prefix}; clone it and pass --source"
+                )
+            for folder, subtree in listing.folders.items():
+                if is_below(folder, paths) or any(is_below(path, [folder]) for path in paths):
+                    listing.files.update(self._files(subtree, folder + "/", paths))
+        return {path: blob for path, blob in listing.files.items() if is_below(path, paths)}
+
+    def _listing(self, tree: str, prefix: str, *, recursive: bool) -> _Listing:
+        def read(document: Any, response: httpx.Response) -> _Listing:
+            listing = _Listing({}, {}, bool(document.get("truncated")))
+            for item in document["tree"]:
+                path, sha = prefix + item["path"], _sha(item["sha"])
+                if item["type"] == "tree":
+                    listing.folders[path] = sha
+                elif item["type"] == "blob":
+                    listing.files[path] = sha
+                    if item.get("size", 0) > limits.size_limit(path):
+                        self._oversized.add(f"{sha} {path}")
+            return listing
+
+        query = "?recursive=1" if recursive else ""
+        try:
+            return self._json(f"{self._url}/git/trees/{tree}{query}", read)
+        except NotFoundError as error:
+            raise SourceError(f"cannot list tree {tree[:7]} of {self.name}: {error}") from None
+
+    def _archive(self, commit: Commit, files: Mapping[str, str]) -> dict[str, bytes]:
+        def read(answer: Answer) -> dict[str, bytes]:
+            if answer.body is None:
+                raise SourceError(f"{self.name}'s archive is {limits.over(limits.ARCHIVE_BYTES)}")
+            return read_archive(answer.body, files)
+
+        try:
+            return self._api.get(f"{self._url}/tarball/{commit.sha}", read, limits.ARCHIVE_BYTES)
+        except NotFoundError as error:
+            raise SourceError(f"cannot fetch {self.name} at {commit.sha[:7]}: {error}") from None
+
+    def _blob(self, path: str, blob: str) -> bytes | None:
+        def read(answer: Answer) -> bytes | None:
+            if answer.body is not None and blob_id(answer.body) != blob:
+                raise NetworkError(f"{path} does not match its blob id")
+            return answer.body
+
+        url, raw = f"{self._url}/git/blobs/{blob}", "application/vnd.github.raw+json"
+        try:
+            return self._api.get(url, read, limits.size_limit(path), raw)
+        except NotFoundError as error:
+            raise SourceError(f"cannot fetch {path} from {self.name}: {error}") from None
+
+    def _json(self, url: str, understand: Callable[[Any, httpx.Response], T]) -> T:
+        def read(answer: Answer) -> T:
+            try:
+                return understand(orjson.loads(answer.body or b""), answer.response)
+            except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+                raise NetworkError("the answer is not the JSON that GitHub sends") from None
+
+        return self._api.get(url, read, limits.API_ANSWER_BYTES)
+
+
+def _commit_page(document: Any, response: httpx.Response) -> tuple[list[Commit], str | None]:
+    if not isinstance(document, list):
+        raise TypeError
+    commits = [
+        Commit(
+            _sha(item["sha"]),
+            instant(datetime.fromisoformat(item["commit"]["committer"]["date"])),
+            tuple(_sha(parent["sha"]) for parent in item["parents"]),
+            _sha(item["commit"]["tree"]["sha"]),
+        )
+        for item in document
+    ]
+    link = response.links.get("next")
+    return commits, str(response.url.join(link["url"])) if link else None
+
+
+def _sha(text: str) -> str:
+    """These end up in addresses and file names."""
+    if not re.fullmatch(r"[0-9a-f]{40}", text):
+        raise ValueError
+    return text

@@ -1,0 +1,74 @@
+"""Turns what a user wrote for --source into a source."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from etl.errors import SourceError, UsageError
+from etl.fetch.clone import Clone, git_directory
+from etl.fetch.folder import Folder
+from etl.fetch.release import Releases
+from etl.fetch.sample import Sample
+from etl.fetch.source import Source
+from etl.models import SAMPLE, UPSTREAM
+from etl.text import well_formed
+
+_REPOSITORY = r"([A-Za-z0-9][\w-]*/(?!\.\.?/?$)[\w.-]+?)(?:\.git)?/?"
+_GITHUB = r"(?:(?:https?://)?(?:www\.)?github\.com/|(?:ssh://)?git@github\.com[:/])"
+
+
+class Location(NamedTuple):
+    """Where releases come from. Every command that reads a source takes these as options."""
+
+    source: str | os.PathLike[str] = UPSTREAM
+    repo: str = UPSTREAM
+    root: str = ""
+    api_url: str = "https://api.github.com"
+    max_wait: float = 120
+    timeout: float = 15
+
+
+def open_releases(location: Location, say: Callable[[str], None]) -> Releases:
+    root = PurePosixPath(well_formed(location.root).replace("\\", "/").strip("/"))
+    if ".." in root.parts:
+        raise UsageError(f"--root must stay inside the source, and '{location.root}' does not")
+    return Releases(_open(location, say), "/".join(root.parts))
+
+
+def _open(location: Location, say: Callable[[str], None]) -> Source:
+    if location.source == SAMPLE:
+        return Sample()
+    text = os.fspath(location.source)
+    if not text:
+        raise UsageError("--source is empty")
+    path = Path(os.path.expanduser(text))
+    if path.is_dir():
+        git_dir = git_directory(path)
+        if git_dir is None:
+            return Folder(path)
+        if not (cited := _repository(location.repo)):
+            raise UsageError(f"--repo must be owner/repo, not '{location.repo}'")
+        return Clone(path, git_dir, cited)
+    if path.exists():
+        raise SourceError(f"{text} is not a folder; a timing file goes to --file")
+    repository = _repository(text) if isinstance(location.source, str) else None
+    if repository is None:
+        raise SourceError(f"no such folder: {text} (--source also takes owner/repo or sample)")
+    if repository != UPSTREAM and path.parts[0] != "github.com" and Path(path.parts[0]).is_dir():
+        raise SourceError(
+            f"no such folder: {text} (for the repository, write https://github.com/{repository})"
+        )
+
+    from etl.fetch.api import Api
+    from etl.fetch.github import GitHub
+
+    return GitHub(repository, Api(location.api_url, location.max_wait, location.timeout, say))
+
+
+def _repository(text: str) -> str | None:
+    found = re.fullmatch(f"{_GITHUB}?{_REPOSITORY}", text, re.ASCII | re.IGNORECASE)
+    if found is None:
+        return None
+    return UPSTREAM if found[1].lower() == UPSTREAM.lower() else found[1]

@@ -1,0 +1,93 @@
+"""Where things lie in a KernelBench tree, whichever source holds it."""
+
+from collections.abc import Iterator, Mapping
+
+from etl.errors import SourceError
+from etl.fetch.source import Source
+from etl.models import Blob, Commit, Snapshot, TimingPath
+from etl.text import some
+
+_LICENCES = ("LICENSE", "LICENSE.md", "LICENSE.txt")
+_NO_HOST = "old"
+_REMEMBERED_SNAPSHOTS = 32
+
+
+class Releases:
+    """A source seen as a series of KernelBench trees below `root`."""
+
+    def __init__(self, source: Source, root: str) -> None:
+        self.source = source
+        self.root = root
+        prefix = f"{root}/" if root else ""
+        self.timing_folder = f"{prefix}results/timing"
+        self.module_folder = f"{prefix}KernelBench"
+        self._licences = [folder + name for folder in (prefix, "") for name in _LICENCES]
+        self._snapshots: dict[str, Snapshot] = {}
+        self._held: dict[str, bytes | None] = {}
+
+    def close(self) -> None:
+        self.source.close()
+
+    def snapshot(self, commit: Commit) -> Snapshot:
+        snapshot = self._snapshots.pop(commit.sha, None) or self._list(commit)
+        self._snapshots[commit.sha] = snapshot
+        if len(self._snapshots) > _REMEMBERED_SNAPSHOTS:
+            del self._snapshots[next(iter(self._snapshots))]
+        return snapshot
+
+    def timing_path(self, timing: TimingPath) -> str:
+        return f"{self.timing_folder}/{timing}"
+
+    def read(
+        self, snapshot: Snapshot, timings: Mapping[TimingPath, str]
+    ) -> tuple[dict[str, Blob], bytes | None, Iterator[bytes | None]]:
+        """The snapshot's modules, its licence, and the bytes of these timing files in turn."""
+        shared = {f"{self.module_folder}/{path}": blob for path, blob in snapshot.modules.items()}
+        shared |= snapshot.licence
+        # Neighbouring commits share most modules, so the last read's are kept.
+        held = {blob: self._held[blob] for blob in shared.values() if blob in self._held}
+        missing = {path: blob for path, blob in shared.items() if blob not in held}
+        wanted = missing | {self.timing_path(timing): blob for timing, blob in timings.items()}
+        stream = (data for _, data in self.source.blobs(snapshot.commit, wanted))
+        for blob in missing.values():
+            held[blob] = next(stream)
+        self._held = held
+        modules = {path: Blob(blob, held[blob]) for path, blob in snapshot.modules.items()}
+        return modules, next((held[blob] for blob in snapshot.licence.values()), None), stream
+
+    def lacking(self, commit: Commit, what: str) -> SourceError:
+        """The error for a tree that is not there, naming a --root if one would help."""
+        marked = (f"/{path}".rpartition("/KernelBench/level") for path in self.source.paths(commit))
+        roots = sorted({root[1:] for root, found, _ in marked if found} - {self.root})
+        hint = f"; pass --root {some([root or '.' for root in roots])}" if roots else ""
+        at = f" at {commit.sha[:7]}" if commit.sha else ""
+        return SourceError(f"{self.source.name}{at} has no {what}{hint}")
+
+    def no_timings(self, commit: Commit) -> SourceError:
+        return self.lacking(commit, f"{self.timing_folder}/<host>/baseline_time*.json")
+
+    def no_modules(self, commit: Commit) -> SourceError:
+        return self.lacking(commit, f"{self.module_folder}/level*/*.py")
+
+    def _list(self, commit: Commit) -> Snapshot:
+        files = self.source.tree(commit, [self.timing_folder, self.module_folder, *self._licences])
+        licence = [(path, files[path]) for path in self._licences if path in files]
+        snapshot = Snapshot(commit, {}, {}, dict(licence[:1]), [])
+        modules, timings = self.module_folder + "/", self.timing_folder + "/"
+        for path in sorted(files):
+            if path.startswith(modules):
+                module = path[len(modules) :]
+                if module.startswith("level") and module.endswith(".py") and module.count("/") == 1:
+                    snapshot.modules[module] = files[path]
+            elif path.startswith(timings) and path.lower().endswith(".json"):
+                host, _, file = path[len(timings) :].partition("/")
+                if host != _NO_HOST and _is_timing_file(file):
+                    snapshot.timings[TimingPath(host, file)] = files[path]
+                else:
+                    snapshot.skipped.append(path)
+        return snapshot
+
+
+def _is_timing_file(name: str) -> bool:
+    named = name == "baseline_time.json" or name.startswith("baseline_time_")
+    return named and name.endswith(".json") and "/" not in name

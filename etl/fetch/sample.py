@@ -1,0 +1,55 @@
+"""The built-in example: two folders that answer like a repository with two commits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import orjson
+
+from etl.canonical import blob_id
+from etl.errors import UnknownRefError
+from etl.fetch.folder import Folder
+from etl.fetch.source import Source
+from etl.models import SAMPLE, Commit
+
+NOTICE = "the sample's figures are made up: nobody measured them"
+
+
+def _sample_directory() -> Path:
+    package = Path(__file__).parents[1]
+    installed = package / "sample_data"
+    return installed if installed.is_dir() else package.parent / "fixtures" / "sample"
+
+
+class Sample(Source):
+    name = "the sample"
+    origin = SAMPLE
+
+    def __init__(self) -> None:
+        top = _sample_directory()
+        self._commits: dict[str, Commit] = {}
+        self._folders: dict[str, Folder] = {}
+        parents: tuple[str, ...] = ()
+        for release, date in orjson.loads((top / "releases.json").read_bytes()).items():
+            sha = blob_id(f"{release} {date}".encode())
+            self._commits[release] = Commit(sha, date, parents)
+            self._folders[sha] = Folder(top / release)
+            parents = (sha,)
+
+    def resolve(self, ref: str | None) -> Commit:
+        for release, commit in reversed(self._commits.items()):
+            if not ref or ref == release or (len(ref) >= 4 and commit.sha.startswith(ref)):
+                return commit
+        raise UnknownRefError(f"unknown ref '{ref}'; the sample has {', '.join(self._commits)}")
+
+    def log(self, ref: str | None, path: str) -> Iterator[Commit]:
+        newest = self.resolve(ref)
+        return (commit for commit in reversed(self._commits.values()) if commit.date <= newest.date)
+
+    def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
+        return self._folders[commit.sha].tree(commit, paths)
+
+    def paths(self, commit: Commit) -> list[str]:
+        return self._folders[commit.sha].paths(commit)
+
+    def blobs(self, commit: Commit, files: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
+        return self._folders[commit.sha].blobs(commit, files)
