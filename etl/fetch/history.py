@@ -53,16 +53,20 @@ class History:
     def step(self, position: int) -> Step:
         older = self.commit(position + 1)
         commit = self._listed[position]
-        before = self.releases.snapshot(older).timings if older else {}
+        # Up to the first listed merge, the next commit listed is the one before. From there on
+        # the list interleaves branches, and only the real parents can tell who wrote a file.
+        if self._first_merge is None or position < self._first_merge:
+            before = [older] if older else []
+        else:
+            resolve = self.releases.source.resolve
+            before = [self._by_sha.get(sha) or resolve(sha) for sha in commit.parents]
+        inherited = [self.releases.snapshot(parent).timings for parent in before]
         snapshot = self.releases.snapshot(commit)
-        written = _changed(snapshot.timings, before)
-        # Up to the first listed merge, the next commit listed is the one before. Beyond it the
-        # list interleaves branches, and only the real parents can tell who wrote a file.
-        if self._first_merge is not None and position >= self._first_merge:
-            for sha in commit.parents:
-                if written:
-                    parent = self._by_sha.get(sha) or self.releases.source.resolve(sha)
-                    written = _changed(written, self.releases.snapshot(parent).timings)
+        written = {
+            path: blob
+            for path, blob in snapshot.timings.items()
+            if all(timings.get(path) != blob for timings in inherited)
+        }
         return Step(snapshot, written, self.releases.source.is_cut_off(commit))
 
     def writers(self, snapshot: Snapshot, paths: Iterable[TimingPath]) -> dict[TimingPath, Step]:
@@ -82,7 +86,3 @@ class History:
         """How many older commits share this one's date, as they do after a rebase."""
         same_second = takewhile(lambda other: other.date == commit.date, self.commits(position))
         return sum(other.sha != commit.sha for other in same_second)
-
-
-def _changed(now: dict[TimingPath, str], before: dict[TimingPath, str]) -> dict[TimingPath, str]:
-    return {path: blob for path, blob in now.items() if before.get(path) != blob}
