@@ -10,6 +10,7 @@ UPSTREAM = "ScalingIntelligence/KernelBench"
 FILE, FOLDER, SAMPLE = "file", "folder", "sample"
 PASSED, FAILED, REJECTED = "passed", "failed", "rejected"
 COUNTS = (PASSED, FAILED, REJECTED, "stale")
+FLOATS = ("fp16", "bf16", "fp32", "fp64")
 
 Json = dict[str, Any]
 
@@ -85,6 +86,9 @@ class Input(NamedTuple):
     shape: tuple[int, ...]
     dtype: str
 
+    def dtype_at(self, precision: str | None) -> str:
+        return precision if precision and self.dtype in FLOATS else self.dtype
+
 
 class Problem(NamedTuple):
     """What the module reader found in one module."""
@@ -95,9 +99,11 @@ class Problem(NamedTuple):
     axes: dict[str, int]
     scalars: dict[str, int | float]
 
-    @property
-    def shapes(self) -> str:
-        return ", ".join(f"{'x'.join(map(str, i.shape))} {i.dtype}" for i in self.inputs)
+    def shapes(self, precision: str | None = None) -> str:
+        return ", ".join(
+            f"{'x'.join(map(str, tensor.shape))} {tensor.dtype_at(precision)}"
+            for tensor in self.inputs
+        )
 
 
 class Batch(NamedTuple):

@@ -1,0 +1,1 @@
+"""A bounded evaluator that finds what `get_inputs()` returns without running a module."""

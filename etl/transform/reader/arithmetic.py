@@ -1,0 +1,193 @@
+"""Python's operators and a few of its functions, bounded so that nothing can explode."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Sequence
+
+from etl import limits
+from etl.transform.reader import operations, shapes
+from etl.transform.reader.values import (
+    OverLimit,
+    Tensor,
+    Unfollowed,
+    Unknown,
+    Value,
+    integer,
+    kind_of,
+    known,
+)
+
+_BINARY: dict[type, Callable[[Value, Value], Value]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.MatMult: operator.matmul,
+}
+_UNARY: dict[type, Callable[[Value], Value]] = {
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+}
+_COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, container: item in container,
+    ast.NotIn: lambda item, container: item not in container,
+}
+_NUMBERS = (bool, int, float)
+_EXPLODES = f"is an integer of over {limits.READER_INTEGER_BITS} bits"
+
+
+def bounded(value: Value) -> Value:
+    if isinstance(value, int) and value.bit_length() > limits.READER_INTEGER_BITS:
+        raise OverLimit(_EXPLODES)
+    if isinstance(value, complex):
+        raise Unfollowed("is a complex number")
+    return value
+
+
+def check_length(length: int) -> None:
+    if length > limits.READER_SEQUENCE:
+        raise OverLimit(f"is a sequence of over {limits.READER_SEQUENCE:,} items")
+
+
+def items(value: Value) -> Sequence[Value]:
+    if not isinstance(known(value), tuple | list | dict):
+        raise Unfollowed("needs a tuple or a list")
+    return tuple(value)
+
+
+def binary(op: type, left: Value, right: Value) -> Value:
+    if isinstance(left, Tensor) or isinstance(right, Tensor):
+        if op is ast.MatMult:
+            return operations.matmul(left, right)
+        return (operations.divide if op is ast.Div else shapes.elementwise)(left, right)
+    if kind_of(left) is str and (op is ast.Mod or (op is ast.Add and kind_of(right) is str)):
+        return Unknown(None, "builds a string", str)
+    if kind_of(left) in _NUMBERS and kind_of(right) in _NUMBERS:
+        return _numbers(op, left, right)
+    if op is ast.Add and isinstance(known(left), tuple | list):
+        check_length(len(left) + len(items(right)))
+        return left + right
+    if op is ast.Mult:
+        sequence, times = (left, right) if isinstance(left, tuple | list) else (right, left)
+        check_length(len(items(sequence)) * integer(times))
+        return sequence * times
+    known(left)
+    known(right)
+    raise Unfollowed("is arithmetic that the reader does not follow")
+
+
+def _numbers(op: type, left: Value, right: Value) -> Value:
+    for operand in (left, right):
+        if isinstance(operand, Unknown) and op is not ast.Pow:
+            fraction = op is ast.Div or float in (kind_of(left), kind_of(right))
+            return Unknown(operand.node, operand.cause, float if fraction else int)
+        known(operand)
+    if isinstance(left, int) and isinstance(right, int) and right > limits.READER_INTEGER_BITS:
+        grows = (op is ast.Pow and abs(left) > 1) or (op is ast.LShift and left)
+        if grows:
+            raise OverLimit(_EXPLODES)
+    return bounded(_BINARY[op](left, right))
+
+
+def unary(op: type, operand: Value) -> Value:
+    if op is ast.Not:
+        return not operand
+    return operand.like() if isinstance(operand, Tensor) else _UNARY[op](known(operand))
+
+
+def comparison(op: type, left: Value, right: Value) -> Value:
+    if op in (ast.Is, ast.IsNot):
+        if not any(known(side) is None or isinstance(side, bool) for side in (right, left)):
+            raise Unfollowed("compares identities")
+        return (known(left) is known(right)) == (op is ast.Is)
+    if op not in (ast.In, ast.NotIn) and (isinstance(left, Tensor) or isinstance(right, Tensor)):
+        return operations.compare(left, right)
+    return _COMPARISONS[op](flat(left), flat(right))
+
+
+def flat(value: Value) -> Value:
+    """Comparing or hashing nested sequences can take exponential time, so only flat ones pass."""
+    inner = [*value, *value.values()] if isinstance(value, dict) else value
+    for item in inner if isinstance(inner, tuple | list) else [inner]:
+        if isinstance(known(item), tuple | list | dict | slice):
+            raise Unfollowed("compares nested sequences")
+    return value
+
+
+def _range(*bounds: Value) -> tuple[int, ...]:
+    numbers = range(*map(integer, bounds))
+    check_length(len(numbers[: limits.READER_SEQUENCE + 1]))
+    return tuple(numbers)
+
+
+def _number(value: Value) -> Value:
+    if not isinstance(known(value), int | float):
+        raise Unfollowed("needs a number")
+    return +value
+
+
+def _numeric(function: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda *given: bounded(function(*map(_number, given)))
+
+
+def _folding(function: Callable[..., Value]) -> Callable[..., Value]:
+    def fold(*given: Value) -> Value:
+        spread = items(given[0]) if len(given) == 1 or function not in (min, max) else given
+        start = [] if spread is given else given[1:]
+        return bounded(function([_number(item) for item in (*start, *spread)]))
+
+    return fold
+
+
+def _round(number: Value, digits: Value = None) -> Value:
+    if digits is not None and abs(integer(digits)) > limits.READER_INTEGER_BITS:
+        raise OverLimit(_EXPLODES)
+    return bounded(round(_number(number), digits))
+
+
+def _zip(*sequences: Value) -> tuple[Value, ...]:
+    check_length(sum(len(items(sequence)) for sequence in sequences))
+    return tuple(zip(*map(items, sequences), strict=False))
+
+
+CONSTANTS = {"math.pi": math.pi, "math.e": math.e, "math.inf": math.inf}
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    **{f"builtins.{f.__name__}": _numeric(f) for f in (abs, divmod)},
+    **{f"builtins.{f.__name__}": _folding(f) for f in (min, max, sum)},
+    **{
+        f"math.{name}": _numeric(getattr(math, name))
+        for name in ("ceil", "floor", "sqrt", "isqrt", "log", "log2", "log10", "exp", "gcd", "pow")
+    },
+    "builtins.bool": bool,
+    "builtins.dict": lambda **named: named,
+    "builtins.enumerate": lambda x, start=0: tuple(enumerate(items(x), integer(start))),
+    "builtins.float": lambda x: float(x if isinstance(x, str) else _number(x)),
+    "builtins.int": lambda x: bounded(int(x if isinstance(x, str) else _number(x))),
+    "builtins.len": lambda x: x.shape[0] if isinstance(x, Tensor) else len(x),
+    "builtins.list": lambda x=(): list(items(x)),
+    "builtins.pow": lambda base, power: binary(ast.Pow, base, power),
+    "builtins.range": _range,
+    "builtins.reversed": lambda x: items(x)[::-1],
+    "builtins.round": _round,
+    "builtins.tuple": lambda x=(): items(x),
+    "builtins.zip": _zip,
+    "math.prod": _folding(math.prod),
+    "torch.Size": lambda dims: shapes.size([dims]),
+    "torch.device": lambda *_, **__: Unknown(None, "is a device", str),
+}

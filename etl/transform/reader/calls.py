@@ -1,0 +1,123 @@
+"""Calls of what the module did not define itself: PyTorch, builtins and methods."""
+
+import ast
+from collections.abc import Callable
+
+from etl.transform.reader import arithmetic, creators, operations, shapes
+from etl.transform.reader.state import DEFAULT_DTYPE, State, changes_receiver, dotted
+from etl.transform.reader.values import (
+    Distribution,
+    Dtype,
+    Imported,
+    Scope,
+    Tensor,
+    Unfollowed,
+    Unknown,
+    Value,
+    known,
+    tensor,
+)
+
+_PLAIN = arithmetic.FUNCTIONS | operations.FUNCTIONS
+_NOT_FOLLOWED = "is a call that the reader does not follow"
+
+
+def creates_tensor(call: ast.Call, scope: Scope) -> bool:
+    method = call.func.attr if isinstance(call.func, ast.Attribute) else ""
+    if path := dotted(call.func, scope):
+        return path in creators.FUNCTIONS
+    return method in creators.TENSOR_METHODS or method in creators.DISTRIBUTION_METHODS
+
+
+def imported(state: State, path: str) -> Value:
+    if path in state.patched:
+        return state.patched[path]
+    package, _, name = path.rpartition(".")
+    if package == "torch" and name in shapes.DTYPES:
+        return Dtype(shapes.DTYPES[name])
+    return arithmetic.CONSTANTS[path] if path in arithmetic.CONSTANTS else Imported(path)
+
+
+class Call:
+    """One call, with its arguments evaluated."""
+
+    def __init__(
+        self, state: State, scope: Scope, node: ast.Call, args: list[Value], named: dict[str, Value]
+    ) -> None:
+        self.state = state
+        self.scope = scope
+        self.node = node
+        self.args = args
+        self.named = named
+
+    def function(self, path: str) -> Value:
+        package, _, name = path.rpartition(".")
+        if "out" in self.named:
+            return self.foreign(path)
+        if path in creators.FUNCTIONS:
+            return self._create(creators.FUNCTIONS[path])
+        if path in _PLAIN:
+            return self._apply(_PLAIN[path])
+        if package in ("torch", "torch.nn.functional") and name in operations.OPERATIONS:
+            first = self.args.pop(0) if self.args else self.named.pop("input")
+            return self._apply(operations.OPERATIONS[name], tensor(first))
+        if package == "torch.nn.init" and name.endswith("_"):
+            return tensor(self.args[0])
+        if package.startswith("torch.distributions") and name in creators.DISTRIBUTIONS:
+            return self._apply(creators.distribution)
+        if path == "torch.set_default_dtype" and self.args and isinstance(self.args[0], Dtype):
+            self.state.module.names[DEFAULT_DTYPE] = str(self.args[0])
+            return None
+        if path == "torch.get_default_dtype":
+            return Dtype(known(self.state.module.names[DEFAULT_DTYPE]))
+        return self.foreign(path)
+
+    def method(self, receiver: Value, name: str) -> Value:
+        if isinstance(receiver, Tensor):
+            if name in operations.OPERATIONS:
+                return self._apply(operations.OPERATIONS[name], receiver)
+            if name in operations.KEEP_SHAPE:
+                return receiver
+            if name in creators.TENSOR_METHODS:
+                return self._create(creators.TENSOR_METHODS[name], receiver)
+        elif isinstance(receiver, Distribution) and name in creators.DISTRIBUTION_METHODS:
+            return self._create(creators.DISTRIBUTION_METHODS[name], receiver)
+        elif isinstance(receiver, list) and name in ("append", "extend") and not self.state.unsure:
+            return self._grow(receiver, name)
+        elif isinstance(receiver, dict) and name in ("keys", "values", "items"):
+            return tuple(getattr(receiver, name)())
+        elif isinstance(receiver, dict) and name == "get":
+            return receiver.get(arithmetic.flat(self.args[0]), *self.args[1:])
+        elif isinstance(receiver, list | dict) and name == "copy":
+            return receiver.copy()
+        if changes_receiver(name):
+            self.state.spoil(receiver, self.node)
+        if isinstance(receiver, str):
+            return Unknown(self.node, _NOT_FOLLOWED, str if name == "format" else None)
+        return self.foreign("", receiver)
+
+    def foreign(self, path: str, callee: Value = None) -> Value:
+        if self.state.forget_foreign_call(path, self.node, self.scope):
+            self.state.spoil([self.args, self.named], self.node)
+        if isinstance(callee, Unknown):
+            callee.refuse()
+        raise Unfollowed(_NOT_FOLLOWED)
+
+    def _grow(self, receiver: list[Value], name: str) -> None:
+        try:
+            (added,) = self.args
+            new = [added] if name == "append" else arithmetic.items(added)
+            arithmetic.check_length(len(receiver) + len(new))
+        except (Unfollowed, ValueError):
+            self.state.spoil(receiver, self.node)
+            raise
+        receiver.extend(new)
+
+    def _create(self, creator: Callable[..., Value], *first: Value) -> Tensor:
+        created = tensor(self._apply(creator, *first))
+        created.site = self.node
+        return created
+
+    def _apply(self, function: Callable[..., Value], *first: Value) -> Value:
+        self.state.check_intact([self.args, self.named])
+        return function(*first, *self.args, **self.named)

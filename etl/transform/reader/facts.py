@@ -1,0 +1,175 @@
+"""From a module's bytes to its inputs, axes and scalars, named as the format requires."""
+
+import ast
+import math
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+from etl import limits
+from etl.canonical import sha256
+from etl.models import Input, Problem
+from etl.text import shorten, well_formed
+from etl.transform.reader.calls import creates_tensor
+from etl.transform.reader.statements import Interpreter
+from etl.transform.reader.values import (
+    Definition,
+    Exhausted,
+    NamedFloat,
+    NamedInt,
+    Opaque,
+    Scope,
+    Tensor,
+    Unfollowed,
+    Unknown,
+    Value,
+)
+
+_TOKEN = re.compile(r"[a-z][a-z0-9_]*")
+
+
+def read_module(source: bytes) -> Problem | str:
+    """The module's facts, or the reason why its inputs cannot be known."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError, LookupError) as error:
+        line, cause = getattr(error, "lineno", None), getattr(error, "msg", error)
+        place = f"line {line}: " if line else ""
+        return well_formed(f"the module is not valid Python: {place}{cause}")
+    except (RecursionError, MemoryError):
+        return "the module is nested too deeply to parse"
+    try:
+        return _Reading(source).problem(tree)
+    except Unfollowed as error:
+        return well_formed(f"cannot know the inputs: {_explain(error.cause, source)}")
+    except Exhausted as error:
+        return f"the module is over a limit: {error}"
+    except RecursionError:
+        return "the module is nested too deeply to follow"
+
+
+def _explain(cause: str | Unknown, source: bytes) -> str:
+    if isinstance(cause, str):
+        return cause
+    node = cause.node
+    if not isinstance(node, ast.expr | ast.stmt):
+        return f"a value {cause.cause}"
+    end = node.end_col_offset if node.end_lineno == node.lineno else None
+    line = b"".join(source.removeprefix(b"\xef\xbb\xbf").splitlines()[node.lineno - 1 :][:1])
+    code = line[node.col_offset : end].decode(errors="replace").strip()
+    return f"line {node.lineno}: `{shorten(code, 80)}` {cause.cause}"
+
+
+class _Reading:
+    def __init__(self, source: bytes) -> None:
+        self._source = source
+        self._interpreter = Interpreter()
+        self._state = self._interpreter.state
+
+    def problem(self, tree: ast.Module) -> Problem:
+        if stopped := self._interpreter.block(tree.body, self._state.module):
+            raise Unfollowed(stopped.value if isinstance(stopped.value, Unknown) else "it returns")
+        # KernelBench builds the model before it makes the inputs.
+        try:
+            arguments = self._call("get_init_inputs")[0]
+        except Unfollowed:
+            arguments = None
+        returned, scope, function = self._call("get_inputs")
+        tensors = [each for each in self._tensors(returned, function, 0) if each.shape]
+        if not tensors:
+            raise Unfollowed(Unknown(function, "returns no tensor with a dim"))
+        spellings = _axis_spellings(tensors, scope)
+
+        def dim(size: int) -> int | str:
+            if isinstance(size, NamedInt) and spellings.get(size.name) is size:
+                return size.name.lower()
+            return int(size)
+
+        inputs = tuple(
+            Input(name, tuple(map(dim, each.shape)), tuple(map(int, each.shape)), each.dtype)
+            for name, each in zip(self._names(tensors, function, scope), tensors, strict=True)
+        )
+        axes = {name.lower(): int(size) for name, size in spellings.items()}
+        scalars = self._scalars(arguments, axes)
+        return Problem(sha256(self._source), len(self._source), inputs, axes, scalars)
+
+    def _call(self, name: str) -> tuple[Value, Scope, ast.AST]:
+        function = self._state.module.names.get(name)
+        if not isinstance(function, Definition):
+            missing = f"the module defines no {name}()"
+            raise Unfollowed(function if isinstance(function, Unknown) else missing)
+        try:
+            return *self._interpreter.enter(function, [], {}), function.node
+        except Unfollowed:
+            raise Unfollowed(Unknown(function.node, "cannot be called bare")) from None
+
+    def _tensors(self, value: Value, function: ast.AST, depth: int) -> Iterator[Tensor]:
+        self._state.spend()
+        value = self._state.current(value)
+        if isinstance(value, Tensor):
+            yield value
+        elif isinstance(value, list | tuple | dict):
+            if depth > limits.READER_DEPTH:
+                raise Exhausted(f"its inputs are nested over {limits.READER_DEPTH} deep")
+            for item in value.values() if isinstance(value, dict) else value:
+                yield from self._tensors(item, function, depth + 1)
+        elif isinstance(value, Unknown):
+            if value.kind is None:
+                value.refuse()
+        elif isinstance(value, Opaque):
+            raise Unfollowed(Unknown(function, "returns something that may be a tensor"))
+
+    def _names(self, tensors: list[Tensor], function: ast.AST, scope: Scope) -> list[str]:
+        @cache
+        def numbers() -> dict[ast.Call | None, int]:
+            calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
+            sites = [call for call in calls if creates_tensor(call, scope)]
+            sites.sort(key=lambda call: (call.lineno, call.col_offset))
+            return {site: number for number, site in enumerate(sites, 1)}
+
+        names: dict[str, None] = {}
+        repeats: dict[str, int] = {}
+        for each in tensors:
+            start = (each.site.lineno, each.site.col_offset) if each.site else (0, 0)
+            name = self._interpreter.leading.get(start, "").lower()
+            if name in names or not _TOKEN.fullmatch(name):
+                # Calls outside the function are counted after its own, in order of return.
+                name = f"input_{numbers().setdefault(each.site, len(numbers()) + 1)}"
+            unique = name
+            while unique in names:
+                repeats[name] = repeats.get(name, 1) + 1
+                unique = f"{name}_{repeats[name]}"
+            names[unique] = None
+        return list(names)
+
+    def _scalars(self, arguments: Value, axes: dict[str, int]) -> dict[str, int | float]:
+        found: dict[str, set[int | float]] = {}
+        listed = isinstance(self._state.current(arguments), list | tuple)
+        for item in arguments if listed else [arguments]:
+            if isinstance(item, Unknown) and item.over_limit:
+                item.refuse()
+            if listed and isinstance(item, NamedInt | NamedFloat):
+                if isinstance(item, int) and abs(item) > limits.EXACT_INTEGER:
+                    raise Unfollowed(f"{item.name} is an integer that JSON cannot hold exactly")
+                if _TOKEN.fullmatch(item.name.lower()) and math.isfinite(item):
+                    found.setdefault(item.name.lower(), set()).add(+item)
+        return {name: min(held) for name, held in found.items() if len(held) == 1 and name not in axes}
+
+
+def _axis_spellings(tensors: list[Tensor], scope: Scope) -> dict[str, NamedInt]:
+    """The constants that are axes, as the module spells them."""
+    used = {
+        size.name: size
+        for each in tensors
+        for size in each.shape
+        if isinstance(size, NamedInt) and scope.lookup(size.name) is size
+    }
+    lowered = Counter(name.lower() for name in used)
+    return {
+        name: size
+        for name, size in used.items()
+        if lowered[name.lower()] == 1 and name.lower() != "out" and _TOKEN.fullmatch(name.lower())
+    }

@@ -1,0 +1,206 @@
+"""What a module has done so far, and how to forget whatever unfollowed code might have changed."""
+
+import ast
+from collections.abc import Iterator
+
+from etl import limits
+from etl.transform.reader import operations
+from etl.transform.reader.values import (
+    Definition,
+    Exhausted,
+    Imported,
+    Scope,
+    Tensor,
+    Unknown,
+    Value,
+    kind_of,
+    named,
+)
+
+DEFAULT_DTYPE = "<default dtype>"
+"""Held in the module's scope under a name that no code can spell, so branches merge it too."""
+NOT_FOLLOWED = "is code that the reader does not follow"
+
+_MUTABLE = (list, dict, Tensor)
+_CONTAINERS = (list, tuple, dict)
+_MUTATORS = {
+    *("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"),
+    *("update", "setdefault", "popitem"),
+}
+_HARMLESS_PACKAGES = {"builtins", "logging", "math", "numpy", "torch", "warnings"}
+_HARMFUL = {"builtins.setattr", "numpy.random.shuffle", "torch.utils.swap_tensors"}
+_REBINDS_ANYTHING = {f"builtins.{name}" for name in ("exec", "eval", "globals", "locals", "vars")}
+_SETS_DEFAULT = {"torch.set_default_dtype", "torch.set_default_tensor_type"}
+
+
+def changes_receiver(method: str) -> bool:
+    return method in _MUTATORS or (method.endswith("_") and method not in operations.KEEP_SHAPE)
+
+
+def dotted(node: ast.expr, scope: Scope) -> str:
+    """The imported thing that a name or chain of attributes stands for, or an empty string."""
+    attributes = []
+    while isinstance(node, ast.Attribute):
+        attributes.append(node.attr)
+        node = node.value
+    base = scope.lookup(node.id) if isinstance(node, ast.Name) else None
+    return ".".join([base.path, *attributes[::-1]]) if isinstance(base, Imported) else ""
+
+
+class State:
+    def __init__(self) -> None:
+        self.module = Scope()
+        self.module.names |= {"__name__": "problem", DEFAULT_DTYPE: "fp32"}
+        self.patched: dict[str, Unknown] = {}
+        self.unsure = 0
+        """Above zero inside code that may or may not run."""
+        self._steps = limits.READER_STEPS
+        # Each entry holds its object, so that the id cannot be given to another.
+        self._spoiled: dict[int, tuple[Value, Unknown]] = {}
+
+    def spend(self, steps: int = 1) -> None:
+        self._steps -= steps
+        if self._steps < 0:
+            raise Exhausted(f"takes over {limits.READER_STEPS:,} steps to follow")
+
+    def bind(self, scope: Scope, name: str, value: Value) -> None:
+        scope.owner(name).names[name] = named(name, value)
+
+    def current(self, value: Value) -> Value:
+        """The value itself, or Unknown if unfollowed code may have changed it in place."""
+        spoiled = self._spoiled.get(id(value))
+        return value if spoiled is None else spoiled[1]
+
+    def within(self, value: Value) -> Iterator[Value]:
+        """The value and all that it contains, each container once."""
+        pending, seen = [value], set()
+        while pending:
+            self.spend()
+            item = pending.pop()
+            yield item
+            if isinstance(item, _CONTAINERS) and id(item) not in seen:
+                seen.add(id(item))
+                pending.extend(item.values() if isinstance(item, dict) else item)
+
+    def check_intact(self, value: Value) -> None:
+        if self._spoiled:
+            for item in self.within(value):
+                if id(item) in self._spoiled:
+                    self.current(item).refuse()
+
+    def spoil(self, value: Value, node: ast.AST) -> None:
+        unknown = Unknown(node, "may change it in place")
+        for item in self.within(value):
+            if isinstance(item, _MUTABLE):
+                self._spoiled.setdefault(id(item), (item, unknown))
+            elif isinstance(item, Definition):
+                self.forget_call(item, node)
+
+    def forget_everything(self, scope: Scope, node: ast.AST) -> None:
+        unknown = Unknown(node, "may rebind any name")
+        for names in (scope.names, self.module.names):
+            self.spend(len(names))
+            for name, value in names.items():
+                if not isinstance(value, Imported) and name not in ("__name__", DEFAULT_DTYPE):
+                    names[name] = unknown
+
+    def forget_foreign_call(self, path: str, node: ast.Call, scope: Scope) -> bool:
+        """Accounts for a call that is not followed. True if it may also change its arguments."""
+        if path in _REBINDS_ANYTHING:
+            self.forget_everything(scope, node)
+        elif path in _SETS_DEFAULT:
+            self.module.names[DEFAULT_DTYPE] = Unknown(node, "changes the default dtype")
+        return (
+            path.partition(".")[0] not in _HARMLESS_PACKAGES
+            or path in _HARMFUL
+            or (path.startswith("torch.Tensor.") and changes_receiver(path))
+            or any(keyword.arg == "out" for keyword in node.keywords)
+        )
+
+    def forget_call(self, definition: Definition, node: ast.AST) -> None:
+        """Accounts for a run of the module's own function or class that is not followed."""
+        if id(definition) not in self._spoiled:
+            # Marked while its body is walked, which ends recursion.
+            self._spoiled[id(definition)] = definition, Unknown(node, "calls itself")
+            self.forget(definition.node, Scope(definition.scope), node)
+            del self._spoiled[id(definition)]
+
+    def forget(self, code: ast.AST, scope: Scope, blame: ast.AST | None = None) -> None:
+        """Make unknown whatever this code could rebind or change in place."""
+        blame = blame or code
+        nodes = list(ast.walk(code))
+        self.spend(len(nodes) // 8)
+        bound: set[str] = set()
+        changed: list[ast.expr] = []
+        for node in nodes:
+            bound.update(_bound_names(node))
+            if isinstance(node, ast.Global):
+                scope.globals.update(node.names)
+            elif isinstance(node, ast.Nonlocal) and scope.parent is not None:
+                self.forget_everything(scope.parent, blame)
+            elif isinstance(node, ast.AugAssign):
+                changed.append(node.target)
+            elif isinstance(node, ast.Subscript | ast.Attribute):
+                changed += [] if isinstance(node.ctx, ast.Load) else [node]
+            elif isinstance(node, ast.Call):
+                changed += self._changed_by_call(node, scope)
+
+        roots = {name.id for each in changed for name in _names(each)}
+        # What is changed through a name bound in here could be anything that the code mentions.
+        if roots & bound:
+            roots.update(node.id for node in nodes if isinstance(node, ast.Name))
+        for name in sorted(roots):
+            self.spoil(scope.lookup(name), blame)
+        for name in bound - _comprehension_names(nodes):
+            self.bind(scope, name, Unknown(blame, NOT_FOLLOWED))
+
+    def _changed_by_call(self, call: ast.Call, scope: Scope) -> list[ast.expr]:
+        changed: list[ast.expr] = []
+        function = call.func
+        if isinstance(function, ast.Name) or (
+            isinstance(function, ast.Attribute) and changes_receiver(function.attr)
+        ):
+            changed.append(function)
+        elif isinstance(function, ast.Attribute):
+            owners = _names(function.value)
+            changed += [name for name in owners if isinstance(scope.lookup(name.id), Definition)]
+        if self.forget_foreign_call(dotted(function, scope), call, scope):
+            changed += [*call.args, *(keyword.value for keyword in call.keywords)]
+        return changed
+
+
+def merged(a: Value, b: Value, node: ast.AST) -> Value:
+    """What is known of a value that is one of these two."""
+    if a is b:
+        return a
+    if isinstance(a, Tensor) and isinstance(b, Tensor):
+        same = (a.shape, a.dtype) == (b.shape, b.dtype)
+    elif isinstance(a, Imported) and isinstance(b, Imported):
+        same = a.path == b.path
+    else:
+        same = isinstance(a, int | float | str) and type(a) is type(b) and a == b
+    if same:
+        return a
+    kind = kind_of(a) if kind_of(a) is kind_of(b) else None
+    return Unknown(node, "chooses by something that only running the module would give", kind)
+
+
+def _names(node: ast.AST) -> list[ast.Name]:
+    return [inner for inner in ast.walk(node) if isinstance(inner, ast.Name)]
+
+
+def _bound_names(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Name):
+        return [] if isinstance(node.ctx, ast.Load) else [node.id]
+    if isinstance(node, ast.alias):
+        return [node.asname or node.name.partition(".")[0]]
+    # Definitions, exception handlers and match patterns.
+    return [name for key in ("name", "rest") if isinstance(name := getattr(node, key, None), str)]
+
+
+def _comprehension_names(nodes: list[ast.AST]) -> set[str]:
+    """Names that only comprehensions bind, which therefore stay inside them."""
+    own = [name for n in nodes if isinstance(n, ast.comprehension) for name in _names(n.target)]
+    inside = set(map(id, own))
+    others = {name for node in nodes if id(node) not in inside for name in _bound_names(node)}
+    return {name.id for name in own} - others

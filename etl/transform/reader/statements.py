@@ -1,0 +1,279 @@
+"""Follows statements and the module's own functions, with Python's meaning."""
+
+import ast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from etl.transform.reader import arithmetic
+from etl.transform.reader.calls import imported
+from etl.transform.reader.expressions import FAILURES, Expressions, unknown_from
+from etl.transform.reader.state import NOT_FOLLOWED, dotted
+from etl.transform.reader.values import (
+    Definition,
+    Imported,
+    Scope,
+    Tensor,
+    Unfollowed,
+    Unknown,
+    Value,
+)
+
+_TRANSPARENT = {"torch.no_grad", "torch.inference_mode", "torch.device", "torch.cuda.device"}
+_MOST_ROUNDS = 256
+
+
+class Returned(NamedTuple):
+    value: Value
+
+
+class Interpreter(Expressions):
+    def __init__(self) -> None:
+        super().__init__()
+        self.leading: dict[tuple[int, int], str] = {}
+        """The name assigned, by the position at which the assigned expression starts."""
+
+    def block(self, body: Sequence[ast.stmt], scope: Scope) -> Returned | None:
+        for at, node in enumerate(body):
+            self.state.spend()
+            try:
+                returned = _HANDLERS.get(type(node), Interpreter._skip)(self, node, scope)
+            except FAILURES:
+                returned = self._skip(node, scope)
+            if returned:
+                if isinstance(returned.value, Unknown):
+                    # The function may not have returned here, so the rest may run too.
+                    for later in body[at + 1 :]:
+                        self.state.forget(later, scope)
+                return returned
+        return None
+
+    def run(self, function: Definition, args: list[Value], named: dict[str, Value]) -> Value:
+        return self.enter(function, args, named)[0]
+
+    def enter(
+        self, function: Definition, args: list[Value], named: dict[str, Value]
+    ) -> tuple[Value, Scope]:
+        """A function's result, and its scope as it returned."""
+        node, scope = function.node, Scope(function.scope)
+        if isinstance(node, ast.ClassDef):
+            raise Unfollowed("is a class")
+        scope.names = _parameters(node.args, function, args, named)
+        if isinstance(node, ast.Lambda):
+            return self.evaluate(node.body, scope), scope
+        decorators = (getattr(each, "func", each) for each in node.decorator_list)
+        if any(dotted(each, function.scope) not in _TRANSPARENT for each in decorators):
+            self.state.spoil([function, args, named], node)
+            return Unknown(node.decorator_list[0], "is a decorator that is not followed"), scope
+        returned = self.block(node.body, scope)
+        return returned and returned.value, scope
+
+    def assign(self, target: ast.expr, value: Value, scope: Scope) -> None:
+        if isinstance(target, ast.Name):
+            self.state.bind(scope, target.id, value)
+        elif isinstance(target, ast.Tuple | ast.List):
+            for inner, item in zip(target.elts, _unpacked(target, value), strict=True):
+                self.assign(inner.value if isinstance(inner, ast.Starred) else inner, item, scope)
+        elif isinstance(target, ast.Subscript):
+            self._set_item(target, value, scope)
+        elif isinstance(target, ast.Attribute):
+            owner = self.evaluate(target.value, scope)
+            if isinstance(owner, Imported):
+                self.state.patched[f"{owner.path}.{target.attr}"] = Unknown(target, "is replaced")
+            elif not (isinstance(owner, Tensor) and target.attr == "requires_grad"):
+                self.state.spoil([owner, value], target)
+
+    def _set_item(self, target: ast.Subscript, value: Value, scope: Scope) -> None:
+        owner, index = self.evaluate(target.value, scope), self.evaluate(target.slice, scope)
+        if isinstance(owner, Tensor):
+            return
+        if isinstance(owner, list | dict) and isinstance(index, int | str) and not self.state.unsure:
+            owner[index] = value  # type: ignore[index]
+        else:
+            self.state.spoil([owner, value], target)
+
+    def _skip(self, node: ast.stmt, scope: Scope) -> Returned | None:
+        self.state.forget(node, scope)
+        leaves = any(isinstance(inner, ast.Return) for inner in ast.walk(node))
+        unsure = leaves and scope is not self.state.module
+        return Returned(Unknown(node, NOT_FOLLOWED)) if unsure else None
+
+    def _nothing(self, node: ast.stmt, scope: Scope) -> None:
+        pass
+
+    def _expression(self, node: ast.Expr, scope: Scope) -> Returned | None:
+        if isinstance(node.value, ast.Yield | ast.YieldFrom):
+            return Returned(Unknown(node, NOT_FOLLOWED))
+        self.evaluate(node.value, scope)
+        return None
+
+    def _assign(self, node: ast.Assign | ast.AnnAssign, scope: Scope) -> None:
+        if node.value is None:
+            return
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        value = self.evaluate(node.value, scope)
+        if isinstance(targets[0], ast.Name):
+            self.leading[node.value.lineno, node.value.col_offset] = targets[0].id
+        for target in targets:
+            self.assign(target, value, scope)
+
+    def _augment(self, node: ast.AugAssign, scope: Scope) -> None:
+        old = self.evaluate(node.target, scope)
+        if isinstance(old, Tensor):
+            # In place, a tensor keeps its shape and dtype whatever the operand.
+            self.evaluate(node.value, scope)
+            return
+        combined = ast.copy_location(ast.BinOp(node.target, node.op, node.value), node)
+        new = self.evaluate(combined, scope)
+        if isinstance(old, list):
+            if isinstance(new, list) and not self.state.unsure:
+                old[:] = new
+                return
+            self.state.spoil(old, node)
+        elif isinstance(old, dict):
+            self.state.spoil(old, node)
+        self.assign(node.target, new, scope)
+
+    def _import(self, node: ast.Import, scope: Scope) -> None:
+        for alias in node.names:
+            top = alias.name.partition(".")[0]
+            self.state.bind(scope, alias.asname or top, Imported(alias.name if alias.asname else top))
+
+    def _import_from(self, node: ast.ImportFrom, scope: Scope) -> None:
+        for alias in node.names:
+            if alias.name == "*":
+                self.state.forget_everything(scope, node)
+            else:
+                value = imported(self.state, f"{'.' * node.level}{node.module}.{alias.name}")
+                self.state.bind(scope, alias.asname or alias.name, value)
+
+    def _function(self, node: ast.FunctionDef, scope: Scope) -> None:
+        self.state.bind(scope, node.name, self.define(node, scope))
+
+    def _class(self, node: ast.ClassDef, scope: Scope) -> None:
+        for statement in node.body:
+            docstring = isinstance(getattr(statement, "value", None), ast.Constant)
+            if not isinstance(statement, ast.FunctionDef) and not docstring:
+                self.state.forget(statement, Scope(scope))
+        self.state.bind(scope, node.name, Definition(node, scope, {}))
+
+    def _global(self, node: ast.Global, scope: Scope) -> None:
+        scope.globals.update(node.names)
+
+    def _return(self, node: ast.Return, scope: Scope) -> Returned:
+        return Returned(self.evaluate(node.value, scope) if node.value else None)
+
+    def _raise(self, node: ast.Raise, scope: Scope) -> Returned | None:
+        # A guard that may not fire says nothing: the module was timed, so it did not.
+        return None if self.state.unsure else Returned(Unknown(node, "raises an exception"))
+
+    def _if(self, node: ast.If, scope: Scope) -> Returned | None:
+        test = self.truth(node.test, scope)
+        if test is None:
+            return self._one_of(node, scope, [node.body, node.orelse])
+        return self.block(node.body if test else node.orelse, scope)
+
+    def _try(self, node: ast.Try, scope: Scope) -> Returned | None:
+        # An exception can come between any two statements, so each start of the body is a path.
+        self.state.spend(len(node.body) ** 2 * len(node.handlers))
+        paths = [node.body + node.orelse] + [
+            node.body[:done] + handler.body
+            for handler in node.handlers
+            if not isinstance(handler.body[-1], ast.Raise)
+            for done in range(len(node.body))
+        ]
+        returned = self._one_of(node, scope, paths)
+        return self.block(node.finalbody, scope) or returned
+
+    def _one_of(self, node: ast.stmt, scope: Scope, paths: list[list[ast.stmt]]) -> Returned | None:
+        results: list[Returned | None] = []
+
+        def follow(path: list[ast.stmt]) -> Value:
+            results.append(returned := self.block(path, scope))
+            return returned and returned.value
+
+        self.either(node, scope, *(partial(follow, path) for path in paths))
+        if not any(results) or len(results) == 1:
+            return results[0]
+        return Returned(Unknown(node, "returns by something that only running it would give"))
+
+    def _for(self, node: ast.For, scope: Scope) -> Returned | None:
+        if any(isinstance(inner, ast.Break | ast.Continue) for inner in ast.walk(node)):
+            return self._skip(node, scope)
+        sequence = self.evaluate(node.iter, scope)
+        rounds = arithmetic.items(sequence)
+        if len(rounds) > _MOST_ROUNDS:
+            return self._skip(node, scope)
+        for item in rounds:
+            self.assign(node.target, item, scope)
+            if returned := self.block(node.body, scope):
+                return returned
+        if len(sequence) != len(rounds):
+            return self._skip(node, scope)
+        return self.block(node.orelse, scope)
+
+    def _with(self, node: ast.With, scope: Scope) -> Returned | None:
+        for item in node.items:
+            manager = getattr(item.context_expr, "func", item.context_expr)
+            if item.optional_vars or dotted(manager, scope) not in _TRANSPARENT:
+                return self._skip(node, scope)
+        return self.block(node.body, scope)
+
+    def _nonlocal(self, node: ast.Nonlocal, scope: Scope) -> Returned:
+        self.state.forget(node, scope)
+        return Returned(Unknown(node, NOT_FOLLOWED))
+
+
+def _unpacked(target: ast.Tuple | ast.List, value: Value) -> list[Value]:
+    try:
+        items = list(arithmetic.items(value))
+        for at, inner in enumerate(target.elts):
+            if isinstance(inner, ast.Starred) and len(items) >= len(target.elts) - 1:
+                end = len(items) - (len(target.elts) - at - 1)
+                items[at:end] = [items[at:end]]
+        if len(items) != len(target.elts):
+            raise Unfollowed(f"unpacks {len(items)} values into {len(target.elts)} names")
+    except Unfollowed as error:
+        return [unknown_from(error, target)] * len(target.elts)
+    return items
+
+
+def _parameters(
+    declared: ast.arguments, function: Definition, args: list[Value], named: dict[str, Value]
+) -> dict[str, Value]:
+    """A parameter is no constant, so what it holds keeps the caller's name for it."""
+    positional = [each.arg for each in declared.posonlyargs + declared.args]
+    names = [*positional, *(each.arg for each in declared.kwonlyargs)]
+    extra = {key: value for key, value in named.items() if key not in names}
+    values = {**function.defaults, **dict(zip(positional, args, strict=False))}
+    values |= {key: value for key, value in named.items() if key in names}
+    surplus = (extra and not declared.kwarg) or (len(args) > len(positional) and not declared.vararg)
+    if surplus or len(values) < len(names):
+        raise Unfollowed("is called with arguments that do not fit")
+    if declared.vararg:
+        values[declared.vararg.arg] = tuple(args[len(positional) :])
+    if declared.kwarg:
+        values[declared.kwarg.arg] = extra
+    return values
+
+
+_HANDLERS: dict[type, Callable[[Interpreter, Any, Scope], Returned | None]] = {
+    ast.AnnAssign: Interpreter._assign,
+    ast.Assert: Interpreter._nothing,
+    ast.Assign: Interpreter._assign,
+    ast.AugAssign: Interpreter._augment,
+    ast.ClassDef: Interpreter._class,
+    ast.Expr: Interpreter._expression,
+    ast.For: Interpreter._for,
+    ast.FunctionDef: Interpreter._function,
+    ast.Global: Interpreter._global,
+    ast.If: Interpreter._if,
+    ast.Import: Interpreter._import,
+    ast.ImportFrom: Interpreter._import_from,
+    ast.Nonlocal: Interpreter._nonlocal,
+    ast.Pass: Interpreter._nothing,
+    ast.Raise: Interpreter._raise,
+    ast.Return: Interpreter._return,
+    ast.Try: Interpreter._try,
+    ast.With: Interpreter._with,
+}
