@@ -1,0 +1,198 @@
+"""Builds each manifest kind. The format fixes everything inside a `spec`, oddities included."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import orjson
+from pydantic import ValidationError
+
+from etl.canonical import canonical, sha256
+from etl.models import Entry, Json, Problem
+from etl.text import slug
+from etl.transform import hardware, modes, names, schema
+from etl.transform.timings import interval, nanoseconds
+
+
+class Sealed(NamedTuple):
+    """A validated manifest, as canonical JSON."""
+
+    digest: str
+    json: bytes
+
+
+class Subject(NamedTuple):
+    """A problem as its manifests name it."""
+
+    file: str
+    slug: str
+    title: str
+    family: str
+    facts: Problem
+
+
+class ManifestError(ValueError):
+    """A value does not fit the format, such as a name that is too long."""
+
+
+def subject(level: str, file: str, facts: Problem) -> Subject:
+    slug, title = names.problem_slug(level, file), names.problem_title(file)
+    return Subject(file, slug, title, names.family(level, file), facts)
+
+
+def project() -> Sealed:
+    spec = {
+        "name": "PyTorch",
+        "kind": "library",
+        "repository": "https://github.com/pytorch/pytorch",
+        "host": {"kind": "github", "id": "pytorch/pytorch"},
+    }
+    return _seal(schema.SoftwareProject, {"name": "pytorch", "title": "PyTorch"}, spec)
+
+
+def operation(problem: Subject, uri: str) -> Sealed:
+    facts = problem.facts
+    spec = {
+        "family": problem.family,
+        "axes": {axis: {"role": "variable", "type": "integer"} for axis in (*facts.axes, "out")},
+        "inputs": [
+            {"name": tensor.name, "tensor": {"shape": list(tensor.dims), "dtype": tensor.dtype}}
+            for tensor in facts.inputs
+        ],
+        "outputs": [{"name": "out", "tensor": {"shape": ["out"], "dtype": "float"}}],
+        "semantics": {"mutation": "none", "determinism": "unspecified"},
+        "reference": {"language": "python", "artifact": {"uri": uri, "digest": facts.sha256}},
+    }
+    return _seal(schema.OperationSpec, names.metadata((problem.slug,), problem.title), spec)
+
+
+def workload(problem: Subject, operation_digest: str, precision: str | None) -> Sealed:
+    facts = problem.facts
+    spec: Json = {
+        "operationSpecDigest": operation_digest,
+        "axes": facts.axes,
+        "tensors": {
+            tensor.name: {"shape": list(tensor.shape), "dtype": tensor.dtype_at(precision)}
+            for tensor in facts.inputs
+        },
+        "correctness": {"comparator": "not_asserted"},
+    }
+    if facts.scalars:
+        spec["scalars"] = {
+            name: {"dtype": "int32" if value == int(value) else "fp32", "value": value}
+            for name, value in facts.scalars.items()
+        }
+    metadata = names.metadata((problem.slug, "case"), f"{problem.title} · KernelBench inputs")
+    return _seal(schema.WorkloadCase, metadata, spec)
+
+
+def implementation(problem: Subject, operation_digest: str, mode: str, mode_title: str) -> Sealed:
+    spec = {
+        "projectRevision": {},
+        "operation": {"specDigest": operation_digest},
+        "callable": {
+            "language": "python",
+            "symbol": "Model.forward",
+            "interface": modes.interface(mode),
+        },
+        "support": {"hardwareArchitectures": [], "dtypes": []},
+        "source": {
+            "contentDigest": problem.facts.sha256,
+            "fileName": problem.file,
+            "sizeBytes": problem.facts.size,
+        },
+        "licensing": {"declared": "MIT", "concluded": "MIT"},
+    }
+    metadata: Json = names.metadata((problem.slug, mode), f"{problem.title} · {mode_title}")
+    if mode == modes.EAGER:
+        metadata["labels"] = {"role": "baseline"}
+    return _seal(schema.ImplementationRevision, metadata, spec)
+
+
+def protocol(trials: int | None) -> Sealed:
+    spec = {
+        "harness": {
+            "name": "KernelBench timing scripts",
+            "repository": "https://github.com/ScalingIntelligence/KernelBench",
+        },
+        "measurement": {"timer": "cuda_events", "primaryStatistic": "mean"},
+        "comparability": {
+            "family": "kernelbench_baseline_timing",
+            "notes": (
+                f"Mean of {trials or 'an unstated number of'} timed forward passes (CUDA events, "
+                "warm-up excluded) of the reference module on fixed inputs; the 95% interval is "
+                "the mean's, from the reported standard deviation. The upstream JSON records no "
+                "torch or CUDA version. Comparable only within one problem and one timing host."
+            ),
+        },
+    }
+    metadata = names.metadata(("timing-v1",), "KernelBench baseline timing")
+    return _seal(schema.BenchmarkProtocol, metadata, spec)
+
+
+def environment(host: str, gpu: str, options: Mapping[str, str], *, mixed: bool) -> Sealed:
+    software: Json = {}
+    if "torch_version" in options:
+        software["framework"] = {"name": "pytorch", "version": options["torch_version"]}
+    if "cuda_version" in options:
+        software["cudaToolkit"] = options["cuda_version"]
+    metadata = names.metadata(
+        (slug(host), slug(gpu) if mixed else ""),
+        f"KernelBench host · {gpu.removeprefix('NVIDIA ')} ({names.provider(host)})",
+    )
+    spec = {"hardware": hardware.profile(gpu), "software": software}
+    return _seal(schema.ExecutionEnvironment, metadata, spec)
+
+
+def timing(entry: Entry) -> Json:
+    """The fields of a run that follow from its entry's numbers."""
+    latency: Json = {}
+    for name, value in (
+        ("mean", entry.mean),
+        ("minimum", entry.min),
+        ("maximum", entry.max),
+        ("median", entry.median),
+    ):
+        if value is not None:
+            latency[name] = nanoseconds(value)
+    if confidence := interval(entry):
+        latency["confidence95"] = confidence
+    fields: Json = {"timing": {"primaryStatistic": "mean", "latencyNs": latency}}
+    if entry.trials:
+        fields["timing"]["samples"] = entry.trials
+    if entry.std is not None:
+        std = nanoseconds(entry.std)
+        fields["measurements"] = [
+            {"metric": "latency", "unit": "ns", "statistic": "std", "value": std}
+        ]
+    return fields
+
+
+def metrics(entry: Entry) -> dict[str, float]:
+    given = {
+        "mean_ms": entry.mean,
+        "std_ms": entry.std,
+        "min_ms": entry.min,
+        "max_ms": entry.max,
+        "median_ms": entry.median,
+    }
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def run(metadata: Json, spec: Json) -> Sealed:
+    return _seal(schema.BenchmarkRun, metadata, spec)
+
+
+def _seal(model: type[schema.Manifest], metadata: Json, spec: Json) -> Sealed:
+    manifest: dict[str, Any] = {"apiVersion": schema.API_VERSION, "kind": model.__name__}
+    try:
+        model.model_validate(manifest | {"metadata": metadata, "spec": spec})
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"]))
+        raise ManifestError(f"{model.__name__} cannot hold {field}: {first['msg']}") from None
+    # The spec is the costly part, so the digest and the manifest share one rendering of it.
+    manifest["spec"] = orjson.Fragment(canonical(spec))
+    digest = sha256(orjson.dumps(manifest))
+    return Sealed(
+        digest, orjson.dumps(manifest | {"metadata": metadata}, option=orjson.OPT_SORT_KEYS)
+    )

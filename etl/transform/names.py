@@ -1,0 +1,69 @@
+"""Families, names and titles, all from file and host names."""
+
+import hashlib
+import re
+from functools import lru_cache
+
+from etl.text import shorten, slug
+
+_FAMILIES = {
+    "attention": "attention",
+    "layernorm": "layernorm",
+    "rmsnorm": "rmsnorm",
+    "groupnorm": "groupnorm",
+    "batchnorm": "batchnorm",
+    "instancenorm": "instancenorm",
+    "normalization": "norm",
+    "gemm": "matmul|matrix|gemm|linear|^b?mm$",
+    "conv": "conv",
+    "softmax": "softmax",
+    "pooling": "pool",
+    "cross-entropy": "crossentropy",
+    "kl-divergence": "^kl",
+    "cosine-similarity-loss": "cosine",
+    "loss": "loss|mse|hinge|huber|triplet|smoothl1",
+    "scan": "cumsum|cumprod|scan|exclusive",
+    "reduction": "^(sum|mean|max|min|argmax|argmin|product|reduction|reduce)$",
+    "activation": "elu|sigmoid|tanh|swish|silu|softplus|softsign|mish|swiglu|geglu",
+}
+_PROVIDERS = {
+    "_modal": "Modal",
+    "_lambdalabs": "Lambda Labs",
+    "_together": "Together.ai",
+    "_matx3": "Stanford matx3",
+}
+_NAME_LENGTH = 100
+_TITLE_LENGTH = 200
+
+
+@lru_cache(maxsize=4096)
+def family(level: str, problem: str) -> str:
+    number = level.removeprefix("level").lstrip("0")
+    if number.isdecimal() and number not in ("1", "2"):
+        return "model"
+    return next(filter(None, map(_word_family, problem_title(problem).lower().split())), "other")
+
+
+@lru_cache(maxsize=4096)
+def _word_family(word: str) -> str | None:
+    return next((name for name, pattern in _FAMILIES.items() if re.search(pattern, word)), None)
+
+
+def problem_slug(level: str, problem: str) -> str:
+    return slug(f"l{level.removeprefix('level')}-{problem.removesuffix('.py')}")
+
+
+def problem_title(problem: str) -> str:
+    words = [word for word in problem.removesuffix(".py").split("_") if word]
+    return " ".join(words[1:] if len(words) > 1 and words[0].isdecimal() else words)
+
+
+def provider(host: str) -> str:
+    return next((name for end, name in _PROVIDERS.items() if host.lower().endswith(end)), host)
+
+
+def metadata(slugs: tuple[str, ...], title: str) -> dict[str, str]:
+    name = "-".join(filter(None, ("kernelbench", *slugs)))
+    if len(name) > _NAME_LENGTH:
+        name = f"{name[:91]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    return {"name": name, "title": shorten(title, _TITLE_LENGTH)}
