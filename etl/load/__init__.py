@@ -1,0 +1,1 @@
+"""Load: the store on disk, and what is read back from it."""

@@ -1,0 +1,60 @@
+"""Chooses batches by the filters that `export`, `remove` and `etl.table` share."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from etl.errors import UnknownNameError
+from etl.models import PASSED, SAMPLE, Batch
+from etl.text import match_name, some
+
+
+class Filters(NamedTuple):
+    """A batch must fit every filter that is given, and any one of its values."""
+
+    origin: Sequence[str] = ()
+    host: Sequence[str] = ()
+    mode: Sequence[str] = ()
+    commit: Sequence[str] = ()
+    batch: Sequence[str] = ()
+
+
+def select(batches: Iterable[Batch], filters: Filters, *, distinct: bool = False) -> list[Batch]:
+    stored = chosen = list(batches)
+    for kind, wanted in filters._asdict().items():
+        if wanted:
+            field = "id" if kind == "batch" else kind
+            known = {getattr(batch, field) for batch in stored} - {None}
+            match = _match_prefix if kind in ("commit", "batch") else match_name
+            names = {match(kind, name, known) for name in wanted}
+            chosen = [batch for batch in chosen if getattr(batch, field) in names]
+    real = [batch for batch in chosen if batch.origin != SAMPLE]
+    asked_for_sample = filters.origin or filters.batch or (not real and (filters.host or filters.commit))
+    if not asked_for_sample and any(batch.origin != SAMPLE for batch in stored):
+        chosen = real
+    if distinct:
+        chosen = _one_per_measurement(chosen)
+    return sorted(chosen, key=lambda batch: (batch.origin, batch.host, batch.mode, batch.age))
+
+
+def _match_prefix(kind: str, prefix: str, known: Iterable[str]) -> str:
+    names = sorted(known)
+    found = [name for name in names if prefix and name.startswith(prefix.lower())]
+    if len(found) == 1:
+        return found[0]
+    listed = some([name[:16] for name in found or names], 12) or "none"
+    if found:
+        raise UnknownNameError(f"{kind} '{prefix}' is ambiguous: {listed}")
+    raise UnknownNameError(f"the store has no {kind} '{prefix}'; it has {listed}")
+
+
+def _one_per_measurement(batches: list[Batch]) -> list[Batch]:
+    """Batches of one version of a file hold the same entries, so whole batches are chosen."""
+
+    def preference(batch: Batch) -> tuple[object, ...]:
+        return batch.commit != batch.measured_commit, -batch.counts[PASSED], batch.age
+
+    kept: dict[tuple[str, ...], Batch] = {}
+    for batch in sorted(batches, key=preference):
+        version = batch.measured_commit or batch.id
+        kept.setdefault((batch.origin, batch.root, batch.host, batch.file, version), batch)
+    return list(kept.values())

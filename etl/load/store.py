@@ -1,0 +1,115 @@
+"""Reads a store. Nothing is handed out that does not match the index."""
+
+import os
+from pathlib import Path
+
+from etl.canonical import sha256
+from etl.errors import StoreError
+from etl.load import layout
+from etl.models import Batch, Blob, Inputs, Json
+
+StorePath = str | os.PathLike[str]
+
+
+class Store:
+    def __init__(self, path: StorePath) -> None:
+        self.path = Path(path)
+        self.batches: dict[str, Batch] = {}
+        self.index_lines: dict[str, bytes] = {}
+        self.index_damage: str | None = None
+        self.has_index = False
+        self._modules: tuple[str, dict[str, Blob]] | None = None
+        self.reload()
+
+    @classmethod
+    def existing(cls, path: StorePath) -> "Store":
+        store = cls(path)
+        store.require_folder()
+        store.require_index()
+        return store
+
+    def reload(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise StoreError(f"the store {self.path} is not a folder")
+        # Looked at first: a writer that starts meanwhile makes the index before this folder.
+        has_batches = (self.path / layout.BATCHES).exists()
+        data = self.raw(layout.INDEX)
+        self.has_index = data is not None
+        if data is None:
+            parsed = None
+            self.index_damage = "is missing" if has_batches else None
+        else:
+            parsed = layout.parse_index(data, str(self.path / layout.INDEX))
+            self.index_damage = None if parsed else "was edited or cut"
+        batches, lines = parsed or ([], [])
+        self.batches = {batch.id: batch for batch in batches}
+        self.index_lines = dict(zip(self.batches, lines, strict=True))
+
+    def require_folder(self) -> None:
+        if not self.path.is_dir():
+            raise StoreError(f"no store at {self.path}; run `kbetl ingest`, or pass --store")
+
+    def require_index(self) -> None:
+        if self.index_damage:
+            raise self._damaged(layout.INDEX, self.index_damage)
+
+    def of_origin(self, origin: str, root: str) -> list[Batch]:
+        """Oldest first."""
+        found = (b for b in self.batches.values() if (b.origin, b.root) == (origin, root))
+        return sorted(found, key=lambda batch: batch.age)
+
+    def raw(self, path: str) -> bytes | None:
+        try:
+            return (self.path / path).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise StoreError(f"cannot read {self.path / path}: {error.strerror}") from None
+
+    def damage(self, path: str, digest: str) -> str | None:
+        return _damage(self.raw(path), digest)
+
+    def damaged_inputs(self, batch: Batch) -> list[str]:
+        files = layout.located(batch).items()
+        return [path for path, d in files if layout.is_input(path) and self.damage(path, d)]
+
+    def rows(self, batch: Batch) -> list[Json]:
+        return layout.parse_lines(self._read(batch, layout.file_of(batch, layout.ROWS)))
+
+    def manifests(self, batch: Batch) -> dict[str, Json]:
+        lines = layout.parse_lines(self._read(batch, layout.file_of(batch, layout.MANIFESTS)))
+        return {line["digest"]: line["manifest"] for line in lines}
+
+    def inputs(self, batch: Batch) -> Inputs:
+        if self._modules is None or self._modules[0] != batch.modules:
+            data = self._read(batch, layout.modules_file(batch))
+            self._modules = batch.modules, layout.parse_modules(data)
+        licences = [self._read(batch, name) for name in batch.files if "/LICENSE-" in name]
+        timing = self._read(batch, layout.file_of(batch, layout.TIMING))
+        return Inputs(timing, self._modules[1], licences[0] if licences else None)
+
+    def contents(self) -> list[str]:
+        """The batch folders and upstream files on disk, whether the index names them or not."""
+        tops = (top for top in (layout.BATCHES, layout.UPSTREAM) if (self.path / top).is_dir())
+        found = (f"{top}/{name}" for top in tops for name in os.listdir(self.path / top))
+        return sorted(found)
+
+    def uncommitted(self) -> list[str]:
+        named = {layout.folder(batch) for batch in self.batches.values()}
+        named.update(name for batch in self.batches.values() for name in batch.files)
+        return [path for path in self.contents() if path not in named and layout.is_ours(path)]
+
+    def _read(self, batch: Batch, path: str) -> bytes:
+        data = self.raw(path)
+        if damage := _damage(data, layout.located(batch)[path]):
+            raise self._damaged(path, damage)
+        return data or b""
+
+    def _damaged(self, path: str, damage: str) -> StoreError:
+        return StoreError(f"{self.path / path} {damage}; run `kbetl rebuild`")
+
+
+def _damage(data: bytes | None, digest: str) -> str | None:
+    if data is None:
+        return "is missing"
+    return None if sha256(data) == digest else "was edited or cut"

@@ -1,0 +1,101 @@
+"""Checks a store against itself, offline."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from etl.canonical import blob_id, comparison_key, manifest_digest, sha256
+from etl.load import layout
+from etl.load.store import Store
+from etl.models import PASSED, Batch, Json
+
+
+class Verification(NamedTuple):
+    batches: int
+    rows: int
+    files: int
+    problems: list[str]
+    uncommitted: list[str]
+
+
+def verify(store: Store) -> Verification:
+    if store.index_damage:
+        return Verification(0, 0, 0, [f"{store.path / layout.INDEX} {store.index_damage}"], [])
+    damage: dict[str, str | None] = {}
+    problems, rows = [], 0
+    for batch in sorted(store.batches.values(), key=lambda batch: batch.age):
+        files = layout.located(batch)
+        files[layout.file_of(batch, layout.DESCRIPTION)] = sha256(layout.render_description(batch))
+        damage |= {path: store.damage(path, d) for path, d in files.items() if path not in damage}
+        if not any(damage[path] for path in files):
+            problems += [f"{store.path / path}: {what}" for path, what in _faults(store, batch)]
+            rows += sum(batch.counts.values()) - batch.counts["stale"]
+    damaged = [f"{store.path / path} {what}" for path, what in sorted(damage.items()) if what]
+    return Verification(
+        len(store.batches), rows, len(damage), damaged + problems, store.uncommitted()
+    )
+
+
+def _faults(store: Store, batch: Batch) -> Iterator[tuple[str, str]]:
+    """What is wrong inside files whose bytes are those that the index names."""
+    inputs = store.inputs(batch)
+    if blob_id(inputs.timing) != batch.timing_blob:
+        yield layout.file_of(batch, layout.TIMING), "does not match its blob id"
+    modules = {}
+    for path, module in inputs.modules.items():
+        if module.data is not None:
+            modules[path] = sha256(module.data)
+            if blob_id(module.data) != module.id:
+                yield layout.modules_file(batch), f"{path} does not match its blob id"
+
+    manifests, place = store.manifests(batch), layout.file_of(batch, layout.MANIFESTS)
+    for digest, manifest in manifests.items():
+        name = manifest["metadata"]["name"]
+        if manifest_digest(manifest) != digest:
+            yield place, f"{name} does not match its digest"
+        for kind, target in _references(manifest):
+            if manifests.get(target, {}).get("kind") != kind:
+                yield place, f"{name} refers to a missing {kind}, {target}"
+
+    rows, place = store.rows(batch), layout.file_of(batch, layout.ROWS)
+    for row in rows:
+        path = f"{row['level']}/{row['problem']}"
+        if row["status"] == PASSED and not _agrees(row, manifests, modules.get(path)):
+            yield place, f"{path} disagrees with its run or its module"
+    runs = sum(manifest["kind"] == "BenchmarkRun" for manifest in manifests.values())
+    if not runs == batch.counts[PASSED] == sum(row["status"] == PASSED for row in rows):
+        yield place, "its passed rows, the runs and the index's count differ in number"
+
+
+def _references(manifest: Json) -> list[tuple[str, str]]:
+    spec = manifest["spec"]
+    match manifest["kind"]:
+        case "WorkloadCase":
+            return [("OperationSpec", spec["operationSpecDigest"])]
+        case "ImplementationRevision":
+            return [("OperationSpec", spec["operation"]["specDigest"])]
+        case "BenchmarkRun":
+            return [
+                ("ImplementationRevision", spec["implementationDigest"]),
+                ("WorkloadCase", spec["workloadDigest"]),
+                ("BenchmarkProtocol", spec["protocolDigest"]),
+                ("ExecutionEnvironment", spec["environmentDigest"]),
+            ]
+    return []
+
+
+def _agrees(row: Json, manifests: dict[str, Json], module: str | None) -> bool:
+    try:
+        run = manifests[row["run_digest"]]["spec"]
+        operation = manifests[run["workloadDigest"]]["spec"]["operationSpecDigest"]
+        cited = manifests[operation]["spec"]["reference"]["artifact"]["digest"]
+        source = manifests[run["implementationDigest"]]["spec"]["source"]["contentDigest"]
+    except KeyError:
+        return False
+    key = comparison_key(
+        operation, run["workloadDigest"], run["protocolDigest"], run["environmentDigest"]
+    )
+    return bool(
+        row["comparison_key"] == key
+        and row["mean_ns"] == run["timing"]["latencyNs"]["mean"]
+        and row["module_digest"] == cited == source == module
+    )

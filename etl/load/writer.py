@@ -1,0 +1,146 @@
+"""Changes a store: data first, the index last, under the lock."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from etl.canonical import sha256
+from etl.errors import StoreError
+from etl.load import disk, layout
+from etl.load.store import Store, StorePath
+from etl.models import Batch, Blob, Derived, Inputs
+
+
+class Writer:
+    """Nothing staged counts until `commit`. A store is created only when there is data for it."""
+
+    def __init__(self, path: StorePath) -> None:
+        self._path = Path(path)
+        self._lock: BinaryIO | None = None
+        self._staged: list[Batch] = []
+        self._unsynced: set[Path] = set()
+        self._packed: tuple[Mapping[str, Blob], bytes] | None = None
+        if (self._path / layout.INDEX).exists():
+            # A store that cannot be written is no error until there is something to write.
+            try:
+                self._lock = disk.lock(self._path / layout.LOCK)
+            except StoreError:
+                self._lock = None
+        try:
+            self.store = Store(path)
+        except BaseException:
+            self._unlock()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None and self._lock and not self.store.index_damage:
+                self._sweep()
+        finally:
+            self._unlock()
+
+    def acquire(self) -> None:
+        if self._lock is None:
+            with disk.writing(self._path):
+                self._path.mkdir(parents=True, exist_ok=True)
+            self._lock = disk.lock(self._path / layout.LOCK)
+            self.store.reload()
+        # With an index from the start, batches without one always mean that it was lost.
+        if not self.store.has_index and not self.store.index_damage:
+            self._write_index({})
+
+    def stage(self, batch: Batch, inputs: Inputs, derived: Derived) -> Batch:
+        self.acquire()
+        files = self._input_files(batch, inputs) | layout.render_derived(derived)
+        batch = batch._replace(files={name: sha256(data) for name, data in files.items()})
+        for path, data in zip(layout.located(batch), files.values(), strict=True):
+            self._write(path, data)
+        self.describe(batch)
+        self._staged.append(batch)
+        return batch
+
+    def describe(self, batch: Batch) -> None:
+        self._write(layout.file_of(batch, layout.DESCRIPTION), layout.render_description(batch))
+
+    def restore(self, batch: Batch, inputs: Inputs) -> list[str]:
+        """Put back damaged inputs, where these are the very bytes that the index names."""
+        self.acquire()
+        fetched = {sha256(data): data for data in self._input_files(batch, inputs).values()}
+        digests = layout.located(batch)
+        restored = [path for path in self.store.damaged_inputs(batch) if digests[path] in fetched]
+        for path in restored:
+            self._write(path, fetched[digests[path]])
+        self._sync()
+        return restored
+
+    def commit(self, add: Iterable[Batch] = (), remove: Iterable[Batch] = ()) -> None:
+        added, removed = [*add, *self._staged], {batch.id for batch in remove}
+        if not (added or removed or self.store.index_damage):
+            return
+        self.acquire()
+        lines = self.store.index_lines | {batch.id: layout.index_line(batch) for batch in added}
+        for gone in removed:
+            lines.pop(gone, None)
+        self._sync()
+        self._write_index(lines)
+        self.store.batches.update((batch.id, batch) for batch in added)
+        for gone in removed:
+            self.store.batches.pop(gone, None)
+        self._staged = []
+
+    def set_aside(self, folder: str) -> Path:
+        """Keep what cannot be recovered where no sweep will reach it."""
+        target = self._path / layout.LOST / Path(folder).name
+        with disk.writing(target):
+            target.parent.mkdir(exist_ok=True)
+            while target.exists():
+                target = target.with_name(target.name + "+")
+            (self._path / folder).rename(target)
+        return target
+
+    def _input_files(self, batch: Batch, inputs: Inputs) -> dict[str, bytes]:
+        if self._packed is None or self._packed[0] is not inputs.modules:
+            self._packed = inputs.modules, layout.render_modules(inputs.modules)
+        files = {layout.TIMING: inputs.timing, layout.modules_file(batch): self._packed[1]}
+        if inputs.licence is not None:
+            files[layout.licence_file(inputs.licence)] = inputs.licence
+        return files
+
+    def _write(self, name: str, data: bytes) -> None:
+        path = self._path / name
+        # Even a file that is already right may have been renamed by a run that died unsynced.
+        self._unsynced.update(self._path / parent for parent in Path(name).parents)
+        if self.store.raw(name) != data:
+            with disk.writing(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with disk.replacing(path, self._path / layout.PENDING) as file:
+                    file.write(data)
+
+    def _write_index(self, lines: dict[str, bytes]) -> None:
+        self._write(layout.INDEX, layout.render_index(lines))
+        self._sync()
+        self.store.index_lines = lines
+        self.store.has_index, self.store.index_damage = True, None
+
+    def _sync(self) -> None:
+        for directory in sorted(self._unsynced, reverse=True):
+            with disk.writing(directory):
+                disk.sync_directory(directory)
+        self._unsynced.clear()
+
+    def _sweep(self) -> None:
+        for name in [*self.store.uncommitted(), layout.PENDING]:
+            path = self._path / name
+            with disk.writing(path):
+                if path.is_dir():
+                    shutil.rmtree(path)
+                elif path.exists():
+                    path.unlink()
+
+    def _unlock(self) -> None:
+        if self._lock:
+            self._lock.close()
