@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-UPSTREAM = "ScalingIntelligence/KernelBench"
 FILE, FOLDER, SAMPLE = "file", "folder", "sample"
 PASSED, FAILED, REJECTED = "passed", "failed", "rejected"
 COUNTS = (PASSED, FAILED, REJECTED, "stale")
@@ -133,6 +132,10 @@ class Batch(NamedTuple):
     files: dict[str, str]
 
     @property
+    def path(self) -> TimingPath:
+        return TimingPath(self.host, self.file)
+
+    @property
     def release(self) -> tuple[str, int]:
         """Orders the commits of one origin."""
         return self.committed_at or "", self.sequence
@@ -157,6 +160,16 @@ class Derived(NamedTuple):
     manifests: dict[str, bytes]
     rows: list[Json]
     warnings: list[str]
+
+
+class Side(NamedTuple):
+    """One side of a diff or a comparison: entries by host and mode, and the modules they timed."""
+
+    label: str
+    commit: str | None
+    files: dict[tuple[str, str], list[Entry]]
+    modules: Mapping[str, str] | None
+    """Blob ids, or None when they are not known."""
 
 
 @dataclass

@@ -44,11 +44,13 @@ class Clone(Source):
             raise SourceError(f"{self.name}: its default branch has no commits; pass --ref")
         raise UnknownRefError(f"unknown ref '{ref}' in {self.name}")
 
-    def log(self, ref: str | None, path: str) -> Iterator[Commit]:
+    def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         try:
-            return iter(self._commits("--end-of-options", ref or "HEAD", "--", path))
+            commits = self._commits(sha or "HEAD", "--", path)
         except SourceError:
-            return iter(self._commits(self.resolve(ref).sha, "--", path))
+            self.resolve(sha)  # Raises the clearer error, if the clone is empty.
+            raise
+        yield from commits
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
         listing = self._git("ls-tree", "-rz", "--full-tree", commit.tree, "--", *paths)
@@ -64,6 +66,8 @@ class Clone(Source):
         return list(self.tree(commit, ()))
 
     def blobs(self, commit: Commit, files: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
+        if not files:
+            return
         answers = self._git("cat-file", "--batch-check", feed=list(files.values())).splitlines()
         chunk: dict[str, str] = {}
         chunk_bytes = 0

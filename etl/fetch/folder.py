@@ -43,8 +43,8 @@ class Folder(Source):
             raise UnknownRefError(f"unknown ref '{ref}': {self.name} is a folder, not a git clone")
         return Commit("", "")
 
-    def log(self, ref: str | None, path: str) -> Iterator[Commit]:
-        yield self.resolve(ref)
+    def log(self, sha: str | None, path: str) -> Iterator[Commit]:
+        yield self.resolve(sha)
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
         found = {self._name(file): file for top in paths for file in _walk(self._top / top)}

@@ -44,8 +44,8 @@ class GitHub(Source):
             return commit
         raise SourceError(f"{self.name} has no commits")
 
-    def log(self, ref: str | None, path: str) -> Iterator[Commit]:
-        return self._commits(ref, path=path, per_page="100")
+    def log(self, sha: str | None, path: str) -> Iterator[Commit]:
+        return self._commits(sha, path=path, per_page="100")
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
         return self._files(commit.tree, "", paths)

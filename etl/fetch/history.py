@@ -18,14 +18,14 @@ class Step(NamedTuple):
 
 
 class History:
-    """The commits behind a ref that touched the timing folder, newest first.
+    """The commits that touched the timing folder, newest first.
 
     Pages and trees are fetched only as far back as a caller looks.
     """
 
-    def __init__(self, releases: Releases, ref: str | None) -> None:
+    def __init__(self, releases: Releases, sha: str | None) -> None:
         self.releases = releases
-        self._log = releases.source.log(ref, releases.timing_folder)
+        self._log = releases.source.log(sha, releases.timing_folder)
         self._listed: list[Commit] = []
         self._by_sha: dict[str, Commit] = {}
         self._first_merge: int | None = None

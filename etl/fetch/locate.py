@@ -6,17 +6,19 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from etl.defaults import API_URL, MAX_WAIT, TIMEOUT, UPSTREAM
 from etl.errors import SourceError, UsageError
 from etl.fetch.clone import Clone, git_directory
 from etl.fetch.folder import Folder
 from etl.fetch.release import Releases
 from etl.fetch.sample import Sample
 from etl.fetch.source import Source
-from etl.models import SAMPLE, UPSTREAM
+from etl.models import SAMPLE
 from etl.text import well_formed
 
 _REPOSITORY = r"([A-Za-z0-9][\w-]*/(?!\.\.?/?$)[\w.-]+?)(?:\.git)?/?"
 _GITHUB = r"(?:(?:https?://)?(?:www\.)?github\.com/|(?:ssh://)?git@github\.com[:/])"
+_DAY = 86_400
 
 
 class Location(NamedTuple):
@@ -25,12 +27,14 @@ class Location(NamedTuple):
     source: str | os.PathLike[str] = UPSTREAM
     repo: str = UPSTREAM
     root: str = ""
-    api_url: str = "https://api.github.com"
-    max_wait: float = 120
-    timeout: float = 15
+    api_url: str = API_URL
+    max_wait: float = MAX_WAIT
+    timeout: float = TIMEOUT
 
 
 def open_releases(location: Location, say: Callable[[str], None]) -> Releases:
+    if not (0 <= location.max_wait <= _DAY and 0 < location.timeout <= _DAY):
+        raise UsageError(f"--max-wait and --timeout are seconds, up to {_DAY:,}")
     root = PurePosixPath(well_formed(location.root).replace("\\", "/").strip("/"))
     if ".." in root.parts:
         raise UsageError(f"--root must stay inside the source, and '{location.root}' does not")

@@ -38,6 +38,11 @@ class Releases:
     def timing_path(self, timing: TimingPath) -> str:
         return f"{self.timing_folder}/{timing}"
 
+    def place(self, timing: TimingPath, commit: Commit) -> str:
+        """How messages name a timing file."""
+        path = self.timing_path(timing)
+        return f"{path} at {commit.sha[:7]}" if commit.sha else f"{self.source.name}/{path}"
+
     def read(
         self, snapshot: Snapshot, timings: Mapping[TimingPath, str]
     ) -> tuple[dict[str, Blob], bytes | None, Iterator[bytes | None]]:

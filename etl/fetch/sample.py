@@ -41,8 +41,8 @@ class Sample(Source):
                 return commit
         raise UnknownRefError(f"unknown ref '{ref}'; the sample has {', '.join(self._commits)}")
 
-    def log(self, ref: str | None, path: str) -> Iterator[Commit]:
-        newest = self.resolve(ref)
+    def log(self, sha: str | None, path: str) -> Iterator[Commit]:
+        newest = self.resolve(sha)
         return (commit for commit in reversed(self._commits.values()) if commit.date <= newest.date)
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:

@@ -20,7 +20,7 @@ class Source(ABC):
         """The commit that a ref names; None means the default branch."""
 
     @abstractmethod
-    def log(self, ref: str | None, path: str) -> Iterator[Commit]:
+    def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         """The commits that touched a path, newest first, as `git log -- path` lists them."""
 
     @abstractmethod
@@ -39,9 +39,9 @@ class Source(ABC):
         """Whether the history before this commit is missing, as in a shallow clone."""
         return False
 
-    def modified_at(self, path: str) -> str | None:
-        """A file's own time, in a source that has no commit dates."""
-        return None
+    def modified_at(self, path: str) -> str:
+        """A file's own time, in a source whose commit has no date."""
+        raise NotImplementedError
 
     def close(self) -> None:  # noqa: B027 - most sources hold nothing open
         pass

@@ -38,7 +38,8 @@ def find_run(store: Store, wanted: str, commit: str | None) -> Run:
     if row["status"] != PASSED:
         older = f"; an older run is {passed[0][1]['run_digest'][7:19]}" if passed else ""
         raise UnknownNameError(
-            f"'{wanted}' has no run in {batch.label}: it is {row['status']} ({row['reason']}){older}"
+            f"'{wanted}' has no run in {batch.label}: "
+            f"it is {row['status']} ({row['reason']}){older}"
         )
     manifests = store.manifests(batch)
     spec = manifests[row["run_digest"]]["spec"]

@@ -42,7 +42,14 @@ COLUMNS = {
     "protocol_digest": "text",
     "observed_at": "instant",
 }
-_COHORT = ("level", "problem", "environment_digest", "protocol_digest", "precision", "module_digest")
+_COHORT = (
+    "level",
+    "problem",
+    "environment_digest",
+    "protocol_digest",
+    "precision",
+    "module_digest",
+)
 
 
 class RowReader:

@@ -28,7 +28,9 @@ def select(batches: Iterable[Batch], filters: Filters, *, distinct: bool = False
             names = {match(kind, name, known) for name in wanted}
             chosen = [batch for batch in chosen if getattr(batch, field) in names]
     real = [batch for batch in chosen if batch.origin != SAMPLE]
-    asked_for_sample = filters.origin or filters.batch or (not real and (filters.host or filters.commit))
+    asked_for_sample = (
+        filters.origin or filters.batch or (not real and (filters.host or filters.commit))
+    )
     if not asked_for_sample and any(batch.origin != SAMPLE for batch in stored):
         chosen = real
     if distinct:

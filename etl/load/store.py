@@ -69,6 +69,12 @@ class Store:
     def damage(self, path: str, digest: str) -> str | None:
         return _damage(self.raw(path), digest)
 
+    def damaged_files(self, batch: Batch) -> dict[str, str]:
+        """What is wrong with each of the batch's files that is not as the index says."""
+        files = layout.located(batch)
+        files[layout.file_of(batch, layout.DESCRIPTION)] = sha256(layout.render_description(batch))
+        return {path: what for path, d in files.items() if (what := self.damage(path, d))}
+
     def damaged_inputs(self, batch: Batch) -> list[str]:
         files = layout.located(batch).items()
         return [path for path, d in files if layout.is_input(path) and self.damage(path, d)]

@@ -12,27 +12,23 @@ from etl.models import PASSED, Batch, Json
 class Verification(NamedTuple):
     batches: int
     rows: int
-    files: int
     problems: list[str]
     uncommitted: list[str]
 
 
 def verify(store: Store) -> Verification:
     if store.index_damage:
-        return Verification(0, 0, 0, [f"{store.path / layout.INDEX} {store.index_damage}"], [])
-    damage: dict[str, str | None] = {}
+        return Verification(0, 0, [f"{store.path / layout.INDEX} {store.index_damage}"], [])
+    damage: dict[str, str] = {}
     problems, rows = [], 0
     for batch in sorted(store.batches.values(), key=lambda batch: batch.age):
-        files = layout.located(batch)
-        files[layout.file_of(batch, layout.DESCRIPTION)] = sha256(layout.render_description(batch))
-        damage |= {path: store.damage(path, d) for path, d in files.items() if path not in damage}
-        if not any(damage[path] for path in files):
+        if found := store.damaged_files(batch):
+            damage |= found
+        else:
             problems += [f"{store.path / path}: {what}" for path, what in _faults(store, batch)]
             rows += sum(batch.counts.values()) - batch.counts["stale"]
-    damaged = [f"{store.path / path} {what}" for path, what in sorted(damage.items()) if what]
-    return Verification(
-        len(store.batches), rows, len(damage), damaged + problems, store.uncommitted()
-    )
+    damaged = [f"{store.path / path} {what}" for path, what in sorted(damage.items())]
+    return Verification(len(store.batches), rows, damaged + problems, store.uncommitted())
 
 
 def _faults(store: Store, batch: Batch) -> Iterator[tuple[str, str]]:

@@ -59,12 +59,9 @@ class Writer:
         batch = batch._replace(files={name: sha256(data) for name, data in files.items()})
         for path, data in zip(layout.located(batch), files.values(), strict=True):
             self._write(path, data)
-        self.describe(batch)
+        self._write(layout.file_of(batch, layout.DESCRIPTION), layout.render_description(batch))
         self._staged.append(batch)
         return batch
-
-    def describe(self, batch: Batch) -> None:
-        self._write(layout.file_of(batch, layout.DESCRIPTION), layout.render_description(batch))
 
     def restore(self, batch: Batch, inputs: Inputs) -> list[str]:
         """Put back damaged inputs, where these are the very bytes that the index names."""

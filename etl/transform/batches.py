@@ -132,7 +132,7 @@ class _Builder:
             (self._host_slug, batch.mode, subject.slug),
             f"{subject.title} · {self._mode_title} · {self._provider}",
         )
-        spec = manifests.timing(entry) | {
+        spec: Json = manifests.timing(entry) | {
             "status": "passed",
             "implementationDigest": implementation.digest,
             "workloadDigest": workload.digest,

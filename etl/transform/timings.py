@@ -193,4 +193,4 @@ def _describe(value: Any) -> str:
         return f"{value:g}".replace("nan", "NaN").replace("inf", "Infinity")
     if type(value) is bool:
         return str(value).lower()
-    return {tuple: "an object", list: "a list"}.get(type(value), "null")
+    return "null" if value is None else "an object" if type(value) is tuple else "a list"

@@ -80,9 +80,7 @@ def _arange(start: Value = 0, end: Value = None, step: Value = 1, **options: Val
     return result
 
 
-def _normal(
-    mean: Value = 0.0, std: Value = 1.0, size: Value = None, **options: Value
-) -> Tensor:
+def _normal(mean: Value = 0.0, std: Value = 1.0, size: Value = None, **options: Value) -> Tensor:
     if size is not None:
         return _new(_sequence(size), DEFAULT, options)
     model = shapes.elementwise(mean, std)

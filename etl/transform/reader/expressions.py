@@ -239,7 +239,9 @@ class Expressions:
 
     def _call(self, node: ast.Call, scope: Scope) -> Value:
         method = node.func.attr if isinstance(node.func, ast.Attribute) else None
-        callee = self.evaluate(getattr(node.func, "value", node.func) if method else node.func, scope)
+        callee = self.evaluate(
+            getattr(node.func, "value", node.func) if method else node.func, scope
+        )
         if method and isinstance(callee, Imported):
             callee, method = imported(self.state, f"{callee.path}.{method}"), None
         try:
@@ -259,7 +261,7 @@ class Expressions:
         return call.foreign("", callee)
 
     def _keywords(self, node: ast.Call, scope: Scope) -> dict[str, Value]:
-        named = {}
+        named: dict[str, Value] = {}
         for keyword in node.keywords:
             value = self.evaluate(keyword.value, scope)
             named.update({keyword.arg: value} if keyword.arg else _mapping(value))

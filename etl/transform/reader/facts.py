@@ -156,7 +156,9 @@ class _Reading:
                     raise Unfollowed(f"{item.name} is an integer that JSON cannot hold exactly")
                 if _TOKEN.fullmatch(item.name.lower()) and math.isfinite(item):
                     found.setdefault(item.name.lower(), set()).add(+item)
-        return {name: min(held) for name, held in found.items() if len(held) == 1 and name not in axes}
+        return {
+            name: min(held) for name, held in found.items() if len(held) == 1 and name not in axes
+        }
 
 
 def _axis_spellings(tensors: list[Tensor], scope: Scope) -> dict[str, NamedInt]:

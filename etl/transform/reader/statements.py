@@ -87,7 +87,11 @@ class Interpreter(Expressions):
         owner, index = self.evaluate(target.value, scope), self.evaluate(target.slice, scope)
         if isinstance(owner, Tensor):
             return
-        if isinstance(owner, list | dict) and isinstance(index, int | str) and not self.state.unsure:
+        if (
+            isinstance(owner, list | dict)
+            and isinstance(index, int | str)
+            and not self.state.unsure
+        ):
             owner[index] = value  # type: ignore[index]
         else:
             self.state.spoil([owner, value], target)
@@ -137,7 +141,9 @@ class Interpreter(Expressions):
     def _import(self, node: ast.Import, scope: Scope) -> None:
         for alias in node.names:
             top = alias.name.partition(".")[0]
-            self.state.bind(scope, alias.asname or top, Imported(alias.name if alias.asname else top))
+            self.state.bind(
+                scope, alias.asname or top, Imported(alias.name if alias.asname else top)
+            )
 
     def _import_from(self, node: ast.ImportFrom, scope: Scope) -> None:
         for alias in node.names:
@@ -247,7 +253,9 @@ def _parameters(
     extra = {key: value for key, value in named.items() if key not in names}
     values = {**function.defaults, **dict(zip(positional, args, strict=False))}
     values |= {key: value for key, value in named.items() if key in names}
-    surplus = (extra and not declared.kwarg) or (len(args) > len(positional) and not declared.vararg)
+    surplus = (extra and not declared.kwarg) or (
+        len(args) > len(positional) and not declared.vararg
+    )
     if surplus or len(values) < len(names):
         raise Unfollowed("is called with arguments that do not fit")
     if declared.vararg:

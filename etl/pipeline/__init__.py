@@ -1,0 +1,1 @@
+"""The only place where fetch, transform and load meet."""
