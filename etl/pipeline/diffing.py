@@ -1,0 +1,216 @@
+"""Gathers the two sides of a diff from refs, folders or the store."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from etl.errors import UnknownRefError
+from etl.fetch.locate import Location, open_releases
+from etl.fetch.release import Releases
+from etl.fetch.sample import NOTICE
+from etl.load.store import Store, StorePath
+from etl.models import (
+    FOLDER,
+    PASSED,
+    REJECTED,
+    SAMPLE,
+    Batch,
+    Blob,
+    Commit,
+    Entry,
+    Problem,
+    Side,
+    TimingPath,
+)
+from etl.pipeline.loader import adopt_spelling
+from etl.pipeline.progress import Progress
+from etl.text import count, well_formed
+from etl.transform.modes import file_mode
+from etl.transform.problems import ProblemReader
+from etl.transform.timings import read_timings
+
+if TYPE_CHECKING:
+    from etl.changes.difference import Diff
+
+RefOrFolder = str | os.PathLike[str] | None
+
+
+class _Release(NamedTuple):
+    label: str
+    commit: str | None
+    timings: dict[TimingPath, list[Entry]]
+    modules: Mapping[str, Blob]
+
+
+def looks_like_path(name: str | os.PathLike[str]) -> bool:
+    """No ref or host starts so, and a missing path must not turn into a request to GitHub."""
+    return (
+        not isinstance(name, str)
+        or os.path.isabs(name)
+        or name.startswith(("./", "../", "~", ".\\"))
+    )
+
+
+def diff_releases(
+    old: RefOrFolder,
+    new: RefOrFolder,
+    location: Location,
+    store: StorePath,
+    threshold: float,
+    sigma: float,
+    progress: Progress,
+) -> Diff:
+    from etl.changes.difference import Diff
+    from etl.changes.pairs import check_fraction
+
+    check_fraction("--threshold", threshold)
+    check_fraction("--sigma", sigma)
+    with ExitStack() as stack:
+        gatherer = _Gatherer(location, store, progress, stack)
+        after = gatherer.named(new)
+        before = gatherer.old(old)
+    reader = ProblemReader()
+    facts = _differing(before, after, reader), _differing(after, before, reader)
+    sides = _side(before, after, facts[0]), _side(after, before, facts[1])
+    return Diff(*sides, facts, threshold, sigma, list(dict.fromkeys(gatherer.warnings)))
+
+
+class _Gatherer:
+    def __init__(
+        self, location: Location, store: StorePath, progress: Progress, stack: ExitStack
+    ) -> None:
+        self.warnings: list[str] = []
+        self._location = location
+        self._store_path = store
+        self._progress = progress
+        self._stack = stack
+        self._entries: dict[str, list[Entry]] = {}
+
+    def named(self, name: RefOrFolder) -> _Release:
+        if name is not None and (looks_like_path(name) or os.path.isdir(name)):
+            releases = self._open(self._location._replace(source=Path(name)))
+            return self._read(releases, releases.source.resolve(None), os.fspath(name))
+        ref = None if name is None else os.fspath(name)
+        return self._read(self._releases, self._releases.source.resolve(ref), ref)
+
+    def old(self, name: RefOrFolder) -> _Release:
+        if name is None:
+            if not self._stored:
+                self.warnings.append("The store has nothing from this source, so all of it is new.")
+                return _Release("an empty store", None, {}, {})
+            if self._releases.source.origin == FOLDER:
+                return self._from_store(self._stored, "the last ingest")
+            wanted = self._stored[-1].commit or ""
+        else:
+            wanted = os.fspath(name)
+        try:
+            return self.named(wanted if name is None else name)
+        except UnknownRefError:
+            commits = {b.commit for b in self._stored if (b.commit or "").startswith(wanted)}
+            if len(commits) != 1 or len(wanted) < 7:
+                raise
+        self.warnings.append(
+            f"The source no longer has {wanted[:7]}, so it is read from the store, "
+            "which holds only the files that were loaded."
+        )
+        return self._from_store([b for b in self._stored if b.commit in commits], wanted[:7])
+
+    @cached_property
+    def _releases(self) -> Releases:
+        return self._open(self._location)
+
+    @cached_property
+    def _store(self) -> Store:
+        store = Store(self._store_path)
+        store.require_index()
+        return store
+
+    @cached_property
+    def _stored(self) -> list[Batch]:
+        return self._store.of_origin(
+            adopt_spelling(self._releases, self._store), self._releases.root
+        )
+
+    def _open(self, location: Location) -> Releases:
+        releases = self._stack.enter_context(closing(open_releases(location, self._progress.say)))
+        if releases.source.origin == SAMPLE:
+            self.warnings.append(f"{NOTICE.capitalize()}.")
+        return releases
+
+    def _read(self, releases: Releases, commit: Commit, name: str | None) -> _Release:
+        snapshot = releases.snapshot(commit)
+        if not (snapshot.timings or snapshot.modules):
+            raise releases.no_timings(commit)
+        if not snapshot.modules:
+            self.warnings.append(
+                f"{name or 'The new side'} has no modules, so they were not checked."
+            )
+        if snapshot.skipped:
+            self.warnings.append(
+                f"Skipped {count(len(snapshot.skipped), 'file')} belonging to no host, "
+                f"such as {snapshot.skipped[0]}."
+            )
+        unread = {
+            path: blob for path, blob in snapshot.timings.items() if blob not in self._entries
+        }
+        modules, _, contents = releases.read(snapshot, unread)
+        for (path, blob), data in zip(unread.items(), contents, strict=True):
+            place = releases.place(path, commit)
+            self._entries[blob], warnings = read_timings(data, place)
+            self.warnings += [f"{place}: {warning}" for warning in warnings]
+        label = well_formed(name or releases.source.name)
+        if commit.sha:
+            known_as = "" if name is None or commit.sha.startswith(name) else f"{label}, "
+            label = f"{commit.sha[:7]} ({known_as}{commit.date[:10]})"
+        timings = {path: self._entries[blob] for path, blob in snapshot.timings.items()}
+        return _Release(label, commit.sha or None, timings, modules)
+
+    def _from_store(self, batches: list[Batch], label: str) -> _Release:
+        newest = {batch.path: batch for batch in batches}
+        timings = {
+            path: read_timings(self._store.inputs(batch).timing, batch.label).entries
+            for path, batch in newest.items()
+        }
+        return _Release(label, batches[-1].commit, timings, self._store.inputs(batches[-1]).modules)
+
+
+def _differing(own: _Release, other: _Release, reader: ProblemReader) -> dict[str, Problem | str]:
+    """Only modules that differ need reading."""
+    if _unchecked(own, other):
+        return {}
+    return {
+        path: reader.read(module)
+        for path, module in own.modules.items()
+        if path not in other.modules or other.modules[path].id != module.id
+    }
+
+
+def _unchecked(*releases: _Release) -> bool:
+    return any(release.timings and not release.modules for release in releases)
+
+
+def _side(own: _Release, other: _Release, facts: Mapping[str, Problem | str]) -> Side:
+    unusable = {path: reason for path, reason in facts.items() if isinstance(reason, str)}
+    checked = not _unchecked(own, other)
+    if checked:
+        unusable |= dict.fromkeys(other.modules.keys() - own.modules.keys(), "it has no module")
+    # Two files of one mode, such as baseline_time.json and baseline_time_torch.json, stay apart.
+    sharing = Counter((path.host, file_mode(path.file)) for path in own.timings)
+    sharing |= Counter((path.host, file_mode(path.file)) for path in other.timings)
+    files = {}
+    for path, entries in own.timings.items():
+        mode = file_mode(path.file)
+        files[path.host, mode if sharing[path.host, mode] == 1 else f"{mode} ({path.file})"] = [
+            entry._replace(status=REJECTED, reason=unusable[entry.path])
+            if entry.status == PASSED and entry.path in unusable
+            else entry
+            for entry in entries
+        ]
+    modules = {path: module.id for path, module in own.modules.items()} if checked else None
+    return Side(own.label, own.commit, files, modules)
