@@ -1,0 +1,167 @@
+"""ingest, backfill and hosts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import etl
+from etl.cli.options import Command, json_option, source_options, store_option, together
+from etl.cli.output import note, print_json, print_table, say, warn
+from etl.errors import InputError, LoadError, TryLaterError
+from etl.text import count, problem_order
+
+if TYPE_CHECKING:
+    from etl.models import LoadReport
+
+_LISTED = 12
+
+_load_options = together(
+    click.option("--hardware", metavar="GPU", help="The GPU, for entries that name none."),
+    click.option("--precision", metavar="P", help="fp16, bf16, fp32 or fp64, where unstated."),
+    click.option("--dry-run", is_flag=True, help="Do everything but write."),
+    click.option("--strict", is_flag=True, help="On any rejected row, write nothing and exit 3."),
+    json_option,
+    store_option,
+    source_options,
+)
+
+
+@click.command(cls=Command)
+@click.option("--ref", help="Load exactly this commit or branch.")
+@click.option("--host", "hosts", multiple=True, help="Only this host; or the host of --file.")
+@click.option("--mode", "modes", multiple=True, help="Only this mode; or the mode of --file.")
+@click.option("--file", metavar="F", help="Your own timing file, in place of the source's.")
+@click.option("--torch-version", metavar="V", help="The PyTorch that was timed.")
+@click.option("--cuda-version", metavar="V", help="The CUDA toolkit that was timed.")
+@click.option("--observed-at", metavar="DATE", help="When; by default the file's time.")
+@_load_options
+def ingest(as_json: bool, **options: Any) -> None:
+    """Load the timings of one commit, or your own timing file.
+
+    Without --ref it takes the newest commit that touched the timings, and loads nothing if the
+    store has those same files and modules.
+    """
+    _load(etl.ingest, options, as_json)
+
+
+@click.command(cls=Command)
+@click.argument("hosts", metavar="[HOST]...", nargs=-1)
+@click.option("--all", "all_hosts", is_flag=True, help="Every host that ever existed.")
+@click.option("--ref", help="Only history that this commit or branch descends from.")
+@click.option("--since", metavar="DATE", help="Only versions written from then on.")
+@click.option("--until", metavar="DATE", help="Only versions written up to then.")
+@_load_options
+def backfill(as_json: bool, **options: Any) -> None:
+    """Load a host's timings from all of history.
+
+    Each version of each file is loaded at the commit that wrote it. Batches are committed one by
+    one, so running it again resumes.
+    """
+    _load(etl.backfill, options, as_json)
+
+
+@click.command(cls=Command)
+@click.option("--ref", help="Only history that this commit or branch descends from.")
+@together(json_option, store_option, source_options)
+def hosts(ref: str | None, as_json: bool, store: str, **where: Any) -> None:
+    """List every host in the source's history."""
+    from etl.fetch.locate import Location
+    from etl.pipeline.survey import list_hosts
+
+    found, warnings, errors = list_hosts(Location(**where), store, ref, note)
+    warn(*warnings)
+    if as_json:
+        print_json(found)
+    else:
+        print_table(
+            ("host", "GPUs", "modes", "first", "last", "upstream", "stored"),
+            (
+                (
+                    host["host"],
+                    ", ".join(gpu.removeprefix("NVIDIA ") for gpu in host["gpus"]),
+                    ", ".join(mode.removeprefix("torch-compile-") for mode in host["modes"]),
+                    (host["first"] or "unknown")[:10],
+                    (host["last"] or "unknown")[:10],
+                    "yes" if host["upstream"] else "deleted",
+                    f"{host['versions_stored']} of {host['versions']}",
+                )
+                for host in found
+            ),
+        )
+    if errors:
+        raise InputError("; ".join(errors))
+
+
+def _load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: bool) -> None:
+    from etl.cli.progress import ShownProgress
+
+    progress = ShownProgress()
+    try:
+        with closing(progress):
+            report = load(progress=progress, **options)
+    except LoadError as error:
+        _print_report(error.report, as_json)
+        raise
+    except TryLaterError as error:
+        if not progress.batches:
+            raise
+        kept = count(progress.batches, "batch", "batches")
+        raise type(error)(f"{error}; {kept} stored, and the same command resumes") from error
+    _print_report(report, as_json)
+
+
+def _print_report(report: LoadReport, as_json: bool) -> None:
+    warn(*report.warnings)
+    if as_json:
+        print_json(report.to_dict())
+        return
+    new, existing = report.batches["new"], report.batches["existing"]
+    commits = {batch["commit"] for batch in report.loaded} or {report.commit}
+    commit = commits.pop() if len(commits) == 1 else None
+    source = report.origin + (f" at {commit[:7]}" if commit else "")
+    had = f"the store already has {count(existing, 'batch', 'batches')}"
+    if not new:
+        say(f"Nothing new from {source}: {had}." if existing else f"Nothing loaded from {source}.")
+    else:
+        verb = "Would load" if report.dry_run else "Loaded"
+        say(f"{verb} {count(new, 'batch', 'batches')} from {source}{f'; {had}' * bool(existing)}.")
+        say(", ".join(f"{n:,} {name}" for name, n in report.counts.items()) + ".")
+        _print_batches(report)
+        _print_stale(report)
+    if report.origin == "sample":
+        say("These are the sample's figures, which are made up.")
+
+
+def _print_batches(report: LoadReport) -> None:
+    if len(report.loaded) > _LISTED:
+        hosts, modes = ({batch[key] for batch in report.loaded} for key in ("host", "mode"))
+        say(f"They cover {count(len(hosts), 'host')} and {count(len(modes), 'mode')}.")
+        return
+    for batch in report.loaded:
+        when = "at an unknown date"
+        if batch["measured_commit"]:
+            when = f"by {batch['measured_at'][:10]} ({batch['measured_commit'][:7]})"
+        elif batch["measured_at"]:
+            when = f"at {batch['measured_at']}"
+        say(f"  {batch['batch'][:8]}  {batch['host']}/{batch['mode']}, measured {when}")
+
+
+def _print_stale(report: LoadReport) -> None:
+    if not report.stale:
+        return
+    rows = count(report.counts["stale"], "row is", "rows are")
+    say(f"{rows} stale: the problem was edited after it was timed,")
+    say("so the timing describes code that is no longer there.")
+    problems = sorted(report.stale, key=lambda path: problem_order(*path.split("/", 1)))
+    for problem in problems[:_LISTED]:
+        say(f"  {problem} on {', '.join(report.stale[problem])}")
+    if len(problems) > _LISTED:
+        say(f"  and {count(len(problems) - _LISTED, 'more problem')}")
+    say("`kbetl backfill HOST` loads these timings with the code that was timed.")
+
+
+COMMANDS = ingest, backfill, hosts

@@ -1,0 +1,49 @@
+"""A backfill's progress on stderr: a bar on a terminal, and a line a batch in a log."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from etl.cli.output import note
+from etl.pipeline.progress import Progress
+from etl.text import count
+
+if TYPE_CHECKING:
+    import rich.progress
+
+    from etl.models import Batch
+
+
+class ShownProgress(Progress):
+    def __init__(self) -> None:
+        self.batches = 0
+        self._bar: rich.progress.Progress | None = None
+
+    def start(self, commits: int) -> None:
+        if sys.stderr.isatty():
+            from rich import console, progress
+
+            columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
+            self._bar = progress.Progress(*columns, console=console.Console(stderr=True))
+            self._bar.add_task("Commits", total=commits)
+            self._bar.start()
+
+    def advance(self) -> None:
+        if self._bar:
+            self._bar.advance(self._bar.task_ids[0])
+
+    def stored(self, batch: Batch) -> None:
+        self.batches += 1
+        if self._bar:
+            done = count(self.batches, "batch", "batches")
+            self._bar.update(self._bar.task_ids[0], description=f"{done} stored; commits")
+        else:
+            note(f"[{self.batches}] stored {batch.label}")
+
+    def say(self, message: str) -> None:
+        note(message)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
