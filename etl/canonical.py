@@ -2,20 +2,22 @@
 
 import hashlib
 import math
+import re
 from typing import Any
 
 import orjson
 
-_OPTIONS = orjson.OPT_STRICT_INTEGER
+_WHOLE = re.compile(rb"\.0(?:[,}\]]|$)")
+_EXPONENT = re.compile(rb"e[-+]?\d+(?:[,}\]]|$)")
 
 
 def canonical(value: object) -> bytes:
     """Raises ValueError for what the RFC cannot hold: NaN, inexact integers, lone surrogates."""
-    prepared = _with_js_numbers(value)
     try:
-        text = orjson.dumps(prepared, option=_OPTIONS | orjson.OPT_SORT_KEYS)
-        # orjson sorts keys by code point and the RFC by UTF-16 unit; in ASCII they agree.
-        return text if text.isascii() else orjson.dumps(_utf16_sorted(prepared), option=_OPTIONS)
+        text = orjson.dumps(value, option=orjson.OPT_STRICT_INTEGER | orjson.OPT_SORT_KEYS)
+        if _is_canonical(text):
+            return text
+        return orjson.dumps(_prepared(value), option=orjson.OPT_STRICT_INTEGER)
     except orjson.JSONEncodeError as error:
         raise ValueError(f"not canonical JSON: {error}") from None
 
@@ -51,16 +53,19 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
-def _with_js_numbers(value: Any) -> Any:
-    kind = type(value)
-    if kind is dict:
-        # Most values are strings, and not recursing into them halves the time.
-        return {k: v if type(v) is str else _with_js_numbers(v) for k, v in value.items()}
-    if kind is list or kind is tuple:
-        return [_with_js_numbers(item) for item in value]
-    if kind is float:
-        return orjson.Fragment(_js_number(value))
-    return value
+def _is_canonical(text: bytes) -> bool:
+    """orjson strays from the RFC only in whole floats, exponents, NaN (as null) and the order of
+    keys beyond ASCII. A string that merely looks like one of them costs time, not correctness."""
+    return text.isascii() and not (b"null" in text or _WHOLE.search(text) or _EXPONENT.search(text))
+
+
+def _prepared(value: Any) -> Any:
+    if isinstance(value, dict):
+        keys = sorted(value, key=lambda key: key.encode("utf-16-be"))
+        return {key: _prepared(value[key]) for key in keys}
+    if isinstance(value, list | tuple):
+        return [_prepared(item) for item in value]
+    return orjson.Fragment(_js_number(value)) if isinstance(value, float) else value
 
 
 def _js_number(value: float) -> str:
@@ -77,15 +82,6 @@ def _js_number(value: float) -> str:
     sign = "-" if value < 0 else ""
     digits = mantissa.lstrip("-").replace(".", "")
     return sign + (digits.ljust(power + 1, "0") if power > 0 else f"0.{'0' * (-power - 1)}{digits}")
-
-
-def _utf16_sorted(value: Any) -> Any:
-    if type(value) is dict:
-        keys = sorted(value, key=lambda key: key.encode("utf-16-be"))
-        return {key: _utf16_sorted(value[key]) for key in keys}
-    if type(value) is list:
-        return [_utf16_sorted(item) for item in value]
-    return value
 
 
 _NOT_ASSERTED = digest({"correctness": {"comparator": "not_asserted"}})

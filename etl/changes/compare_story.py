@@ -72,8 +72,9 @@ def _answer(comparison: Comparison) -> str:
     ratios = comparison.deviations["ratio"]
     faster, slower = (ratios < 1 / bound).sum(), (ratios > bound).sum()
     return (
-        f"B is over {comparison.threshold * 100:g}% faster than A on {count(int(faster), 'problem')} and "
-        f"that much slower on {slower:,}; the median problem moves less. {figures}"
+        f"B is over {comparison.threshold * 100:g}% faster than A on "
+        f"{count(int(faster), 'problem')} and that much slower on {slower:,}; "
+        f"the median problem moves less. {figures}"
     )
 
 

@@ -1,12 +1,10 @@
 """Joins two sides by name, and sums up ratios. Diff and compare share this."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from etl.errors import UsageError
 from etl.models import Entry, Side
 from etl.text import problem_number
 
@@ -25,11 +23,6 @@ SUMMARY = {
     "p05": ratio.quantile(0.05, "linear"),
     "p95": ratio.quantile(0.95, "linear"),
 }
-
-
-def check_fraction(option: str, value: float) -> None:
-    if not (math.isfinite(value) and value >= 0):
-        raise UsageError(f"{option} must be a number of 0 or more, not {value}")
 
 
 def joined(left: Side, right: Side, prefixes: tuple[str, str]) -> pl.DataFrame:

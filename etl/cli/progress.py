@@ -25,19 +25,21 @@ class ShownProgress(Progress):
             from rich import console, progress
 
             columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
-            self._bar = progress.Progress(*columns, console=console.Console(stderr=True))
+            self._bar = progress.Progress(
+                *columns, console=console.Console(stderr=True), auto_refresh=False
+            )
             self._bar.add_task("Commits", total=commits)
             self._bar.start()
 
     def advance(self) -> None:
         if self._bar:
-            self._bar.advance(self._bar.task_ids[0])
+            self._bar.update(self._bar.task_ids[0], advance=1, refresh=True)
 
     def stored(self, batch: Batch) -> None:
         self.batches += 1
         if self._bar:
             done = count(self.batches, "batch", "batches")
-            self._bar.update(self._bar.task_ids[0], description=f"{done} stored; commits")
+            self._bar.update(self._bar.task_ids[0], description=f"{done} stored", refresh=True)
         else:
             note(f"[{self.batches}] stored {batch.label}")
 

@@ -15,7 +15,7 @@ from etl.fetch.locate import Location, open_releases
 from etl.fetch.release import Releases
 from etl.fetch.sample import NOTICE
 from etl.models import SAMPLE, Side, TimingPath
-from etl.pipeline.diffing import looks_like_path
+from etl.pipeline.diffing import check_amount, looks_like_path
 from etl.pipeline.progress import Progress
 from etl.text import match_name, well_formed
 from etl.transform.modes import EAGER, file_mode, mode_key
@@ -37,9 +37,8 @@ def compare_sides(
     progress: Progress,
 ) -> Comparison:
     from etl.changes.comparison import Comparison
-    from etl.changes.pairs import check_fraction
 
-    check_fraction("--threshold", threshold)
+    check_amount("--threshold", threshold)
     warnings: list[str] = []
     files = [_file(Path(name), warnings) if _is_file(name) else None for name in (a, b)]
     sides = [side for side in files if side]

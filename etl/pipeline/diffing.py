@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from etl.errors import UnknownRefError
+from etl.errors import UnknownRefError, UsageError
 from etl.fetch.locate import Location, open_releases
 from etl.fetch.release import Releases
 from etl.fetch.sample import NOTICE
@@ -28,11 +29,11 @@ from etl.models import (
     Side,
     TimingPath,
 )
+from etl.pipeline.background import BackgroundReader
 from etl.pipeline.loader import adopt_spelling
 from etl.pipeline.progress import Progress
 from etl.text import count, well_formed
 from etl.transform.modes import file_mode
-from etl.transform.problems import ProblemReader
 from etl.transform.timings import read_timings
 
 if TYPE_CHECKING:
@@ -66,19 +67,27 @@ def diff_releases(
     sigma: float,
     progress: Progress,
 ) -> Diff:
-    from etl.changes.difference import Diff
-    from etl.changes.pairs import check_fraction
-
-    check_fraction("--threshold", threshold)
-    check_fraction("--sigma", sigma)
+    check_amount("--threshold", threshold)
+    check_amount("--sigma", sigma)
     with ExitStack() as stack:
         gatherer = _Gatherer(location, store, progress, stack)
         after = gatherer.named(new)
         before = gatherer.old(old)
-    reader = ProblemReader()
-    facts = _differing(before, after, reader), _differing(after, before, reader)
-    sides = _side(before, after, facts[0]), _side(after, before, facts[1])
-    return Diff(*sides, facts, threshold, sigma, list(dict.fromkeys(gatherer.warnings)))
+        differing = _differing(before, after), _differing(after, before)
+        reader = stack.enter_context(closing(BackgroundReader()))
+        reader.expect(module for modules in differing for module in modules.values())
+
+        # polars starts threads and takes a while, so it comes after the reader's helper.
+        from etl.changes.difference import Diff
+
+        was, now = ({path: reader.read(m) for path, m in each.items()} for each in differing)
+    sides = _side(before, after, was), _side(after, before, now)
+    return Diff(*sides, (was, now), threshold, sigma, list(dict.fromkeys(gatherer.warnings)))
+
+
+def check_amount(option: str, value: float) -> None:
+    if not (math.isfinite(value) and value >= 0):
+        raise UsageError(f"{option} must be a number of 0 or more, not {value}")
 
 
 class _Gatherer:
@@ -180,12 +189,12 @@ class _Gatherer:
         return _Release(label, batches[-1].commit, timings, self._store.inputs(batches[-1]).modules)
 
 
-def _differing(own: _Release, other: _Release, reader: ProblemReader) -> dict[str, Problem | str]:
+def _differing(own: _Release, other: _Release) -> dict[str, Blob]:
     """Only modules that differ need reading."""
     if _unchecked(own, other):
         return {}
     return {
-        path: reader.read(module)
+        path: module
         for path, module in own.modules.items()
         if path not in other.modules or other.modules[path].id != module.id
     }

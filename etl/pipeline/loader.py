@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,7 @@ from etl.pipeline.upkeep import outdated_notice, with_counts
 from etl.text import count, some
 
 if TYPE_CHECKING:
+    from etl.pipeline.background import BackgroundReader
     from etl.transform.batches import Transformer
 
 _REASONS_SHOWN = 10
@@ -42,16 +43,12 @@ _REASONS_SHOWN = 10
 def loading(
     location: Location, store: StorePath, progress: Progress, *, dry_run: bool, strict: bool
 ) -> Iterator[Loader]:
-    with closing(open_releases(location, progress.say)) as releases:
-        if dry_run:
-            loader = Loader(releases, Store(store), None, progress, strict)
-            yield loader
-            loader.finish()
-        else:
-            with Writer(store) as writer:
-                loader = Loader(releases, writer.store, writer, progress, strict)
-                yield loader
-                loader.finish()
+    with ExitStack() as cleanup:
+        releases = cleanup.enter_context(closing(open_releases(location, progress.say)))
+        target = Store(store) if dry_run else cleanup.enter_context(Writer(store))
+        loader = Loader(releases, target, progress, strict, cleanup)
+        yield loader
+        loader.finish()
     if errors := loader.report.errors:
         raise LoadError("; ".join(errors), loader.report)
 
@@ -60,11 +57,13 @@ class Loader:
     def __init__(
         self,
         releases: Releases,
-        store: Store,
-        writer: Writer | None,
+        target: Store | Writer,
         progress: Progress,
         strict: bool,
+        cleanup: ExitStack,
     ) -> None:
+        """With a Store for a target, it is a dry run."""
+        writer, store = (target, target.store) if isinstance(target, Writer) else (None, target)
         store.require_index()
         self.releases = releases
         self.store = store
@@ -74,6 +73,7 @@ class Loader:
         self.unmatched: dict[str, list[str]] = {}
         """By its place, the problems of each new file that names some without a module."""
         self._writer = writer
+        self._cleanup = cleanup
         self._held: list[tuple[Batch, Inputs, Derived]] | None = [] if strict else None
         self._seen: set[str] = set()
         if releases.source.origin == SAMPLE:
@@ -127,6 +127,7 @@ class Loader:
             self._keep(plan.id, inputs)
             return
         self._seen.add(plan.id)
+        self._reader.expect(modules[e.path] for e in timings.entries if e.path in modules)
         derived = self._transformer.derive(plan, timings, modules)
         batch = with_counts(plan, derived)
         self._tell(batch, derived, place)
@@ -159,9 +160,14 @@ class Loader:
     @cached_property
     def _transformer(self) -> Transformer:
         from etl.transform.batches import Transformer
-        from etl.transform.problems import ProblemReader
 
-        return Transformer(ProblemReader())
+        return Transformer(self._reader)
+
+    @cached_property
+    def _reader(self) -> BackgroundReader:
+        from etl.pipeline.background import BackgroundReader
+
+        return self._cleanup.enter_context(closing(BackgroundReader()))
 
     @cached_property
     def _by_bytes(self) -> dict[str, Batch]:

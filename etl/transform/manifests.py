@@ -185,7 +185,9 @@ def run(metadata: Json, spec: Json) -> Sealed:
 def _seal(model: type[schema.Manifest], metadata: Json, spec: Json) -> Sealed:
     manifest: dict[str, Any] = {"apiVersion": schema.API_VERSION, "kind": model.__name__}
     try:
-        model.model_validate(manifest | {"metadata": metadata, "spec": spec})
+        model.__pydantic_validator__.validate_python(
+            manifest | {"metadata": metadata, "spec": spec}
+        )
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"]))
