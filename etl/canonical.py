@@ -7,15 +7,16 @@ from typing import Any
 
 import orjson
 
-_WHOLE = re.compile(rb"\.0(?:[,}\]]|$)")
-_EXPONENT = re.compile(rb"e[-+]?\d+(?:[,}\]]|$)")
+_FAST = orjson.OPT_STRICT_INTEGER | orjson.OPT_SORT_KEYS
+_WHOLE = re.compile(rb"\.0[,}\]]")
+_EXPONENT = re.compile(rb"e[-+\d]\d{0,3}+[,}\]]")
 
 
 def canonical(value: object) -> bytes:
     """Raises ValueError for what the RFC cannot hold: NaN, inexact integers, lone surrogates."""
     try:
-        text = orjson.dumps(value, option=orjson.OPT_STRICT_INTEGER | orjson.OPT_SORT_KEYS)
-        if _is_canonical(text):
+        text = orjson.dumps(value, option=_FAST)
+        if type(value) is not float and _is_canonical(text):
             return text
         return orjson.dumps(_prepared(value), option=orjson.OPT_STRICT_INTEGER)
     except orjson.JSONEncodeError as error:
@@ -35,16 +36,11 @@ def manifest_digest(manifest: dict[str, Any]) -> str:
 
 
 def comparison_key(operation: str, workload: str, protocol: str, environment: str) -> str:
-    return digest(
-        {
-            "v": 1,
-            "operation": operation,
-            "workload": workload,
-            "protocol": protocol,
-            "environment": environment,
-            "correctness": _NOT_ASSERTED,
-            "metric": "latency:mean:ns",
-        }
+    # Digests need no escaping, so the canonical JSON can be written out as it stands.
+    return sha256(
+        f'{{"correctness":"{_NOT_ASSERTED}","environment":"{environment}",'
+        f'"metric":"latency:mean:ns","operation":"{operation}","protocol":"{protocol}",'
+        f'"v":1,"workload":"{workload}"}}'.encode()
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from etl.errors import UnknownNameError
 
@@ -53,6 +54,7 @@ def problem_number(problem: str) -> int | None:
     return int(digits) if digits.isdecimal() and len(digits) < 16 else None
 
 
+@lru_cache(maxsize=4096)
 def problem_order(level: str, problem: str) -> tuple[str, int, str]:
     number = problem_number(problem)
     return level, -1 if number is None else number, problem

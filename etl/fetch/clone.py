@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from etl import limits
@@ -34,11 +35,10 @@ class Clone(Source):
     def resolve(self, ref: str | None) -> Commit:
         # An ordinary clone has every branch but one only as origin/<name>.
         for name in [ref, f"refs/remotes/origin/{ref}"] if ref else ["HEAD"]:
-            found = self._run(
-                "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}"
-            )
-            if found.returncode == 0 and found.stdout[:1] != b"^":
-                return self._commits("-1", found.stdout.decode().strip(), "--")[0]
+            with suppress(SourceError):
+                # rev-list would take a range, and answer with its end.
+                if ".." not in name and not name.startswith("^"):
+                    return self._commits("-1", "--end-of-options", f"{name}^{{commit}}", "--")[0]
         self._git("rev-parse", "--git-dir")
         if ref is None:
             raise SourceError(f"{self.name}: its default branch has no commits; pass --ref")
@@ -115,15 +115,8 @@ class Clone(Source):
         ]
 
     def _git(self, *arguments: str, feed: Sequence[str] = ()) -> bytes:
-        done = self._run(*arguments, feed=feed)
-        if done.returncode:
-            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-            raise SourceError(f"cannot read the clone {self.name}: {cause}")
-        return done.stdout
-
-    def _run(self, *arguments: str, feed: Sequence[str] = ()) -> subprocess.CompletedProcess[bytes]:
         try:
-            return subprocess.run(
+            done = subprocess.run(
                 [*self._command, *arguments],
                 input="".join(line + "\n" for line in feed).encode(),
                 capture_output=True,
@@ -131,3 +124,7 @@ class Clone(Source):
             )
         except FileNotFoundError:
             raise SourceError(f"{self.name} is a git clone, but git is not installed") from None
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            raise SourceError(f"cannot read the clone {self.name}: {cause}")
+        return done.stdout

@@ -116,9 +116,10 @@ def parse_modules(data: bytes) -> dict[str, Blob]:
 
 def render_derived(derived: Derived) -> dict[str, bytes]:
     # Canonical JSON starts with the kind and the name, so its bytes sort by those.
-    manifests = sorted(derived.manifests.items(), key=lambda item: item[1])
-    lines = (b'{"digest":"%s","manifest":%s}\n' % (d.encode(), json) for d, json in manifests)
-    return {MANIFESTS: b"".join(lines), ROWS: _json_lines(derived.rows)}
+    lines = [
+        b'{"manifest":%s,"digest":"%s"}\n' % (m, d.encode()) for d, m in derived.manifests.items()
+    ]
+    return {MANIFESTS: b"".join(sorted(lines)), ROWS: _json_lines(derived.rows)}
 
 
 def parse_lines(data: bytes) -> list[Json]:
@@ -126,7 +127,7 @@ def parse_lines(data: bytes) -> list[Json]:
 
 
 def _json_lines(lines: Iterable[Json]) -> bytes:
-    return b"".join(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE) for line in lines)
+    return b"".join([orjson.dumps(line) + b"\n" for line in lines])
 
 
 def _index_head(body: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """Changes a store: data first, the index last, under the lock."""
 
-import shutil
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -19,7 +19,9 @@ class Writer:
         self._path = Path(path)
         self._lock: BinaryIO | None = None
         self._staged: list[Batch] = []
-        self._unsynced: set[Path] = set()
+        self._unsynced: set[str] = set()
+        self._shared: dict[str, str] = {}
+        """The digests of the files under upstream/ that this writer has seen to."""
         self._packed: tuple[Mapping[str, Blob], bytes] | None = None
         if (self._path / layout.INDEX).exists():
             # A store that cannot be written is no error until there is something to write.
@@ -56,9 +58,13 @@ class Writer:
     def stage(self, batch: Batch, inputs: Inputs, derived: Derived) -> Batch:
         self.acquire()
         files = self._input_files(batch, inputs) | layout.render_derived(derived)
-        batch = batch._replace(files={name: sha256(data) for name, data in files.items()})
-        for path, data in zip(layout.located(batch), files.values(), strict=True):
-            self._write(path, data)
+        digests = {name: self._shared.get(name) or sha256(data) for name, data in files.items()}
+        batch = batch._replace(files=digests)
+        for (path, digest), data in zip(layout.located(batch).items(), files.values(), strict=True):
+            if path not in self._shared:
+                self._write(path, data)
+            if path.startswith(f"{layout.UPSTREAM}/"):
+                self._shared[path] = digest
         self._write(layout.file_of(batch, layout.DESCRIPTION), layout.render_description(batch))
         self._staged.append(batch)
         return batch
@@ -110,10 +116,11 @@ class Writer:
     def _write(self, name: str, data: bytes) -> None:
         path = self._path / name
         # Even a file that is already right may have been renamed by a run that died unsynced.
-        self._unsynced.update(self._path / parent for parent in Path(name).parents)
-        if self.store.raw(name) != data:
+        folder = name.rpartition("/")[0]
+        self._unsynced.update((folder, folder.rpartition("/")[0]))
+        if name == layout.INDEX or self.store.raw(name) != data:
             with disk.writing(path):
-                path.parent.mkdir(parents=True, exist_ok=True)
+                os.makedirs(path.parent, exist_ok=True)
                 with disk.replacing(path, self._path / layout.PENDING) as file:
                     file.write(data)
 
@@ -124,8 +131,8 @@ class Writer:
         self.store.has_index, self.store.index_damage = True, None
 
     def _sync(self) -> None:
-        for directory in sorted(self._unsynced, reverse=True):
-            with disk.writing(directory):
+        for name in sorted(self._unsynced, reverse=True):
+            with disk.writing(directory := self._path / name):
                 disk.sync_directory(directory)
         self._unsynced.clear()
 
@@ -134,6 +141,8 @@ class Writer:
             path = self._path / name
             with disk.writing(path):
                 if path.is_dir():
+                    import shutil
+
                     shutil.rmtree(path)
                 elif path.exists():
                     path.unlink()

@@ -8,7 +8,7 @@ from etl.canonical import comparison_key
 from etl.models import PASSED, REJECTED, Batch, Blob, Derived, Entry, Json, Problem
 from etl.text import count, slug, some
 from etl.transform import hardware, manifests, modes, names
-from etl.transform.manifests import ManifestError, Sealed, Subject
+from etl.transform.manifests import ManifestError, Sealed
 from etl.transform.problems import ProblemReader
 from etl.transform.timings import TimingFile
 
@@ -18,122 +18,117 @@ class Transformer:
 
     def __init__(self, reader: ProblemReader) -> None:
         self._reader = reader
-        self._catalogue: _Catalogue | None = None
+        self._commit: tuple[str, str] | None = None
+        self._operations: dict[str, _Operation] = {}
 
     def derive(self, batch: Batch, timings: TimingFile, modules: Mapping[str, Blob]) -> Derived:
         prefix = "KernelBench"
         if batch.repository:
             folder = "/".join(filter(None, (batch.commit, batch.root, prefix)))
             prefix = f"https://github.com/{batch.repository}/blob/{folder}"
-        if self._catalogue is None or self._catalogue.key != (prefix, batch.modules):
-            self._catalogue = _Catalogue(prefix, batch.modules)
-        builder = _Builder(batch, timings.entries, self._catalogue)
-        rows = [builder.row(entry, self._facts(batch, entry, modules)) for entry in timings.entries]
+        if self._commit != (prefix, batch.modules):
+            self._commit, self._operations = (prefix, batch.modules), {}
+        builder = _Builder(batch, timings.entries)
+        stale = set(batch.stale or ())
+        rows = []
+        for entry in timings.entries:
+            path = entry.path
+            row: Json = {
+                "level": entry.level,
+                "problem": entry.problem,
+                "status": entry.status,
+                "reason": entry.reason,
+                "family": names.family(entry.level, entry.problem),
+                "stale": None if batch.stale is None else path in stale,
+            }
+            if entry.status == PASSED:
+                try:
+                    if path not in self._operations:
+                        facts = self._facts(batch, modules.get(path))
+                        self._operations[path] = _Operation(entry, facts, f"{prefix}/{path}")
+                    row |= builder.run(entry, self._operations[path])
+                except ManifestError as error:
+                    row |= {"status": REJECTED, "reason": str(error)}
+            rows.append(row)
         return Derived(builder.manifests, rows, timings.warnings + builder.warnings())
 
-    def _facts(self, batch: Batch, entry: Entry, modules: Mapping[str, Blob]) -> Problem | str:
-        module = modules.get(entry.path)
+    def _facts(self, batch: Batch, module: Blob | None) -> Problem:
         if module is None:
             at = f" at {batch.commit[:7]}" if batch.commit else ""
-            return f"no such module{at}: pass the --source and --ref that were timed"
-        return self._reader.read(module)
+            raise ManifestError(f"no such module{at}: pass the --source and --ref that were timed")
+        facts = self._reader.read(module)
+        if isinstance(facts, str):
+            raise ManifestError(facts)
+        return facts
 
 
-class _Catalogue:
-    """The manifests that depend on one commit's modules and not on a host."""
+class _Operation:
+    """A problem at one commit, with the manifests that do not depend on a host."""
 
-    def __init__(self, prefix: str, modules: str) -> None:
-        self.key = prefix, modules
-        self._prefix = prefix
-        self._operations: dict[str, tuple[Subject, Sealed]] = {}
-        self._workloads: dict[tuple[str, str | None], Sealed] = {}
-        self._implementations: dict[tuple[str, str, str], Sealed] = {}
+    def __init__(self, entry: Entry, facts: Problem, uri: str) -> None:
+        self.subject = manifests.subject(entry.level, entry.problem, facts)
+        self.sealed = manifests.operation(self.subject, uri)
+        self._workloads: dict[str | None, tuple[Sealed, str]] = {}
+        self._implementations: dict[tuple[str, str], Sealed] = {}
 
-    def manifests(
-        self, entry: Entry, facts: Problem, precision: str | None, mode: str, title: str
-    ) -> tuple[Subject, Sealed, Sealed, Sealed]:
-        path = entry.path
-        if path not in self._operations:
-            subject = manifests.subject(entry.level, entry.problem, facts)
-            self._operations[path] = subject, manifests.operation(subject, f"{self._prefix}/{path}")
-        subject, operation = self._operations[path]
-        case, revision = (path, precision), (path, mode, title)
-        if case not in self._workloads:
-            self._workloads[case] = manifests.workload(subject, operation.digest, precision)
-        if revision not in self._implementations:
-            built = manifests.implementation(subject, operation.digest, mode, title)
-            self._implementations[revision] = built
-        return subject, operation, self._workloads[case], self._implementations[revision]
+    def workload(self, precision: str | None) -> tuple[Sealed, str]:
+        """The manifest, and its shapes in words."""
+        if precision not in self._workloads:
+            sealed = manifests.workload(self.subject, self.sealed.digest, precision)
+            self._workloads[precision] = sealed, self.subject.facts.shapes(precision)
+        return self._workloads[precision]
+
+    def implementation(self, mode: tuple[str, str]) -> Sealed:
+        if mode not in self._implementations:
+            sealed = manifests.implementation(self.subject, self.sealed.digest, *mode)
+            self._implementations[mode] = sealed
+        return self._implementations[mode]
 
 
 class _Builder:
-    def __init__(self, batch: Batch, entries: list[Entry], catalogue: _Catalogue) -> None:
+    """The runs of one batch."""
+
+    def __init__(self, batch: Batch, entries: list[Entry]) -> None:
         self.manifests: dict[str, bytes] = {}
         self._batch = batch
-        self._catalogue = catalogue
-        self._stale = set(batch.stale or ())
-        self._host_slug = slug(batch.host)
-        self._provider = names.provider(batch.host)
-        self._mode_title = modes.mode_title(batch.mode, batch.file)
+        self._stated_gpu = batch.options.get("hardware")
+        self._stated_precision = batch.options.get("precision")
+        self._mode = batch.mode, modes.mode_title(batch.mode, batch.file)
+        self._name = slug(f"{batch.host}-{batch.mode}")
+        self._title = f" · {self._mode[1]} · {names.provider(batch.host)}"
         self._source = "kernelbench" if batch.origin == batch.repository else "kernelbench-local"
-        self._gpus = Counter(
-            gpu for entry in entries if entry.status == PASSED and (gpu := self._gpu(entry))
-        )
+        gpus = (entry.hardware or self._stated_gpu for entry in entries if entry.status == PASSED)
+        self._gpus = Counter(filter(None, gpus))
         self._project = manifests.project()
         self._protocol = cache(manifests.protocol)
+        mixed = len(self._gpus) > 1
         self._environment = cache(
-            partial(
-                manifests.environment, batch.host, options=batch.options, mixed=len(self._gpus) > 1
-            )
+            partial(manifests.environment, batch.host, options=batch.options, mixed=mixed)
         )
 
-    def row(self, entry: Entry, facts: Problem | str) -> Json:
-        row: Json = {
-            "level": entry.level,
-            "problem": entry.problem,
-            "status": entry.status,
-            "reason": entry.reason,
-            "family": names.family(entry.level, entry.problem),
-            "stale": None if self._batch.stale is None else entry.path in self._stale,
-        }
-        if entry.status != PASSED:
-            return row
-        if isinstance(facts, str):
-            return row | {"status": REJECTED, "reason": facts}
-        if (gpu := self._gpu(entry)) is None:
-            return row | {"status": REJECTED, "reason": "no hardware: pass --hardware"}
-        try:
-            return row | self._run(entry, facts, gpu)
-        except ManifestError as error:
-            return row | {"status": REJECTED, "reason": str(error)}
-
     def warnings(self) -> list[str]:
-        found = [
-            f"'{gpu}' is not a GPU that kbetl knows, so its architecture is 'unknown'"
-            for gpu in self._gpus
-            if hardware.profile(gpu)["architecture"] == hardware.UNKNOWN
-        ]
+        unknown = [g for g in self._gpus if hardware.profile(g)["architecture"] == hardware.UNKNOWN]
+        found = []
+        if unknown:
+            found.append(f"unknown GPU, imported with architecture 'unknown': {some(unknown)}")
         if len(self._gpus) > 1:
             shares = [f"{gpu} ({count(n, 'entry', 'entries')})" for gpu, n in self._gpus.items()]
             found.append(f"mixed GPUs in one file, kept as separate environments: {some(shares)}")
         return found
 
-    def _gpu(self, entry: Entry) -> str | None:
-        return entry.hardware or self._batch.options.get("hardware")
-
-    def _run(self, entry: Entry, facts: Problem, gpu: str) -> Json:
-        batch = self._batch
-        precision = entry.precision or batch.options.get("precision")
-        subject, operation, workload, implementation = self._catalogue.manifests(
-            entry, facts, precision, batch.mode, self._mode_title
-        )
+    def run(self, entry: Entry, operation: _Operation) -> Json:
+        """Adds the run and all that it refers to, and gives the columns of its row."""
+        batch, subject = self._batch, operation.subject
+        gpu = entry.hardware or self._stated_gpu
+        if gpu is None:
+            raise ManifestError("no hardware: pass --hardware")
+        precision = entry.precision or self._stated_precision
+        workload, shapes = operation.workload(precision)
+        implementation = operation.implementation(self._mode)
         protocol, environment = self._protocol(entry.trials), self._environment(gpu)
-        metadata = names.metadata(
-            (self._host_slug, batch.mode, subject.slug),
-            f"{subject.title} · {self._mode_title} · {self._provider}",
-        )
-        spec: Json = manifests.timing(entry) | {
-            "status": "passed",
+        metadata = names.metadata(f"{self._name}-{subject.slug}", subject.title + self._title)
+        spec, metrics = manifests.run_figures(entry)
+        spec |= {
             "implementationDigest": implementation.digest,
             "workloadDigest": workload.digest,
             "protocolDigest": protocol.digest,
@@ -141,14 +136,14 @@ class _Builder:
             "sourceNative": {
                 "source": self._source,
                 "benchmark": f"{batch.host}/{batch.file}",
-                "externalId": f"{batch.host}/{batch.mode}/{entry.path}",
-                "metrics": manifests.metrics(entry),
+                "externalId": f"{batch.host}/{batch.mode}/{entry.level}/{entry.problem}",
+                "metrics": metrics,
             },
             "observedAt": batch.observed_at,
         }
         run = manifests.run(metadata, spec)
         self.manifests.update(
-            (self._project, protocol, environment, operation, workload, implementation, run)
+            (self._project, protocol, environment, operation.sealed, workload, implementation, run)
         )
         latency = spec["timing"]["latencyNs"]
         low, high = latency.get("confidence95", (None, None))
@@ -163,13 +158,13 @@ class _Builder:
             "samples": entry.trials,
             "hardware": gpu,
             "precision": precision,
-            "shapes": facts.shapes(precision),
+            "shapes": shapes,
             "run_name": metadata["name"],
             "run_digest": run.digest,
             "comparison_key": comparison_key(
-                operation.digest, workload.digest, protocol.digest, environment.digest
+                operation.sealed.digest, workload.digest, protocol.digest, environment.digest
             ),
-            "module_digest": facts.sha256,
+            "module_digest": subject.facts.sha256,
             "environment_digest": environment.digest,
             "protocol_digest": protocol.digest,
         }

@@ -1,7 +1,8 @@
 """Builds each manifest kind. The format fixes everything inside a `spec`, oddities included."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import NamedTuple
 
 import orjson
 from pydantic import ValidationError
@@ -31,7 +32,7 @@ class Subject(NamedTuple):
 
 
 class ManifestError(ValueError):
-    """A value does not fit the format, such as a name that is too long."""
+    """An entry cannot become a run. The message is its row's reason."""
 
 
 def subject(level: str, file: str, facts: Problem) -> Subject:
@@ -62,7 +63,7 @@ def operation(problem: Subject, uri: str) -> Sealed:
         "semantics": {"mutation": "none", "determinism": "unspecified"},
         "reference": {"language": "python", "artifact": {"uri": uri, "digest": facts.sha256}},
     }
-    return _seal(schema.OperationSpec, names.metadata((problem.slug,), problem.title), spec)
+    return _seal(schema.OperationSpec, names.metadata(problem.slug, problem.title), spec)
 
 
 def workload(problem: Subject, operation_digest: str, precision: str | None) -> Sealed:
@@ -81,7 +82,7 @@ def workload(problem: Subject, operation_digest: str, precision: str | None) -> 
             name: {"dtype": "int32" if value == int(value) else "fp32", "value": value}
             for name, value in facts.scalars.items()
         }
-    metadata = names.metadata((problem.slug, "case"), f"{problem.title} · KernelBench inputs")
+    metadata = names.metadata(f"{problem.slug}-case", f"{problem.title} · KernelBench inputs")
     return _seal(schema.WorkloadCase, metadata, spec)
 
 
@@ -102,7 +103,7 @@ def implementation(problem: Subject, operation_digest: str, mode: str, mode_titl
         },
         "licensing": {"declared": "MIT", "concluded": "MIT"},
     }
-    metadata: Json = names.metadata((problem.slug, mode), f"{problem.title} · {mode_title}")
+    metadata: Json = names.metadata(f"{problem.slug}-{mode}", f"{problem.title} · {mode_title}")
     if mode == modes.EAGER:
         metadata["labels"] = {"role": "baseline"}
     return _seal(schema.ImplementationRevision, metadata, spec)
@@ -125,7 +126,7 @@ def protocol(trials: int | None) -> Sealed:
             ),
         },
     }
-    metadata = names.metadata(("timing-v1",), "KernelBench baseline timing")
+    metadata = names.metadata("timing-v1", "KernelBench baseline timing")
     return _seal(schema.BenchmarkProtocol, metadata, spec)
 
 
@@ -136,46 +137,36 @@ def environment(host: str, gpu: str, options: Mapping[str, str], *, mixed: bool)
     if "cuda_version" in options:
         software["cudaToolkit"] = options["cuda_version"]
     metadata = names.metadata(
-        (slug(host), slug(gpu) if mixed else ""),
+        slug(f"{host}-{gpu}" if mixed else host) or "host",
         f"KernelBench host · {gpu.removeprefix('NVIDIA ')} ({names.provider(host)})",
     )
     spec = {"hardware": hardware.profile(gpu), "software": software}
     return _seal(schema.ExecutionEnvironment, metadata, spec)
 
 
-def timing(entry: Entry) -> Json:
-    """The fields of a run that follow from its entry's numbers."""
+def run_figures(entry: Entry) -> tuple[Json, dict[str, float]]:
+    """The fields of a run's spec that follow from its entry, and the entry's own milliseconds."""
     latency: Json = {}
-    for name, value in (
-        ("mean", entry.mean),
-        ("minimum", entry.min),
-        ("maximum", entry.max),
-        ("median", entry.median),
+    metrics = {}
+    for name, metric, value in (
+        ("mean", "mean_ms", entry.mean),
+        ("minimum", "min_ms", entry.min),
+        ("maximum", "max_ms", entry.max),
+        ("median", "median_ms", entry.median),
     ):
         if value is not None:
-            latency[name] = nanoseconds(value)
+            latency[name], metrics[metric] = nanoseconds(value), value
     if confidence := interval(entry):
         latency["confidence95"] = confidence
-    fields: Json = {"timing": {"primaryStatistic": "mean", "latencyNs": latency}}
+    spec: Json = {"status": "passed", "timing": {"primaryStatistic": "mean", "latencyNs": latency}}
     if entry.trials:
-        fields["timing"]["samples"] = entry.trials
+        spec["timing"]["samples"] = entry.trials
     if entry.std is not None:
-        std = nanoseconds(entry.std)
-        fields["measurements"] = [
+        std, metrics["std_ms"] = nanoseconds(entry.std), entry.std
+        spec["measurements"] = [
             {"metric": "latency", "unit": "ns", "statistic": "std", "value": std}
         ]
-    return fields
-
-
-def metrics(entry: Entry) -> dict[str, float]:
-    given = {
-        "mean_ms": entry.mean,
-        "std_ms": entry.std,
-        "min_ms": entry.min,
-        "max_ms": entry.max,
-        "median_ms": entry.median,
-    }
-    return {name: value for name, value in given.items() if value is not None}
+    return spec, metrics
 
 
 def run(metadata: Json, spec: Json) -> Sealed:
@@ -183,18 +174,24 @@ def run(metadata: Json, spec: Json) -> Sealed:
 
 
 def _seal(model: type[schema.Manifest], metadata: Json, spec: Json) -> Sealed:
-    manifest: dict[str, Any] = {"apiVersion": schema.API_VERSION, "kind": model.__name__}
+    kind, head, validate = _kind(model)
     try:
-        model.__pydantic_validator__.validate_python(
-            manifest | {"metadata": metadata, "spec": spec}
+        validate(
+            {"apiVersion": schema.API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
         )
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"]))
-        raise ManifestError(f"{model.__name__} cannot hold {field}: {first['msg']}") from None
+        raise ManifestError(f"{kind} cannot hold {field}: {first['msg']}") from None
     # The spec is the costly part, so the digest and the manifest share one rendering of it.
-    manifest["spec"] = orjson.Fragment(canonical(spec))
-    digest = sha256(orjson.dumps(manifest))
-    return Sealed(
-        digest, orjson.dumps(manifest | {"metadata": metadata}, option=orjson.OPT_SORT_KEYS)
-    )
+    tail = b',"spec":' + canonical(spec) + b"}"
+    about = orjson.dumps(metadata, option=orjson.OPT_SORT_KEYS)
+    return Sealed(sha256(head + tail), b"".join((head, b',"metadata":', about, tail)))
+
+
+@cache
+def _kind(model: type[schema.Manifest]) -> tuple[str, bytes, Callable[[Json], object]]:
+    """A model's name, the start of its canonical JSON, and its validator."""
+    model.model_rebuild()
+    head = canonical({"apiVersion": schema.API_VERSION, "kind": model.__name__})[:-1]
+    return model.__name__, head, model.__pydantic_validator__.validate_python

@@ -49,10 +49,12 @@ def _word_family(word: str) -> str | None:
     return next((name for name, pattern in _FAMILIES.items() if re.search(pattern, word)), None)
 
 
+@lru_cache(maxsize=4096)
 def problem_slug(level: str, problem: str) -> str:
     return slug(f"l{level.removeprefix('level')}-{problem.removesuffix('.py')}")
 
 
+@lru_cache(maxsize=4096)
 def problem_title(problem: str) -> str:
     words = [word for word in problem.removesuffix(".py").split("_") if word]
     return " ".join(words[1:] if len(words) > 1 and words[0].isdecimal() else words)
@@ -62,8 +64,8 @@ def provider(host: str) -> str:
     return next((name for end, name in _PROVIDERS.items() if host.lower().endswith(end)), host)
 
 
-def metadata(slugs: tuple[str, ...], title: str) -> dict[str, str]:
-    name = "-".join(filter(None, ("kernelbench", *slugs)))
+def metadata(own_slug: str, title: str) -> dict[str, str]:
+    name = f"kernelbench-{own_slug}"
     if len(name) > _NAME_LENGTH:
         name = f"{name[:91]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
     return {"name": name, "title": shorten(title, _TITLE_LENGTH)}

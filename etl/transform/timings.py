@@ -18,6 +18,7 @@ PRECISIONS = {
     "fp64": ("float64", "double"),
 }
 _LAYOUT = '{"level1": {"1_Name.py": {"mean": <milliseconds>, ...}}}'
+_USUAL_KEYS = {"mean", "std", "min", "max", "num_trials", "hardware", "device"}
 _DECIMAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _LONGEST_MS = limits.EXACT_INTEGER // 1_000_000
 
@@ -112,7 +113,9 @@ def _entry(level: str, problem: str, values: list[Any], stated: list[Any]) -> En
         return Entry(level, problem, FAILED, "the file has null: the problem was not timed")
     if type(value) is not tuple:
         raise _Rejected(f"the entry is {_describe(value)}, not an object with a mean")
-    fields = {key.strip().lower(): item for key, item in value}
+    fields = dict(value)
+    if not fields.keys() <= _USUAL_KEYS:
+        fields = {key.strip().lower(): item for key, item in value}
     if len(fields) < len(value):
         twice = Counter(key.strip().lower() for key, _ in value).most_common(1)[0][0]
         raise _Rejected(f"duplicate key {_describe(twice)} in the entry; keep one")
@@ -139,10 +142,7 @@ def _entry(level: str, problem: str, values: list[Any], stated: list[Any]) -> En
     )
 
 
-def _number(fields: dict[str, Any], name: str) -> float | None:
-    value = fields.get(name)
-    if value is None:
-        return None
+def _number(value: Any, name: str) -> float:
     if type(value) is str and re.fullmatch(_DECIMAL, value.strip(), re.ASCII):
         value = float(value)
     if type(value) is not float or not math.isfinite(value):
@@ -151,17 +151,20 @@ def _number(fields: dict[str, Any], name: str) -> float | None:
 
 
 def _time(fields: dict[str, Any], name: str) -> float | None:
-    value = _number(fields, name)
-    if value is None or 0 <= value <= _LONGEST_MS:
+    value = fields.get(name)
+    if value is None or (type(value) is float and 0 <= value <= _LONGEST_MS):
+        return value
+    value = _number(value, name)
+    if 0 <= value <= _LONGEST_MS:
         return value
     cause = "negative" if value < 0 else "more nanoseconds than JSON holds exactly"
     raise _Rejected(f"{name} is {value:g} ms, which is {cause}")
 
 
 def _trials(fields: dict[str, Any]) -> int | None:
-    value = _number(fields, "num_trials")
-    if value is None:
+    if fields.get("num_trials") is None:
         return None
+    value = _number(fields["num_trials"], "num_trials")
     if value > limits.EXACT_INTEGER:
         raise _Rejected(f"num_trials is {value:g}, more than JSON holds exactly")
     if value < 1 or not value.is_integer():

@@ -48,6 +48,11 @@ class Expressions:
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Value:
         self.state.spend()
+        # Most of what is evaluated is a name or a small literal.
+        if type(node) is ast.Name:
+            return self.state.current(scope.lookup(node.id))
+        if type(node) is ast.Constant and (type(node.value) is not int or node.value < 2**63):
+            return node.value
         if self._depth > limits.READER_DEPTH:
             raise Exhausted(f"line {node.lineno} is nested over {limits.READER_DEPTH} deep")
         self._depth += 1
@@ -93,6 +98,8 @@ class Expressions:
 
     def define(self, node: ast.FunctionDef | ast.Lambda, scope: Scope) -> Definition:
         given = node.args
+        if not (given.defaults or given.kw_defaults):
+            return Definition(node, scope, {})
         positional = (given.posonlyargs + given.args)[::-1]
         pairs: list[tuple[ast.arg, ast.expr | None]] = [
             *zip(positional, given.defaults[::-1], strict=False),
@@ -120,12 +127,12 @@ class Expressions:
     def _constant(self, node: ast.Constant, scope: Scope) -> Value:
         return arithmetic.bounded(node.value)
 
-    def _name(self, node: ast.Name, scope: Scope) -> Value:
-        return scope.lookup(node.id)
-
     def _spread(self, nodes: Sequence[ast.expr], scope: Scope) -> list[Value]:
         # Everything is evaluated before a splat can fail, so that no side effect is missed.
         parts = [self.evaluate(n.value if isinstance(n, ast.Starred) else n, scope) for n in nodes]
+        arithmetic.check_length(len(parts))
+        if ast.Starred not in map(type, nodes):
+            return parts
         values: list[Value] = []
         for node, part in zip(nodes, parts, strict=True):
             values += arithmetic.items(part) if isinstance(node, ast.Starred) else [part]
@@ -288,7 +295,6 @@ _HANDLERS: dict[type, Callable[[Expressions, Any, Scope], Value]] = {
     ast.Lambda: Expressions.define,
     ast.List: Expressions._sequence,
     ast.ListComp: Expressions._comprehension,
-    ast.Name: Expressions._name,
     ast.NamedExpr: Expressions._walrus,
     ast.Slice: Expressions._slice,
     ast.Subscript: Expressions._subscript,

@@ -6,7 +6,6 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 
 from etl import limits
 from etl.canonical import sha256
@@ -28,6 +27,7 @@ from etl.transform.reader.values import (
 )
 
 _TOKEN = re.compile(r"[a-z][a-z0-9_]*")
+_LEAVES = {ast.Name, ast.Constant, ast.Load}
 
 
 def read_module(source: bytes) -> Problem | str:
@@ -123,21 +123,16 @@ class _Reading:
             raise Unfollowed(Unknown(function, "returns something that may be a tensor"))
 
     def _names(self, tensors: list[Tensor], function: ast.AST, scope: Scope) -> list[str]:
-        @cache
-        def numbers() -> dict[ast.Call | None, int]:
-            calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
-            sites = [call for call in calls if creates_tensor(call, scope)]
-            sites.sort(key=lambda call: (call.lineno, call.col_offset))
-            return {site: number for number, site in enumerate(sites, 1)}
-
+        numbers: dict[ast.Call | None, int] = {}
         names: dict[str, None] = {}
         repeats: dict[str, int] = {}
         for each in tensors:
             start = (each.site.lineno, each.site.col_offset) if each.site else (0, 0)
             name = self._interpreter.leading.get(start, "").lower()
             if name in names or not _TOKEN.fullmatch(name):
+                numbers = numbers or _creating_calls(function, scope)
                 # Calls outside the function are counted after its own, in order of return.
-                name = f"input_{numbers().setdefault(each.site, len(numbers()) + 1)}"
+                name = f"input_{numbers.setdefault(each.site, len(numbers) + 1)}"
             unique = name
             while unique in names:
                 repeats[name] = repeats.get(name, 1) + 1
@@ -159,6 +154,22 @@ class _Reading:
         return {
             name: min(held) for name, held in found.items() if len(held) == 1 and name not in axes
         }
+
+
+def _creating_calls(function: ast.AST, scope: Scope) -> dict[ast.Call | None, int]:
+    """Numbers them in source order. ast.walk would spend most of its time on the leaves."""
+    sites, pending = [], [function]
+    while pending:
+        node = pending.pop()
+        if type(node) is ast.Call and creates_tensor(node, scope):
+            sites.append(node)
+        for field in node._fields:
+            held = getattr(node, field)
+            for child in held if type(held) is list else (held,):
+                if type(child) not in _LEAVES and isinstance(child, ast.AST):
+                    pending.append(child)
+    sites.sort(key=lambda call: (call.lineno, call.col_offset))
+    return {site: number for number, site in enumerate(sites, 1)}
 
 
 def _axis_spellings(tensors: list[Tensor], scope: Scope) -> dict[str, NamedInt]:
