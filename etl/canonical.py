@@ -2,25 +2,30 @@
 
 import hashlib
 import math
-import re
+from collections.abc import Iterable
 from typing import Any
 
 import orjson
-
-_FAST = orjson.OPT_STRICT_INTEGER | orjson.OPT_SORT_KEYS
-_WHOLE = re.compile(rb"\.0[,}\]]")
-_EXPONENT = re.compile(rb"e[-+\d]\d{0,3}+[,}\]]")
 
 
 def canonical(value: object) -> bytes:
     """Raises ValueError for what the RFC cannot hold: NaN, inexact integers, lone surrogates."""
     try:
-        text = orjson.dumps(value, option=_FAST)
-        if type(value) is not float and _is_canonical(text):
-            return text
         return orjson.dumps(_prepared(value), option=orjson.OPT_STRICT_INTEGER)
     except orjson.JSONEncodeError as error:
         raise ValueError(f"not canonical JSON: {error}") from None
+
+
+def canonical_of_valid(spec: object, numbers: Iterable[float] = ()) -> bytes:
+    """The same, several times faster, for a validated spec whose only floats are in `numbers`.
+
+    Its keys are ASCII, so orjson can stray from the RFC only in a float that is whole, or small
+    enough for an exponent.
+    """
+    for number in numbers:
+        if type(number) is float and (number.is_integer() or abs(number) < 1e-4):
+            return canonical(spec)
+    return orjson.dumps(spec, option=orjson.OPT_SORT_KEYS)
 
 
 def sha256(data: bytes) -> str:
@@ -49,19 +54,17 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
-def _is_canonical(text: bytes) -> bool:
-    """orjson strays from the RFC only in whole floats, exponents, NaN (as null) and the order of
-    keys beyond ASCII. A string that merely looks like one of them costs time, not correctness."""
-    return text.isascii() and not (b"null" in text or _WHOLE.search(text) or _EXPONENT.search(text))
-
-
 def _prepared(value: Any) -> Any:
     if isinstance(value, dict):
-        keys = sorted(value, key=lambda key: key.encode("utf-16-be"))
+        keys = sorted(value, key=_utf16)
         return {key: _prepared(value[key]) for key in keys}
     if isinstance(value, list | tuple):
         return [_prepared(item) for item in value]
     return orjson.Fragment(_js_number(value)) if isinstance(value, float) else value
+
+
+def _utf16(key: str) -> bytes:
+    return key.encode("utf-16-be")
 
 
 def _js_number(value: float) -> str:

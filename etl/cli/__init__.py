@@ -2,7 +2,6 @@
 
 import gc
 import io
-import os
 import sys
 
 import click
@@ -26,8 +25,6 @@ for command in (*loads.COMMANDS, *store.COMMANDS, *changes.COMMANDS):
 def main() -> None:
     # Syntax trees and JSON hold no cycles, so frequent collections would only walk them again.
     gc.set_threshold(500_000)
-    # Spares a search of every installed package for plugins that our models do not use.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -104,7 +104,7 @@ def verify(as_json: bool, store: str) -> None:
 @store_option
 def rebuild(as_json: bool, store: str) -> None:
     """Repair or update the store from its own upstream bytes, offline."""
-    from etl.pipeline.upkeep import rebuild
+    from etl.pipeline.rebuilding import rebuild
 
     result = rebuild(store)
     if as_json:
@@ -169,7 +169,7 @@ def remove(yes: bool, store: str, **filters: Sequence[str]) -> None:
 def _warn_about(store: Store, batches: list[Batch]) -> None:
     from etl.fetch.sample import NOTICE
     from etl.models import SAMPLE
-    from etl.pipeline.upkeep import outdated_notice
+    from etl.pipeline.stored import outdated_notice
 
     warn(outdated_notice(store), NOTICE if any(b.origin == SAMPLE for b in batches) else None)
 

@@ -75,9 +75,9 @@ class Store:
         files[layout.file_of(batch, layout.DESCRIPTION)] = sha256(layout.render_description(batch))
         return {path: what for path, d in files.items() if (what := self.damage(path, d))}
 
-    def damaged_inputs(self, batch: Batch) -> list[str]:
-        files = layout.located(batch).items()
-        return [path for path, d in files if layout.is_input(path) and self.damage(path, d)]
+    def damaged_inputs(self, *batches: Batch) -> list[str]:
+        files = {path: d for batch in batches for path, d in layout.located(batch).items()}
+        return [path for path, d in files.items() if layout.is_input(path) and self.damage(path, d)]
 
     def rows(self, batch: Batch) -> list[Json]:
         return layout.parse_lines(self._read(batch, layout.file_of(batch, layout.ROWS)))

@@ -29,11 +29,12 @@ from etl.models import (
     Side,
     TimingPath,
 )
-from etl.pipeline.background import BackgroundReader
-from etl.pipeline.loader import adopt_spelling
+from etl.pipeline.background import reading
 from etl.pipeline.progress import Progress
+from etl.pipeline.stored import adopt_spelling
 from etl.text import count, well_formed
 from etl.transform.modes import file_mode
+from etl.transform.problems import ProblemReader
 from etl.transform.timings import read_timings
 
 if TYPE_CHECKING:
@@ -73,14 +74,11 @@ def diff_releases(
         gatherer = _Gatherer(location, store, progress, stack)
         after = gatherer.named(new)
         before = gatherer.old(old)
-        differing = _differing(before, after), _differing(after, before)
-        reader = stack.enter_context(closing(BackgroundReader()))
-        reader.expect(module for modules in differing for module in modules.values())
-
-        # polars starts threads and takes a while, so it comes after the reader's helper.
+    differing = _differing(before, after), _differing(after, before)
+    reader = ProblemReader()
+    with reading(reader, (module for each in differing for module in each.values())):
         from etl.changes.difference import Diff
-
-        was, now = ({path: reader.read(m) for path, m in each.items()} for each in differing)
+    was, now = ({path: reader.read(module) for path, module in each.items()} for each in differing)
     sides = _side(before, after, was), _side(after, before, now)
     return Diff(*sides, (was, now), threshold, sigma, list(dict.fromkeys(gatherer.warnings)))
 

@@ -1,13 +1,13 @@
-"""Takes planned batches through fetch, transform and load, and reports on them."""
+"""Takes planned batches through fetch, transform and load."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from etl import limits
 from etl.errors import InputError, LoadError, StrictError
 from etl.fetch.locate import Location, open_releases
 from etl.fetch.release import Releases
@@ -15,7 +15,6 @@ from etl.fetch.sample import NOTICE
 from etl.load.store import Store, StorePath
 from etl.load.writer import Writer
 from etl.models import (
-    COUNTS,
     FILE,
     FOLDER,
     REJECTED,
@@ -29,14 +28,15 @@ from etl.models import (
 )
 from etl.pipeline.plans import content_digest, identified
 from etl.pipeline.progress import Progress
-from etl.pipeline.upkeep import outdated_notice, with_counts
+from etl.pipeline.stored import adopt_spelling, outdated_notice
+from etl.pipeline.tally import tally
 from etl.text import count, some
 
 if TYPE_CHECKING:
-    from etl.pipeline.background import BackgroundReader
-    from etl.transform.batches import Transformer
+    from etl.pipeline.deriving import Deriver, Job
 
-_REASONS_SHOWN = 10
+# Batches are derived in groups of about this much timing text, which bounds the memory.
+_GROUP_BYTES = limits.MIB // 2
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def loading(
     with ExitStack() as cleanup:
         releases = cleanup.enter_context(closing(open_releases(location, progress.say)))
         target = Store(store) if dry_run else cleanup.enter_context(Writer(store))
-        loader = Loader(releases, target, progress, strict, cleanup)
+        loader = Loader(releases, target, progress, strict)
         yield loader
         loader.finish()
     if errors := loader.report.errors:
@@ -55,12 +55,7 @@ def loading(
 
 class Loader:
     def __init__(
-        self,
-        releases: Releases,
-        target: Store | Writer,
-        progress: Progress,
-        strict: bool,
-        cleanup: ExitStack,
+        self, releases: Releases, target: Store | Writer, progress: Progress, strict: bool
     ) -> None:
         """With a Store for a target, it is a dry run."""
         writer, store = (target, target.store) if isinstance(target, Writer) else (None, target)
@@ -73,8 +68,7 @@ class Loader:
         self.unmatched: dict[str, list[str]] = {}
         """By its place, the problems of each new file that names some without a module."""
         self._writer = writer
-        self._cleanup = cleanup
-        self._held: list[tuple[Batch, Inputs, Derived]] | None = [] if strict else None
+        self._held: list[tuple[Job, Derived]] | None = [] if strict else None
         self._seen: set[str] = set()
         if releases.source.origin == SAMPLE:
             self.report.warn(NOTICE)
@@ -83,60 +77,45 @@ class Loader:
 
     def all_stored(self, batches: list[Batch]) -> bool:
         """Counts these as existing, unless one has lost an input that a fetch would restore."""
-        if any(map(self.store.damaged_inputs, batches)):
+        if self.store.damaged_inputs(*batches):
             return False
         self.report.batches["existing"] += len(batches)
         return True
 
     def load(self, snapshot: Snapshot, plans: Iterable[Batch]) -> None:
-        wanted = [
-            plan
-            for plan in plans
-            if not (
-                plan.id in self.store.batches and self.all_stored([self.store.batches[plan.id]])
-            )
-        ]
+        stored = self.store.batches
+        wanted = [p for p in plans if not (p.id in stored and self.all_stored([stored[p.id]]))]
         if not wanted:
             return
         files = {plan.path: plan.timing_blob for plan in wanted}
         modules, licence, timings = self.releases.read(snapshot, files)
-        for plan, path, data in zip(wanted, files, timings, strict=True):
-            place = self.releases.place(path, snapshot.commit)
-            try:
-                self.load_one(plan, data, modules, licence, place)
-            except InputError as error:
-                self.report.errors.append(str(error))
+        places = (self.releases.place(path, snapshot.commit) for path in files)
+        self.load_files(zip(wanted, timings, places, strict=True), modules, licence)
 
-    def load_one(
+    def load_files(
         self,
-        plan: Batch,
-        data: bytes | None,
+        files: Iterable[tuple[Batch, bytes | None, str]],
         modules: Mapping[str, Blob],
         licence: bytes | None,
-        place: str,
     ) -> None:
-        from etl.transform.timings import read_timings
-
-        timings = read_timings(data, place)
-        if not plan.mode:
-            raise InputError(f"{place}: the file's name tells no mode")
-        inputs = Inputs(data or b"", modules, licence)
-        if plan.origin in (FILE, FOLDER):
-            plan = self._stored_copy(plan) or identified(plan, content_digest(timings.entries))
-        if plan.id in self.store.batches or plan.id in self._seen:
-            self._keep(plan.id, inputs)
-            return
-        self._seen.add(plan.id)
-        self._reader.expect(modules[e.path] for e in timings.entries if e.path in modules)
-        derived = self._transformer.derive(plan, timings, modules)
-        batch = with_counts(plan, derived)
-        self._tell(batch, derived, place)
-        if any(entry.path not in modules for entry in timings.entries):
-            self.unmatched[place] = [entry.path for entry in timings.entries]
-        if self._held is None:
-            self._stage(batch, inputs, derived)
-        else:
-            self._held.append((batch, inputs, derived))
+        """Each file is its plan, its bytes, and how messages name it."""
+        group: list[Job] = []
+        for plan, data, place in files:
+            try:
+                job = self._job(plan, data, Inputs(data or b"", modules, licence), place)
+            except InputError as error:
+                self.report.errors.append(str(error))
+                continue
+            if job.batch.id in self.store.batches or job.batch.id in self._seen:
+                self._keep(job)
+                continue
+            self._seen.add(job.batch.id)
+            group.append(job)
+            if sum(len(job.inputs.timing) for job in group) > _GROUP_BYTES:
+                self._derive(group)
+                group = []
+        if group:
+            self._derive(group)
 
     def note_skipped(self, paths: Iterable[str]) -> None:
         if skipped := sorted(set(paths)):
@@ -152,79 +131,56 @@ class Loader:
                 causes = [count(rejected, "rejected row")] * bool(rejected) + self.report.errors
                 failure = StrictError if rejected else LoadError
                 raise failure(f"--strict wrote nothing: {'; '.join(causes)}", self.report)
-            for held in self._held:
-                self._stage(*held)
+            for job, derived in self._held:
+                self._stage(job, derived)
         if self._writer:
             self._writer.commit()
 
-    @cached_property
-    def _transformer(self) -> Transformer:
-        from etl.transform.batches import Transformer
+    def _job(self, plan: Batch, data: bytes | None, inputs: Inputs, place: str) -> Job:
+        from etl.pipeline.deriving import Job
+        from etl.transform.timings import read_timings
 
-        return Transformer(self._reader)
-
-    @cached_property
-    def _reader(self) -> BackgroundReader:
-        from etl.pipeline.background import BackgroundReader
-
-        return self._cleanup.enter_context(closing(BackgroundReader()))
+        timings = read_timings(data, place)
+        if not plan.mode:
+            raise InputError(f"{place}: the file's name tells no mode")
+        if plan.origin in (FILE, FOLDER):
+            # By its bytes first, in case another version of the reader saw other values in them.
+            copy = self._by_bytes.get(identified(plan, plan.timing_blob).id)
+            plan = copy or identified(plan, content_digest(timings.entries))
+        return Job(plan, inputs, timings, place)
 
     @cached_property
     def _by_bytes(self) -> dict[str, Batch]:
         local = (b for b in self.store.batches.values() if b.origin in (FILE, FOLDER))
         return {identified(batch, batch.timing_blob).id: batch for batch in local}
 
-    def _stored_copy(self, plan: Batch) -> Batch | None:
-        """Found by its bytes, in case another version of the reader saw other values in them."""
-        return self._by_bytes.get(identified(plan, plan.timing_blob).id)
+    @cached_property
+    def _deriver(self) -> Deriver:
+        from etl.pipeline.deriving import Deriver
 
-    def _keep(self, batch: str, inputs: Inputs) -> None:
+        return Deriver()
+
+    def _keep(self, job: Job) -> None:
         self.report.batches["existing"] += 1
-        stored = self.store.batches.get(batch)
+        stored = self.store.batches.get(job.batch.id)
         if self._writer and stored and self.store.damaged_inputs(stored):
-            for path in self._writer.restore(stored, inputs):
+            for path in self._writer.restore(stored, job.inputs):
                 self.report.warn(f"restored {self.store.path / path}")
 
-    def _stage(self, batch: Batch, inputs: Inputs, derived: Derived) -> None:
+    def _derive(self, group: list[Job]) -> None:
+        for job, derived in self._deriver.derive(group):
+            tally(self.report, job.batch, derived, job.place)
+            problems = [entry.path for entry in job.timings.entries]
+            if not self.commit_each and not job.inputs.modules.keys() >= set(problems):
+                self.unmatched[job.place] = problems
+            if self._held is None:
+                self._stage(job, derived)
+            else:
+                self._held.append((job, derived))
+
+    def _stage(self, job: Job, derived: Derived) -> None:
         if self._writer:
-            batch = self._writer.stage(batch, inputs, derived)
+            batch = self._writer.stage(job.batch, job.inputs, derived)
             if self.commit_each:
                 self._writer.commit()
                 self.progress.stored(batch)
-
-    def _tell(self, batch: Batch, derived: Derived, place: str) -> None:
-        report = self.report
-        report.batches["new"] += 1
-        report.loaded.append(batch.summary())
-        for name in COUNTS:
-            report.counts[name] += batch.counts[name]
-        reasons = defaultdict(list)
-        for row in derived.rows:
-            path = f"{row['level']}/{row['problem']}"
-            if row["status"] == REJECTED:
-                reasons[row["reason"]].append(path)
-            if row["stale"] and batch.host not in report.stale.setdefault(path, []):
-                report.stale[path].append(batch.host)
-        notes = derived.warnings + [
-            f"rejected {some(paths, 3)}: {reason}"
-            for reason, paths in list(reasons.items())[:_REASONS_SHOWN]
-        ]
-        if unshown := sum(map(len, list(reasons.values())[_REASONS_SHOWN:])):
-            notes.append(
-                f"rejected {unshown:,} more; `kbetl export --format csv` gives each reason"
-            )
-        if derived.rows and batch.counts["failed"] * 2 > len(derived.rows):
-            notes.append(
-                f"{batch.counts['failed']} of its {len(derived.rows)} entries hold no timing"
-            )
-        report.warnings += [f"{place}: {note}" for note in notes]
-
-
-def adopt_spelling(releases: Releases, store: Store) -> str:
-    """GitHub ignores case in a repository's name, so one typed anew is still the stored one."""
-    source = releases.source
-    for batch in store.batches.values() if source.repository else ():
-        if batch.repository and batch.repository.lower() == source.origin.lower():
-            source.origin = source.repository = batch.repository
-            break
-    return source.origin

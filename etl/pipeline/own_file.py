@@ -55,7 +55,7 @@ def ingest_file(loader: Loader, file: OwnFile, ref: str | None, options: dict[st
 
     place = well_formed(str(file.path))
     modules, licence, _ = releases.read(snapshot, {})
-    loader.load_one(plan, file.data, modules, licence, place)
+    loader.load_files([(plan, file.data, place)], modules, licence)
     if place in loader.unmatched and (
         advice := better_fit(history, snapshot, loader.unmatched[place])
     ):

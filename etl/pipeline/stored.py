@@ -1,10 +1,13 @@
-"""Chooses stored batches by filters as a user writes them."""
+"""What the other stages need to know of a store."""
 
 from collections.abc import Sequence
 
+from etl import transform
+from etl.fetch.release import Releases
 from etl.load.selection import Filters, select
 from etl.load.store import Store, StorePath
 from etl.models import Batch
+from etl.text import count
 from etl.transform.modes import mode_key
 
 
@@ -15,3 +18,23 @@ def chosen(
     store, wanted = Store.existing(path), Filters(*filters)
     wanted = wanted._replace(mode=[mode_key(mode) or mode for mode in wanted.mode])
     return store, select(store.batches.values(), wanted, distinct=distinct)
+
+
+def outdated_notice(store: Store) -> str | None:
+    old = sum(batch.transform < transform.VERSION for batch in store.batches.values())
+    if not old:
+        return None
+    return (
+        f"{count(old, 'batch', 'batches')} in {store.path} came from an older transform; "
+        "`kbetl rebuild` brings the store up to date"
+    )
+
+
+def adopt_spelling(releases: Releases, store: Store) -> str:
+    """GitHub ignores case in a repository's name, so one typed anew is still the stored one."""
+    source = releases.source
+    for batch in store.batches.values() if source.repository else ():
+        if batch.repository and batch.repository.lower() == source.origin.lower():
+            source.origin = source.repository = batch.repository
+            break
+    return source.origin

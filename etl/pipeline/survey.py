@@ -11,7 +11,7 @@ from etl.fetch.release import Releases
 from etl.fetch.sample import NOTICE
 from etl.load.store import Store, StorePath
 from etl.models import SAMPLE, Json, TimingPath
-from etl.pipeline.loader import adopt_spelling
+from etl.pipeline.stored import adopt_spelling
 from etl.transform.modes import file_mode
 
 

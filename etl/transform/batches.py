@@ -1,24 +1,26 @@
 """Joins a timing file to its modules: one row for every entry, and a run for every good one."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, partial
+from typing import TypeVar
 
 from etl.canonical import comparison_key
 from etl.models import PASSED, REJECTED, Batch, Blob, Derived, Entry, Json, Problem
 from etl.text import count, slug, some
 from etl.transform import hardware, manifests, modes, names
-from etl.transform.manifests import ManifestError, Sealed
+from etl.transform.manifests import ManifestError, Sealed, Subject
 from etl.transform.problems import ProblemReader
 from etl.transform.timings import TimingFile
 
+T = TypeVar("T")
+
 
 class Transformer:
-    """Derives batches. Those of one commit share their operations, so pass them in a row."""
+    """Derives batches. Neighbouring commits share most manifests, so pass them in order."""
 
     def __init__(self, reader: ProblemReader) -> None:
         self._reader = reader
-        self._commit: tuple[str, str] | None = None
         self._operations: dict[str, _Operation] = {}
 
     def derive(self, batch: Batch, timings: TimingFile, modules: Mapping[str, Blob]) -> Derived:
@@ -26,8 +28,6 @@ class Transformer:
         if batch.repository:
             folder = "/".join(filter(None, (batch.commit, batch.root, prefix)))
             prefix = f"https://github.com/{batch.repository}/blob/{folder}"
-        if self._commit != (prefix, batch.modules):
-            self._commit, self._operations = (prefix, batch.modules), {}
         builder = _Builder(batch, timings.entries)
         stale = set(batch.stale or ())
         rows = []
@@ -43,14 +43,20 @@ class Transformer:
             }
             if entry.status == PASSED:
                 try:
-                    if path not in self._operations:
-                        facts = self._facts(batch, modules.get(path))
-                        self._operations[path] = _Operation(entry, facts, f"{prefix}/{path}")
-                    row |= builder.run(entry, self._operations[path])
+                    facts = self._facts(batch, modules.get(path))
+                    row |= builder.run(entry, self._operation(entry, facts, f"{prefix}/{path}"))
                 except ManifestError as error:
                     row |= {"status": REJECTED, "reason": str(error)}
             rows.append(row)
         return Derived(builder.manifests, rows, timings.warnings + builder.warnings())
+
+    def _operation(self, entry: Entry, facts: Problem, uri: str) -> "_Operation":
+        known = self._operations.get(entry.path)
+        if known is None or known.subject.facts is not facts or len(known.uri) != len(uri):
+            known = self._operations[entry.path] = _Operation(entry, facts, uri)
+        elif known.uri != uri:
+            known.move(uri)
+        return known
 
     def _facts(self, batch: Batch, module: Blob | None) -> Problem:
         if module is None:
@@ -63,26 +69,34 @@ class Transformer:
 
 
 class _Operation:
-    """A problem at one commit, with the manifests that do not depend on a host."""
+    """One version of a problem, with the manifests that do not depend on a host."""
 
     def __init__(self, entry: Entry, facts: Problem, uri: str) -> None:
+        self.uri = uri
         self.subject = manifests.subject(entry.level, entry.problem, facts)
         self.sealed = manifests.operation(self.subject, uri)
-        self._workloads: dict[str | None, tuple[Sealed, str]] = {}
-        self._implementations: dict[tuple[str, str], Sealed] = {}
+        self.shapes = facts.shapes()
+        # Each with the digest of the operation that it points to.
+        self._built: dict[object, tuple[Sealed, str]] = {}
 
-    def workload(self, precision: str | None) -> tuple[Sealed, str]:
-        """The manifest, and its shapes in words."""
-        if precision not in self._workloads:
-            sealed = manifests.workload(self.subject, self.sealed.digest, precision)
-            self._workloads[precision] = sealed, self.subject.facts.shapes(precision)
-        return self._workloads[precision]
+    def move(self, uri: str) -> None:
+        self.sealed, self.uri = manifests.repointed(self.sealed, "uri", self.uri, uri), uri
+
+    def workload(self, precision: str | None) -> Sealed:
+        return self._dependent(manifests.workload, "operationSpecDigest", precision)
 
     def implementation(self, mode: tuple[str, str]) -> Sealed:
-        if mode not in self._implementations:
-            sealed = manifests.implementation(self.subject, self.sealed.digest, *mode)
-            self._implementations[mode] = sealed
-        return self._implementations[mode]
+        return self._dependent(manifests.implementation, "specDigest", mode)
+
+    def _dependent(
+        self, build: Callable[[Subject, str, T], Sealed], key: str, variant: T
+    ) -> Sealed:
+        digest = self.sealed.digest
+        sealed, target = self._built.get(variant) or (build(self.subject, digest, variant), digest)
+        if target != digest:
+            sealed = manifests.repointed(sealed, key, target, digest)
+        self._built[variant] = sealed, digest
+        return sealed
 
 
 class _Builder:
@@ -123,7 +137,7 @@ class _Builder:
         if gpu is None:
             raise ManifestError("no hardware: pass --hardware")
         precision = entry.precision or self._stated_precision
-        workload, shapes = operation.workload(precision)
+        workload = operation.workload(precision)
         implementation = operation.implementation(self._mode)
         protocol, environment = self._protocol(entry.trials), self._environment(gpu)
         metadata = names.metadata(f"{self._name}-{subject.slug}", subject.title + self._title)
@@ -158,7 +172,7 @@ class _Builder:
             "samples": entry.trials,
             "hardware": gpu,
             "precision": precision,
-            "shapes": shapes,
+            "shapes": subject.facts.shapes(precision) if precision else operation.shapes,
             "run_name": metadata["name"],
             "run_digest": run.digest,
             "comparison_key": comparison_key(

@@ -1,17 +1,20 @@
 """Builds each manifest kind. The format fixes everything inside a `spec`, oddities included."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
 import orjson
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 
-from etl.canonical import canonical, sha256
+from etl.canonical import canonical, canonical_of_valid, sha256
 from etl.models import Entry, Json, Problem
 from etl.text import slug
-from etl.transform import hardware, modes, names, schema
+from etl.transform import hardware, modes, names
 from etl.transform.timings import interval, nanoseconds
+from etl.transform.validation import validators
+
+API_VERSION = "kernelindex.dev/v1alpha1"
 
 
 class Sealed(NamedTuple):
@@ -47,7 +50,7 @@ def project() -> Sealed:
         "repository": "https://github.com/pytorch/pytorch",
         "host": {"kind": "github", "id": "pytorch/pytorch"},
     }
-    return _seal(schema.SoftwareProject, {"name": "pytorch", "title": "PyTorch"}, spec)
+    return _seal("SoftwareProject", {"name": "pytorch", "title": "PyTorch"}, spec)
 
 
 def operation(problem: Subject, uri: str) -> Sealed:
@@ -63,7 +66,7 @@ def operation(problem: Subject, uri: str) -> Sealed:
         "semantics": {"mutation": "none", "determinism": "unspecified"},
         "reference": {"language": "python", "artifact": {"uri": uri, "digest": facts.sha256}},
     }
-    return _seal(schema.OperationSpec, names.metadata(problem.slug, problem.title), spec)
+    return _seal("OperationSpec", names.metadata(problem.slug, problem.title), spec)
 
 
 def workload(problem: Subject, operation_digest: str, precision: str | None) -> Sealed:
@@ -83,10 +86,11 @@ def workload(problem: Subject, operation_digest: str, precision: str | None) -> 
             for name, value in facts.scalars.items()
         }
     metadata = names.metadata(f"{problem.slug}-case", f"{problem.title} · KernelBench inputs")
-    return _seal(schema.WorkloadCase, metadata, spec)
+    return _seal("WorkloadCase", metadata, spec, facts.scalars.values())
 
 
-def implementation(problem: Subject, operation_digest: str, mode: str, mode_title: str) -> Sealed:
+def implementation(problem: Subject, operation_digest: str, titled_mode: tuple[str, str]) -> Sealed:
+    mode, mode_title = titled_mode
     spec = {
         "projectRevision": {},
         "operation": {"specDigest": operation_digest},
@@ -106,7 +110,7 @@ def implementation(problem: Subject, operation_digest: str, mode: str, mode_titl
     metadata: Json = names.metadata(f"{problem.slug}-{mode}", f"{problem.title} · {mode_title}")
     if mode == modes.EAGER:
         metadata["labels"] = {"role": "baseline"}
-    return _seal(schema.ImplementationRevision, metadata, spec)
+    return _seal("ImplementationRevision", metadata, spec)
 
 
 def protocol(trials: int | None) -> Sealed:
@@ -127,7 +131,7 @@ def protocol(trials: int | None) -> Sealed:
         },
     }
     metadata = names.metadata("timing-v1", "KernelBench baseline timing")
-    return _seal(schema.BenchmarkProtocol, metadata, spec)
+    return _seal("BenchmarkProtocol", metadata, spec)
 
 
 def environment(host: str, gpu: str, options: Mapping[str, str], *, mixed: bool) -> Sealed:
@@ -141,7 +145,7 @@ def environment(host: str, gpu: str, options: Mapping[str, str], *, mixed: bool)
         f"KernelBench host · {gpu.removeprefix('NVIDIA ')} ({names.provider(host)})",
     )
     spec = {"hardware": hardware.profile(gpu), "software": software}
-    return _seal(schema.ExecutionEnvironment, metadata, spec)
+    return _seal("ExecutionEnvironment", metadata, spec)
 
 
 def run_figures(entry: Entry) -> tuple[Json, dict[str, float]]:
@@ -166,32 +170,38 @@ def run_figures(entry: Entry) -> tuple[Json, dict[str, float]]:
         spec["measurements"] = [
             {"metric": "latency", "unit": "ns", "statistic": "std", "value": std}
         ]
-    return spec, metrics
+    return spec, {name: int(ms) if ms.is_integer() else ms for name, ms in metrics.items()}
 
 
 def run(metadata: Json, spec: Json) -> Sealed:
-    return _seal(schema.BenchmarkRun, metadata, spec)
+    return _seal("BenchmarkRun", metadata, spec, spec["sourceNative"]["metrics"].values())
 
 
-def _seal(model: type[schema.Manifest], metadata: Json, spec: Json) -> Sealed:
-    kind, head, validate = _kind(model)
+def repointed(sealed: Sealed, key: str, old: str, new: str) -> Sealed:
+    """The manifest with another commit or digest in one field, which leaves it as valid as it was.
+
+    Most modules outlive many commits, and this takes a tenth of building their manifests anew.
+    """
+    json = sealed.json.replace(orjson.dumps({key: old})[1:-1], orjson.dumps({key: new})[1:-1])
+    head, tail = json[: json.index(b',"metadata":')], json[json.index(b',"spec":') :]
+    return Sealed(sha256(head + tail), json)
+
+
+def _seal(kind: str, metadata: Json, spec: Json, floats: Iterable[float] = ()) -> Sealed:
     try:
-        validate(
-            {"apiVersion": schema.API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
+        validators()[kind](
+            {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
         )
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"]))
         raise ManifestError(f"{kind} cannot hold {field}: {first['msg']}") from None
     # The spec is the costly part, so the digest and the manifest share one rendering of it.
-    tail = b',"spec":' + canonical(spec) + b"}"
+    head, tail = _head(kind), b',"spec":' + canonical_of_valid(spec, floats) + b"}"
     about = orjson.dumps(metadata, option=orjson.OPT_SORT_KEYS)
     return Sealed(sha256(head + tail), b"".join((head, b',"metadata":', about, tail)))
 
 
 @cache
-def _kind(model: type[schema.Manifest]) -> tuple[str, bytes, Callable[[Json], object]]:
-    """A model's name, the start of its canonical JSON, and its validator."""
-    model.model_rebuild()
-    head = canonical({"apiVersion": schema.API_VERSION, "kind": model.__name__})[:-1]
-    return model.__name__, head, model.__pydantic_validator__.validate_python
+def _head(kind: str) -> bytes:
+    return canonical({"apiVersion": API_VERSION, "kind": kind}).removesuffix(b"}")

@@ -1,18 +1,16 @@
 """The seven manifest kinds as strict models: the part of kernelindex.dev/v1alpha1 that we write.
 
 Nested parts are TypedDicts, so a manifest is validated as the plain dict that is then hashed,
-with no instances to build and dump.
+with no instances to build and dump. validation.py runs them.
 """
 
-from typing import Annotated, Final, Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 from pydantic import Field as Bounds
 from typing_extensions import TypedDict
 
 from etl.limits import EXACT_INTEGER
-
-API_VERSION: Final = "kernelindex.dev/v1alpha1"
 
 Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
 Token = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
@@ -33,7 +31,7 @@ class Metadata(TypedDict):
 
 
 class Manifest(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
     apiVersion: Literal["kernelindex.dev/v1alpha1"]
     metadata: Metadata

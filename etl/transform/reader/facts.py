@@ -41,14 +41,17 @@ def read_module(source: bytes) -> Problem | str:
         return well_formed(f"the module is not valid Python: {place}{cause}")
     except (RecursionError, MemoryError):
         return "the module is nested too deeply to parse"
+    reading = _Reading(source)
     try:
-        return _Reading(source).problem(tree)
+        return reading.problem(tree)
     except Unfollowed as error:
         return well_formed(f"cannot know the inputs: {_explain(error.cause, source)}")
     except Exhausted as error:
         return f"the module is over a limit: {error}"
     except RecursionError:
         return "the module is nested too deeply to follow"
+    finally:
+        reading.release()
 
 
 def _explain(cause: str | Unknown, source: bytes) -> str:
@@ -68,6 +71,10 @@ class _Reading:
         self._source = source
         self._interpreter = Interpreter()
         self._state = self._interpreter.state
+
+    def release(self) -> None:
+        """Functions and their module refer to each other, which would keep the tree alive."""
+        self._state.module.names.clear()
 
     def problem(self, tree: ast.Module) -> Problem:
         if stopped := self._interpreter.block(tree.body, self._state.module):

@@ -1,16 +1,16 @@
 """Rebuild: derives batches again from their stored inputs, offline."""
 
 import shlex
-from collections import Counter
 from typing import NamedTuple
 
 from etl import transform
 from etl.errors import InputError, StoreError
 from etl.load import layout
-from etl.load.store import Store, StorePath
+from etl.load.store import StorePath
 from etl.load.writer import Writer
-from etl.models import COUNTS, FILE, FOLDER, SAMPLE, Batch, Derived, Json
-from etl.text import count
+from etl.models import FILE, FOLDER, SAMPLE, Batch, Json
+from etl.pipeline.deriving import Deriver, Job
+from etl.transform.timings import read_timings
 
 
 class Rebuilt(NamedTuple):
@@ -22,28 +22,8 @@ class Rebuilt(NamedTuple):
     errors: list[str]
 
 
-def outdated_notice(store: Store) -> str | None:
-    old = sum(batch.transform < transform.VERSION for batch in store.batches.values())
-    if not old:
-        return None
-    return (
-        f"{count(old, 'batch', 'batches')} in {store.path} came from an older transform; "
-        "`kbetl rebuild` brings the store up to date"
-    )
-
-
-def with_counts(batch: Batch, derived: Derived) -> Batch:
-    counts = Counter(row["status"] for row in derived.rows)
-    counts["stale"] = sum(bool(row["stale"]) for row in derived.rows)
-    return batch._replace(counts={name: counts[name] for name in COUNTS})
-
-
 def rebuild(path: StorePath) -> Rebuilt:
-    from etl.transform.batches import Transformer
-    from etl.transform.problems import ProblemReader
-    from etl.transform.timings import read_timings
-
-    transformer = Transformer(ProblemReader())
+    deriver = Deriver()
     repaired: list[str] = []
     changed: list[Json] = []
     errors: list[str] = []
@@ -70,11 +50,11 @@ def rebuild(path: StorePath) -> Rebuilt:
             except InputError as error:
                 errors.append(f"{old.label} stays as it was: {error}")
                 continue
-            new = old._replace(transform=transform.VERSION)
-            derived = transformer.derive(new, timings, inputs.modules)
+            current = old._replace(transform=transform.VERSION)
+            ((job, derived),) = deriver.derive([Job(current, inputs, timings, old.label)])
             if layout.file_of(old, layout.ROWS) not in damaged:
                 changed += _changed_runs(old, store.rows(old), derived.rows)
-            if writer.stage(with_counts(new, derived), inputs, derived) != old:
+            if writer.stage(job.batch, inputs, derived) != old:
                 upgraded += 1
             repaired += damaged
         writer.commit()
