@@ -25,6 +25,8 @@ for command in (*loads.COMMANDS, *store.COMMANDS, *changes.COMMANDS):
 def main() -> None:
     # Syntax trees and JSON hold no cycles, so frequent collections would only walk them again.
     gc.set_threshold(500_000)
+    # The thread that writes batches makes many short calls, and waits this long after each.
+    sys.setswitchinterval(0.0002)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

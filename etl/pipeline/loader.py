@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from etl import limits
@@ -26,6 +26,7 @@ from etl.models import (
     LoadReport,
     Snapshot,
 )
+from etl.pipeline.behind import Behind
 from etl.pipeline.plans import content_digest, identified
 from etl.pipeline.progress import Progress
 from etl.pipeline.stored import adopt_spelling, outdated_notice
@@ -168,15 +169,16 @@ class Loader:
                 self.report.warn(f"restored {self.store.path / path}")
 
     def _derive(self, group: list[Job]) -> None:
-        for job, derived in self._deriver.derive(group):
-            tally(self.report, job.batch, derived, job.place)
-            problems = [entry.path for entry in job.timings.entries]
-            if not self.commit_each and not job.inputs.modules.keys() >= set(problems):
-                self.unmatched[job.place] = problems
-            if self._held is None:
-                self._stage(job, derived)
-            else:
-                self._held.append((job, derived))
+        with Behind() as behind:
+            for job, derived in self._deriver.derive(group):
+                tally(self.report, job.batch, derived, job.place)
+                problems = [entry.path for entry in job.timings.entries]
+                if not self.commit_each and not job.inputs.modules.keys() >= set(problems):
+                    self.unmatched[job.place] = problems
+                if self._held is None:
+                    behind.run(partial(self._stage, job, derived))
+                else:
+                    self._held.append((job, derived))
 
     def _stage(self, job: Job, derived: Derived) -> None:
         if self._writer:
