@@ -1,6 +1,7 @@
 """What a module has done so far, and how to forget whatever unfollowed code might have changed."""
 
 import ast
+import builtins
 from collections.abc import Iterator
 
 from etl import limits
@@ -28,7 +29,10 @@ _MUTATORS = {
     *("update", "setdefault", "popitem"),
 }
 _HARMLESS_PACKAGES = {"builtins", "logging", "math", "numpy", "torch", "warnings"}
-_HARMFUL = {"builtins.setattr", "numpy.random.shuffle", "torch.utils.swap_tensors"}
+_HARMFUL = {
+    *(f"builtins.{name}" for name in ("filter", "getattr", "map", "setattr", "sorted")),
+    *("numpy.random.shuffle", "torch.utils.swap_tensors"),
+}
 _REBINDS_ANYTHING = {f"builtins.{name}" for name in ("exec", "eval", "globals", "locals", "vars")}
 _SETS_DEFAULT = {"torch.set_default_dtype", "torch.set_default_tensor_type"}
 
@@ -110,8 +114,10 @@ class State:
             self.forget_everything(scope, node)
         elif path in _SETS_DEFAULT:
             self.module.names[DEFAULT_DTYPE] = Unknown(node, "changes the default dtype")
+        package, _, name = path.partition(".")
         return (
-            path.partition(".")[0] not in _HARMLESS_PACKAGES
+            package not in _HARMLESS_PACKAGES
+            or (package == "builtins" and not hasattr(builtins, name))
             or path in _HARMFUL
             or (path.startswith("torch.Tensor.") and changes_receiver(path))
             or any(keyword.arg == "out" for keyword in node.keywords)
