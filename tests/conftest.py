@@ -1,0 +1,71 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("support")
+
+from support.github import GitHub  # noqa: E402
+from support.repository import Repository, release  # noqa: E402
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=200
+)
+settings.load_profile("seeded")
+
+OUTSIDE = {
+    name: Path(os.environ[name]).resolve()
+    for name in ("KBETL_REFERENCE", "KERNELBENCH_CLONE")
+    if os.environ.get(name)
+}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def offline():
+    """No test can reach GitHub: the default API is a port of ours that refuses connections."""
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for name in list(os.environ):
+            if name.startswith(("KBETL_", "GIT_", "GITHUB_", "GH_")) or "proxy" in name.lower():
+                patch.delenv(name)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("KBETL_API_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("PYTHONWARNINGS", "error")
+        patch.setenv("PYTHONUTF8", "1")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def working_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    repository = Repository(tmp_path / "upstream")
+    repository.first = repository.commit(release())
+    return repository
+
+
+@pytest.fixture
+def github(repo, monkeypatch):
+    with GitHub(repo.path) as server:
+        monkeypatch.setenv("KBETL_API_URL", server.url)
+        yield server
+
+
+def outside(name):
+    return OUTSIDE.get(name) or pytest.skip(f"{name} is not set")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    return outside("KBETL_REFERENCE")
+
+
+@pytest.fixture(scope="session")
+def clone():
+    return outside("KERNELBENCH_CLONE")

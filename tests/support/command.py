@@ -1,0 +1,65 @@
+"""Runs the real command as a process."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+KBETL = [sys.executable, "-m", "etl"]
+
+
+def run(*arguments, code=0, command=KBETL, env=None, **options):
+    """Fails on another exit code than `code`, and on any traceback."""
+    options.setdefault("input", "")
+    done = subprocess.run(
+        [*command, *map(os.fspath, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | (env or {}),
+        timeout=200,
+        **options,
+    )
+    assert code is None or done.returncode == code, done.stdout + done.stderr
+    if "--debug" not in arguments:
+        assert "Traceback" not in done.stderr
+        assert "error: unexpected" not in done.stderr
+    return done
+
+
+def answer(*arguments, **options):
+    flag = ["--format", "json"] if arguments[0] in ("diff", "compare") else ["--json"]
+    return json.loads(run(*arguments, *flag, **options).stdout)
+
+
+def refusal(*arguments, code=1, **options):
+    """The one line with which the command fails."""
+    (line,) = run(*arguments, code=code, **options).stderr.splitlines()
+    assert line.startswith("error: ")
+    return line
+
+
+def rows(*arguments):
+    text = run("export", "--format", "csv", *arguments).stdout
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def records(*arguments):
+    return [json.loads(line) for line in run("export", *arguments).stdout.splitlines()]
+
+
+def prose(*arguments):
+    """A text report with its wrapping undone."""
+    return " ".join(run(*arguments).stdout.split())
+
+
+def contents(store="output"):
+    files = (path for path in Path(store).rglob("*") if path.is_file())
+    return {path.relative_to(store).as_posix(): path.read_bytes() for path in files}
+
+
+def occurring(counts):
+    return {name: n for name, n in counts.items() if n}

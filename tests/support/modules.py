@@ -1,0 +1,96 @@
+"""Ordinary PyTorch that a fork might write, with the inputs that it gives."""
+
+PRELUDE = """\
+import math
+import torch
+import torch as th
+import torch.nn.functional as F
+from torch import randn as draw, float16
+B, N = 4, 6
+"""
+
+CASES = {
+    "return [torch.zeros(B, N), torch.ones((B,)), torch.empty([N])]": "4x6 fp32, 4 fp32, 6 fp32",
+    "return [torch.full((B,), 1), torch.full((B,), 1.0), torch.full([B], True)]": (
+        "4 int64, 4 fp32, 4 bool"
+    ),
+    "return [th.rand(size=(B, N), device='cuda'), draw(N, dtype=float16)]": "4x6 fp32, 6 fp16",
+    "x = torch.rand(B, N).half(); return [torch.zeros_like(x), torch.ones_like(x, dtype=int)]": (
+        "4x6 fp16, 4x6 int64"
+    ),
+    "x = torch.rand(B); return [torch.full_like(x, 2), torch.randint_like(x, 0, 5)]": (
+        "4 fp32, 4 fp32"
+    ),
+    "x = torch.rand(B, N); return [x.to('cuda'), x.to(torch.bfloat16), x.to('cuda', torch.int)]": (
+        "4x6 fp32, 4x6 bf16, 4x6 int32"
+    ),
+    "x = torch.rand(B); return [x.cuda().double(), x.to(x.long()), x.type_as(x.bool())]": (
+        "4 fp64, 4 int64, 4 bool"
+    ),
+    "d = 'cuda' if torch.cuda.is_available() else 'cpu'; return [torch.rand(B).to(d)]": "4 fp32",
+    "x = torch.rand(B)\nif torch.cuda.is_available():\n    x = x.cuda()\nreturn [x]": "4 fp32",
+    "x = torch.rand(B, N); return [x.T, x.t(), x.transpose(0, 1), x.permute(1, 0), x.mT]": (
+        "6x4 fp32, 6x4 fp32, 6x4 fp32, 6x4 fp32, 6x4 fp32"
+    ),
+    "x = torch.rand(B, N); return [x[0], x[:, 1:], x[None, ..., ::4], x[-1, :2]]": (
+        "6 fp32, 4x5 fp32, 1x4x2 fp32, 2 fp32"
+    ),
+    "x = torch.rand(B, N); return [x[torch.randperm(3)], x[0, 0], 3.5, None, 'a']": "3x6 fp32",
+    "s = (B, N, 2); c = {'h': 3}; return [torch.rand(s[1], c['h'], *s[-1:], len(s))]": (
+        "6x3x2x3 fp32"
+    ),
+    "x = torch.rand(B, N); return [x.view(-1, 3), x.flatten(), x.unsqueeze(-1).squeeze(0)]": (
+        "8x3 fp32, 24 fp32, 4x6x1 fp32"
+    ),
+    "x = torch.rand(B, 1); return [x.expand(2, -1, N), x.repeat(2, 3), x + torch.rand(N)]": (
+        "2x4x6 fp32, 8x3 fp32, 4x6 fp32"
+    ),
+    "x = torch.rand(B, N); return [torch.cat([x, x], dim=1), torch.stack((x, x), -1), x @ x.T]": (
+        "4x12 fp32, 4x6x2 fp32, 4x4 fp32"
+    ),
+    "x = torch.rand(B, N); return [x.sum(-1, keepdim=True), x.argmax(0), x / x.norm(), x > 0]": (
+        "4x1 fp32, 6 int64, 4x6 fp32, 4x6 bool"
+    ),
+    "i = torch.randint(9, (B,)); return [i * 2, i / 2, i * 0.5, i.int() + 1, (i > 0) * 2]": (
+        "4 int64, 4 fp32, 4 fp32, 4 int32, 4 int64"
+    ),
+    "h = torch.rand(B).half(); return [h * torch.rand(()), h + h.bfloat16(), h + h.long()]": (
+        "4 fp16, 4 fp32, 4 fp16"
+    ),
+    "return [torch.arange(N), torch.arange(1, 2, 0.25), torch.linspace(0, 1, 5), torch.eye(B)]": (
+        "6 int64, 4 fp32, 5 fp32, 4x4 fp32"
+    ),
+    "return [torch.tensor([[1, 2], [3, 4]]), torch.tensor([1, 2.0]), torch.tensor(1.0)]": (
+        "2x2 int64, 2 fp32"
+    ),
+    "return [F.one_hot(torch.randint(0, 3, size=(B,)), 3), F.normalize(torch.rand(B, N))]": (
+        "4x3 int64, 4x6 fp32"
+    ),
+    "x = torch.rand(B); return [torch.where(x > 0, x.double(), 0.0), torch.where(x > 0, 1, 0)]": (
+        "4 fp64, 4 int64"
+    ),
+    "x = torch.empty(B).uniform_(-1, 1); x[0] = 2; x += 1; return [x, x.new_zeros(2, 3)]": (
+        "4 fp32, 2x3 fp32"
+    ),
+    "return [torch.rand(n) for n in (B, N) if n > 4] + [torch.rand(2)] * 2": (
+        "6 fp32, 2 fp32, 2 fp32"
+    ),
+    "xs = []\nfor i in range(2):\n    xs.append(torch.rand(i + 1))\nreturn xs": "1 fp32, 2 fp32",
+    "def make(n, m=2):\n    return torch.rand(n, m)\nreturn make(B), make(m=1, n=N)": (
+        "4x2 fp32, 6x1 fp32"
+    ),
+    "a, *rest = 1, 2, 3; a += int(math.sqrt(16)); return [torch.rand(a, *rest, 2**3 // 3)]": (
+        "5x2x3x2 fp32"
+    ),
+    "k = dict(dtype=torch.float64); return [torch.rand(max(B, N), **k)]": "6 fp64",
+    "with torch.no_grad():\n    return [torch.rand(B, requires_grad=True)]": "4 fp32",
+    "x = torch.rand(B); torch.set_default_dtype(torch.float64); return [x, torch.rand(B)]": (
+        "4 fp32, 4 fp64"
+    ),
+    "s = [B]; t = s; t += [N]; s[0] = 2; print(f'{s}', s); return [torch.rand(s)]": "2x6 fp32",
+}
+
+
+def source(body, top=""):
+    indented = "".join(f"    {line}\n" for line in body.splitlines())
+    return f"{PRELUDE}{top}\ndef get_inputs():\n{indented}"

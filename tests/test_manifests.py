@@ -1,0 +1,206 @@
+import json
+
+import pytest
+from pydantic import ValidationError
+from support.command import ROOT, records, rows, run
+from support.repository import COMPILED, entry, module, timing_path, timings
+
+from etl.defaults import UPSTREAM
+from etl.models import Batch, Blob, Input, Problem
+from etl.transform import hardware, modes, names, schema, validation
+from etl.transform.batches import Transformer
+from etl.transform.problems import ProblemReader
+from etl.transform.timings import read_timings
+
+PUBLISHED = ROOT / "fixtures" / "published"
+
+
+def published_facts(path):
+    lines = map(json.loads, (PUBLISHED / "problems.jsonl").read_text().splitlines())
+    (line,) = (line for line in lines if line["problem"] == path)
+    axes = line["axes"]
+    inputs = tuple(
+        Input(i["name"], tuple(i["shape"]), tuple(axes.get(d, d) for d in i["shape"]), i["dtype"])
+        for i in line["inputs"]
+    )
+    scalars = {name: value for name, value in line["scalars"].items() if name not in axes}
+    return Problem(f"sha256:{line['sha256']}", line["size"], inputs, axes, scalars)
+
+
+@pytest.mark.parametrize("file", sorted(PUBLISHED.glob("*.json")), ids=lambda file: file.stem[12:])
+def test_published_record_comes_out_equal(file):
+    expected = json.loads(file.read_text(encoding="utf-8"))
+    native = expected["run"]["spec"]["sourceNative"]
+    host, mode, path = native["externalId"].split("/", 2)
+    gpu = expected["environment"]["spec"]["hardware"]
+    given = {name.removesuffix("_ms"): value for name, value in native["metrics"].items()}
+    given |= {"num_trials": 100, "hardware": f"{gpu['product']} {gpu['formFactor']}"}
+    reader = ProblemReader()
+    reader.results["module"] = published_facts(path)
+    batch = Batch(*[None] * len(Batch._fields))._replace(
+        origin=UPSTREAM,
+        repository=UPSTREAM,
+        commit="423217d9fda91e0c2d67e4a43bf62f96f6d104f1",
+        observed_at="2026-03-05T08:38:15.000Z",
+        host=host,
+        mode=mode,
+        file="baseline_time_torch.json",
+        options={},
+    )
+    parsed = read_timings(timings(given, problems=[path]).encode(), "test")
+    derived = Transformer(reader).derive(batch, parsed, {path: Blob("module", b"")})
+    made = {each["kind"]: each for each in map(json.loads, derived.manifests.values())}
+    assert expected == {
+        "run": made["BenchmarkRun"],
+        "protocol": made["BenchmarkProtocol"],
+        "environment": made["ExecutionEnvironment"],
+    }
+
+
+def test_the_compiled_validators_are_those_of_the_models():
+    assert validation.COMPILED.read_bytes() == validation.compile_models(), "run `just validators`"
+
+
+def mutations(value):
+    """The value with one wrong thing in it, in every place."""
+    if isinstance(value, dict):
+        yield value | {"Unexpected": 1}
+        for key, item in value.items():
+            yield from (value | {key: wrong} for wrong in mutations(item))
+    elif isinstance(value, list):
+        for at, item in enumerate(value):
+            yield from ([*value[:at], wrong, *value[at + 1 :]] for wrong in mutations(item))
+    else:
+        yield from (None, True, "X" * 3000, float("nan"))
+
+
+def test_models_and_compiled_validators_are_strict_in_every_field(repo):
+    run("ingest", "--source", repo, "--torch-version", "2.9", "--cuda-version", "13")
+    lines = next((repo.path.parent / "output").rglob("manifests.jsonl")).read_bytes().splitlines()
+    by_kind = {each["manifest"]["kind"]: each["manifest"] for each in map(json.loads, lines)}
+    assert len(by_kind) == 7
+    latency = by_kind["BenchmarkRun"]["spec"]["timing"]["latencyNs"]
+    latency["confidence95"] = tuple(latency["confidence95"])
+    for kind, manifest in by_kind.items():
+        for validate in (getattr(schema, kind).model_validate, validation.validators()[kind]):
+            validate(manifest)
+            for wrong in mutations(manifest):
+                with pytest.raises(ValidationError):
+                    validate(wrong)
+
+
+def test_what_an_entry_lacks_is_left_out(repo):
+    sparse = {"mean": 2.5, "hardware": "NVIDIA B200"}
+    noisy = entry(1.0, std=3.0, min=0.9, median=0.95, num_trials=5)
+    repo.commit({timing_path("H"): timings(sparse, noisy, entry(135.0, std=8.4e-6))})
+    run("ingest", "--source", repo, "--host", "H")
+    bare, five, _ = records()
+    assert bare["run"]["spec"]["timing"] == {
+        "primaryStatistic": "mean",
+        "latencyNs": {"mean": 2500000},
+    }
+    assert "measurements" not in bare["run"]["spec"]
+    assert "Mean of an unstated number of timed" in json.dumps(bare["protocol"])
+    assert "Mean of 5 timed" in json.dumps(five["protocol"])
+    assert five["run"]["spec"]["timing"]["latencyNs"] == {
+        "mean": 1_000_000,
+        "minimum": 900_000,
+        "maximum": 2_000_000,
+        "median": 950_000,
+        "confidence95": [900_000, 3_629_616],
+    }
+    assert five["run"]["spec"]["sourceNative"]["metrics"]["median_ms"] == 0.95
+    assert bare["environment"]["metadata"]["name"] == "kernelbench-h-nvidia-b200"
+    run("verify")
+
+
+def test_precision_comes_from_the_entry_then_meta_then_the_flag(repo):
+    mask = "import torch\ndef get_inputs(): return [torch.rand(2), torch.rand(2) > 0]"
+    repo.commit(
+        {
+            "KernelBench/level1/1_Matmul.py": mask,
+            timing_path("H"): timings(
+                entry(precision="torch.float16"), 2.0, meta={"precision": "bf16"}
+            ),
+            timing_path("H", COMPILED): timings(1.0),
+        }
+    )
+    run("ingest", "--source", repo, "--host", "H", "--precision", "fp64")
+    assert [(row["precision"], row["shapes"]) for row in rows()] == [
+        ("fp16", "2 fp16, 2 bool"),
+        ("bf16", "9x4 bf16"),
+        ("fp64", "2 fp64, 2 bool"),
+    ]
+    assert {row["ranked_among"] for row in rows()} == {"1"}
+
+
+def test_a_name_too_long_for_the_format_costs_one_row(repo):
+    paths = [f"level1/7_{'a' * 120}.py", f"level1/7_{'a' * 121}.py", f"level1/8_{'b' * 210}.py"]
+    files = {f"KernelBench/{path}": module() for path in paths}
+    repo.commit(files | {timing_path("H"): timings(problems=paths)})
+    run("ingest", "--source", repo, "--host", "H")
+    first, second, third = rows()
+    assert len(first["run_name"]) == len(second["run_name"]) == 100
+    assert first["run_name"] != second["run_name"]
+    assert (third["status"], "fileName" in third["reason"]) == ("rejected", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("NVIDIA H100 80GB HBM3", ("nvidia", "NVIDIA H100", "sm_90", "80GB HBM3")),
+        ("NVIDIA A100-SXM4-80GB", ("nvidia", "NVIDIA A100", "sm_80", "SXM4-80GB")),
+        ("NVIDIA B200", ("nvidia", "NVIDIA B200", "sm_100")),
+        ("NVIDIA GeForce RTX 3090", ("nvidia", "NVIDIA GeForce RTX 3090", "sm_86")),
+        ("NVIDIA GeForce RTX 3090 Ti", ("nvidia", "NVIDIA GeForce RTX 3090 Ti", "sm_86")),
+        ("NVIDIA GeForce RTX 4090", ("nvidia", "NVIDIA GeForce RTX 4090", "sm_89")),
+        ("NVIDIA A10G", ("nvidia", "NVIDIA A10G", "sm_86")),
+        ("Tesla V100-SXM2-32GB", ("nvidia", "Tesla V100", "sm_70", "SXM2-32GB")),
+        ("AMD Instinct MI250X/MI250", ("amd", "AMD Instinct MI250X/MI250", "gfx90a")),
+        ("AMD GPU", ("amd", "AMD GPU", "unknown")),
+        ("NVIDIA L40", ("nvidia", "NVIDIA L40", "unknown")),
+        ("TPU v5e", ("unknown", "TPU v5e", "unknown")),
+    ],
+)
+def test_hardware_profile(text, expected):
+    assert tuple(hardware.profile(text).values()) == expected
+
+
+def test_two_strings_never_share_a_profile():
+    texts = [f"NVIDIA H100{a}{b}" for a in (" ", "-", "  ") for b in ("PCIe", "SXM-80", "8 0", "")]
+    assert len({str(hardware.profile(text)) for text in texts}) == len(texts)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "title"),
+    [
+        ("", "torch", "PyTorch eager"),
+        ("_torch_compile_inductor_default", "torch-compile-inductor", "torch.compile (inductor)"),
+        (
+            "_torch_compile_inductor_max-autotune",
+            "torch-compile-inductor-max-autotune",
+            "torch.compile (inductor, max-autotune)",
+        ),
+        ("_torch_compile_cudagraphs", "torch-compile-cudagraphs", "torch.compile (cudagraphs)"),
+        ("_My_XLA", "my-xla", "My_XLA"),
+    ],
+)
+def test_mode(name, key, title):
+    file = f"baseline_time{name}.json"
+    assert (modes.file_mode(file), modes.mode_title(key, file)) == (key, title)
+
+
+@pytest.mark.parametrize(
+    ("path", "family"),
+    [
+        ("level1/1_Sum_then_Matmul.py", "reduction"),
+        ("level1/2_cumsum.py", "scan"),
+        ("level1/3_GroupNorm_.py", "groupnorm"),
+        ("level1/4_KLDivLoss.py", "kl-divergence"),
+        ("level1/5_Summit.py", "other"),
+        ("level_tk/0_toy_bmm.py", "gemm"),
+        ("level10/1_Conv.py", "model"),
+    ],
+)
+def test_family(path, family):
+    assert names.family(*path.split("/")) == family
