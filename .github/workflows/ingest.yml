@@ -1,0 +1,103 @@
+name: ingest
+
+on:
+  schedule:
+    # Off the hour, when GitHub drops the fewest scheduled runs.
+    - cron: "23 5 * * *"
+  workflow_dispatch:
+    inputs:
+      host:
+        description: Backfill this host from history instead of ingesting
+        type: string
+        required: false
+
+permissions:
+  contents: write
+
+concurrency:
+  group: kbetl-store
+  cancel-in-progress: false
+
+env:
+  DATA_BRANCH: data
+  KBETL_STORE: data/store
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  ingest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    env:
+      HOST: ${{ inputs.host }}
+    steps:
+      - uses: actions/checkout@v5
+
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+
+      - name: Install
+        id: install
+        run: pip install -c constraints.txt .
+
+      - name: Open the data branch
+        id: open
+        run: |
+          existing=$(git ls-remote origin "refs/heads/$DATA_BRANCH")
+          if [ -n "$existing" ]; then
+            git fetch --depth=1 origin "refs/heads/$DATA_BRANCH"
+            git worktree add --detach data FETCH_HEAD
+          else
+            git worktree add --detach data
+            git -C data switch --orphan "$DATA_BRANCH"
+            echo '* -text' > data/.gitattributes
+            printf '%s\n' store.lock pending.tmp > data/.gitignore
+          fi
+
+      - name: Report what is new
+        env:
+          # Another GitHub's token is of no use to upstream's, and must not be sent there.
+          GITHUB_TOKEN: ${{ github.server_url == 'https://github.com' && github.token || '' }}
+        run: |
+          [ -z "$HOST" ] || exit 0
+          status=0
+          kbetl diff --format markdown >> "$GITHUB_STEP_SUMMARY" || status=$?
+          [ "$status" = 75 ] || exit "$status"
+          echo "::warning::GitHub could not be read, so this run has no diff."
+
+      - name: Load
+        if: ${{ !cancelled() && steps.open.outcome == 'success' }}
+        env:
+          GITHUB_TOKEN: ${{ github.server_url == 'https://github.com' && github.token || '' }}
+        run: |
+          if [ -n "$HOST" ]; then load=(backfill -- "$HOST"); else load=(ingest); fi
+          status=0
+          kbetl "${load[@]}" 2>&1 | tee "$RUNNER_TEMP/load.log" || status=$?
+          tail -c 200000 "$RUNNER_TEMP/load.log" | sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
+          [ "$status" = 75 ] || exit "$status"
+          if [ -n "$HOST" ]; then
+            echo "::error::The backfill stopped early, and no schedule resumes it. Run it again."
+            exit 1
+          fi
+          echo "::warning::GitHub could not be read. The next run will catch up."
+
+      # Also after a failed load: the batches that it committed are whole.
+      - name: Save the store
+        if: ${{ !cancelled() && steps.open.outcome == 'success' }}
+        run: |
+          [ -d "$KBETL_STORE" ] || exit 0
+          kbetl verify
+          cd data
+          git add --all
+          git diff --cached --quiet && exit 0
+          git -c user.name='github-actions[bot]' \
+            -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
+            commit --quiet --message "${HOST:+Backfill }${HOST:-Ingest upstream}"
+          for wait in 0 10 60; do
+            sleep "$wait"
+            git push origin "HEAD:refs/heads/$DATA_BRANCH" && exit 0
+          done
+          exit 1

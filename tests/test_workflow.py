@@ -1,0 +1,92 @@
+"""The scheduled workflow's shell steps, against the loopback server and a bare repository."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+import yaml
+from support.command import ROOT, rows, run
+from support.repository import Repository, git, timing_path, timings
+
+WORKFLOW = yaml.safe_load((ROOT / ".github" / "workflows" / "ingest.yml").read_text())
+
+
+@pytest.fixture
+def job(tmp_path, github):
+    project = Repository(tmp_path / "project")
+    project.commit({"README.md": "The project."})
+    git(".", "clone", "-q", "--bare", project, "remote.git")
+
+    def run_job(host=""):
+        """The ids or names of the steps that failed, and the summary."""
+        runner = Path(tempfile.mkdtemp(dir=tmp_path))
+        git(runner, "clone", "-q", "--depth=1", (tmp_path / "remote.git").as_uri(), "checkout")
+        (summary := runner / "summary.md").touch()
+        environment = os.environ | WORKFLOW["env"]
+        environment |= {
+            "HOST": host,
+            "GITHUB_STEP_SUMMARY": str(summary),
+            "RUNNER_TEMP": str(runner),
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        }
+        failed = []
+        for step in WORKFLOW["jobs"]["ingest"]["steps"]:
+            if "run" in step and step.get("id") != "install" and (not failed or "if" in step):
+                assert "${{" not in step["run"]
+                shell = ["bash", "-eo", "pipefail", "-c", step["run"]]
+                if subprocess.run(shell, cwd=runner / "checkout", env=environment).returncode:
+                    failed.append(step["name"])
+        return failed, summary.read_text(encoding="utf-8")
+
+    return run_job
+
+
+def saved():
+    """The data branch's commit subjects, and its store's rows."""
+    shutil.rmtree("data", ignore_errors=True)
+    git(".", "clone", "-q", "--branch", "data", "remote.git", "data")
+    run("verify", "--store", "data/store")
+    assert sorted(os.listdir("data")) == [".git", ".gitattributes", ".gitignore", "store"]
+    return git("data", "log", "--format=%s").decode().splitlines(), rows("--store", "data/store")
+
+
+def test_scheduled_runs_keep_the_store_on_a_branch(job, repo):
+    failed, summary = job()
+    assert (failed, "6 timings are new" in summary) == ([], True)
+    failed, summary = job()
+    assert (failed, "Nothing changed" in summary) == ([], True)
+    repo.commit({timing_path("Brief"): timings()})
+    repo.commit({timing_path("Brief"): None, timing_path("Alpha_Modal"): timings(1.5, 2.0, 3.0)})
+    failed, summary = job()
+    assert failed == []
+    assert summary.index("1.50x slower") < summary.index("kbetl backfill Brief")
+    assert job("brief")[0] == []
+    subjects, stored = saved()
+    assert subjects == ["Backfill brief", "Ingest upstream", "Ingest upstream"]
+    assert len(stored) == 15
+
+
+def test_it_fails_only_when_a_person_is_needed(job, repo, github):
+    github.remaining = 0
+    assert job()[0] == []
+    assert job("Alpha_Modal")[0] == ["Load"]
+    github.remaining = None
+    assert job("--all $(echo x)")[0] == ["Load"]
+    repo.commit({timing_path("Broken"): "{"})
+    assert job()[0] == ["Report what is new", "Load"]
+    assert len(saved()[1]) == 6
+
+
+def test_it_cannot_overlap_itself():
+    assert WORKFLOW["concurrency"] == {"group": "kbetl-store", "cancel-in-progress": False}
+
+
+def test_actionlint_accepts_the_workflows():
+    actionlint = shutil.which("actionlint") or pytest.skip("actionlint is not installed")
+    files = sorted((ROOT / ".github" / "workflows").iterdir())
+    done = subprocess.run([actionlint, *files], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
