@@ -63,19 +63,22 @@ def _answer(comparison: Comparison) -> str:
     )
     bound = 1 + comparison.threshold
     if comparison.shifted:
-        return f"B is {change(ratio['median'])} than A at the median, a file-wide shift. {figures}"
+        return f"B is {_against_a(ratio['median'])} at the median, a file-wide shift. {figures}"
     if not 1 / bound <= ratio["median"] <= bound:
-        return f"B is {change(ratio['median'])} than A at the median. {figures}"
+        return f"B is {_against_a(ratio['median'])} at the median. {figures}"
     if 1 / bound <= ratio["p05"] and ratio["p95"] <= bound:
         alike = all(a[key] == b[key] or not (a[key] and b[key]) for key in ("hardware", "mode"))
         return f"A and B {'read as the same machine' if alike else 'are equally fast'}. {figures}"
     ratios = comparison.deviations["ratio"]
     faster, slower = (ratios < 1 / bound).sum(), (ratios > bound).sum()
     return (
-        f"B is over {comparison.threshold * 100:g}% faster than A on "
-        f"{count(int(faster), 'problem')} and that much slower on {slower:,}; "
-        f"the median problem moves less. {figures}"
+        f"On average B is {_against_a(ratio['geomean'])}: over {comparison.threshold * 100:g}% "
+        f"faster on {count(int(faster), 'problem')}, and that much slower on {slower:,}. {figures}"
     )
+
+
+def _against_a(ratio: float) -> str:
+    return f"{change(ratio)} {'as' if change(ratio) == change(1) else 'than'} A"
 
 
 def _cautions(comparison: Comparison) -> list[str]:

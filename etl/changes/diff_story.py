@@ -75,14 +75,12 @@ def _answer(diff: Diff) -> str:
     if not (timings or edits or counts["within_noise"] or any(diff.files.values())):
         return f"Nothing changed: all {count(total, 'timing')} and every problem are the same."
     first = "; ".join(filter(None, [timings or "No timing changed beyond noise", edits]))
-    old = total - counts["added"]
-    steady = counts["unchanged"] + counts["within_noise"]
-    holding = diff.rows.filter(pl.col("verdict").is_in(["unchanged", "within_noise"]))[
-        "ratio"
-    ].count()
+    old = diff.rows["old_mean_ns"].count()
+    steady = diff.rows.filter(pl.col("verdict").is_in(["unchanged", "within_noise"]))
+    holding = steady["old_mean_ns"].count()
     if not old:
         return f"{first}."
-    if steady == old:
+    if holding == old:
         return f"{first}. Speedups against the old timings are unaffected."
     if not holding:
         return f"{first}. No old timing carries over, so old speedups must be measured again."

@@ -1,18 +1,24 @@
 """The two figures of an HTML report. No name from a source is drawn, so none needs escaping."""
 
 import io
-import math
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    StrMethodFormatter,
+)
 
-from etl.changes.document import Plot, times
+from etl.changes.document import Plot
 from etl.text import duration
 
 _COLOURS = {"no clear change": "#9aa5b1", "faster": "#0072b2", "slower": "#d55e00"}
 _BINS = 41
+_TALLEST_LINEAR_BAR = 150
 _MOST_VECTOR_POINTS = 2000
 
 
@@ -36,7 +42,7 @@ def scatter_svg(plot: Plot) -> bytes:
     axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends)
     axes.set(xlabel=plot.axes[0], ylabel=plot.axes[1])
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(LogLocator(subs=(1,) if ends[1] > 30 * ends[0] else (1, 2, 5)))
+        axis.set_major_locator(_decades(*ends))
         axis.set_major_formatter(FuncFormatter(lambda time, _: duration(time)))
         axis.set_minor_formatter(NullFormatter())
     axes.legend(frameon=False, loc="upper left")
@@ -45,21 +51,32 @@ def scatter_svg(plot: Plot) -> bytes:
 
 def ratios_svg(plot: Plot) -> bytes:
     figure, axes = _figure()
-    groups = [
-        [math.log2(after / before) for before, after, own in plot.points if own == group]
-        for group in _COLOURS
-    ]
-    bound = math.log2(1 + plot.threshold)
-    seen = [1.5 * bound, -1.5 * bound, 0.01, -0.01, *(ratio for group in groups for ratio in group)]
-    span, colours = (min(seen), max(seen)), list(_COLOURS.values())
-    axes.hist(groups, bins=_BINS, range=span, stacked=True, color=colours)
-    for edge in (-bound, bound):
+    groups = [[new / old for old, new, own in plot.points if own == group] for group in _COLOURS]
+    bound = 1 + plot.threshold
+    seen = [bound * 1.05, 1 / bound / 1.05, *(ratio for group in groups for ratio in group)]
+    low, high = min(seen) / 1.01, max(seen) * 1.01
+    edges = [low * (high / low) ** (step / _BINS) for step in range(_BINS + 1)]
+    axes.hist(groups, bins=edges, stacked=True, color=list(_COLOURS.values()))
+    for edge in (1 / bound, bound):
         axes.axvline(edge, color="#52606d", linewidth=0.8, linestyle="--")
-    axes.xaxis.set_major_locator(MaxNLocator(7, integer=max(seen) - min(seen) > 3))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda power, _: times(2**power)))
-    axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(
+        MaxNLocator(9, steps=[1, 2, 5]) if high < 4 * low else _decades(low, high)
+    )
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}x"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    # Thousands of unchanged timings would otherwise flatten the few that moved.
+    if axes.get_ylim()[1] > _TALLEST_LINEAR_BAR:
+        axes.set(yscale="log", ylim=(0.5, None))
+        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    else:
+        axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.set(xlabel=f"{plot.axes[1]} / {plot.axes[0]} (dashed: the threshold)", ylabel="timings")
     return _svg(figure)
+
+
+def _decades(low: float, high: float) -> LogLocator:
+    return LogLocator(subs=(1,) if high > 120 * low else (1, 2, 5))
 
 
 def _figure() -> tuple[Figure, Axes]:

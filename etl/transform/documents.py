@@ -15,6 +15,8 @@ def parse(data: bytes | None, place: str) -> Any:
     """Objects come back as Pairs and all numbers as floats, NaN and Infinity among them."""
     if data is None:
         raise InputError(f"{place} is {limits.over(limits.TIMING_FILE_BYTES)} for a timing file")
+    if not data.strip():
+        raise InputError(f"{place}: broken JSON at line 1, column 1: the file is empty")
     if sum(map(data.count, b",[{")) > limits.JSON_VALUES:
         raise InputError(f"{place} is over the limit of {limits.JSON_VALUES:,} JSON values")
     try:
