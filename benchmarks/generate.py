@@ -3,6 +3,7 @@
 import json
 import random
 import subprocess
+import sys
 from pathlib import Path
 
 PROBLEMS = [f"{number}_Made_up_matmul.py" for number in range(1, 251)]
@@ -54,3 +55,7 @@ def generate(path: Path, commits: int):
     subprocess.run(["git", "init", "-q", "--bare", "-b", "main", path], check=True)
     importer = ["git", "--git-dir", path, "fast-import", "--quiet"]
     subprocess.run(importer, input="".join(stream).encode(), check=True)
+
+
+if __name__ == "__main__":
+    generate(Path(sys.argv[1]), int(sys.argv[2]))

@@ -11,8 +11,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from generate import generate
-
 import etl
 
 HERE = Path(__file__).parent
@@ -44,7 +42,9 @@ def medians(samples):
 def upstream(clone, scratch, rounds):
     tree, store, history = scratch / "tree", scratch / "store", scratch / "history"
     tree.mkdir()
-    archive = subprocess.check_output(["git", "-C", clone, "archive", RELEASE])
+    archive = subprocess.check_output(
+        ["git", "-C", clone, "archive", RELEASE, "KernelBench", "results"]
+    )
     subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
     baseline = [sys.executable, HERE / "baseline.py", tree]
     pinned = ["--source", clone, "--ref", RELEASE]
@@ -75,7 +75,9 @@ def scaling(scratch, rounds):
     print("|--:|--:|--:|--:|--:|--:|")
     samples = {commits: [] for commits in (1, 10, 100)}
     for commits in samples:
-        generate(scratch / f"{commits}.git", commits)
+        # In a process of its own: a child's peak memory starts from that of this one.
+        generate = [sys.executable, HERE / "generate.py", scratch / f"{commits}.git", str(commits)]
+        subprocess.run(generate, check=True)
     for _ in range(rounds):
         for commits, taken in samples.items():
             store = scratch / "large"
