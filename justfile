@@ -1,0 +1,31 @@
+bin := ".venv/bin"
+
+# Everything that CI checks
+check: test lint types
+
+# Make .venv, with the package and its development tools
+install:
+    python3 -m venv .venv
+    {{bin}}/pip install -q -c constraints.txt -e ".[dev]"
+
+test *arguments: install
+    {{bin}}/pytest {{arguments}}
+
+lint: install
+    {{bin}}/ruff format --check .
+    {{bin}}/ruff check .
+
+types: install
+    {{bin}}/mypy --strict etl
+
+format: install
+    {{bin}}/ruff format .
+    {{bin}}/ruff check --fix .
+
+# Compile the manifest models again, after a change to etl/transform/schema.py
+validators: install
+    {{bin}}/python -m etl.transform.validation
+
+# Time whole processes; needs KERNELBENCH_CLONE
+bench *arguments: install
+    {{bin}}/python benchmarks/run.py {{arguments}}
