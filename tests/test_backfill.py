@@ -140,6 +140,13 @@ def test_hosts_lists_the_deleted_too(repo, history):
     assert "deleted" in run("hosts", "--source", repo).stdout.splitlines()[2]
 
 
+def test_hosts_counts_a_revert_as_a_version_of_its_own(repo):
+    for mean in (5.0, 6.0, 5.0):
+        repo.commit({timing_path("Beta"): timings(mean)})
+    run("backfill", "Beta", "--source", repo, "--ref", "main~1")
+    assert "2 of 3" in run("hosts", "--source", repo).stdout
+
+
 def test_refusals(repo, history):
     assert "known: Alpha_Modal, Gone" in refusal("backfill", "Gone", "Typo", "--source", repo)
     assert "--all" in refusal("backfill", "--source", repo, code=2)

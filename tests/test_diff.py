@@ -109,6 +109,41 @@ def test_a_folder_against_its_last_ingest(tmp_path):
     assert occurring(answer("diff", "--source", folder)["counts"]) == {"removed": 3, "unchanged": 3}
 
 
+def test_a_folder_whose_modules_were_edited_and_ingested_again(tmp_path):
+    folder = write_files(tmp_path / "plain", release())
+    for rows in (99, 199, 299):
+        etl.ingest(source=write_files(folder, {MODULE: module(rows)}))
+        assert occurring(etl.diff(source=folder).counts) == {"unchanged": 6}
+
+
+def test_a_checkout_is_read_with_its_edits(repo):
+    write_files(repo.path, {EAGER_FILE: timings(9.0, 2.0, 3.0)})
+    assert answer("diff", "main", repo, "--source", repo)["counts"]["slower"] == 1
+
+
+def test_the_last_ingest_is_no_backfill_and_no_dropped_commit(repo):
+    run("ingest", "--source", repo)
+    repo.commit({EAGER_FILE: timings(9.0, 2.0, 3.0)})
+    repo.commit({timing_path("Beta"): timings()})
+    run("backfill", "Beta", "--source", repo)
+    assert answer("diff", "--source", repo)["counts"]["slower"] == 1
+    run("ingest", "--source", repo)
+    repo.git("reset", "--hard", repo.first)
+    assert prose("diff", "--source", repo).startswith("Nothing changed")
+
+
+def test_a_file_that_the_source_has_mended_no_longer_fails_the_diff(repo):
+    repo.commit({timing_path("Beta"): "{"})
+    run("ingest", "--source", repo, code=1)
+    repo.commit({timing_path("Beta"): timings()})
+    assert occurring(answer("diff", "--source", repo)["counts"]) == {"added": 3, "unchanged": 6}
+
+
+def test_deleted_modules_are_a_change(repo):
+    repo.commit({f"KernelBench/{path}": None for path in PROBLEMS})
+    assert occurring(answer("diff", "main~1", "--source", repo)["counts"]) == {"newly_failing": 6}
+
+
 def test_two_files_of_one_mode_stay_apart(repo):
     repo.commit({timing_path("Alpha_Modal", "baseline_time.json"): timings(9.0)})
     assert occurring(answer("diff", "main~1", "--source", repo)["counts"]) == {

@@ -133,6 +133,52 @@ def test_missed_versions_are_named_with_the_command_that_loads_them(repo):
     assert answer(*advice[1:], "--source", repo)["batches"]["new"] == 2
 
 
+def on_a_merged_branch(repo):
+    repo.git("switch", "-c", "side")
+    missed = repo.commit({timing_path("Beta"): timings(5.0)})
+    repo.commit({timing_path("Beta"): timings(6.0)})
+    repo.git("switch", "main")
+    repo.commit({timing_path("Alpha_Modal"): timings(7.0)})
+    run("ingest")
+    repo.git("merge", "--no-edit", "side")
+    return missed
+
+
+def before_a_backfill(repo):
+    missed = repo.commit({timing_path("Beta"): timings(5.0)})
+    repo.commit({timing_path("Beta"): timings(6.0)})
+    repo.commit({timing_path("Gamma"): timings()})
+    run("backfill", "Gamma")
+    return missed
+
+
+def before_a_pinned_branch(repo):
+    missed = repo.commit({timing_path("Beta"): timings(5.0)})
+    repo.commit({timing_path("Beta"): timings(6.0)})
+    repo.git("switch", "-c", "side")
+    repo.commit({timing_path("Gamma"): timings()})
+    repo.git("switch", "main")
+    run("ingest", "--ref", "side")
+    return missed
+
+
+@pytest.mark.parametrize("miss", [on_a_merged_branch, before_a_backfill, before_a_pinned_branch])
+def test_newer_stored_commits_hide_no_missed_version(repo, github, miss):
+    run("ingest")
+    missed = miss(repo)
+    assert [version["commit"] for version in answer("ingest")["passed_over"]] == [missed]
+
+
+def test_a_rate_limit_while_looking_for_missed_versions_keeps_the_load(repo, github):
+    run("ingest")
+    for edit in range(5):
+        repo.commit({README: str(edit)})
+    repo.commit({timing_path("Alpha_Modal", file): timings(9.0) for file in (EAGER, COMPILED)})
+    github.remaining = 5
+    assert "could not look for versions" in answer("ingest")["warnings"][0]
+    assert len(rows()) == 8
+
+
 def test_files_of_no_host_are_said_to_be_skipped(repo):
     repo.commit({timing_path("old"): timings(), f"results/timing/{EAGER}": timings()})
     report = answer("ingest", "--source", repo)
@@ -176,6 +222,7 @@ def test_clear_refusals(repo, tmp_path):
         assert f"unknown ref '{ref}'" in refusal("ingest", "--source", repo, f"--ref={ref}")
     for folder in ("nowhere", "./no/where", "upstream/nowhere"):
         assert f"no such folder: {folder}" in refusal("ingest", "--source", folder)
+    assert "empty" in refusal("ingest", "--source", repo, "--ref", "", code=2)
     assert "--source" in refusal("ingest", "--max-wait", "0", code=75)
     assert "no commits" in refusal("ingest", "--source", Repository(tmp_path / "empty"))
     assert "has no results/timing" in refusal("ingest", "--source", tmp_path)

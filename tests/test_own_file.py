@@ -78,7 +78,9 @@ def test_names_that_fit_an_older_commit_get_its_ref(ingest, repo, touches_timing
     report = answer(*ingest(timings()))
     assert report["counts"]["rejected"] == 1
     assert f"probably timed on other sizes: use --ref {repo.first[:7]}" in report["warnings"][-1]
-    assert answer(*ingest(timings(), "--ref", repo.first[:7]))["counts"]["passed"] == 3
+    again = answer(*ingest(timings(), "--ref", repo.first[:7]))
+    assert again["counts"]["passed"] == 3
+    assert f"`kbetl remove --batch {report['loaded'][0]['batch']}`" in again["warnings"][0]
 
 
 def test_any_level_and_problem_zero(ingest, repo):

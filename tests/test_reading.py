@@ -47,7 +47,16 @@ def test_show_takes_the_newest_and_names_the_others(repo):
     assert "7.00 ms" in done.stdout
     assert repo.first[:7] in done.stderr
     assert "1.00 ms" in run("show", RUN, "--commit", repo.first[:7]).stdout
-    assert "it is failed" in refusal("show", "Alpha_Modal/torch/level1/2_ReLU.py")
+    failing = "show", "Alpha_Modal/torch/level1/2_ReLU.py"
+    assert "a newer batch has no such run" in run(*failing).stderr
+    assert "it is failed" in refusal(*failing, "--commit", repo.git("rev-parse", "HEAD"))
+
+
+def test_a_users_null_does_not_hide_upstreams_run(repo, tmp_path):
+    (mine := tmp_path / "baseline_time.json").write_text(timings(None))
+    run("ingest", "--source", repo, "--file", mine, "--host", "Alpha_Modal")
+    assert run("show", RUN).stderr == ""
+    assert "from file it is failed" in refusal("show", RUN, "--origin", "file")
 
 
 def test_a_submission_holds_each_manifest_once_and_warns_of_pooling(repo):
@@ -96,6 +105,7 @@ def test_an_unknown_filter_lists_what_there_is(repo):
     assert "known: Alpha_Modal" in refusal("export", "--host", "Beta")
     assert repo.first[:7] in refusal("export", "--commit", "zzz")
     assert "no store at elsewhere" in refusal("export", "--store", "elsewhere")
+    assert "no store at" in refusal("verify", "--store", repo)
 
 
 def test_remove_lists_and_asks():

@@ -73,7 +73,8 @@ def _answer(diff: Diff) -> str:
         },
     )
     if not (timings or edits or counts["within_noise"] or any(diff.files.values())):
-        return f"Nothing changed: all {count(total, 'timing')} and every problem are the same."
+        also = ", and so is every problem" * diff.modules_checked
+        return f"Nothing changed: each of the {count(total, 'timing')} is the same{also}."
     first = "; ".join(filter(None, [timings or "No timing changed beyond noise", edits]))
     old = diff.rows["old_mean_ns"].count()
     steady = diff.rows.filter(pl.col("verdict").is_in(["unchanged", "within_noise"]))

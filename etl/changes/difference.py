@@ -34,6 +34,7 @@ class Diff(Report):
         self.threshold = threshold
         self.sigma = sigma
         self.warnings = warnings
+        self.modules_checked = old.modules is not None and new.modules is not None
         self.rows = judge(old, new, threshold, sigma)
         self.counts = dict.fromkeys(VERDICTS, 0) | dict(self.rows["verdict"].value_counts().rows())
         self.shifts = shifts(self.rows, threshold).to_dicts()
@@ -46,6 +47,7 @@ class Diff(Report):
             "new": self.new,
             "rule": {"threshold": self.threshold, "sigma": self.sigma},
             "counts": self.counts,
+            "modules_checked": self.modules_checked,
             "files": self.files,
             "problems": self.problems,
             "shifts": self.shifts,

@@ -7,7 +7,7 @@ import click
 
 from etl import defaults
 from etl.cli.output import complain
-from etl.errors import KbetlError
+from etl.errors import KbetlError, UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,6 +23,10 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         debug = ctx.params.pop("debug")
         try:
+            # An unset shell variable must not quietly mean the default.
+            for name in ("ref", "old", "new", "since", "until", "commit", "store"):
+                if ctx.params.get(name) == "":
+                    raise UsageError(f"the {name} that was given is empty")
             return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise

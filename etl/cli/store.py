@@ -24,17 +24,19 @@ _LISTED = 20
 @click.command(cls=Command)
 @click.argument("run_id", metavar="ID")
 @click.option("--commit", help="The run at this commit, rather than the newest.")
+@click.option("--origin", help="The run from this origin.")
 @json_option
 @store_option
-def show(run_id: str, commit: str | None, as_json: bool, store: str) -> None:
+def show(run_id: str, commit: str | None, origin: str | None, as_json: bool, store: str) -> None:
     """Show one run, by external id, name or digest prefix."""
     from etl.cli.page import page
     from etl.load.lookup import find_run
     from etl.load.store import Store
 
     opened = Store.existing(store)
-    run = find_run(opened, run_id, commit)
+    run = find_run(opened, run_id, commit, origin)
     _warn_about(opened, [run.batch])
+    warn(run.superseded and f"a newer batch has no such run: {run.superseded}")
     if as_json:
         print_json(run.record)
     else:

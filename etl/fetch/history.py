@@ -50,12 +50,15 @@ class History:
     def steps(self) -> Iterator[Step]:
         return (self.step(position) for position, _ in enumerate(self.commits()))
 
+    def is_linear_to(self, position: int) -> bool:
+        return self._first_merge is None or position < self._first_merge
+
     def step(self, position: int) -> Step:
         older = self.commit(position + 1)
         commit = self._listed[position]
         # Up to the first listed merge, the next commit listed is the one before. From there on
         # the list interleaves branches, and only the real parents can tell who wrote a file.
-        if self._first_merge is None or position < self._first_merge:
+        if self.is_linear_to(position):
             before = [older] if older else []
         else:
             resolve = self.releases.source.resolve

@@ -32,16 +32,19 @@ class Location(NamedTuple):
     timeout: float = TIMEOUT
 
 
-def open_releases(location: Location, say: Callable[[str], None]) -> Releases:
+def open_releases(
+    location: Location, say: Callable[[str], None], *, work_tree: bool = False
+) -> Releases:
+    """With `work_tree`, a checkout is read as the plain folder that it also is."""
     if not (0 <= location.max_wait <= _DAY and 0 < location.timeout <= _DAY):
         raise UsageError(f"--max-wait and --timeout are seconds, up to {_DAY:,}")
     root = PurePosixPath(well_formed(location.root).replace("\\", "/").strip("/"))
     if ".." in root.parts:
         raise UsageError(f"--root must stay inside the source, and '{location.root}' does not")
-    return Releases(_open(location, say), "/".join(root.parts))
+    return Releases(_open(location, say, work_tree), "/".join(root.parts))
 
 
-def _open(location: Location, say: Callable[[str], None]) -> Source:
+def _open(location: Location, say: Callable[[str], None], work_tree: bool) -> Source:
     if location.source == SAMPLE:
         return Sample()
     text = os.fspath(location.source)
@@ -50,7 +53,7 @@ def _open(location: Location, say: Callable[[str], None]) -> Source:
     path = Path(os.path.expanduser(text))
     if path.is_dir():
         git_dir = git_directory(path)
-        if git_dir is None:
+        if git_dir is None or (work_tree and git_dir != path):
             return Folder(path)
         if not (cited := _repository(location.repo)):
             raise UsageError(f"--repo must be owner/repo, not '{location.repo}'")

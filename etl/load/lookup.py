@@ -20,27 +20,29 @@ class Run(NamedTuple):
     operation: Json
     implementation: Json
     others: list[Json]
+    superseded: str | None
+    """Says so if a newer batch has no run for this entry."""
 
 
-def find_run(store: Store, wanted: str, commit: str | None) -> Run:
+def find_run(store: Store, wanted: str, commit: str | None, origin: str | None) -> Run:
     batches = list(store.batches.values())
-    if commit:
-        batches = select(batches, Filters(commit=[commit]))
+    if commit or origin:
+        batches = select(
+            batches, Filters([origin] if origin else (), commit=[commit] if commit else ())
+        )
     found = _matches(store, batches, wanted)
     if not found:
         raise UnknownNameError(
             f"the store has no run '{wanted}'; give HOST/MODE/LEVEL/PROBLEM, "
             "a run's name or the start of its digest"
         )
-    found.sort(key=lambda pair: (pair[0].age, pair[1]["status"] == PASSED), reverse=True)
+    found.sort(key=lambda pair: pair[0].age, reverse=True)
     passed = [pair for pair in found if pair[1]["status"] == PASSED]
-    batch, row = found[0]
-    if row["status"] != PASSED:
-        older = f"; an older run is {passed[0][1]['run_digest'][7:19]}" if passed else ""
-        raise UnknownNameError(
-            f"'{wanted}' has no run in {batch.label}: "
-            f"it is {row['status']} ({row['reason']}){older}"
-        )
+    if not passed:
+        raise UnknownNameError(f"'{wanted}' has no run: {_without_run(*found[0])}")
+    batch, row = passed[0]
+    newer = next(pair for pair in found if pair[0].origin == batch.origin)
+    superseded = _without_run(*newer) if newer[0].age[:2] > batch.age[:2] else None
     manifests = store.manifests(batch)
     spec = manifests[row["run_digest"]]["spec"]
     workload = manifests[spec["workloadDigest"]]
@@ -52,7 +54,12 @@ def find_run(store: Store, wanted: str, commit: str | None) -> Run:
         manifests[workload["spec"]["operationSpecDigest"]],
         manifests[spec["implementationDigest"]],
         [other.summary() | {"run_digest": its["run_digest"]} for other, its in passed[1:]],
+        superseded,
     )
+
+
+def _without_run(batch: Batch, row: Json) -> str:
+    return f"in {batch.label} from {batch.origin} it is {row['status']} ({row['reason']})"
 
 
 def _matches(store: Store, batches: list[Batch], wanted: str) -> list[tuple[Batch, Json]]:

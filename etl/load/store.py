@@ -46,7 +46,18 @@ class Store:
         self.index_lines = dict(zip(self.batches, lines, strict=True))
 
     def require_folder(self) -> None:
-        if not self.path.is_dir():
+        """Without an index, only a folder that is all but empty is a store: one just begun."""
+        begun = (
+            self.has_index
+            or self.index_damage
+            or (
+                self.path.is_dir()
+                and all(
+                    n in (layout.LOCK, layout.PENDING) or n[0] == "." for n in os.listdir(self.path)
+                )
+            )
+        )
+        if not begun:
             raise StoreError(f"no store at {self.path}; run `kbetl ingest`, or pass --store")
 
     def require_index(self) -> None:

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from etl.errors import UnknownRefError, UsageError
+from etl.errors import InputError, UnknownRefError, UsageError
 from etl.fetch.locate import Location, open_releases
 from etl.fetch.release import Releases
 from etl.fetch.sample import NOTICE
@@ -30,8 +30,9 @@ from etl.models import (
     TimingPath,
 )
 from etl.pipeline.background import reading
+from etl.pipeline.plans import modules_id
 from etl.pipeline.progress import Progress
-from etl.pipeline.stored import adopt_spelling
+from etl.pipeline.stored import adopt_spelling, ingested_commits
 from etl.text import count, well_formed
 from etl.transform.modes import file_mode
 from etl.transform.problems import ProblemReader
@@ -73,7 +74,7 @@ def diff_releases(
     with ExitStack() as stack:
         gatherer = _Gatherer(location, store, progress, stack)
         after = gatherer.named(new)
-        before = gatherer.old(old)
+        before = gatherer.last_ingest(after) if old is None else gatherer.named_or_stored(old)
     differing = _differing(before, after), _differing(after, before)
     reader = ProblemReader()
     with reading(reader, (module for each in differing for module in each.values())):
@@ -101,32 +102,46 @@ class _Gatherer:
 
     def named(self, name: RefOrFolder) -> _Release:
         if name is not None and (looks_like_path(name) or os.path.isdir(name)):
-            releases = self._open(self._location._replace(source=Path(name)))
+            releases = self._open(self._location._replace(source=Path(name)), work_tree=True)
             return self._read(releases, releases.source.resolve(None), os.fspath(name))
         ref = None if name is None else os.fspath(name)
         return self._read(self._releases, self._releases.source.resolve(ref), ref)
 
-    def old(self, name: RefOrFolder) -> _Release:
-        if name is None:
-            if not self._stored:
-                self.warnings.append("The store has nothing from this source, so all of it is new.")
-                return _Release("an empty store", None, {}, {})
-            if self._releases.source.origin == FOLDER:
-                return self._from_store(self._stored, "the last ingest")
-            wanted = self._stored[-1].commit or ""
-        else:
-            wanted = os.fspath(name)
+    def named_or_stored(self, name: str | os.PathLike[str]) -> _Release:
         try:
-            return self.named(wanted if name is None else name)
+            return self.named(name)
         except UnknownRefError:
-            commits = {b.commit for b in self._stored if (b.commit or "").startswith(wanted)}
-            if len(commits) != 1 or len(wanted) < 7:
+            ref = os.fspath(name)
+            batches = [batch for batch in self._stored if (batch.commit or "").startswith(ref)]
+            if len(ref) < 7 or len({batch.commit for batch in batches}) != 1:
                 raise
+        return self._stored_commit(batches, "is no longer in the source")
+
+    def last_ingest(self, new: _Release) -> _Release:
+        if not self._stored:
+            self.warnings.append("The store has nothing from this source, so all of it is new.")
+            return _Release("an empty store", None, {}, {})
+        if self._releases.source.origin == FOLDER:
+            # Nothing orders the batches of an edited module, so those that match come last.
+            current = modules_id({path: module.id for path, module in new.modules.items()})
+            batches = sorted(self._stored, key=lambda batch: batch.modules == current)
+            return self._from_store(batches, "the last ingest")
+        commits = ingested_commits(self._stored) or [self._stored[-1].commit or ""]
+        commit = new.commit if new.commit and new.commit in commits else commits[-1]
+        try:
+            return self.named_or_stored(commit)
+        except InputError:
+            # That ingest has already failed for it, and the source may have mended it since.
+            batches = [batch for batch in self._stored if batch.commit == commit]
+            return self._stored_commit(batches, "has an unreadable file")
+
+    def _stored_commit(self, batches: list[Batch], because: str) -> _Release:
+        commit = (batches[0].commit or "")[:7]
         self.warnings.append(
-            f"The source no longer has {wanted[:7]}, so it is read from the store, "
+            f"{commit} {because}, so it is read from the store, "
             "which holds only the files that were loaded."
         )
-        return self._from_store([b for b in self._stored if b.commit in commits], wanted[:7])
+        return self._from_store(batches, commit)
 
     @cached_property
     def _releases(self) -> Releases:
@@ -144,8 +159,9 @@ class _Gatherer:
             adopt_spelling(self._releases, self._store), self._releases.root
         )
 
-    def _open(self, location: Location) -> Releases:
-        releases = self._stack.enter_context(closing(open_releases(location, self._progress.say)))
+    def _open(self, location: Location, work_tree: bool = False) -> Releases:
+        opened = open_releases(location, self._progress.say, work_tree=work_tree)
+        releases = self._stack.enter_context(closing(opened))
         if releases.source.origin == SAMPLE:
             self.warnings.append(f"{NOTICE.capitalize()}.")
         return releases
@@ -154,7 +170,7 @@ class _Gatherer:
         snapshot = releases.snapshot(commit)
         if not (snapshot.timings or snapshot.modules):
             raise releases.no_timings(commit)
-        if not snapshot.modules:
+        if not (snapshot.modules or commit.sha):
             self.warnings.append(
                 f"{name or 'The new side'} has no modules, so they were not checked."
             )
@@ -199,7 +215,8 @@ def _differing(own: _Release, other: _Release) -> dict[str, Blob]:
 
 
 def _unchecked(*releases: _Release) -> bool:
-    return any(release.timings and not release.modules for release in releases)
+    """A folder may hold timings alone, which does not mean that the problems are gone."""
+    return any(release.timings and not (release.modules or release.commit) for release in releases)
 
 
 def _side(own: _Release, other: _Release, facts: Mapping[str, Problem | str]) -> Side:

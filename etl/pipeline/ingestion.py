@@ -1,16 +1,16 @@
 """Ingest: every timing file at one commit."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from etl.errors import UsageError
 from etl.fetch.history import History
-from etl.models import FOLDER, Batch, Commit, Snapshot, TimingPath
+from etl.models import FOLDER, Batch, Snapshot, TimingPath
 from etl.pipeline.fit import better_fit
+from etl.pipeline.gaps import note_passed_over
 from etl.pipeline.loader import Loader
 from etl.pipeline.plans import Planner
-from etl.text import count, match_name, some
+from etl.text import match_name, some
 from etl.transform.modes import file_mode, mode_key
 
 
@@ -63,7 +63,7 @@ def ingest_release(
     if pinned or len(unchanged) < len(paths) or not loader.all_stored(unchanged):
         loader.load(snapshot, _plans(loader, history, planner, snapshot, paths))
     if earlier and not pinned:
-        _note_passed_over(loader, history, earlier, paths if hosts or modes else None)
+        note_passed_over(loader.report, history, earlier, paths if hosts or modes else None)
     for place, problems in loader.unmatched.items():
         if advice := better_fit(history, snapshot, problems):
             loader.report.warn(f"{place}: {advice}")
@@ -119,35 +119,3 @@ def _note_shared_modes(loader: Loader, paths: list[TimingPath]) -> None:
     for (host, mode), files in Counter((p.host, file_mode(p.file)) for p in paths).items():
         if files > 1:
             loader.report.warn(f"{host} has {files} files of mode {mode}; each is its own batch")
-
-
-def _note_passed_over(
-    loader: Loader, history: History, earlier: list[Batch], only: list[TimingPath] | None
-) -> None:
-    """Names the file versions that came and went since the newest stored commit."""
-    last, current = earlier[-1], history.step(0).snapshot.timings
-    known = {(batch.path, batch.timing_blob) for batch in earlier} | set(current.items())
-    missed: list[tuple[Commit, TimingPath]] = []
-    for position, commit in enumerate(history.commits()):
-        if commit.sha == last.commit or commit.date < (last.committed_at or ""):
-            break
-        written = history.step(position).written.items()
-        missed += [
-            (commit, path)
-            for path, blob in written
-            if (path, blob) not in known and (only is None or path in only)
-        ]
-    if not missed:
-        return
-    missed.sort(key=lambda pair: (pair[0].date, pair[1]))
-    loader.report.passed_over = [
-        {"host": path.host, "mode": file_mode(path.file), "file": path.file, "commit": commit.sha}
-        for commit, path in missed
-    ]
-    hosts = sorted({path.host for _, path in missed})
-    versions = [f"{path} at {commit.sha[:7]}" for commit, path in missed]
-    loader.report.warn(
-        f"passed over {count(len(missed), 'file version')} that came and went since the last "
-        f"ingest: {some(versions, 40)}. To load them, run "
-        f"`kbetl backfill {shlex.join(hosts)} --since {missed[0][0].date[:10]}`"
-    )

@@ -122,7 +122,10 @@ class Loader:
         if skipped := sorted(set(paths)):
             folders = sorted({path.rpartition("/")[0] + "/" for path in skipped})
             where = some(skipped if len(skipped) <= 3 else folders)
-            self.report.warn(f"skipped {count(len(skipped), 'file')} belonging to no host: {where}")
+            self.report.warn(
+                f"skipped {count(len(skipped), 'file')} belonging to no host, "
+                f"or not named baseline_time*.json: {where}"
+            )
 
     def finish(self) -> None:
         if self._held is not None:

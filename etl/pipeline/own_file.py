@@ -55,11 +55,23 @@ def ingest_file(loader: Loader, file: OwnFile, ref: str | None, options: dict[st
 
     place = well_formed(str(file.path))
     modules, licence, _ = releases.read(snapshot, {})
+    twins = [
+        stored
+        for stored in loader.store.of_origin(FILE, plan.root)
+        if (stored.host, stored.mode, stored.timing_blob)
+        == (plan.host, plan.mode, plan.timing_blob)
+    ]
     loader.load_files([(plan, file.data, place)], modules, licence)
-    if place in loader.unmatched and (
-        advice := better_fit(history, snapshot, loader.unmatched[place])
-    ):
+    if not loader.report.loaded:
+        return
+    problems = loader.unmatched.get(place)
+    if problems and (advice := better_fit(history, snapshot, problems)):
         loader.report.warn(f"{place}: {advice}")
+    for twin in twins:
+        loader.report.warn(
+            f"{place} is now stored twice, with another ref or other options; "
+            f"`kbetl remove --batch {twin.id}` takes out the earlier {twin.label}"
+        )
 
 
 def _earlier_copy(loader: Loader, plan: Batch, content: str) -> Batch | None:

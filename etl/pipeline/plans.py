@@ -41,6 +41,10 @@ def content_digest(entries: Iterable[Entry]) -> str:
     return digest([list(entry) for entry in entries])
 
 
+def modules_id(blobs: dict[str, str]) -> str:
+    return _short(blobs)
+
+
 def identified(batch: Batch, content: str) -> Batch:
     """`content` stands for the timing file: its blob id, or a digest of its values."""
     names = ("origin", "repository", "root", "commit", "host", "mode", "modules", "options")
@@ -55,7 +59,7 @@ class Planner:
         self, releases: Releases, snapshot: Snapshot, options: dict[str, str], sequence: int
     ) -> None:
         self._snapshot = snapshot
-        self.modules = _short(snapshot.modules)
+        self.modules = modules_id(snapshot.modules)
         commit = snapshot.commit
         self._template = Batch(
             id="",

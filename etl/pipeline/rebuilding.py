@@ -42,7 +42,9 @@ def rebuild(path: StorePath) -> Rebuilt:
             damaged = store.damaged_files(old)
             if lost := [name for name in damaged if layout.is_input(name)]:
                 files = " and ".join(str(store.path / name) for name in lost)
-                errors.append(f"{files} must be fetched again: run `{_command(old)}`, then rebuild")
+                errors.append(
+                    f"{files} must be fetched again: run `{_command(old, path)}`, then rebuild"
+                )
                 continue
             inputs = store.inputs(old)
             try:
@@ -103,11 +105,11 @@ def _changed_runs(batch: Batch, old: list[Json], new: list[Json]) -> list[Json]:
     ]
 
 
-def _command(batch: Batch) -> str:
+def _command(batch: Batch, store: StorePath) -> str:
     """The ingest that fetches this batch's inputs, and so restores them."""
     words = ["kbetl", "ingest", "--host", batch.host, "--mode", batch.mode]
     words += ["--source", batch.repository or (SAMPLE if batch.commit else FOLDER.upper())]
     words += ["--file", batch.file] * (batch.origin == FILE)
     for option, value in {"ref": batch.commit, "root": batch.root, **batch.options}.items():
         words += [f"--{option.replace('_', '-')}", value] if value else []
-    return shlex.join(words)
+    return shlex.join([*words, "--store", str(store)])

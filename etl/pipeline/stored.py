@@ -1,5 +1,6 @@
 """What the other stages need to know of a store."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from etl import transform
@@ -28,6 +29,18 @@ def outdated_notice(store: Store) -> str | None:
         f"{count(old, 'batch', 'batches')} in {store.path} came from an older transform; "
         "`kbetl rebuild` brings the store up to date"
     )
+
+
+def ingested_commits(batches: Sequence[Batch]) -> list[str]:
+    """The commits that an ingest loaded, in the batches' order. A backfill of some hosts leaves
+    neither all of a commit's files nor one that an older commit wrote."""
+    files = Counter(commit for commit, _ in {(batch.commit, batch.path) for batch in batches})
+    ingested = (
+        batch.commit
+        for batch in batches
+        if batch.commit != batch.measured_commit or files[batch.commit] == batch.files_present
+    )
+    return list(dict.fromkeys(filter(None, ingested)))
 
 
 def adopt_spelling(releases: Releases, store: Store) -> str:

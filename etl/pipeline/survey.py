@@ -34,7 +34,7 @@ def list_hosts(
         source, opened = releases.source, Store(store)
         opened.require_index()
         batches = opened.of_origin(adopt_spelling(releases, opened), releases.root)
-        stored = {(batch.path, batch.timing_blob) for batch in batches}
+        stored = {(batch.path, batch.timing_blob, batch.measured_commit) for batch in batches}
         history = History(releases, source.resolve(ref).sha if ref else None)
         versions: dict[str, list[Json]] = defaultdict(list)
         errors: list[str] = []
@@ -42,7 +42,8 @@ def list_hosts(
         for step in history.steps():
             newest = newest or step.snapshot
             for path, version in _versions(releases, step, errors):
-                version["stored"] = (path, step.written[path]) in stored
+                writer = None if step.cut_off else step.snapshot.commit.sha or None
+                version["stored"] = (path, step.written[path], writer) in stored
                 versions[path.host].append(version)
         if newest is None or not versions:
             raise releases.no_timings(source.resolve(ref))
