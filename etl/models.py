@@ -97,6 +97,8 @@ class Problem(NamedTuple):
     inputs: tuple[Input, ...]
     axes: dict[str, int]
     scalars: dict[str, int | float]
+    doubt: str | None = None
+    """Why a scalar may be missing."""
 
     def shapes(self, precision: str | None = None) -> str:
         return ", ".join(

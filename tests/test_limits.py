@@ -62,6 +62,10 @@ MODULES = {
     "doubled inputs": (source(DOUBLING + "return s"), "over a limit"),
     "doubled key": (source(DOUBLING + "return [torch.rand({s: 1}[s])]"), "nested sequences"),
     "loops": (source("return [[[0 for a in range(999)] for b in range(999)]]"), "100,000 steps"),
+    "long sums": (
+        source("r = [1] * 10000\nfor i in range(250):\n    sum(r), 2 in r\nreturn [torch.rand(1)]"),
+        "100,000 steps",
+    ),
     "inexact": (source("return [torch.rand(2**53 + 1)]"), "JSON cannot hold exactly"),
     "inexact scalar": (
         source("return [torch.rand(1)]", "k = 2**60\ndef get_init_inputs(): return [k]"),

@@ -134,6 +134,13 @@ def test_precision_comes_from_the_entry_then_meta_then_the_flag(repo):
     assert {row["ranked_among"] for row in rows()} == {"1"}
 
 
+def test_a_huge_scalar_verifies_and_an_unknown_one_is_warned_of(repo):
+    code = module().replace("0.5", "1e16; other = load()").replace("gain]", "gain, other]")
+    repo.commit({"KernelBench/level1/1_Matmul.py": code})
+    assert "scalars of unknown value" in run("ingest", "--source", repo, "--ref", "main").stderr
+    run("verify")
+
+
 def test_a_name_too_long_for_the_format_costs_one_row(repo):
     paths = [f"level1/7_{'a' * 120}.py", f"level1/7_{'a' * 121}.py", f"level1/8_{'b' * 210}.py"]
     files = {f"KernelBench/{path}": module() for path in paths}

@@ -46,6 +46,7 @@ def test_axes(top, body, dims):
         ("s = torch.rand(()); return [s * torch.rand(B), torch.rand(N)]", ["input_2", "input_3"]),
         ("if B > 9:\n    torch.rand(1)\nreturn [torch.rand(B)]", ["input_2"]),
         ("x = torch.rand(B); X = torch.rand(N); return [X, x]", ["x", "input_1"]),
+        ("x = torch.rand(B, N); top = x.argmax(1); return [top, x]", ["input_1", "x"]),
         ("x = torch.rand(B); return [x, x, x]", ["x", "input_1", "input_1_2"]),
         ("t = torch.distributions.Pareto(0.1, 1.5).sample((B,)); return [t]", ["t"]),
     ],
@@ -59,7 +60,9 @@ def test_scalars_are_bare_names_of_numbers_that_are_not_axes():
         "Gain = 2.0; eps = 1e-5; on = True; pool = (2, 2); cap = float('inf'); cfg = load()\n"
         "def get_init_inputs(): return [B, N, Gain, eps, on, pool, 7, N + 1, cap, cfg]"
     )
-    assert read("return [torch.rand(B)]", top).scalars == {"n": 6, "gain": 2.0, "eps": 1e-5}
+    problem = read("return [torch.rand(B)]", top.replace("[B, N,", "[B, N, (k, 1)[0],") + "\nk = 3")
+    assert problem.scalars == {"n": 6, "gain": 2.0, "eps": 1e-5}
+    assert "`load()` is a call" in problem.doubt
 
 
 @pytest.mark.parametrize(
@@ -75,6 +78,10 @@ def test_scalars_are_bare_names_of_numbers_that_are_not_axes():
         "if not torch.cuda.is_available(): raise SystemExit",
         "class Model:\n    B = 99\n    def __init__(self): self.shape = [1]\nmodel = Model()",
         "path = '\\d'",
+        "from math import *\nfrom typing import *",
+        "table = [[i * j for i in range(256)] for j in range(256)]",
+        "def fact(n): return n * fact(n - 1) if n else 1\nbig = fact(30)",
+        "weights = [1.0] * 32768\ndef get_init_inputs(): return [weights]",
     ],
 )
 def test_statements_that_feed_no_input_are_ignored(top):
@@ -108,6 +115,8 @@ def test_statements_that_feed_no_input_are_ignored(top):
         ("globals()['B'] = 5", "globals()"),
         ("torch.rand = other", "torch.rand"),
         ("torch.set_default_dtype(choose())", "set_default_dtype"),
+        ("def mark(c):\n    global B\n    B = 9\n@mark\nclass C: pass", "mark"),
+        ("B = len([[0 for i in range(999)] for j in range(999)])", "over a limit"),
         ("B = 2.5", "needs an integer"),
         ("B = -1", "negative size"),
         ("B = 2**53", "JSON cannot hold exactly"),
@@ -130,9 +139,9 @@ def test_nothing_is_guessed(top, blamed):
         ("x = torch.rand(B); return [x[x > 0]]", "selects by a tensor's values"),
         ("return [torch.rand(B).to(choose())]", "choose()"),
         ("return [torch.rand(B) * other()]", "other()"),
-        ("return [torch.rand(B).to(torch.uint8)]", "needs one of the dtypes"),
+        ("return [torch.rand(B).to(torch.uint8)]", "returns uint8, which the format lacks"),
         ("return [torch.rand(B) + torch.rand(N)]", "cannot broadcast"),
-        ("return [torch.rand(int(torch.rand(1).item()))]", "is a tensor's value"),
+        ("return [torch.rand(int(torch.rand(1).item()))]", "only running the module"),
         ("if flag():\n    return [torch.rand(1)]\nreturn [torch.rand(2)]", "if flag()"),
         ("return [1, torch.rand(())]", "returns no tensor"),
         ("return get_inputs()", "nested over 60 deep"),

@@ -79,9 +79,11 @@ def test_null_and_error_entries_are_failed_rows(repo):
 
 
 def test_what_is_no_level_is_named(repo):
-    report = answer(*own(repo, timings(note="x", level3=None, extra={"1_A.py": entry()}).encode()))
+    report = answer(
+        *own(repo, timings(levels={"n": 3}, level3=None, extra={"1_A.py": entry()}).encode())
+    )
     assert report["counts"]["rejected"] == 2
-    assert f"{EAGER}: ignored top-level keys that are no level: note" in report["warnings"]
+    assert f"{EAGER}: ignored top-level keys that are no level: levels" in report["warnings"]
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,9 @@ def _faults(store: Store, batch: Batch) -> Iterator[tuple[str, str]]:
     manifests, place = store.manifests(batch), layout.file_of(batch, layout.MANIFESTS)
     for digest, manifest in manifests.items():
         name = manifest["metadata"]["name"]
+        # A large whole float reads back as an integer, which canonical JSON would refuse.
+        for scalar in manifest["spec"].get("scalars", {}).values():
+            scalar["value"] = float(scalar["value"])
         if manifest_digest(manifest) != digest:
             yield place, f"{name} does not match its digest"
         for kind, target in _references(manifest):

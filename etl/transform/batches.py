@@ -113,6 +113,7 @@ class _Builder:
         self._source = "kernelbench" if batch.origin == batch.repository else "kernelbench-local"
         gpus = (entry.hardware or self._stated_gpu for entry in entries if entry.status == PASSED)
         self._gpus = Counter(filter(None, gpus))
+        self._doubts: list[str] = []
         self._project = manifests.project()
         self._protocol = cache(manifests.protocol)
         mixed = len(self._gpus) > 1
@@ -128,6 +129,8 @@ class _Builder:
         if len(self._gpus) > 1:
             shares = [f"{gpu} ({count(n, 'entry', 'entries')})" for gpu, n in self._gpus.items()]
             found.append(f"mixed GPUs in one file, kept as separate environments: {some(shares)}")
+        if self._doubts:
+            found.append(f"scalars of unknown value are left out: {some(self._doubts, 2)}")
         return found
 
     def run(self, entry: Entry, operation: _Operation) -> Json:
@@ -159,6 +162,8 @@ class _Builder:
         self.manifests.update(
             (self._project, protocol, environment, operation.sealed, workload, implementation, run)
         )
+        if subject.facts.doubt:
+            self._doubts.append(f"{entry.path} ({subject.facts.doubt})")
         latency = spec["timing"]["latencyNs"]
         low, high = latency.get("confidence95", (None, None))
         return {

@@ -94,10 +94,9 @@ def _is_meta(key: str) -> bool:
 
 
 def _is_level(key: str, value: Any) -> bool:
-    if type(value) is tuple:
-        named = _level(key).startswith("level")
-        return named or (not _is_meta(key) and any(name.endswith(".py") for name, _ in value))
-    return re.fullmatch(r"level(\d+|_\w+)", _level(key)) is not None
+    """Numbered, or holding problems."""
+    problems = type(value) is tuple and any(name.strip().endswith(".py") for name, _ in value)
+    return bool(re.fullmatch(r"level\d+", _level(key))) or (problems and not _is_meta(key))
 
 
 def _level(key: str) -> str:

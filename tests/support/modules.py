@@ -1,7 +1,7 @@
 """Ordinary PyTorch that a fork might write, with the inputs that it gives."""
 
 PRELUDE = """\
-import math
+import math, random, numpy as np
 import torch
 import torch as th
 import torch.nn.functional as F
@@ -10,6 +10,36 @@ B, N = 4, 6
 """
 
 CASES = {
+    "return [torch.rand(B) * torch.pi / np.sqrt(N), torch.rand(int(np.prod((B, N))))]": (
+        "4 fp32, 24 fp32"
+    ),
+    "x = torch.rand(B); return [x, random.randint(1, 3), random.random() * 2]": "4 fp32",
+    "return [torch.nn.Parameter(torch.rand(B)), torch.pow(10, torch.arange(N) / N)]": (
+        "4 fp32, 6 fp32"
+    ),
+    "x = torch.rand(B, N); return [*x.sort(), x.topk(2).indices, x.max(dim=0)[0], x.argsort()]": (
+        "4x6 fp32, 4x6 int64, 4x2 int64, 6 fp32, 4x6 int64"
+    ),
+    "x = torch.rand(B, N); return [x.std(dim=1), x.sum(axis=0, keepdims=True), x.clamp_min(0)]": (
+        "4 fp32, 1x6 fp32, 4x6 fp32"
+    ),
+    "v = torch.rand(B); return [torch.diag(v), torch.outer(v, v[1:]), v.repeat_interleave(2)]": (
+        "4x4 fp32, 4x3 fp32, 8 fp32"
+    ),
+    "x = torch.rand(B, N); return [F.pad(x, (1, 2)), torch.linalg.norm(x, dim=1), x.square()]": (
+        "4x9 fp32, 4 fp32, 4x6 fp32"
+    ),
+    "return [torch.randint(0, 255, (B,), dtype=torch.uint8) / 255]": "4 fp32",
+    "return [torch.ones(N, N).masked_fill(torch.rand(B, N, N) > 0.5, 0)]": "4x6x6 fp32",
+    "x = torch.rand(B, N); x @= torch.rand(N, 2); return [x, x.multinomial(1)]": (
+        "4x2 fp32, 4x1 int64"
+    ),
+    "x = torch.rand(300, 2)\nfor i in range(300):\n    x[i, i:] = 0\nreturn [x]": "300x2 fp32",
+    "if torch.cuda.is_available():\n    return [torch.rand(B).cuda()]\nreturn [torch.rand(B)]": (
+        "4 fp32"
+    ),
+    "x = torch.rand(B); return [x.cuda()] if torch.cuda.is_available() else [x]": "4 fp32",
+    "return [torch.FloatTensor(B, N), torch.LongTensor([1, 2])]": "4x6 fp32, 2 int64",
     "return [torch.zeros(B, N), torch.ones((B,)), torch.empty([N])]": "4x6 fp32, 4 fp32, 6 fp32",
     "return [torch.full((B,), 1), torch.full((B,), 1.0), torch.full([B], True)]": (
         "4 int64, 4 fp32, 4 bool"

@@ -4,10 +4,12 @@ import ast
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 from etl import limits
 from etl.transform.reader import operations, shapes
 from etl.transform.reader.values import (
+    Dtype,
     OverLimit,
     Tensor,
     Unfollowed,
@@ -62,7 +64,7 @@ def bounded(value: Value) -> Value:
 
 def check_length(length: int) -> None:
     if length > limits.READER_SEQUENCE:
-        raise OverLimit(f"is a sequence of over {limits.READER_SEQUENCE:,} items")
+        raise Unfollowed(f"is a sequence of over {limits.READER_SEQUENCE:,} items")
 
 
 def items(value: Value) -> Sequence[Value]:
@@ -118,6 +120,8 @@ def comparison(op: type, left: Value, right: Value) -> Value:
         return (known(left) is known(right)) == (op is ast.Is)
     if op not in (ast.In, ast.NotIn) and (isinstance(left, Tensor) or isinstance(right, Tensor)):
         return operations.compare(left, right)
+    if {type(left), type(right)} == {Dtype, str}:
+        raise Unfollowed("compares a dtype with a string")
     return _COMPARISONS[op](flat(left), flat(right))
 
 
@@ -150,7 +154,10 @@ def _folding(function: Callable[..., Value]) -> Callable[..., Value]:
     def fold(*given: Value) -> Value:
         spread = items(given[0]) if len(given) == 1 or function not in (min, max) else given
         start = [] if spread is given else given[1:]
-        return bounded(function([_number(item) for item in (*start, *spread)]))
+        numbers = [_number(item) for item in (*start, *spread)]
+        if function is math.prod:
+            return reduce(lambda a, b: bounded(a * b), numbers, 1)
+        return bounded(function(numbers))
 
     return fold
 
@@ -166,19 +173,37 @@ def _zip(*sequences: Value) -> tuple[Value, ...]:
     return tuple(zip(*map(items, sequences), strict=False))
 
 
-CONSTANTS = {"math.pi": math.pi, "math.e": math.e, "math.inf": math.inf}
+def _converted(kind: type, value: Value) -> Value:
+    if isinstance(value, Tensor) or (isinstance(value, Unknown) and value.kind):
+        return Unknown(None, "is a value that only running the module would give", kind)
+    return bounded(kind(value if isinstance(value, str) else _number(value)))
+
+
+def _drawn(kind: type) -> Callable[..., Value]:
+    return lambda *_: Unknown(None, "is random", kind)
+
+
+_REAL_FUNCTIONS = ("sqrt", "log", "log2", "log10", "exp", "sin", "cos")
+CONSTANTS = {
+    f"{package}.{name}": getattr(math, name)
+    for package in ("math", "numpy", "torch")
+    for name in ("pi", "e", "inf", "nan")
+}
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{f"builtins.{f.__name__}": _numeric(f) for f in (abs, divmod)},
     **{f"builtins.{f.__name__}": _folding(f) for f in (min, max, sum)},
     **{
         f"math.{name}": _numeric(getattr(math, name))
-        for name in ("ceil", "floor", "sqrt", "isqrt", "log", "log2", "log10", "exp", "gcd", "pow")
+        for name in (*_REAL_FUNCTIONS, "ceil", "floor", "isqrt", "gcd", "pow")
     },
+    **{f"numpy.{name}": _numeric(getattr(math, name)) for name in _REAL_FUNCTIONS},
+    **{f"random.{name}": _drawn(float) for name in ("random", "uniform", "gauss")},
+    **{f"random.{name}": _drawn(int) for name in ("randint", "randrange")},
     "builtins.bool": bool,
     "builtins.dict": lambda **named: named,
     "builtins.enumerate": lambda x, start=0: tuple(enumerate(items(x), integer(start))),
-    "builtins.float": lambda x: float(x if isinstance(x, str) else _number(x)),
-    "builtins.int": lambda x: bounded(int(x if isinstance(x, str) else _number(x))),
+    "builtins.float": partial(_converted, float),
+    "builtins.int": partial(_converted, int),
     "builtins.len": lambda x: x.shape[0] if isinstance(x, Tensor) else len(x),
     "builtins.list": lambda x=(): list(items(x)),
     "builtins.pow": lambda base, power: binary(ast.Pow, base, power),
@@ -188,6 +213,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "builtins.tuple": lambda x=(): items(x),
     "builtins.zip": _zip,
     "math.prod": _folding(math.prod),
+    "numpy.prod": lambda numbers: _folding(math.prod)(numbers),
     "torch.Size": lambda dims: shapes.size([dims]),
     "torch.device": lambda *_, **__: Unknown(None, "is a device", str),
 }

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from etl.transform.reader import arithmetic, creators, operations, shapes
+from etl.transform.reader import arithmetic, catalogue, creators, shapes
 from etl.transform.reader.state import DEFAULT_DTYPE, State, changes_receiver, dotted
 from etl.transform.reader.values import (
     Distribution,
@@ -18,7 +18,9 @@ from etl.transform.reader.values import (
     tensor,
 )
 
-_PLAIN = arithmetic.FUNCTIONS | operations.FUNCTIONS
+_PLAIN = arithmetic.FUNCTIONS | catalogue.FUNCTIONS
+_DICT = _PLAIN["builtins.dict"]
+_NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
 _NOT_FOLLOWED = "is a call that the reader does not follow"
 
 
@@ -58,9 +60,9 @@ class Call:
             return self._create(creators.FUNCTIONS[path])
         if path in _PLAIN:
             return self._apply(_PLAIN[path])
-        if package in ("torch", "torch.nn.functional") and name in operations.OPERATIONS:
+        if package in ("torch", "torch.nn.functional") and name in catalogue.OPERATIONS:
             first = self.args.pop(0) if self.args else self.named.pop("input")
-            return self._apply(operations.OPERATIONS[name], tensor(first))
+            return self._apply(catalogue.OPERATIONS[name], tensor(first))
         if package == "torch.nn.init" and name.endswith("_"):
             return tensor(self.args[0])
         if package.startswith("torch.distributions") and name in creators.DISTRIBUTIONS:
@@ -74,9 +76,9 @@ class Call:
 
     def method(self, receiver: Value, name: str) -> Value:
         if isinstance(receiver, Tensor):
-            if name in operations.OPERATIONS:
-                return self._apply(operations.OPERATIONS[name], receiver)
-            if name in operations.KEEP_SHAPE:
+            if name in catalogue.OPERATIONS:
+                return self._apply(catalogue.OPERATIONS[name], receiver)
+            if name in catalogue.KEEP_SHAPE:
                 return receiver
             if name in creators.TENSOR_METHODS:
                 return self._create(creators.TENSOR_METHODS[name], receiver)
@@ -120,4 +122,6 @@ class Call:
 
     def _apply(self, function: Callable[..., Value], *first: Value) -> Value:
         self.state.check_intact([self.args, self.named])
-        return function(*first, *self.args, **self.named)
+        self.state.spend_on(*self.args, *self.named.values())
+        named = {_NUMPY_SPELLINGS.get(key, key): value for key, value in self.named.items()}
+        return function(*first, *self.args, **(self.named if function is _DICT else named))

@@ -10,7 +10,6 @@ from etl.transform.reader import shapes
 from etl.transform.reader.shapes import DEFAULT, Shape, dtype_name
 from etl.transform.reader.values import (
     Distribution,
-    OverLimit,
     Tensor,
     Unfollowed,
     Value,
@@ -83,8 +82,8 @@ def _arange(start: Value = 0, end: Value = None, step: Value = 1, **options: Val
 def _normal(mean: Value = 0.0, std: Value = 1.0, size: Value = None, **options: Value) -> Tensor:
     if size is not None:
         return _new(_sequence(size), DEFAULT, options)
-    model = shapes.elementwise(mean, std)
-    return _new(model.shape, model.dtype, options)
+    first = tensor(mean if isinstance(mean, Tensor) else std)
+    return _new(shapes.elementwise(mean, std).shape, first.dtype, options)
 
 
 def _literal(data: Value, **options: Value) -> Tensor:
@@ -97,10 +96,16 @@ def _literal(data: Value, **options: Value) -> Tensor:
             raise Unfollowed("has rows of different lengths")
         shape.append(len(layer[0]))
         if math.prod(shape) > limits.READER_SEQUENCE or len(shape) > limits.READER_DEPTH:
-            raise OverLimit(f"has over {limits.READER_SEQUENCE:,} items")
+            raise Unfollowed(f"has over {limits.READER_SEQUENCE:,} items")
         layer = [inner for item in layer for inner in item]
     dtype = reduce(shapes.wider, map(shapes.scalar_dtype, layer)) if layer else DEFAULT
     return _new(tuple(shape), dtype, options)
+
+
+def _typed(dtype: str, *given: Value) -> Tensor:
+    """`torch.FloatTensor` takes dims one by one, or a list of values."""
+    listed = len(given) == 1 and isinstance(given[0], list)
+    return Tensor(_literal(given[0]).shape if listed else tuple(map(integer, given)) or (0,), dtype)
 
 
 def _new_sized(x: Tensor, *dims: Value, **options: Value) -> Tensor:
@@ -134,6 +139,9 @@ FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     # rand_mix is a patch of upstream's that behaves like randn.
     **{f"torch.{name}": partial(_sized, DEFAULT) for name in (*_FILLS, "rand_mix")},
     **{f"torch.{name}_like": _like for name in (*_FILLS, "rand_mix", "full", "randint")},
+    "torch.FloatTensor": partial(_typed, "fp32"),
+    "torch.LongTensor": partial(_typed, "int64"),
+    "torch.Tensor": partial(_typed, DEFAULT),
     "torch.arange": _arange,
     "torch.as_tensor": _literal,
     "torch.eye": _eye,

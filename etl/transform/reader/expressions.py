@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from etl import limits
-from etl.transform.reader import arithmetic, operations, shapes
+from etl.transform.reader import arithmetic, catalogue, operations, shapes
 from etl.transform.reader.calls import Call, imported
 from etl.transform.reader.state import DEFAULT_DTYPE, State, changes_receiver, merged
 from etl.transform.reader.values import (
@@ -70,8 +70,8 @@ class Expressions:
         except Unfollowed:
             return None
 
-    def either(self, node: ast.AST, scope: Scope, *branches: Callable[[], Value]) -> Value:
-        """Follow each branch from the same start, and keep only what they agree on."""
+    def either(self, node: ast.AST, scope: Scope, *branches: Callable[[], Value]) -> list[Value]:
+        """Follow each branch from the same start, and keep only the names they agree on."""
         scopes = [scope] if scope is self.state.module else [scope, self.state.module]
         start = [each.names for each in scopes]
         results, ends = [], []
@@ -91,10 +91,14 @@ class Expressions:
                 for name in each.names.keys() | other.keys():
                     a, b = other.get(name, unbound), each.names.get(name, unbound)
                     each.names[name] = merged(a, b, node)
-        result = results[0]
-        for other in results[1:]:
-            result = merged(result, other, node)
-        return result
+        return results
+
+    def assign_round(self, target: ast.expr, item: Value, scope: Scope) -> None:
+        """A loop variable is no constant, so what it holds keeps its own name."""
+        if isinstance(target, ast.Name):
+            scope.owner(target.id).names[target.id] = item
+        else:
+            self.assign(target, item, scope)
 
     def define(self, node: ast.FunctionDef | ast.Lambda, scope: Scope) -> Definition:
         given = node.args
@@ -172,6 +176,7 @@ class Expressions:
 
     def _compare(self, node: ast.Compare, scope: Scope) -> Value:
         sides = self._spread([node.left, *node.comparators], scope)
+        self.state.spend_on(*sides)
         results = [
             arithmetic.comparison(type(op), left, right)
             for op, left, right in zip(node.ops, sides, sides[1:], strict=False)
@@ -182,19 +187,23 @@ class Expressions:
         test = self.truth(node.test, scope)
         if test is not None:
             return self.evaluate(node.body if test else node.orelse, scope)
-        return self.either(
+        a, b = self.either(
             node,
             scope,
             lambda: self.evaluate(node.body, scope),
             lambda: self.evaluate(node.orelse, scope),
         )
+        fresh = all(isinstance(side, ast.List | ast.Tuple) for side in (node.body, node.orelse))
+        return self.state.merged_results(a, b, node) if fresh else merged(a, b, node)
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> Value:
         owner = self.evaluate(node.value, scope)
         if isinstance(owner, Imported):
             return imported(self.state, f"{owner.path}.{node.attr}")
-        if isinstance(known(owner), Tensor) and node.attr in operations.ATTRIBUTES:
-            return operations.ATTRIBUTES[node.attr](owner)
+        if isinstance(known(owner), Tensor) and node.attr in catalogue.ATTRIBUTES:
+            return catalogue.ATTRIBUTES[node.attr](owner)
+        if isinstance(owner, operations.Ranked) and node.attr in owner._fields:
+            return getattr(owner, node.attr)
         if changes_receiver(node.attr):
             self.state.spoil(owner, node)
         raise Unfollowed("is an attribute that the reader does not follow")
@@ -205,6 +214,7 @@ class Expressions:
 
     def _subscript(self, node: ast.Subscript, scope: Scope) -> Value:
         owner, index = self.evaluate(node.value, scope), self.evaluate(node.slice, scope)
+        self.state.spend_on(index)
         if isinstance(owner, Tensor):
             return shapes.indexed(owner, index)
         return owner[index if isinstance(index, slice) else arithmetic.flat(index)]
@@ -220,7 +230,7 @@ class Expressions:
         return scope.lookup(node.target.id)
 
     def _comprehension(self, node: ast.ListComp | ast.GeneratorExp, scope: Scope) -> Value:
-        if any(isinstance(inner, ast.NamedExpr) for inner in ast.walk(node)):
+        if self.state.contains(node, ast.NamedExpr):
             return self._unfollowed(node, scope)
         own = Scope(scope)
         try:
@@ -237,10 +247,7 @@ class Expressions:
             return
         for item in arithmetic.items(self.evaluate(loops[0].iter, scope)):
             self.state.spend()
-            self.assign(loops[0].target, item, scope)
-            if isinstance(loops[0].target, ast.Name):
-                # A loop variable is no constant, so what it holds keeps its own name.
-                scope.names[loops[0].target.id] = item
+            self.assign_round(loops[0].target, item, scope)
             if all(self.evaluate(test, scope) for test in loops[0].ifs):
                 yield from self._rounds(loops[1:], scope)
 

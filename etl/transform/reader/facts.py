@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from etl import limits
 from etl.canonical import sha256
-from etl.models import Input, Problem
+from etl.models import FLOATS, Input, Problem
 from etl.text import shorten, well_formed
 from etl.transform.reader.calls import creates_tensor
 from etl.transform.reader.statements import Interpreter
@@ -27,6 +27,7 @@ from etl.transform.reader.values import (
 )
 
 _TOKEN = re.compile(r"[a-z][a-z0-9_]*")
+_DTYPES = {*FLOATS, "int32", "int64", "bool"}
 _LEAVES = {ast.Name, ast.Constant, ast.Load}
 
 
@@ -77,17 +78,16 @@ class _Reading:
         self._state.module.names.clear()
 
     def problem(self, tree: ast.Module) -> Problem:
-        if stopped := self._interpreter.block(tree.body, self._state.module):
+        if stopped := self._interpreter.module(tree):
             raise Unfollowed(stopped.value if isinstance(stopped.value, Unknown) else "it returns")
         # KernelBench builds the model before it makes the inputs.
-        try:
-            arguments = self._call("get_init_inputs")[0]
-        except Unfollowed:
-            arguments = None
+        arguments = self._arguments()
         returned, scope, function = self._call("get_inputs")
         tensors = [each for each in self._tensors(returned, function, 0) if each.shape]
         if not tensors:
             raise Unfollowed(Unknown(function, "returns no tensor with a dim"))
+        if strange := sorted({each.dtype for each in tensors} - _DTYPES):
+            raise Unfollowed(Unknown(function, f"returns {strange[0]}, which the format lacks"))
         spellings = _axis_spellings(tensors, scope)
 
         def dim(size: int) -> int | str:
@@ -100,8 +100,26 @@ class _Reading:
             for name, each in zip(self._names(tensors, function, scope), tensors, strict=True)
         )
         axes = {name.lower(): int(size) for name, size in spellings.items()}
-        scalars = self._scalars(arguments, axes)
-        return Problem(sha256(self._source), len(self._source), inputs, axes, scalars)
+        unknown = (a for a in arguments if isinstance(a, Unknown) and a.kind in (None, int, float))
+        doubt = next((well_formed(_explain(each, self._source)) for each in unknown), None)
+        scalars = _scalars(arguments, axes)
+        return Problem(sha256(self._source), len(self._source), inputs, axes, scalars, doubt)
+
+    def _arguments(self) -> list[Value]:
+        """The items of `get_init_inputs()` that are written as bare names, or may be."""
+        try:
+            returned, _, function = self._call("get_init_inputs")
+        except Unfollowed as error:
+            returned, function = error.cause, ast.Pass()
+        if not isinstance(returned, list | tuple):
+            return [returned] if isinstance(returned, Unknown) else []
+        last = function.body[-1] if isinstance(function, ast.FunctionDef) else None
+        written = getattr(last.value, "elts", []) if isinstance(last, ast.Return) else []
+        if len(written) != len(returned) or ast.Starred in map(type, written):
+            return list(returned)
+        return [
+            item for item, node in zip(returned, written, strict=True) if type(node) is ast.Name
+        ]
 
     def _call(self, name: str) -> tuple[Value, Scope, ast.AST]:
         function = self._state.module.names.get(name)
@@ -133,10 +151,14 @@ class _Reading:
         numbers: dict[ast.Call | None, int] = {}
         names: dict[str, None] = {}
         repeats: dict[str, int] = {}
+        returned = set(map(id, tensors))
         for each in tensors:
             start = (each.site.lineno, each.site.col_offset) if each.site else (0, 0)
-            name = self._interpreter.leading.get(start, "").lower()
-            if name in names or not _TOKEN.fullmatch(name):
+            variable = self._interpreter.leading.get(start, "")
+            name, held = variable.lower(), scope.lookup(variable)
+            # A tensor derived from an input leaves it its name.
+            taken = name in names or (held is not each and id(held) in returned)
+            if taken or not _TOKEN.fullmatch(name):
                 numbers = numbers or _creating_calls(function, scope)
                 # Calls outside the function are counted after its own, in order of return.
                 name = f"input_{numbers.setdefault(each.site, len(numbers) + 1)}"
@@ -147,20 +169,18 @@ class _Reading:
             names[unique] = None
         return list(names)
 
-    def _scalars(self, arguments: Value, axes: dict[str, int]) -> dict[str, int | float]:
-        found: dict[str, set[int | float]] = {}
-        listed = isinstance(self._state.current(arguments), list | tuple)
-        for item in arguments if listed else [arguments]:
-            if isinstance(item, Unknown) and item.over_limit:
-                item.refuse()
-            if listed and isinstance(item, NamedInt | NamedFloat):
-                if isinstance(item, int) and abs(item) > limits.EXACT_INTEGER:
-                    raise Unfollowed(f"{item.name} is an integer that JSON cannot hold exactly")
-                if _TOKEN.fullmatch(item.name.lower()) and math.isfinite(item):
-                    found.setdefault(item.name.lower(), set()).add(+item)
-        return {
-            name: min(held) for name, held in found.items() if len(held) == 1 and name not in axes
-        }
+
+def _scalars(arguments: list[Value], axes: dict[str, int]) -> dict[str, int | float]:
+    found: dict[str, set[int | float]] = {}
+    for item in arguments:
+        if isinstance(item, Unknown) and item.over_limit:
+            item.refuse()
+        if isinstance(item, NamedInt | NamedFloat):
+            if isinstance(item, int) and abs(item) > limits.EXACT_INTEGER:
+                raise Unfollowed(f"{item.name} is an integer that JSON cannot hold exactly")
+            if _TOKEN.fullmatch(item.name.lower()) and math.isfinite(item):
+                found.setdefault(item.name.lower(), set()).add(+item)
+    return {name: min(held) for name, held in found.items() if len(held) == 1 and name not in axes}
 
 
 def _creating_calls(function: ast.AST, scope: Scope) -> dict[ast.Call | None, int]:

@@ -35,8 +35,13 @@ DTYPES = {
     "int64": "int64",
     "long": "int64",
     "bool": "bool",
+    "uint8": "uint8",
+    "int8": "int8",
+    "int16": "int16",
+    "short": "int16",
 }
-_WIDTH = ("bool", "int32", "int64", "fp16", "bf16", "fp32", "fp64")
+_WIDTH = ("bool", "uint8", "int8", "int16", "int32", "int64", "fp16", "bf16", "fp32", "fp64")
+_NEITHER_HOLDS_BOTH = {("bf16", "fp16"): "fp32", ("int8", "uint8"): "int16"}
 _OF_PYTHON: dict[type | None, str] = {bool: "bool", int: "int64", float: DEFAULT}
 _MOST_DIMS = 64
 
@@ -69,7 +74,7 @@ def dtype_name(value: Value, otherwise: str) -> str:
         return builtin[path]
     if not path.startswith("torch."):
         known(value)
-    raise Unfollowed(f"needs one of the dtypes {' '.join(_WIDTH)}")
+    raise Unfollowed("needs a dtype that the reader knows")
 
 
 def is_float(dtype: str) -> bool:
@@ -90,7 +95,7 @@ def scalar_dtype(value: Value) -> str:
 def wider(a: str, b: str) -> str:
     if DEFAULT in (a, b):
         return DEFAULT
-    return "fp32" if {a, b} == {"fp16", "bf16"} else max(a, b, key=_WIDTH.index)
+    return _NEITHER_HOLDS_BOTH.get((min(a, b), max(a, b))) or max(a, b, key=_WIDTH.index)
 
 
 def promote(operands: Sequence[Value]) -> str:
@@ -158,7 +163,7 @@ def indexed(x: Tensor, index: Value) -> Tensor:
             dim = left.pop(0)
             length = len(range(dim)[item])
             dims.append(dim if item.start is item.stop is item.step is None else length)
-        elif isinstance(item, Tensor) and len(items) == 1 and item.dtype.startswith("int"):
+        elif isinstance(item, Tensor) and len(items) == 1 and item.dtype in ("int32", "int64"):
             left[:1] = item.shape
         elif isinstance(item, Tensor):
             raise Unfollowed("selects by a tensor's values")

@@ -5,7 +5,7 @@ import builtins
 from collections.abc import Iterator
 
 from etl import limits
-from etl.transform.reader import operations
+from etl.transform.reader import catalogue
 from etl.transform.reader.values import (
     Definition,
     Exhausted,
@@ -38,7 +38,7 @@ _SETS_DEFAULT = {"torch.set_default_dtype", "torch.set_default_tensor_type"}
 
 
 def changes_receiver(method: str) -> bool:
-    return method in _MUTATORS or (method.endswith("_") and method not in operations.KEEP_SHAPE)
+    return method in _MUTATORS or (method.endswith("_") and method not in catalogue.KEEP_SHAPE)
 
 
 def dotted(node: ast.expr, scope: Scope) -> str:
@@ -59,6 +59,7 @@ class State:
         self.unsure = 0
         """Above zero inside code that may or may not run."""
         self._steps = limits.READER_STEPS
+        self._kinds: dict[ast.AST, set[type]] = {}
         # Each entry holds its object, so that the id cannot be given to another.
         self._spoiled: dict[int, tuple[Value, Unknown]] = {}
 
@@ -66,6 +67,23 @@ class State:
         self._steps -= steps
         if self._steps < 0:
             raise Exhausted(f"takes over {limits.READER_STEPS:,} steps to follow")
+
+    def spend_on(self, *values: Value) -> None:
+        """Pays for going through these sequences and those just inside them."""
+        for value in values:
+            if isinstance(value, _CONTAINERS):
+                self.spend(len(value))
+                self.spend(sum(len(item) for item in value if isinstance(item, _CONTAINERS)))
+
+    def refill(self) -> None:
+        self._steps = limits.READER_STEPS
+
+    def contains(self, code: ast.AST, *kinds: type) -> bool:
+        if code not in self._kinds:
+            found = list(map(type, ast.walk(code)))
+            self.spend(len(found) // 8)
+            self._kinds[code] = set(found)
+        return not self._kinds[code].isdisjoint(kinds)
 
     def bind(self, scope: Scope, name: str, value: Value) -> None:
         scope.owner(name).names[name] = named(name, value)
@@ -131,34 +149,58 @@ class State:
             self.forget(definition.node, Scope(definition.scope), node)
             del self._spoiled[id(definition)]
 
-    def forget(self, code: ast.AST, scope: Scope, blame: ast.AST | None = None) -> None:
+    def forget(
+        self, code: ast.AST, scope: Scope, blame: ast.AST | None = None, cause: str = NOT_FOLLOWED
+    ) -> None:
         """Make unknown whatever this code could rebind or change in place."""
         blame = blame or code
         nodes = list(ast.walk(code))
-        self.spend(len(nodes) // 8)
+        self.spend(len(nodes) // 2)
         bound: set[str] = set()
         changed: list[ast.expr] = []
+        filled: list[ast.expr] = []
         for node in nodes:
             bound.update(_bound_names(node))
             if isinstance(node, ast.Global):
                 scope.globals.update(node.names)
             elif isinstance(node, ast.Nonlocal) and scope.parent is not None:
                 self.forget_everything(scope.parent, blame)
-            elif isinstance(node, ast.AugAssign):
+            elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
                 changed.append(node.target)
-            elif isinstance(node, ast.Subscript | ast.Attribute):
-                changed += [] if isinstance(node.ctx, ast.Load) else [node]
+            elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
+                changed.append(node.value)
+            elif isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+                filled.append(node.value)
             elif isinstance(node, ast.Call):
                 changed += self._changed_by_call(node, scope)
 
-        roots = {name.id for each in changed for name in _names(each)}
+        # Setting items changes a tensor's values only.
+        for owner in filled:
+            name = owner.id if isinstance(owner, ast.Name) else ""
+            if name in bound or not isinstance(scope.lookup(name), Tensor):
+                changed.append(owner)
+        roots = {name.id for each in changed for name in self._mentioned(each)}
         # What is changed through a name bound in here could be anything that the code mentions.
         if roots & bound:
             roots.update(node.id for node in nodes if isinstance(node, ast.Name))
         for name in sorted(roots):
             self.spoil(scope.lookup(name), blame)
         for name in bound - _comprehension_names(nodes):
-            self.bind(scope, name, Unknown(blame, NOT_FOLLOWED))
+            self.bind(scope, name, Unknown(blame, cause))
+
+    def _mentioned(self, code: ast.AST) -> list[ast.Name]:
+        nodes = list(ast.walk(code))
+        self.spend(len(nodes) // 4)
+        return [node for node in nodes if isinstance(node, ast.Name)]
+
+    def merged_results(self, a: Value, b: Value, node: ast.AST) -> Value:
+        """As `merged`, but item by item, for sequences that no name can change afterwards."""
+        self.spend()
+        a, b = self.current(a), self.current(b)
+        if isinstance(a, list | tuple) and type(a) is type(b) and len(a) == len(b):
+            items = [self.merged_results(x, y, node) for x, y in zip(a, b, strict=True)]
+            return items if isinstance(a, list) else tuple(items)
+        return merged(a, b, node)
 
     def _changed_by_call(self, call: ast.Call, scope: Scope) -> list[ast.expr]:
         changed: list[ast.expr] = []
@@ -168,7 +210,7 @@ class State:
         ):
             changed.append(function)
         elif isinstance(function, ast.Attribute):
-            owners = _names(function.value)
+            owners = self._mentioned(function.value)
             changed += [name for name in owners if isinstance(scope.lookup(name.id), Definition)]
         if self.forget_foreign_call(dotted(function, scope), call, scope):
             changed += [*call.args, *(keyword.value for keyword in call.keywords)]

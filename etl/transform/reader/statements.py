@@ -1,8 +1,10 @@
 """Follows statements and the module's own functions, with Python's meaning."""
 
 import ast
+import math
+import typing
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from etl.transform.reader import arithmetic
@@ -11,6 +13,7 @@ from etl.transform.reader.expressions import FAILURES, Expressions, unknown_from
 from etl.transform.reader.state import NOT_FOLLOWED, dotted
 from etl.transform.reader.values import (
     Definition,
+    Exhausted,
     Imported,
     Scope,
     Tensor,
@@ -20,7 +23,9 @@ from etl.transform.reader.values import (
 )
 
 _TRANSPARENT = {"torch.no_grad", "torch.inference_mode", "torch.device", "torch.cuda.device"}
+_EXPORTS = {"math": [name for name in dir(math) if name[0] != "_"], "typing": typing.__all__}
 _MOST_ROUNDS = 256
+_MOST_OVERRUNS = 2
 
 
 class Returned(NamedTuple):
@@ -33,9 +38,26 @@ class Interpreter(Expressions):
         self.leading: dict[tuple[int, int], str] = {}
         """The name assigned, by the position at which the assigned expression starts."""
 
+    def module(self, tree: ast.Module) -> Returned | None:
+        """A statement that is too costly to follow is forgotten, as it may feed no input."""
+        scope, overruns = self.state.module, 0
+        for node in tree.body:
+            try:
+                if stopped := self.block([node], scope):
+                    return stopped
+            except Exhausted as error:
+                if (overruns := overruns + 1) > _MOST_OVERRUNS:
+                    raise
+                self.state.refill()
+                self.state.forget(node, scope, cause=f"is over a limit: {error}")
+        return None
+
     def block(self, body: Sequence[ast.stmt], scope: Scope) -> Returned | None:
         for at, node in enumerate(body):
             self.state.spend()
+            if isinstance(node, ast.If) and self.state.contains(node, ast.Return):
+                # What follows runs only on the paths that have not returned.
+                return self._if(node, scope, body[at + 1 :])
             try:
                 returned = _HANDLERS.get(type(node), Interpreter._skip)(self, node, scope)
             except FAILURES:
@@ -98,7 +120,7 @@ class Interpreter(Expressions):
 
     def _skip(self, node: ast.stmt, scope: Scope) -> Returned | None:
         self.state.forget(node, scope)
-        leaves = any(isinstance(inner, ast.Return) for inner in ast.walk(node))
+        leaves = self.state.contains(node, ast.Return)
         unsure = leaves and scope is not self.state.module
         return Returned(Unknown(node, NOT_FOLLOWED)) if unsure else None
 
@@ -123,7 +145,7 @@ class Interpreter(Expressions):
 
     def _augment(self, node: ast.AugAssign, scope: Scope) -> None:
         old = self.evaluate(node.target, scope)
-        if isinstance(old, Tensor):
+        if isinstance(old, Tensor) and not isinstance(node.op, ast.MatMult):
             # In place, a tensor keeps its shape and dtype whatever the operand.
             self.evaluate(node.value, scope)
             return
@@ -146,17 +168,24 @@ class Interpreter(Expressions):
             )
 
     def _import_from(self, node: ast.ImportFrom, scope: Scope) -> None:
-        for alias in node.names:
-            if alias.name == "*":
-                self.state.forget_everything(scope, node)
-            else:
-                value = imported(self.state, f"{'.' * node.level}{node.module}.{alias.name}")
-                self.state.bind(scope, alias.asname or alias.name, value)
+        module = "." * node.level + (node.module or "")
+        names = {alias.asname or alias.name: alias.name for alias in node.names}
+        if "*" in names and module not in _EXPORTS:
+            self.state.forget_everything(scope, node)
+            return
+        for name in _EXPORTS[module] if "*" in names else names:
+            self.state.bind(scope, name, imported(self.state, f"{module}.{names.get(name, name)}"))
+
+    def _decorate(self, node: ast.FunctionDef | ast.ClassDef, scope: Scope) -> None:
+        for decorator in node.decorator_list:
+            self.state.spoil(self.evaluate(decorator, scope), decorator)
 
     def _function(self, node: ast.FunctionDef, scope: Scope) -> None:
+        self._decorate(node, scope)
         self.state.bind(scope, node.name, self.define(node, scope))
 
     def _class(self, node: ast.ClassDef, scope: Scope) -> None:
+        self._decorate(node, scope)
         for statement in node.body:
             docstring = isinstance(getattr(statement, "value", None), ast.Constant)
             if not isinstance(statement, ast.FunctionDef) and not docstring:
@@ -173,11 +202,12 @@ class Interpreter(Expressions):
         # A guard that may not fire says nothing: the module was timed, so it did not.
         return None if self.state.unsure else Returned(Unknown(node, "raises an exception"))
 
-    def _if(self, node: ast.If, scope: Scope) -> Returned | None:
+    def _if(self, node: ast.If, scope: Scope, rest: Sequence[ast.stmt] = ()) -> Returned | None:
         test = self.truth(node.test, scope)
+        paths = [[*node.body, *rest], [*node.orelse, *rest]]
         if test is None:
-            return self._one_of(node, scope, [node.body, node.orelse])
-        return self.block(node.body if test else node.orelse, scope)
+            return self._one_of(node, scope, paths)
+        return self.block(paths[0 if test else 1], scope)
 
     def _try(self, node: ast.Try, scope: Scope) -> Returned | None:
         # An exception can come between any two statements, so each start of the body is a path.
@@ -192,26 +222,23 @@ class Interpreter(Expressions):
         return self.block(node.finalbody, scope) or returned
 
     def _one_of(self, node: ast.stmt, scope: Scope, paths: list[list[ast.stmt]]) -> Returned | None:
-        results: list[Returned | None] = []
-
-        def follow(path: list[ast.stmt]) -> Value:
-            results.append(returned := self.block(path, scope))
-            return returned and returned.value
-
-        self.either(node, scope, *(partial(follow, path) for path in paths))
-        if not any(results) or len(results) == 1:
-            return results[0]
-        return Returned(Unknown(node, "returns by something that only running it would give"))
+        results = self.either(node, scope, *(partial(self.block, path, scope) for path in paths))
+        if not any(results):
+            return None
+        if not all(results):
+            return Returned(Unknown(node, "returns by something that only running it would give"))
+        values = (returned.value for returned in results)
+        return Returned(reduce(partial(self.state.merged_results, node=node), values))
 
     def _for(self, node: ast.For, scope: Scope) -> Returned | None:
-        if any(isinstance(inner, ast.Break | ast.Continue) for inner in ast.walk(node)):
+        if self.state.contains(node, ast.Break, ast.Continue):
             return self._skip(node, scope)
         sequence = self.evaluate(node.iter, scope)
         rounds = arithmetic.items(sequence)
         if len(rounds) > _MOST_ROUNDS:
             return self._skip(node, scope)
         for item in rounds:
-            self.assign(node.target, item, scope)
+            self.assign_round(node.target, item, scope)
             if returned := self.block(node.body, scope):
                 return returned
         if len(sequence) != len(rounds):

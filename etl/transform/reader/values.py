@@ -17,7 +17,7 @@ class Unfollowed(Exception):
 
 
 class OverLimit(Unfollowed):
-    """The result is a number or sequence too large to hold."""
+    """The result is a number too large to hold."""
 
 
 class Exhausted(Exception):
