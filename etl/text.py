@@ -9,6 +9,7 @@ from etl.errors import UnknownNameError
 _NOT_SLUG = re.compile(r"[^a-z0-9]+")
 
 
+@lru_cache(maxsize=4096)
 def slug(text: str) -> str:
     return _NOT_SLUG.sub("-", text.lower()).strip("-")
 

@@ -1,6 +1,8 @@
 """Where things lie in a KernelBench tree, whichever source holds it."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
+from sys import intern
 
 from etl.errors import SourceError
 from etl.fetch.source import Source
@@ -10,6 +12,8 @@ from etl.text import some
 _LICENCES = ("LICENSE", "LICENSE.md", "LICENSE.txt")
 _NO_HOST = "old"
 _REMEMBERED_SNAPSHOTS = 32
+# Remembered snapshots are nearly alike, so they share their names and ids.
+_timing_path = cache(TimingPath)
 
 
 class Releases:
@@ -83,11 +87,11 @@ class Releases:
             if path.startswith(modules):
                 module = path[len(modules) :]
                 if module.startswith("level") and module.endswith(".py") and module.count("/") == 1:
-                    snapshot.modules[module] = files[path]
+                    snapshot.modules[intern(module)] = intern(files[path])
             elif path.startswith(timings) and path.lower().endswith(".json"):
                 host, _, file = path[len(timings) :].partition("/")
                 if host != _NO_HOST and _is_timing_file(file):
-                    snapshot.timings[TimingPath(host, file)] = files[path]
+                    snapshot.timings[_timing_path(host, file)] = intern(files[path])
                 else:
                     snapshot.skipped.append(path)
         return snapshot

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Mapping
+from operator import itemgetter
 
 import orjson
 
@@ -73,7 +74,8 @@ def parse_index(data: bytes, place: str) -> tuple[list[Batch], list[bytes]] | No
     body = data.partition(b"\n")[2].removesuffix(b"\n]}\n")
     if document is None or data != _index_head(body) + body + b"\n]}\n":
         return None
-    return [Batch(**fields) for fields in document["batches"]], body.split(b",\n") if body else []
+    batches = map(Batch._make, map(itemgetter(*Batch._fields), document["batches"]))
+    return list(batches), body.split(b",\n") if body else []
 
 
 def render_description(batch: Batch) -> bytes:

@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 
 # Batches are derived in groups of about this much timing text, which bounds the memory.
 _GROUP_BYTES = limits.MIB // 2
+# Keeps an idle run quick on a large store. The command that `rebuild` prints names one batch.
+_MOST_CHECKED = 16
 
 
 @contextmanager
@@ -78,7 +80,7 @@ class Loader:
 
     def all_stored(self, batches: list[Batch]) -> bool:
         """Counts these as existing, unless one has lost an input that a fetch would restore."""
-        if self.store.damaged_inputs(*batches):
+        if len(batches) <= _MOST_CHECKED and self.store.damaged_inputs(*batches):
             return False
         self.report.batches["existing"] += len(batches)
         return True

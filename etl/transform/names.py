@@ -1,11 +1,11 @@
 """Families, names and titles, all from file and host names."""
 
 import hashlib
-import re
 from functools import lru_cache
 
 from etl.text import shorten, slug
 
+# What a word must contain, in order of precedence. ^ and $ stand for the word's ends.
 _FAMILIES = {
     "attention": "attention",
     "layernorm": "layernorm",
@@ -14,18 +14,19 @@ _FAMILIES = {
     "batchnorm": "batchnorm",
     "instancenorm": "instancenorm",
     "normalization": "norm",
-    "gemm": "matmul|matrix|gemm|linear|^b?mm$",
+    "gemm": "matmul matrix gemm linear ^bmm$ ^mm$",
     "conv": "conv",
     "softmax": "softmax",
     "pooling": "pool",
     "cross-entropy": "crossentropy",
     "kl-divergence": "^kl",
     "cosine-similarity-loss": "cosine",
-    "loss": "loss|mse|hinge|huber|triplet|smoothl1",
-    "scan": "cumsum|cumprod|scan|exclusive",
-    "reduction": "^(sum|mean|max|min|argmax|argmin|product|reduction|reduce)$",
-    "activation": "elu|sigmoid|tanh|swish|silu|softplus|softsign|mish|swiglu|geglu",
+    "loss": "loss mse hinge huber triplet smoothl1",
+    "scan": "cumsum cumprod scan exclusive",
+    "reduction": "^sum$ ^mean$ ^max$ ^min$ ^argmax$ ^argmin$ ^product$ ^reduction$ ^reduce$",
+    "activation": "elu sigmoid tanh swish silu softplus softsign mish swiglu geglu",
 }
+_MARKS = [(mark, name) for name, marks in _FAMILIES.items() for mark in marks.split()]
 _PROVIDERS = {
     "_modal": "Modal",
     "_lambdalabs": "Lambda Labs",
@@ -46,7 +47,8 @@ def family(level: str, problem: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _word_family(word: str) -> str | None:
-    return next((name for name, pattern in _FAMILIES.items() if re.search(pattern, word)), None)
+    marked = f"^{word}$"
+    return next((name for mark, name in _MARKS if mark in marked), None)
 
 
 @lru_cache(maxsize=4096)

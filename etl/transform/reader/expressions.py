@@ -113,12 +113,12 @@ class Expressions:
         return Definition(node, scope, defaults)
 
     def _settled(self, value: Value, node: ast.expr) -> Value:
-        if isinstance(value, Tensor | Distribution):
+        if isinstance(value, (Tensor, Distribution)):
             made = value if isinstance(value, Tensor) else value.draw
             if made.dtype == shapes.DEFAULT:
                 made.dtype = known(self.state.module.names[DEFAULT_DTYPE])
             shapes.checked(made)
-        elif isinstance(value, tuple | list | dict):
+        elif isinstance(value, (tuple, list, dict)):
             self.state.spend(len(value) // 8)
         elif isinstance(value, Unknown) and value.node is None:
             value.node = node

@@ -25,7 +25,7 @@ from etl.transform.reader.values import (
 _TRANSPARENT = {"torch.no_grad", "torch.inference_mode", "torch.device", "torch.cuda.device"}
 _EXPORTS = {"math": [name for name in dir(math) if name[0] != "_"], "typing": typing.__all__}
 _MOST_ROUNDS = 256
-_MOST_OVERRUNS = 2
+_MOST_OVERRUNS = 1
 
 
 class Returned(NamedTuple):
@@ -275,6 +275,10 @@ def _parameters(
     declared: ast.arguments, function: Definition, args: list[Value], named: dict[str, Value]
 ) -> dict[str, Value]:
     """A parameter is no constant, so what it holds keeps the caller's name for it."""
+    if not (args or named or declared.args or declared.posonlyargs or declared.kwonlyargs):
+        return {
+            each.arg: empty for each, empty in ((declared.vararg, ()), (declared.kwarg, {})) if each
+        }
     positional = [each.arg for each in declared.posonlyargs + declared.args]
     names = [*positional, *(each.arg for each in declared.kwonlyargs)]
     extra = {key: value for key, value in named.items() if key not in names}

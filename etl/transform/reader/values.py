@@ -171,12 +171,14 @@ def kind_of(value: Value) -> type | None:
 
 
 def known(value: Value) -> Value:
-    if isinstance(value, Unknown | Imported):
+    if isinstance(value, (Unknown, Imported)):
         value.refuse()
     return value
 
 
 def integer(value: Value) -> int:
+    if type(value) is NamedInt:
+        return value
     if not isinstance(known(value), int) or isinstance(value, bool):
         raise Unfollowed("needs an integer")
     result: int = value
