@@ -55,16 +55,22 @@ class Writer:
         if not self.store.has_index and not self.store.index_damage:
             self._write_index({})
 
-    def stage(self, batch: Batch, inputs: Inputs, derived: Derived) -> Batch:
+    def prepare(self, batch: Batch, inputs: Inputs) -> None:
+        """Writes the files that a commit's batches share, which need not wait for a transform."""
         self.acquire()
+        for name, data in self._input_files(batch, inputs).items():
+            if name != layout.TIMING and name not in self._shared:
+                self._write(name, data)
+                self._shared[name] = sha256(data)
+
+    def stage(self, batch: Batch, inputs: Inputs, derived: Derived) -> Batch:
+        self.prepare(batch, inputs)
         files = self._input_files(batch, inputs) | layout.render_derived(derived)
         digests = {name: self._shared.get(name) or sha256(data) for name, data in files.items()}
         batch = batch._replace(files=digests)
-        for (path, digest), data in zip(layout.located(batch).items(), files.values(), strict=True):
+        for path, data in zip(layout.located(batch), files.values(), strict=True):
             if path not in self._shared:
                 self._write(path, data)
-            if path.startswith(f"{layout.UPSTREAM}/"):
-                self._shared[path] = digest
         self._write(layout.file_of(batch, layout.DESCRIPTION), layout.render_description(batch))
         self._staged.append(batch)
         return batch

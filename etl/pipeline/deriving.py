@@ -1,8 +1,7 @@
 """Runs the transform over a group of batches."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from etl.models import COUNTS, Batch, Derived, Inputs
@@ -24,9 +23,10 @@ class Job(NamedTuple):
 class Deriver:
     def __init__(self) -> None:
         self._reader = ProblemReader()
+        self._transformer: Transformer | None = None
 
-    def derive(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Derived]]:
-        """Each job, its batch now counted, with what it derives to."""
+    def read_modules(self, jobs: Sequence[Job]) -> None:
+        """Optional: reads on two cores what `derive` would read as it goes."""
         timed = (
             module
             for job in jobs
@@ -34,16 +34,19 @@ class Deriver:
             if (module := job.inputs.modules.get(entry.path))
         )
         with reading(self._reader, timed):
-            transformer = self._transformer
-        for job in jobs:
-            derived = transformer.derive(job.batch, job.timings, job.inputs.modules)
-            yield job._replace(batch=_counted(job.batch, derived)), derived
+            self._transformer = self._transformer or _import_transformer(self._reader)
 
-    @cached_property
-    def _transformer(self) -> "Transformer":
-        from etl.transform.batches import Transformer
+    def derive(self, job: Job) -> tuple[Job, Derived]:
+        """The job, its batch now counted, and what it derives to."""
+        self._transformer = self._transformer or _import_transformer(self._reader)
+        derived = self._transformer.derive(job.batch, job.timings, job.inputs.modules)
+        return job._replace(batch=_counted(job.batch, derived)), derived
 
-        return Transformer(self._reader)
+
+def _import_transformer(reader: ProblemReader) -> "Transformer":
+    from etl.transform.batches import Transformer
+
+    return Transformer(reader)
 
 
 def _counted(batch: Batch, derived: Derived) -> Batch:

@@ -174,8 +174,11 @@ class Loader:
                 self.report.warn(f"restored {self.store.path / path}")
 
     def _derive(self, group: list[Job]) -> None:
+        self._deriver.read_modules(group)
         with Behind() as behind:
-            for job, derived in self._deriver.derive(group):
+            if self._writer and self._held is None:
+                behind.run(partial(self._writer.prepare, group[0].batch, group[0].inputs))
+            for job, derived in map(self._deriver.derive, group):
                 tally(self.report, job.batch, derived, job.place)
                 problems = [entry.path for entry in job.timings.entries]
                 if not self.commit_each and not job.inputs.modules.keys() >= set(problems):

@@ -53,7 +53,7 @@ def rebuild(path: StorePath) -> Rebuilt:
                 errors.append(f"{old.label} stays as it was: {error}")
                 continue
             current = old._replace(transform=transform.VERSION)
-            ((job, derived),) = deriver.derive([Job(current, inputs, timings, old.label)])
+            job, derived = deriver.derive(Job(current, inputs, timings, old.label))
             if layout.file_of(old, layout.ROWS) not in damaged:
                 changed += _changed_runs(old, store.rows(old), derived.rows)
             if writer.stage(job.batch, inputs, derived) != old:
