@@ -60,7 +60,8 @@ def is_ours(path: str) -> bool:
 
 
 def index_line(batch: Batch) -> bytes:
-    return orjson.dumps(batch._asdict(), option=orjson.OPT_SORT_KEYS)
+    # Copied, since orjson's result keeps a buffer of 8 KiB and a writer keeps every line.
+    return bytes(memoryview(orjson.dumps(batch._asdict(), option=orjson.OPT_SORT_KEYS)))
 
 
 def render_index(lines: Mapping[str, bytes]) -> bytes:
