@@ -58,13 +58,11 @@ def ingest(
 
     hosts, modes = _names(hosts), _names(modes)
     options = stated_options(hardware, precision, torch_version, cuda_version, observed_at)
-    session = loading(
-        Location(**where), store, progress or Progress(), dry_run=dry_run, strict=strict
-    )
+    load = loading(Location(**where), store, progress or Progress(), dry_run=dry_run, strict=strict)
     if file is None:
         from etl.pipeline.ingestion import ingest_release
 
-        with session as loader:
+        with load as loader:
             ingest_release(loader, ref, hosts, modes, options)
     else:
         from etl.pipeline.own_file import ingest_file, read_own_file
@@ -72,7 +70,7 @@ def ingest(
         if len(hosts) != 1 or len(modes) > 1:
             raise UsageError("--file takes exactly one --host and at most one --mode")
         own = read_own_file(Path(file), hosts[0], modes[0] if modes else None)
-        with session as loader:
+        with load as loader:
             ingest_file(loader, own, ref, options)
     return loader.report
 
@@ -106,10 +104,8 @@ def backfill(
     if period[0] > period[1]:
         raise UsageError("--since is later than --until")
     options = stated_options(hardware, precision, None, None)
-    session = loading(
-        Location(**where), store, progress or Progress(), dry_run=dry_run, strict=strict
-    )
-    with session as loader:
+    load = loading(Location(**where), store, progress or Progress(), dry_run=dry_run, strict=strict)
+    with load as loader:
         backfill_history(loader, None if all_hosts else _names(hosts), ref, period, options)
     return loader.report
 
