@@ -104,7 +104,7 @@ class _Hosts:
     def _last_measurement(self, host: str, mode: str, ref: str | None) -> tuple[Step, TimingPath]:
         source = self._releases.source
         if ref not in self._histories:
-            self._histories[ref] = History(self._releases, source.resolve(ref).sha if ref else None)
+            self._histories[ref] = History.behind(self._releases, ref)
         current: dict[TimingPath, str] | None = None
         last: dict[tuple[str, str], tuple[Step, TimingPath]] = {}
         for step in self._histories[ref].steps():

@@ -17,7 +17,7 @@ from etl.transform.modes import file_mode
 
 def open_history(releases: Releases, ref: str | None) -> History:
     source = releases.source
-    history = History(releases, source.resolve(ref).sha if ref else None)
+    history = History.behind(releases, ref)
     newest = history.commit(0)
     if newest is None:
         raise releases.no_timings(source.resolve(ref))
@@ -35,7 +35,7 @@ def list_hosts(
         opened.require_index()
         batches = opened.of_origin(adopt_spelling(releases, opened), releases.root)
         stored = {(batch.path, batch.timing_blob, batch.measured_commit) for batch in batches}
-        history = History(releases, source.resolve(ref).sha if ref else None)
+        history = History.behind(releases, ref)
         versions: dict[str, list[Json]] = defaultdict(list)
         errors: list[str] = []
         newest = None
