@@ -55,22 +55,23 @@ class Writer:
         if not self.store.has_index and not self.store.index_damage:
             self._write_index({})
 
-    def prepare(self, batch: Batch, inputs: Inputs) -> None:
-        """Writes the files that a commit's batches share, which need not wait for a transform."""
+    def prepare(self, batch: Batch, inputs: Inputs) -> dict[str, str]:
+        """Writes the files that a commit's batches share, which need not wait for a transform,
+        and gives their digests."""
         self.acquire()
-        for name, data in self._input_files(batch, inputs).items():
-            if name != layout.TIMING and name not in self._shared:
+        files = self._shared_files(batch, inputs)
+        for name, data in files.items():
+            if name not in self._shared:
                 self._write(name, data)
                 self._shared[name] = sha256(data)
+        return {name: self._shared[name] for name in files}
 
     def stage(self, batch: Batch, inputs: Inputs, derived: Derived) -> Batch:
-        self.prepare(batch, inputs)
-        files = self._input_files(batch, inputs) | layout.render_derived(derived)
-        digests = {name: self._shared.get(name) or sha256(data) for name, data in files.items()}
+        digests = self.prepare(batch, inputs)
+        for name, data in {layout.TIMING: inputs.timing, **layout.render_derived(derived)}.items():
+            self._write(layout.file_of(batch, name), data)
+            digests[name] = sha256(data)
         batch = batch._replace(files=digests)
-        for path, data in zip(layout.located(batch), files.values(), strict=True):
-            if path not in self._shared:
-                self._write(path, data)
         self._write(layout.file_of(batch, layout.DESCRIPTION), layout.render_description(batch))
         self._staged.append(batch)
         return batch
@@ -78,7 +79,8 @@ class Writer:
     def restore(self, batch: Batch, inputs: Inputs) -> list[str]:
         """Put back damaged inputs, where these are the very bytes that the index names."""
         self.acquire()
-        fetched = {sha256(data): data for data in self._input_files(batch, inputs).values()}
+        contents = inputs.timing, *self._shared_files(batch, inputs).values()
+        fetched = {sha256(data): data for data in contents}
         digests = layout.located(batch)
         restored = [path for path in self.store.damaged_inputs(batch) if digests[path] in fetched]
         for path in restored:
@@ -111,10 +113,10 @@ class Writer:
             (self._path / folder).rename(target)
         return target
 
-    def _input_files(self, batch: Batch, inputs: Inputs) -> dict[str, bytes]:
+    def _shared_files(self, batch: Batch, inputs: Inputs) -> dict[str, bytes]:
         if self._packed is None or self._packed[0] is not inputs.modules:
             self._packed = inputs.modules, layout.render_modules(inputs.modules)
-        files = {layout.TIMING: inputs.timing, layout.modules_file(batch): self._packed[1]}
+        files = {layout.modules_file(batch): self._packed[1]}
         if inputs.licence is not None:
             files[layout.licence_file(inputs.licence)] = inputs.licence
         return files

@@ -18,7 +18,7 @@ class Behind:
     def __exit__(self, *_: object) -> None:
         self._wait()
 
-    def run(self, task: Callable[[], None]) -> None:
+    def run(self, task: Callable[[], object]) -> None:
         def guarded() -> None:
             try:
                 task()
