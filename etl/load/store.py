@@ -47,17 +47,12 @@ class Store:
 
     def require_folder(self) -> None:
         """Without an index, only a folder that is all but empty is a store: one just begun."""
-        begun = (
-            self.has_index
-            or self.index_damage
-            or (
-                self.path.is_dir()
-                and all(
-                    n in (layout.LOCK, layout.PENDING) or n[0] == "." for n in os.listdir(self.path)
-                )
-            )
-        )
-        if not begun:
+        if self.has_index or self.index_damage:
+            return
+        early = (layout.LOCK, layout.PENDING)
+        if not self.path.is_dir() or any(
+            name not in early and not name.startswith(".") for name in os.listdir(self.path)
+        ):
             raise StoreError(f"no store at {self.path}; run `kbetl ingest`, or pass --store")
 
     def require_index(self) -> None:

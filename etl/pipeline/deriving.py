@@ -23,7 +23,7 @@ class Job(NamedTuple):
 class Deriver:
     def __init__(self) -> None:
         self._reader = ProblemReader()
-        self._transformer: Transformer | None = None
+        self._imported: Transformer | None = None
 
     def read_modules(self, jobs: Sequence[Job]) -> None:
         """Optional: reads on two cores what `derive` would read as it goes."""
@@ -34,19 +34,19 @@ class Deriver:
             if (module := job.inputs.modules.get(entry.path))
         )
         with reading(self._reader, timed):
-            self._transformer = self._transformer or _import_transformer(self._reader)
+            self._transformer()
 
     def derive(self, job: Job) -> tuple[Job, Derived]:
         """The job, its batch now counted, and what it derives to."""
-        self._transformer = self._transformer or _import_transformer(self._reader)
-        derived = self._transformer.derive(job.batch, job.timings, job.inputs.modules)
+        derived = self._transformer().derive(job.batch, job.timings, job.inputs.modules)
         return job._replace(batch=_counted(job.batch, derived)), derived
 
+    def _transformer(self) -> "Transformer":
+        if self._imported is None:
+            from etl.transform.batches import Transformer
 
-def _import_transformer(reader: ProblemReader) -> "Transformer":
-    from etl.transform.batches import Transformer
-
-    return Transformer(reader)
+            self._imported = Transformer(self._reader)
+        return self._imported
 
 
 def _counted(batch: Batch, derived: Derived) -> Batch:
