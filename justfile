@@ -22,10 +22,6 @@ format: install
     {{bin}}/ruff format .
     {{bin}}/ruff check --fix .
 
-# Compile the manifest models again, after a change to etl/transform/schema.py
-validators: install
-    {{bin}}/python -m etl.transform.validation
-
 # Time whole processes; needs KERNELBENCH_CLONE
 bench *arguments: install
     {{bin}}/python benchmarks/run.py {{arguments}}

@@ -8,7 +8,14 @@ from glob import glob
 
 import click  # noqa: F401
 import orjson  # noqa: F401
-import pydantic  # noqa: F401
+import pydantic
+
+
+class Model(pydantic.BaseModel):
+    """Importing pydantic loads nothing until a model is defined."""
+
+    mean: float
+
 
 for name in glob(f"{sys.argv[1]}/KernelBench/level[123]/*.py"):
     with open(name, "rb") as module:

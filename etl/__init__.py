@@ -4,31 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from etl.api import backfill, compare, diff, ingest, table
-    from etl.errors import KbetlError, LoadError, StrictError, TryLaterError
-    from etl.models import LoadReport
+    from etl.api import *  # noqa: F403
+    from etl.errors import *  # noqa: F403
+    from etl.progress import Progress as Progress
+    from etl.reports.report import Report as Report
+    from etl.results import *  # noqa: F403
 
-__all__ = [
-    "KbetlError",
-    "LoadError",
-    "LoadReport",
-    "StrictError",
-    "TryLaterError",
-    "backfill",
-    "compare",
-    "diff",
-    "ingest",
-    "table",
-]
+_HOMES = {
+    "api": "backfill compare diff export hosts ingest rebuild remove show table verify",
+    "errors": (
+        "InputError KbetlError LoadError NetworkError RateLimitError SourceError StoreError "
+        "StoreLockedError StrictError TryLaterError UnknownNameError UnknownRefError UsageError"
+    ),
+    "progress": "Progress",
+    "reports.report": "Report",
+    "results": "Exported Hosts LoadReport Rebuilt Run Verification",
+}
+_HOME = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+if not TYPE_CHECKING:  # A type checker cannot evaluate it, and would take it for empty.
+    __all__ = sorted(_HOME)
 
 
 def __getattr__(name: str) -> Any:
     # Importing on first use keeps `kbetl --help` from loading the pipeline.
-    if name not in __all__:
+    if name not in _HOME:
         raise AttributeError(f"module 'etl' has no attribute '{name}'")
-    module = "errors" if name.endswith("Error") else "models" if name[0].isupper() else "api"
-    return getattr(import_module(f"etl.{module}"), name)
+    return getattr(import_module(f"etl.{_HOME[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *_HOME})

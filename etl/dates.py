@@ -1,5 +1,6 @@
 """Instants, kept as UTC text of one width so that they sort as they read."""
 
+import calendar
 import re
 from datetime import UTC, date, datetime, time
 
@@ -40,7 +41,5 @@ def parse_bound(option: str, when: When, *, end: bool = False) -> str:
     if period := re.fullmatch(_YEAR_OR_MONTH, str(when).strip()):
         year, month = int(period[1]), int(period[2] or (12 if end else 1))
         if year and 1 <= month <= 12:
-            import calendar
-
             when = date(year, month, calendar.monthrange(year, month)[1] if end else 1)
     return parse_instant(option, when, end=end)

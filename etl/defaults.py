@@ -1,4 +1,4 @@
-"""Defaults that the command and the Python API share."""
+"""Defaults and choices that the command and the Python API share."""
 
 UPSTREAM = "ScalingIntelligence/KernelBench"
 API_URL = "https://api.github.com"
@@ -7,3 +7,10 @@ MAX_WAIT = 120.0
 TIMEOUT = 15.0
 THRESHOLD = 0.10
 SIGMA = 2.0
+
+REPORT_FORMATS = ("text", "json", "csv", "markdown", "html")
+EXPORT_FORMATS = ("jsonl", "submission", "csv", "parquet")
+VERDICTS = (
+    *("added", "removed", "newly_failing", "recovered", "stale", "redefined", "unchanged"),
+    *("setup_changed", "slower", "faster", "within_noise"),
+)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from etl.models import LoadReport
+    from etl.results import LoadReport
 
 
 class KbetlError(Exception):

@@ -1,5 +1,7 @@
 """How much input kbetl accepts. docs/limits.md says what happens beyond each bound."""
 
+from etl.errors import InputError
+
 MIB = 1024 * 1024
 
 TIMING_FILE_BYTES = 64 * MIB
@@ -23,3 +25,10 @@ def size_limit(path: str) -> int:
 
 def over(limit: int) -> str:
     return f"over the limit of {limit // MIB} MiB"
+
+
+def timing_within(data: bytes | None, place: str) -> bytes:
+    """A reader gives None for a file that is too large."""
+    if data is None:
+        raise InputError(f"{place} is {over(TIMING_FILE_BYTES)} for a timing file")
+    return data

@@ -47,11 +47,11 @@ class Snapshot(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """The upstream bytes that a batch is derived from."""
+    """The upstream bytes that a batch is derived from. A plain file has no modules."""
 
     timing: bytes
-    modules: Mapping[str, Blob]
-    licence: bytes | None
+    modules: Mapping[str, Blob] | None
+    licence: bytes | None = None
 
 
 class Entry(NamedTuple):
@@ -105,31 +105,46 @@ class Problem(NamedTuple):
         )
 
 
-class Batch(NamedTuple):
-    """One timing file joined to the modules of one commit. docs/store.md explains each field."""
+class Row(NamedTuple):
+    """An entry as the status rule left it, with its module and what is known of both."""
 
-    id: str
+    entry: Entry
+    module: Blob | None
+    facts: Problem | None
+    stale: bool | None
+
+    @property
+    def path(self) -> str:
+        return self.entry.path
+
+    @property
+    def status(self) -> str:
+        return self.entry.status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Which timing file is joined to which modules, and why. docs/store.md explains each field."""
+
+    id: str = ""
     origin: str
     host: str
     mode: str
     file: str
-    repository: str | None
-    root: str
-    commit: str | None
-    committed_at: str | None
-    sequence: int
-    observed_at: str
-    measured_commit: str | None
-    measured_at: str | None
-    stale: list[str] | None
-    options: dict[str, str]
-    timing_blob: str
-    modules: str
-    files_present: int | None
-    files_written: int | None
-    transform: int
-    counts: dict[str, int]
-    files: dict[str, str]
+    repository: str | None = None
+    root: str = ""
+    commit: str | None = None
+    committed_at: str | None = None
+    sequence: int = 0
+    observed_at: str = ""
+    measured_commit: str | None = None
+    measured_at: str | None = None
+    stale: list[str] | None = None
+    options: dict[str, str] = field(default_factory=dict)
+    timing_blob: str = ""
+    modules: str = ""
+    files_present: int | None = None
+    files_written: int | None = None
 
     @property
     def path(self) -> TimingPath:
@@ -149,47 +164,83 @@ class Batch(NamedTuple):
     def label(self) -> str:
         return f"{self.host}/{self.mode}" + (f" at {self.commit[:7]}" if self.commit else "")
 
+
+@dataclass(frozen=True, kw_only=True)
+class Batch(Plan):
+    """A plan that was carried out. `files` has digests once a store holds it."""
+
+    transform: int
+    counts: dict[str, int]
+    files: dict[str, str] = field(default_factory=dict)
+
     def summary(self) -> Json:
         shown = ("origin", "host", "mode", "commit", "measured_commit", "measured_at", "counts")
         return {"batch": self.id} | {name: getattr(self, name) for name in shown}
 
 
-class Derived(NamedTuple):
-    """What the transform makes of a batch. Manifests are canonical JSON, keyed by digest."""
+class Job(NamedTuple):
+    """All that a TimingSet is built from. `place` is how messages name the file."""
 
-    manifests: dict[str, bytes]
-    rows: list[Json]
+    plan: Plan
+    inputs: Inputs
+    place: str
+
+
+class TimingSet(NamedTuple):
+    """The rows of one timing file."""
+
+    plan: Plan
+    place: str
+    rows: list[Row]
+    modules: Mapping[str, Blob] | None
     warnings: list[str]
 
 
-class Side(NamedTuple):
-    """One side of a diff or a comparison: entries by host and mode, and the modules they timed."""
+class Release(NamedTuple):
+    """One side of a diff. `modules` is None when they are not known."""
 
     label: str
     commit: str | None
-    files: dict[tuple[str, str], list[Entry]]
-    modules: Mapping[str, str] | None
-    """Blob ids, or None when they are not known."""
+    sets: list[TimingSet]
+    modules: Mapping[str, Blob] | None
 
 
-@dataclass
-class LoadReport:
-    """What an ingest or a backfill did. `counts` is over the rows of the new batches."""
+class StoredRow(NamedTuple):
+    """A row with the figures and digests of its run, which only a passed row has."""
 
-    origin: str
-    commit: str | None = None
-    dry_run: bool = False
-    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(COUNTS, 0))
-    batches: dict[str, int] = field(default_factory=lambda: {"new": 0, "existing": 0})
-    loaded: list[Json] = field(default_factory=list)
-    stale: dict[str, list[str]] = field(default_factory=dict)
-    passed_over: list[Json] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
+    level: str
+    problem: str
+    status: str
+    reason: str | None
+    family: str
+    stale: bool | None
+    mean_ns: int | None = None
+    min_ns: int | None = None
+    max_ns: int | None = None
+    median_ns: int | None = None
+    std_ns: int | None = None
+    ci_low_ns: int | None = None
+    ci_high_ns: int | None = None
+    samples: int | None = None
+    hardware: str | None = None
+    precision: str | None = None
+    shapes: str | None = None
+    run_name: str | None = None
+    run_digest: str | None = None
+    comparison_key: str | None = None
+    module_digest: str | None = None
+    environment_digest: str | None = None
+    protocol_digest: str | None = None
 
-    def warn(self, message: str) -> None:
-        if message not in self.warnings:
-            self.warnings.append(message)
+    @property
+    def path(self) -> str:
+        return f"{self.level}/{self.problem}"
 
-    def to_dict(self) -> Json:
-        return dict(vars(self))
+
+class Derived(NamedTuple):
+    """What the transform makes of a TimingSet. Manifests are canonical JSON, keyed by digest."""
+
+    batch: Batch
+    manifests: dict[str, bytes]
+    rows: list[StoredRow]
+    warnings: list[str]

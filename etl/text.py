@@ -1,7 +1,7 @@
 """Names and figures as people read them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from etl.errors import UnknownNameError
@@ -61,14 +61,17 @@ def problem_order(level: str, problem: str) -> tuple[str, int, str]:
     return level, -1 if number is None else number, problem
 
 
-def match_name(kind: str, wanted: str, known: Iterable[str], hint: str = "") -> str:
-    """The known name that `wanted` means: itself, or the only one that differs just in case."""
-    names = sorted(set(known))
-    if wanted in names:
-        return wanted
-    alike = [name for name in names if name.casefold() == wanted.casefold()]
+def names_like(wanted: str, known: Iterable[str]) -> list[str]:
+    """The name itself if it is known, else those that differ from it just in case."""
+    alike = sorted({name for name in known if name.casefold() == wanted.casefold()})
+    return [wanted] if wanted in alike else alike
+
+
+def match_name(kind: str, wanted: str, known: Collection[str], hint: str = "") -> str:
+    alike = names_like(wanted, known)
     if len(alike) == 1:
         return alike[0]
     if alike:
         raise UnknownNameError(f"{kind} '{wanted}' is ambiguous: write {' or '.join(alike)}")
-    raise UnknownNameError(f"unknown {kind} '{wanted}'; known: {some(names, 50) or 'none'}{hint}")
+    listed = some(sorted(set(known)), 50) or "none"
+    raise UnknownNameError(f"unknown {kind} '{wanted}'; known: {listed}{hint}")

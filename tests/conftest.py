@@ -1,5 +1,6 @@
 import os
 import socket
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,9 @@ from hypothesis import settings
 pytest.register_assert_rewrite("support")
 
 from support.github import GitHub  # noqa: E402
+from support.guard import sitecustomize as guard  # noqa: E402
 from support.repository import Repository, release  # noqa: E402
+from support.world import history  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200
@@ -24,7 +27,8 @@ OUTSIDE = {
 
 @pytest.fixture(scope="session", autouse=True)
 def offline():
-    """No test can reach GitHub: the default API is a port of ours that refuses connections."""
+    """No test can reach GitHub: the default API is a port of ours that refuses connections, and
+    this process and every Python that it starts refuse any address that is not loopback."""
     with pytest.MonkeyPatch.context() as patch, socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         for name in list(os.environ):
@@ -34,6 +38,7 @@ def offline():
         patch.setenv("KBETL_API_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         patch.setenv("PYTHONWARNINGS", "error")
+        patch.setenv("PYTHONPATH", os.path.dirname(guard.__file__))
         patch.setenv("PYTHONUTF8", "1")
         yield
 
@@ -69,3 +74,10 @@ def reference():
 @pytest.fixture(scope="session")
 def clone():
     return outside("KERNELBENCH_CLONE")
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    """Makes a repository of the given commits, and makes it every command's source."""
+    monkeypatch.setenv("KBETL_SOURCE", "repo")
+    return partial(history, tmp_path / "repo")

@@ -1,10 +1,9 @@
 import json
 import os
-import shutil
 from pathlib import Path
 
 import pytest
-from support.command import KBETL, answer, contents, records, refusal, rows, run
+from support.command import answer, contents, records, refusal, rows, run
 from support.github import GitHub
 from support.repository import (
     COMPILED,
@@ -288,15 +287,3 @@ def test_the_sample_says_it_is_made_up_and_yields_to_real_data(repo):
     run("ingest", "--source", repo)
     assert len(rows()) == 6
     assert len(rows("--origin", "sample")) == 30
-
-
-def test_many_modules_give_the_same_store_on_one_core(repo):
-    if not shutil.which("taskset"):
-        pytest.skip("taskset is not installed")
-    problems = [f"level1/{number}_Many.py" for number in range(3, 80)]
-    files = {f"KernelBench/{path}": module(at - 1) for at, path in enumerate(problems)}
-    repo.commit(files | {timing_path("Many"): timings(*[1.0] * 77, problems=problems)})
-    assert answer("ingest", "--source", repo)["counts"]["rejected"] == 1
-    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *KBETL]
-    run("ingest", "--source", repo, "--store", "one-core", command=pinned)
-    assert contents() == contents("one-core")

@@ -5,26 +5,38 @@ from pydantic import ValidationError
 from support.command import ROOT, records, rows, run
 from support.repository import COMPILED, entry, module, timing_path, timings
 
+from etl import modes
 from etl.defaults import UPSTREAM
-from etl.models import Batch, Blob, Input, Problem
-from etl.transform import hardware, modes, names, schema, validation
-from etl.transform.batches import Transformer
-from etl.transform.problems import ProblemReader
-from etl.transform.timings import read_timings
+from etl.models import Blob, Inputs, Job, Plan
+from etl.transform import hardware, names, schema
+from etl.transform.parsers import Parsers
+from etl.transform.rows import timing_set
+from etl.transform.runs import Deriver
 
 PUBLISHED = ROOT / "fixtures" / "published"
 
 
-def published_facts(path):
+def published_line(path):
     lines = map(json.loads, (PUBLISHED / "problems.jsonl").read_text().splitlines())
-    (line,) = (line for line in lines if line["problem"] == path)
-    axes = line["axes"]
-    inputs = tuple(
-        Input(i["name"], tuple(i["shape"]), tuple(axes.get(d, d) for d in i["shape"]), i["dtype"])
-        for i in line["inputs"]
-    )
-    scalars = {name: value for name, value in line["scalars"].items() if name not in axes}
-    return Problem(f"sha256:{line['sha256']}", line["size"], inputs, axes, scalars)
+    return next(line for line in lines if line["problem"] == path)
+
+
+def module_like(line):
+    """A module with the published one's constants and inputs, for the reader to work out."""
+    constants = "".join(f"{n} = {v}\n" for n, v in (line["axes"] | line["scalars"]).items())
+    inputs = (f"torch.rand({', '.join(map(str, each['shape']))})" for each in line["inputs"])
+    return (
+        f"import torch\n{constants}def get_inputs(): return [{', '.join(inputs)}]\n"
+        f"def get_init_inputs(): return [{', '.join(line['scalars'])}]\n"
+    ).encode()
+
+
+class WithPublishedBytes(Parsers):
+    """Only the digest and size of upstream's bytes are given, since those are not kept here."""
+
+    def facts(self, module):
+        line = published_line(module.id)
+        return super().facts(module)._replace(sha256=f"sha256:{line['sha256']}", size=line["size"])
 
 
 @pytest.mark.parametrize("file", sorted(PUBLISHED.glob("*.json")), ids=lambda file: file.stem[12:])
@@ -35,9 +47,7 @@ def test_published_record_comes_out_equal(file):
     gpu = expected["environment"]["spec"]["hardware"]
     given = {name.removesuffix("_ms"): value for name, value in native["metrics"].items()}
     given |= {"num_trials": 100, "hardware": f"{gpu['product']} {gpu['formFactor']}"}
-    reader = ProblemReader()
-    reader.results["module"] = published_facts(path)
-    batch = Batch(*[None] * len(Batch._fields))._replace(
+    plan = Plan(
         origin=UPSTREAM,
         repository=UPSTREAM,
         commit="423217d9fda91e0c2d67e4a43bf62f96f6d104f1",
@@ -45,20 +55,16 @@ def test_published_record_comes_out_equal(file):
         host=host,
         mode=mode,
         file="baseline_time_torch.json",
-        options={},
     )
-    parsed = read_timings(timings(given, problems=[path]).encode(), "test")
-    derived = Transformer(reader).derive(batch, parsed, {path: Blob("module", b"")})
+    modules = {path: Blob(path, module_like(published_line(path)))}
+    job = Job(plan, Inputs(timings(given, problems=[path]).encode(), modules), "test")
+    derived = Deriver().derive(timing_set(job, WithPublishedBytes()))
     made = {each["kind"]: each for each in map(json.loads, derived.manifests.values())}
     assert expected == {
         "run": made["BenchmarkRun"],
         "protocol": made["BenchmarkProtocol"],
         "environment": made["ExecutionEnvironment"],
     }
-
-
-def test_the_compiled_validators_are_those_of_the_models():
-    assert validation.COMPILED.read_bytes() == validation.compile_models(), "run `just validators`"
 
 
 def mutations(value):
@@ -74,7 +80,7 @@ def mutations(value):
         yield from (None, True, "X" * 3000, float("nan"))
 
 
-def test_models_and_compiled_validators_are_strict_in_every_field(repo):
+def test_models_are_strict_in_every_field(repo):
     run("ingest", "--source", repo, "--torch-version", "2.9", "--cuda-version", "13")
     lines = next((repo.path.parent / "output").rglob("manifests.jsonl")).read_bytes().splitlines()
     by_kind = {each["manifest"]["kind"]: each["manifest"] for each in map(json.loads, lines)}
@@ -82,11 +88,11 @@ def test_models_and_compiled_validators_are_strict_in_every_field(repo):
     latency = by_kind["BenchmarkRun"]["spec"]["timing"]["latencyNs"]
     latency["confidence95"] = tuple(latency["confidence95"])
     for kind, manifest in by_kind.items():
-        for validate in (getattr(schema, kind).model_validate, validation.validators()[kind]):
-            validate(manifest)
-            for wrong in mutations(manifest):
-                with pytest.raises(ValidationError):
-                    validate(wrong)
+        validate = getattr(schema, kind).model_validate
+        validate(manifest)
+        for wrong in mutations(manifest):
+            with pytest.raises(ValidationError):
+                validate(wrong)
 
 
 def test_what_an_entry_lacks_is_left_out(repo):

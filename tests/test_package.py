@@ -1,7 +1,10 @@
 import ast
+import graphlib
+import os
 import pickle
 import re
 import shlex
+import socket
 import subprocess
 import sys
 import zipfile
@@ -14,8 +17,9 @@ from support.command import ROOT, answer, run
 from support.repository import timing_path, timings
 
 import etl
+from etl import errors
 from etl.cli import kbetl
-from etl.load.rows import COLUMNS
+from etl.pipeline.table import COLUMNS
 
 
 def doc(name):
@@ -23,11 +27,21 @@ def doc(name):
 
 
 def test_the_public_names():
-    assert etl.__all__ == [
-        *("KbetlError", "LoadError", "LoadReport", "StrictError", "TryLaterError"),
-        *("backfill", "compare", "diff", "ingest", "table"),
-    ]
+    released = {"KbetlError", "LoadError", "LoadReport", "StrictError", "TryLaterError"}
+    released |= {"backfill", "compare", "diff", "ingest", "table"}
+    error_tree = {name for name in vars(errors) if name.endswith("Error")}
+    assert set(etl.__all__) >= released | error_tree | set(kbetl.commands)
     assert [getattr(etl, name).__name__ for name in etl.__all__] == etl.__all__
+    assert [name for name in etl.__all__ if f"`{name}" not in doc("docs/api.md")] == []
+
+
+def test_the_suite_reaches_nothing_but_loopback():
+    # The event alone is raised, so that not even a broken guard lets a packet out.
+    with socket.socket() as unused, pytest.raises(RuntimeError, match="not loopback"):
+        sys.audit("socket.connect", unused, ("192.0.2.1", 443))
+    lookup = "import sys; sys.audit('socket.getaddrinfo', 'example.invalid', 443, 0, 0, 0)"
+    done = subprocess.run([sys.executable, "-c", lookup], capture_output=True, text=True)
+    assert "not loopback" in done.stderr
 
 
 def test_the_api_returns_what_the_command_prints(repo):
@@ -51,13 +65,54 @@ def test_idle_commands_import_nothing_heavy(repo):
         assert not re.search(r"\| +(pydantic|polars|httpx|rich|tenacity)", imports)
 
 
-def test_no_stage_imports_another():
-    stages = {"fetch", "transform", "load", "changes", "pipeline", "cli"}
-    for stage in stages - {"pipeline", "cli"}:
-        trees = (ast.parse(path.read_bytes()) for path in (ROOT / "etl" / stage).rglob("*.py"))
-        imports = (n for tree in trees for n in ast.walk(tree) if isinstance(n, ast.ImportFrom))
-        used = {node.module.split(".")[1] for node in imports if node.module.startswith("etl.")}
-        assert used & stages == {stage}
+def imports():
+    """Each module of the package with those that it imports, however and wherever it does."""
+    files = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / "etl").rglob("*.py")
+    }
+    graph = {}
+    for module, path in files.items():
+        names = set()
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{module} has a relative import"
+                inner = (f"{node.module}.{alias.name}" for alias in node.names)
+                names |= {name if name in files else node.module for name in inner}
+        graph[module] = names & files.keys()
+    return graph
+
+
+def test_each_layer_imports_only_those_below_it():
+    stages = {"fetch", "transform", "load", "analysis"}
+    below = dict.fromkeys(stages, ()) | {
+        "reports": {"analysis"},
+        "pipeline": {*stages, "reports"},
+        "api": {*stages, "reports", "pipeline"},
+        "cli": {"api"},
+        "__main__": {"cli"},
+        "etl": {"api", "reports"},
+    }
+
+    def layer(module):
+        return (module.split(".")[1:] or ["etl"])[0]
+
+    below["cli"].add("etl")
+    wrong = [
+        (module, used)
+        for module, used_modules in imports().items()
+        for used in used_modules
+        if layer(used) in below
+        and layer(used) not in (layer(module), *below.get(layer(module), ()))
+    ]
+    assert wrong == []
+
+
+def test_no_imports_run_in_a_circle():
+    graph = imports()
+    assert set(graphlib.TopologicalSorter(graph).static_order()) == set(graph)
 
 
 def test_every_command_option_and_column_is_documented():
@@ -73,10 +128,8 @@ def test_the_readmes_offline_commands_work():
     commands = re.findall(r"kbetl (\w+ [^#`\n]*--source sample[^#`\n]*)", doc("README.md"))
     assert len(commands) >= 2
     for command in commands:
-        assert (
-            "made up" in (done := run(*shlex.split(command))).stdout + done.stderr
-            or "-o" in command
-        )
+        done = run(*shlex.split(command))
+        assert "made up" in done.stdout + done.stderr
 
 
 def test_the_api_example_works():
@@ -89,7 +142,7 @@ def test_the_wheel_carries_the_sample_and_the_data_files(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall("site")
-    unpacked = {"PYTHONPATH": str(Path("site").resolve())}
+    unpacked = {"PYTHONPATH": f"{Path('site').resolve()}{os.pathsep}{os.environ['PYTHONPATH']}"}
     assert answer("ingest", "--source", "sample", env=unpacked)["counts"]["passed"] == 29
     assert Path("site/etl/__pycache__").is_dir(), "the checkout ran instead of the wheel"
     run("diff", "v1", "v2", "--source", "sample", "--format", "html", env=unpacked)

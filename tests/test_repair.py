@@ -1,6 +1,7 @@
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import etl
 from etl import transform
 from etl.canonical import sha256
 from etl.load import layout
+from etl.load import records as store_records
 from etl.load.store import Store
 from etl.load.writer import Writer
 from etl.transform import hardware
@@ -95,9 +97,9 @@ def test_verify_looks_inside_files_that_match_the_index(whole, name, pattern, re
         batch = next(iter(writer.store.batches.values()))
         folder = Path("output", layout.folder(batch))
         data = re.sub(pattern, replacement, (folder / name).read_bytes())
-        batch = batch._replace(files=batch.files | {name: sha256(data)})
+        batch = replace(batch, files=batch.files | {name: sha256(data)})
         (folder / name).write_bytes(data)
-        (folder / "batch.json").write_bytes(layout.render_description(batch))
+        (folder / "batch.json").write_bytes(store_records.render_description(batch))
         writer.commit(add=[batch])
     assert fault in run("verify", code=1).stdout
 
@@ -152,3 +154,10 @@ def test_a_released_store_still_opens_whole(kept):
         assert result["upgraded"] == 0, "the transform changed: raise etl.transform.VERSION"
     assert [row["mean_ns"] for row in rows(*origins)] == [row["mean_ns"] for row in before]
     assert answer("ingest", "--source", "sample")["batches"] == {"new": 2, "existing": 1}
+
+
+@pytest.mark.parametrize(("field", "value"), [("sequence", "0"), ("origin", None)])
+def test_a_record_is_checked_even_under_a_right_checksum(whole, field, value):
+    with Writer("output") as writer:
+        writer.commit(add=[replace(next(iter(writer.store.batches.values())), **{field: value})])
+    assert f"index.json: '{field}' is not as store format" in refusal("export")

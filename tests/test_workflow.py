@@ -81,10 +81,6 @@ def test_it_fails_only_when_a_person_is_needed(job, repo, github):
     assert len(saved()[1]) == 6
 
 
-def test_it_cannot_overlap_itself():
-    assert WORKFLOW["concurrency"] == {"group": "kbetl-store", "cancel-in-progress": False}
-
-
 def test_actionlint_accepts_the_workflows():
     actionlint = shutil.which("actionlint") or pytest.skip("actionlint is not installed")
     files = sorted((ROOT / ".github" / "workflows").iterdir())

@@ -1,4 +1,4 @@
-"""The `kbetl` command. It parses and prints; each command imports its machinery when it runs."""
+"""The `kbetl` command. It parses, calls the API and prints."""
 
 import gc
 import io
@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from etl.cli import changes, loads, store
+from etl.cli import analyses, loads, store
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -18,15 +18,13 @@ def kbetl() -> None:
     """
 
 
-for command in (*loads.COMMANDS, *store.COMMANDS, *changes.COMMANDS):
+for command in (*loads.COMMANDS, *store.COMMANDS, *analyses.COMMANDS):
     kbetl.add_command(command)
 
 
 def main() -> None:
     # Syntax trees and JSON hold no cycles, so frequent collections would only walk them again.
     gc.set_threshold(500_000)
-    # The thread that writes batches makes many short calls, and waits this long after each.
-    sys.setswitchinterval(0.0002)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

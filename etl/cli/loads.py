@@ -1,21 +1,19 @@
 """ingest, backfill and hosts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import etl
 from etl.cli.options import Command, json_option, source_options, store_option, together
-from etl.cli.output import note, print_json, print_table, say, warn
+from etl.cli.output import print_json, print_table, say, warn
+from etl.cli.progress import ShownProgress
 from etl.errors import InputError, LoadError, TryLaterError
+from etl.modes import short_mode
+from etl.results import LoadReport
 from etl.text import count, problem_order
-
-if TYPE_CHECKING:
-    from etl.models import LoadReport
 
 _LISTED = 12
 
@@ -67,12 +65,9 @@ def backfill(as_json: bool, **options: Any) -> None:
 @click.command(cls=Command)
 @click.option("--ref", help="Only history that this commit or branch descends from.")
 @together(json_option, store_option, source_options)
-def hosts(ref: str | None, as_json: bool, store: str, **where: Any) -> None:
+def hosts(as_json: bool, **options: Any) -> None:
     """List every host in the source's history."""
-    from etl.fetch.locate import Location
-    from etl.pipeline.survey import list_hosts
-
-    found, warnings, errors = list_hosts(Location(**where), store, ref, note)
+    found, warnings, errors = etl.hosts(progress=ShownProgress(), **options)
     warn(*warnings)
     if as_json:
         print_json(found)
@@ -83,7 +78,7 @@ def hosts(ref: str | None, as_json: bool, store: str, **where: Any) -> None:
                 (
                     host["host"],
                     ", ".join(gpu.removeprefix("NVIDIA ") for gpu in host["gpus"]),
-                    ", ".join(mode.removeprefix("torch-compile-") for mode in host["modes"]),
+                    ", ".join(map(short_mode, host["modes"])),
                     (host["first"] or "unknown")[:10],
                     (host["last"] or "unknown")[:10],
                     "yes" if host["upstream"] else "deleted",
@@ -97,8 +92,6 @@ def hosts(ref: str | None, as_json: bool, store: str, **where: Any) -> None:
 
 
 def _load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: bool) -> None:
-    from etl.cli.progress import ShownProgress
-
     progress = ShownProgress()
     try:
         with closing(progress):

@@ -1,5 +1,6 @@
 """Options that several commands share, and what every command does with an error."""
 
+import traceback
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -35,8 +36,6 @@ class Command(click.Command):
             ctx.exit(130)
         except Exception as error:
             if debug:
-                import traceback
-
                 traceback.print_exc()
             complain(_explain(error))
             ctx.exit(error.exit_code if isinstance(error, KbetlError) else 1)
@@ -85,9 +84,16 @@ output_option = together(
     click.option("-o", "--output", metavar="FILE", help="Write here instead of to stdout.")
 )
 filter_options = together(
-    click.option("--origin", multiple=True, help="owner/repo, file, folder or sample."),
-    click.option("--host", multiple=True, help="Only this host. Each filter may be repeated."),
-    click.option("--mode", multiple=True, help="Only this mode."),
-    click.option("--commit", multiple=True, help="Only this commit, or the start of one."),
-    click.option("--batch", multiple=True, help="Only this batch, or the start of its id."),
+    click.option("--origin", "origins", multiple=True, help="owner/repo, file, folder or sample."),
+    click.option(
+        "--host", "hosts", multiple=True, help="Only this host. Each filter may be repeated."
+    ),
+    click.option("--mode", "modes", multiple=True, help="Only this mode."),
+    click.option(
+        "--commit", "commits", multiple=True, help="Only this commit, or the start of one."
+    ),
+    click.option(
+        "--batch", "batches", multiple=True, help="Only this batch, or the start of its id."
+    ),
+    click.option("--root", "roots", multiple=True, help="Only this tree; . is the top."),
 )

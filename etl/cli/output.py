@@ -1,12 +1,15 @@
 """Printing. Results go to stdout and all else to stderr, with control characters spelled out."""
 
-import os
+import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
+from etl.files import output_file
 from etl.text import printable
 
 
@@ -28,8 +31,6 @@ def complain(message: str) -> None:
 
 
 def print_json(value: object) -> None:
-    import json
-
     click.echo(json.dumps(value, indent=2))
 
 
@@ -49,20 +50,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
-def write(chunks: Iterable[bytes], output: str | None) -> None:
-    """A failure halfway leaves a file that was already there as it was."""
-    if output in (None, "-"):
-        sys.stdout.buffer.writelines(chunks)
+@contextmanager
+def opened(output: str | None) -> Iterator[BinaryIO]:
+    """The file that -o names, or stdout."""
+    if output and output != "-":
+        with output_file(Path(output)) as file:
+            yield file
+    else:
+        yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-        return
-
-    from etl.load.disk import replacing, writing
-
-    path = Path(output or "")
-    with writing(path):
-        if path.is_symlink() or (path.exists() and not path.is_file()):
-            with path.open("wb") as file:
-                file.writelines(chunks)
-        else:
-            with replacing(path, path.with_name(f".kbetl-{os.getpid()}.tmp")) as whole:
-                whole.writelines(chunks)

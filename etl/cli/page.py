@@ -1,7 +1,7 @@
 """One run as `show` prints it."""
 
-from etl.load.lookup import Run
 from etl.models import Json
+from etl.results import Run
 from etl.text import duration
 
 _SPREAD = {"median": "median_ns", "std": "std_ns", "min": "min_ns", "max": "max_ns"}

@@ -6,13 +6,12 @@ import sys
 from typing import TYPE_CHECKING
 
 from etl.cli.output import note
-from etl.pipeline.progress import Progress
+from etl.models import Batch
+from etl.progress import Progress
 from etl.text import count
 
 if TYPE_CHECKING:
     import rich.progress
-
-    from etl.models import Batch
 
 
 class ShownProgress(Progress):

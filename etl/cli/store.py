@@ -1,23 +1,19 @@
 """show, export, verify, rebuild and remove: the commands that need only the store."""
 
-from __future__ import annotations
-
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+import etl
 from etl.cli.options import Command, filter_options, json_option, output_option, store_option
-from etl.cli.output import complain, note, print_json, print_table, say, warn, write
-from etl.errors import StoreError, UnknownNameError, UsageError
+from etl.cli.output import complain, note, opened, print_json, print_table, say, warn
+from etl.cli.page import page
+from etl.defaults import EXPORT_FORMATS
+from etl.errors import KbetlError, StoreError, UsageError
+from etl.models import Json
 from etl.text import count
 
-if TYPE_CHECKING:
-    from etl.load.store import Store
-    from etl.models import Batch
-
-_FILTERS = ("origin", "host", "mode", "commit", "batch")
 _LISTED = 20
 
 
@@ -29,14 +25,8 @@ _LISTED = 20
 @store_option
 def show(run_id: str, commit: str | None, origin: str | None, as_json: bool, store: str) -> None:
     """Show one run, by external id, name or digest prefix."""
-    from etl.cli.page import page
-    from etl.load.lookup import find_run
-    from etl.load.store import Store
-
-    opened = Store.existing(store)
-    run = find_run(opened, run_id, commit, origin)
-    _warn_about(opened, [run.batch])
-    warn(run.superseded and f"a newer batch has no such run: {run.superseded}")
+    run = etl.show(run_id, store=store, commit=commit, origin=origin)
+    warn(*run.warnings)
     if as_json:
         print_json(run.record)
     else:
@@ -51,7 +41,7 @@ def show(run_id: str, commit: str | None, origin: str | None, as_json: bool, sto
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["jsonl", "submission", "csv", "parquet"]),
+    type=click.Choice(EXPORT_FORMATS),
     default="jsonl",
     show_default=True,
     help="Records, one KernelIndex submission, or the row table.",
@@ -60,19 +50,12 @@ def show(run_id: str, commit: str | None, origin: str | None, as_json: bool, sto
 @filter_options
 @click.option("--distinct", is_flag=True, help="One row for each measurement.")
 @store_option
-def export(
-    form: str, output: str | None, distinct: bool, store: str, **filters: Sequence[str]
-) -> None:
+def export(form: str, output: str | None, **options: Any) -> None:
     """Write records, a submission or the row table."""
-    from etl.load.export import export
-    from etl.pipeline.stored import chosen
-
     if form == "parquet" and not output and sys.stdout.isatty():
         raise UsageError("Parquet is binary: pass -o FILE")
-    opened, batches = chosen(store, *(filters[name] for name in _FILTERS), distinct=distinct)
-    _warn_about(opened, batches)
-    warn(None if batches else "no batch fits, so the export is empty")
-    write(export(opened, batches, form, warn), output)
+    with opened(output) as file:
+        warn(*etl.export(file, form, **options).warnings)
 
 
 @click.command(cls=Command)
@@ -80,16 +63,8 @@ def export(
 @store_option
 def verify(as_json: bool, store: str) -> None:
     """Check every digest, reference and stored upstream file, offline."""
-    from etl.load.store import Store
-    from etl.load.verify import verify
-
-    opened = Store(store)
-    opened.require_folder()
-    result = verify(opened)
-    _warn_about(opened, [])
-    if result.uncommitted:
-        left = count(len(result.uncommitted), "file or folder", "files or folders")
-        warn(f"an unfinished run left {left} outside the index; the next load clears that")
+    result = etl.verify(store)
+    warn(*result.warnings)
     if as_json:
         print_json(result._asdict())
     elif not result.problems:
@@ -106,9 +81,7 @@ def verify(as_json: bool, store: str) -> None:
 @store_option
 def rebuild(as_json: bool, store: str) -> None:
     """Repair or update the store from its own upstream bytes, offline."""
-    from etl.pipeline.rebuilding import rebuild
-
-    result = rebuild(store)
+    result = etl.rebuild(store)
     if as_json:
         print_json(result._asdict())
     else:
@@ -121,9 +94,7 @@ def rebuild(as_json: bool, store: str) -> None:
         for path in result.repaired:
             say(f"  repaired {path}")
         for run in result.changed[:_LISTED]:
-            old, new = (
-                (run[side] or "none").removeprefix("sha256:")[:12] for side in ("old", "new")
-            )
+            old, new = (run[side][7:19] if run[side] else "none" for side in ("old", "new"))
             say(f"  {run['external_id']}: {old} is now {new}")
         if len(result.changed) > _LISTED:
             say(f"  and {len(result.changed) - _LISTED:,} more")
@@ -137,43 +108,27 @@ def rebuild(as_json: bool, store: str) -> None:
 @filter_options
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @store_option
-def remove(yes: bool, store: str, **filters: Sequence[str]) -> None:
+def remove(yes: bool, **options: Any) -> None:
     """Take batches out of the store, after listing them and asking."""
-    from etl.load.writer import Writer
-    from etl.pipeline.stored import chosen
 
-    if not any(filters.values()):
-        raise UsageError(f"say what to remove, with --{' or --'.join(_FILTERS)}")
-    _, batches = chosen(store, *(filters[name] for name in _FILTERS))
-    if not batches:
-        raise UnknownNameError("no batch fits all of those filters")
-    print_table(
-        ("batch", "origin", "file", "measured", "passed"),
-        (
-            (b.id, b.origin, b.label, (b.measured_at or "")[:19], f"{b.counts['passed']:,}")
-            for b in batches
-        ),
-    )
-    these = count(len(batches), "batch", "batches")
-    try:
-        agreed = yes or click.confirm(f"Remove {these}?", err=True)
-    except click.Abort:
-        agreed = False
-    if not agreed:
-        complain("nothing was removed; --yes removes without asking")
-        sys.exit(1)
-    with Writer(store) as writer:
-        writer.store.require_index()
-        writer.commit(remove=batches)
-    say(f"Removed {these}.")
+    def confirm(batches: list[Json]) -> bool:
+        print_table(("batch", "origin", "file", "measured", "passed"), map(_batch_line, batches))
+        try:
+            return yes or click.confirm(
+                f"Remove {count(len(batches), 'batch', 'batches')}?", err=True
+            )
+        except click.Abort:
+            return False
+
+    if not (removed := etl.remove(confirm=confirm, **options)):
+        raise KbetlError("nothing was removed; --yes removes without asking")
+    say(f"Removed {count(len(removed), 'batch', 'batches')}.")
 
 
-def _warn_about(store: Store, batches: list[Batch]) -> None:
-    from etl.fetch.sample import NOTICE
-    from etl.models import SAMPLE
-    from etl.pipeline.stored import outdated_notice
-
-    warn(outdated_notice(store), NOTICE if any(b.origin == SAMPLE for b in batches) else None)
+def _batch_line(batch: Json) -> tuple[str, ...]:
+    at = f" at {batch['commit'][:7]}" if batch["commit"] else ""
+    file, passed = f"{batch['host']}/{batch['mode']}{at}", f"{batch['counts']['passed']:,}"
+    return batch["batch"], batch["origin"], file, (batch["measured_at"] or "")[:19], passed
 
 
 COMMANDS = show, export, verify, rebuild, remove

@@ -2,8 +2,9 @@
 
 import os
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from etl import limits
@@ -13,7 +14,6 @@ from etl.errors import SourceError, UnknownRefError
 from etl.fetch.source import Source
 from etl.models import Commit
 
-_CHUNK_BYTES = 2 * limits.MIB
 # Set inside git hooks, where they would point our commands at another repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
@@ -65,26 +65,21 @@ class Clone(Source):
     def paths(self, commit: Commit) -> list[str]:
         return list(self.tree(commit, ()))
 
-    def blobs(self, commit: Commit, files: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
-        if not files:
-            return
-        answers = self._git("cat-file", "--batch-check", feed=list(files.values())).splitlines()
-        chunk: dict[str, str] = {}
-        chunk_bytes = 0
-        for (path, blob), answer in zip(files.items(), answers, strict=True):
-            if answer.endswith(b" missing"):
-                raise SourceError(f"{self.name} lacks the content of {path} at {commit.sha[:7]}")
-            size = int(answer.split()[2])
-            oversized = size > limits.size_limit(path)
-            if oversized or chunk_bytes > _CHUNK_BYTES:
-                yield from self._read(chunk)
-                chunk, chunk_bytes = {}, 0
-            if oversized:
-                yield path, None
-            else:
-                chunk[path] = blob
-                chunk_bytes += size
-        yield from self._read(chunk)
+    def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
+        requests, answers = self._objects.stdin, self._objects.stdout
+        assert requests
+        assert answers
+        os.write(requests.fileno(), f"{blob}\n".encode())
+        header = answers.readline().split()
+        if len(header) != 3:
+            raise SourceError(f"{self.name} lacks the content of {path} at {commit.sha[:7]}")
+        if (size := int(header[2])) > limits.size_limit(path):
+            self.close()  # Quicker than reading past it.
+            return None
+        data = answers.read(size + 1)[:size]
+        if blob_id(data) != blob:
+            raise SourceError(f"{self.name}: {path} does not match its blob id; run git fsck")
+        return data
 
     def is_cut_off(self, commit: Commit) -> bool:
         if commit.parents:
@@ -92,19 +87,17 @@ class Clone(Source):
         header = self._git("cat-file", "commit", commit.sha).partition(b"\n\n")[0]
         return b"\nparent " in header
 
-    def _read(self, files: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
-        if not files:
-            return
-        output = self._git("cat-file", "--batch", "--buffer", feed=list(files.values()))
-        position = 0
-        for path, blob in files.items():
-            start = output.index(b"\n", position) + 1
-            size = output[position:start].split()[-1]
-            data = output[start : start + int(size)] if size.isdigit() else b""
-            if blob_id(data) != blob:
-                raise SourceError(f"{self.name}: {path} does not match its blob id; run git fsck")
-            position = start + len(data) + 1
-            yield path, data
+    def close(self) -> None:
+        if process := vars(self).pop("_objects", None):
+            with process:
+                process.kill()
+
+    @cached_property
+    def _objects(self) -> subprocess.Popen[bytes]:
+        command, pipe = [*self._command, "cat-file", "--batch"], subprocess.PIPE
+        return subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=self._environment
+        )
 
     def _commits(self, *arguments: str) -> list[Commit]:
         lines = self._git("rev-list", "--format=%H %ct %T %P", *arguments).decode().splitlines()
@@ -114,11 +107,11 @@ class Clone(Source):
             for sha, date, tree, *parents in fields
         ]
 
-    def _git(self, *arguments: str, feed: Sequence[str] = ()) -> bytes:
+    def _git(self, *arguments: str) -> bytes:
         try:
             done = subprocess.run(
                 [*self._command, *arguments],
-                input="".join(line + "\n" for line in feed).encode(),
+                stdin=subprocess.DEVNULL,
                 capture_output=True,
                 env=self._environment,
             )

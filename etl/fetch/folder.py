@@ -1,7 +1,7 @@
 """A plain folder: one state and no history."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from etl import limits
@@ -24,6 +24,10 @@ def read_file(path: Path, limit: int) -> bytes | None:
     except OSError as error:
         raise SourceError(f"cannot read {path}: {error.strerror}") from None
     return data if len(data) <= limit else None
+
+
+def read_json_file(path: Path) -> bytes:
+    return limits.timing_within(read_file(path, limits.TIMING_FILE_BYTES), well_formed(str(path)))
 
 
 def file_time(path: Path) -> str:
@@ -55,12 +59,11 @@ class Folder(Source):
         patterns = ("*/" * depth + "KernelBench/level*/*.py" for depth in range(4))
         return [self._name(file) for pattern in patterns for file in self._top.glob(pattern)]
 
-    def blobs(self, commit: Commit, files: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
-        for name, listed in files.items():
-            blob, data = self._blob(name)
-            if blob != listed:
-                raise SourceError(f"{self._files[name]} changed while it was being read")
-            yield name, data
+    def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
+        found, data = self._blob(path)
+        if found != blob:
+            raise SourceError(f"{self._files[path]} changed while it was being read")
+        return data
 
     def modified_at(self, path: str) -> str:
         return file_time(self._files[path])

@@ -35,6 +35,8 @@ class GitHub(Source):
         self._api = api
         self._url = f"{api.url}/repos/{repository}"
         self._oversized: set[str] = set()
+        self._archived: set[str] = set()
+        self._held: dict[str, bytes | None] = {}
 
     def close(self) -> None:
         self._api.close()
@@ -53,15 +55,29 @@ class GitHub(Source):
     def paths(self, commit: Commit) -> list[str]:
         return list(self._listing(commit.tree, "", recursive=True).files)
 
-    def blobs(self, commit: Commit, files: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
-        wanted = {path: blob for path, blob in files.items() if not self._too_large(path, blob)}
+    def prefetch(
+        self, commit: Commit, needed: Mapping[str, str], beside: Mapping[str, str]
+    ) -> None:
         # The archive costs one API request, as a single file does.
-        archived = self._archive(commit, wanted) if len(wanted) > 1 else {}
-        for path, blob in files.items():
-            if path in archived:
-                yield path, archived.pop(path)
-            else:
-                yield path, self._blob(path, blob) if path in wanted else None
+        if commit.sha not in self._archived and len(self._lacking(needed)) > 1:
+            self._archived.add(commit.sha)
+            wanted = self._lacking({**beside, **needed})
+            for path, data in self._archive(commit, wanted).items():
+                self._held[wanted[path]] = data
+
+    def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
+        if self._too_large(path, blob):
+            return None
+        if blob not in self._held:
+            self._held[blob] = self._blob(path, blob)
+        return self._held[blob]
+
+    def _lacking(self, files: Mapping[str, str]) -> dict[str, str]:
+        return {
+            path: blob
+            for path, blob in files.items()
+            if blob not in self._held and not self._too_large(path, blob)
+        }
 
     def _too_large(self, path: str, blob: str) -> bool:
         return f"{blob} {path}" in self._oversized

@@ -30,10 +30,6 @@ class History:
         self._by_sha: dict[str, Commit] = {}
         self._first_merge: int | None = None
 
-    @classmethod
-    def behind(cls, releases: Releases, ref: str | None) -> "History":
-        return cls(releases, releases.source.resolve(ref).sha if ref else None)
-
     def commit(self, position: int) -> Commit | None:
         while len(self._listed) <= position:
             commit = next(self._log, None)

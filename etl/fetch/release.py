@@ -1,9 +1,10 @@
 """Where things lie in a KernelBench tree, whichever source holds it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
 from functools import cache
 from sys import intern
 
+from etl import limits
 from etl.errors import SourceError
 from etl.fetch.source import Source
 from etl.models import Blob, Commit, Snapshot, TimingPath
@@ -27,7 +28,7 @@ class Releases:
         self.module_folder = f"{prefix}KernelBench"
         self._licences = [folder + name for folder in (prefix, "") for name in _LICENCES]
         self._snapshots: dict[str, Snapshot] = {}
-        self._held: dict[str, bytes | None] = {}
+        self._modules: tuple[dict[str, str], dict[str, Blob]] = {}, {}
 
     def close(self) -> None:
         self.source.close()
@@ -47,22 +48,38 @@ class Releases:
         path = self.timing_path(timing)
         return f"{path} at {commit.sha[:7]}" if commit.sha else f"{self.source.name}/{path}"
 
-    def read(
-        self, snapshot: Snapshot, timings: Mapping[TimingPath, str]
-    ) -> tuple[dict[str, Blob], bytes | None, Iterator[bytes | None]]:
-        """The snapshot's modules, its licence, and the bytes of these timing files in turn."""
-        shared = {f"{self.module_folder}/{path}": blob for path, blob in snapshot.modules.items()}
-        shared |= snapshot.licence
-        # Neighbouring commits share most modules, so the last read's are kept.
-        held = {blob: self._held[blob] for blob in shared.values() if blob in self._held}
-        missing = {path: blob for path, blob in shared.items() if blob not in held}
-        wanted = missing | {self.timing_path(timing): blob for timing, blob in timings.items()}
-        stream = (data for _, data in self.source.blobs(snapshot.commit, wanted))
-        for blob in missing.values():
-            held[blob] = next(stream)
-        self._held = held
-        modules = {path: Blob(blob, held[blob]) for path, blob in snapshot.modules.items()}
-        return modules, next((held[blob] for blob in snapshot.licence.values()), None), stream
+    def prefetch(self, snapshot: Snapshot, timings: Iterable[TimingPath], *, modules: bool) -> None:
+        """Say what will be read, so that a source can get it in one go."""
+        shared = self._module_files(snapshot) | snapshot.licence
+        everything = {self.timing_path(path): blob for path, blob in snapshot.timings.items()}
+        needed = {path: everything[path] for path in map(self.timing_path, timings)}
+        self.source.prefetch(
+            snapshot.commit, needed | (shared if modules else {}), everything | shared
+        )
+
+    def timing(self, commit: Commit, path: TimingPath, blob: str) -> bytes:
+        data = self.source.blob(commit, self.timing_path(path), blob)
+        return limits.timing_within(data, self.place(path, commit))
+
+    def modules(self, snapshot: Snapshot) -> dict[str, Blob]:
+        if snapshot.modules != self._modules[0]:
+            self.prefetch(snapshot, (), modules=True)
+            # Neighbouring commits share most modules, so the last ones read are kept.
+            held = {module.id: module for module in self._modules[1].values()}
+            read = {
+                name: held.get(blob) or self.module(snapshot, name)
+                for name, blob in snapshot.modules.items()
+            }
+            self._modules = snapshot.modules, read
+        return self._modules[1]
+
+    def module(self, snapshot: Snapshot, name: str) -> Blob:
+        blob = snapshot.modules[name]
+        return Blob(blob, self.source.blob(snapshot.commit, f"{self.module_folder}/{name}", blob))
+
+    def licence(self, snapshot: Snapshot) -> bytes | None:
+        found = (self.source.blob(snapshot.commit, *file) for file in snapshot.licence.items())
+        return next(found, None)
 
     def lacking(self, commit: Commit, what: str) -> SourceError:
         """The error for a tree that is not there, naming a --root if one would help."""
@@ -77,6 +94,9 @@ class Releases:
 
     def no_modules(self, commit: Commit) -> SourceError:
         return self.lacking(commit, f"{self.module_folder}/level*/*.py")
+
+    def _module_files(self, snapshot: Snapshot) -> dict[str, str]:
+        return {f"{self.module_folder}/{name}": blob for name, blob in snapshot.modules.items()}
 
     def _list(self, commit: Commit) -> Snapshot:
         files = self.source.tree(commit, [self.timing_folder, self.module_folder, *self._licences])

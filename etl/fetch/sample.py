@@ -1,6 +1,6 @@
 """The built-in example: two folders that answer like a repository with two commits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import orjson
@@ -51,5 +51,5 @@ class Sample(Source):
     def paths(self, commit: Commit) -> list[str]:
         return self._folders[commit.sha].paths(commit)
 
-    def blobs(self, commit: Commit, files: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
-        return self._folders[commit.sha].blobs(commit, files)
+    def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
+        return self._folders[commit.sha].blob(commit, path, blob)

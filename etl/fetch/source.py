@@ -28,12 +28,17 @@ class Source(ABC):
         """The blob id of each file at or below one of these paths."""
 
     @abstractmethod
-    def blobs(self, commit: Commit, files: Mapping[str, str]) -> Iterator[tuple[str, bytes | None]]:
-        """Each path with its bytes, in the order given. None stands for a file over its limit."""
+    def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
+        """A file's bytes, checked against its id. None stands for a file over its limit."""
 
     @abstractmethod
     def paths(self, commit: Commit) -> list[str]:
         """Whatever paths can be listed cheaply, to suggest a --root."""
+
+    def prefetch(  # noqa: B027 - most sources read single files as fast
+        self, commit: Commit, needed: Mapping[str, str], beside: Mapping[str, str]
+    ) -> None:
+        """Get these files at once, and those beside them too if that costs nothing more."""
 
     def is_cut_off(self, commit: Commit) -> bool:
         """Whether the history before this commit is missing, as in a shallow clone."""

@@ -1,36 +1,12 @@
-"""Writes that survive a crash, and the lock that keeps writers apart."""
+"""The lock that keeps writers apart, and the sync that makes a rename last."""
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from etl.errors import StoreError, StoreLockedError
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from None
-
-
-@contextmanager
-def replacing(path: Path, temporary: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` whole, or not at all."""
-    try:
-        with temporary.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, path)
-    except BaseException:
-        with suppress(OSError):
-            temporary.unlink()
-        raise
+from etl.errors import StoreLockedError
+from etl.files import writing
 
 
 def sync_directory(path: Path) -> None:

@@ -1,16 +1,13 @@
-"""Writes batches in the four export formats."""
+"""Stored manifests as records, and as one submission."""
 
-import io
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import orjson
 
 from etl.load.store import Store
-from etl.models import PASSED, Batch, Json
+from etl.models import Batch, Json
 from etl.text import count, some
-
-FORMATS = ("jsonl", "submission", "csv", "parquet")
 
 
 def record(manifests: dict[str, Json], run_digest: str) -> Json:
@@ -22,56 +19,40 @@ def record(manifests: dict[str, Json], run_digest: str) -> Json:
     }
 
 
-def export(
-    store: Store, batches: Sequence[Batch], form: str, warn: Callable[[str], None]
-) -> Iterator[bytes]:
-    if form == "jsonl":
-        for batch in batches:
-            manifests = store.manifests(batch)
-            records = (record(manifests, row["run_digest"]) for row in _passed(store, batch))
-            yield b"".join(orjson.dumps(each) + b"\n" for each in records)
-    elif form == "submission":
-        yield orjson.dumps(_submission(store, batches, warn)) + b"\n"
-    else:
-        from etl.load.table import frame
-        from etl.spreadsheet import to_csv
-
-        if form == "csv":
-            yield to_csv(frame(store, batches)).encode()
-        else:
-            frame(store, batches).write_parquet(parquet := io.BytesIO())
-            yield parquet.getvalue()
+def record_lines(store: Store, batches: Sequence[Batch]) -> Iterator[bytes]:
+    for batch in batches:
+        manifests = store.manifests(batch)
+        records = (record(manifests, row.run_digest) for row in store.rows(batch) if row.run_digest)
+        yield b"".join(orjson.dumps(each) + b"\n" for each in records)
 
 
-def _passed(store: Store, batch: Batch) -> list[Json]:
-    return [row for row in store.rows(batch) if row["status"] == PASSED]
-
-
-def _submission(store: Store, batches: Sequence[Batch], warn: Callable[[str], None]) -> Json:
+def submission(store: Store, batches: Sequence[Batch]) -> tuple[bytes, list[str]]:
+    """The document, and warnings about it."""
     kinds: dict[str, dict[str, Json]] = defaultdict(dict)
     runs: dict[str, Json] = {}
-    hosts: dict[str, set[str]] = defaultdict(set)
-    gpus: dict[str, str] = {}
+    hosts: dict[tuple[str | None, str | None], set[str]] = defaultdict(set)
     stale = 0
     for batch in batches:
         manifests = store.manifests(batch)
         for digest, manifest in manifests.items():
             kinds[manifest["kind"]].setdefault(digest, manifest)
-        for row in _passed(store, batch):
-            runs.setdefault(row["run_digest"], record(manifests, row["run_digest"]))
-            hosts[row["environment_digest"]].add(batch.host)
-            gpus[row["environment_digest"]] = row["hardware"]
-            stale += bool(row["stale"])
-    for environment, sharing in hosts.items():
-        if len(sharing) > 1:
-            warn(
-                f"{some(sorted(sharing), 20)} share one environment ({gpus[environment]}), so "
-                "KernelIndex would pool their runs of a commit and rank them against each other; "
-                "export each with --host to keep them apart"
-            )
+        for row in store.rows(batch):
+            if row.run_digest:
+                runs.setdefault(row.run_digest, record(manifests, row.run_digest))
+                hosts[row.environment_digest, row.hardware].add(batch.host)
+                stale += bool(row.stale)
+    warnings = [
+        f"{some(sorted(sharing), 20)} share one environment ({gpu}), so KernelIndex would pool "
+        "their runs of a commit and rank them against each other; "
+        "export each with --host to keep them apart"
+        for (_, gpu), sharing in hosts.items()
+        if len(sharing) > 1
+    ]
     if stale:
-        warn(f"the submission holds {count(stale, 'stale run')}, and manifests cannot say so")
-    return {
+        warnings.append(
+            f"the submission holds {count(stale, 'stale run')}, and manifests cannot say so"
+        )
+    document = {
         "projects": list(kinds["SoftwareProject"].values()),
         "operations": list(kinds["OperationSpec"].values()),
         "workloads": list(kinds["WorkloadCase"].values()),
@@ -81,3 +62,4 @@ def _submission(store: Store, batches: Sequence[Batch], warn: Callable[[str], No
         ],
         "runs": list(runs.values()),
     }
+    return orjson.dumps(document) + b"\n", warnings

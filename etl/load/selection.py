@@ -1,41 +1,53 @@
 """Chooses batches by the filters that `export`, `remove` and `etl.table` share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from etl.errors import UnknownNameError
 from etl.models import PASSED, SAMPLE, Batch
+from etl.modes import match_mode
 from etl.text import match_name, some
 
 
 class Filters(NamedTuple):
     """A batch must fit every filter that is given, and any one of its values."""
 
-    origin: Sequence[str] = ()
-    host: Sequence[str] = ()
-    mode: Sequence[str] = ()
-    commit: Sequence[str] = ()
-    batch: Sequence[str] = ()
+    origins: Collection[str] = ()
+    hosts: Sequence[str] = ()
+    modes: Sequence[str] = ()
+    commits: Sequence[str] = ()
+    batches: Sequence[str] = ()
+    roots: Sequence[str] = ()
+
+
+KINDS = "origin", "host", "mode", "commit", "batch", "root"
 
 
 def select(batches: Iterable[Batch], filters: Filters, *, distinct: bool = False) -> list[Batch]:
     stored = chosen = list(batches)
-    for kind, wanted in filters._asdict().items():
+    for kind, wanted in zip(KINDS, filters, strict=True):
         if wanted:
             field = "id" if kind == "batch" else kind
             known = {getattr(batch, field) for batch in stored} - {None}
-            match = _match_prefix if kind in ("commit", "batch") else match_name
-            names = {match(kind, name, known) for name in wanted}
+            names = {_match(kind, name, known) for name in wanted}
             chosen = [batch for batch in chosen if getattr(batch, field) in names]
     real = [batch for batch in chosen if batch.origin != SAMPLE]
     asked_for_sample = (
-        filters.origin or filters.batch or (not real and (filters.host or filters.commit))
+        filters.origins or filters.batches or (not real and (filters.hosts or filters.commits))
     )
     if not asked_for_sample and any(batch.origin != SAMPLE for batch in stored):
         chosen = real
     if distinct:
         chosen = _one_per_measurement(chosen)
     return sorted(chosen, key=lambda batch: (batch.origin, batch.host, batch.mode, batch.age))
+
+
+def _match(kind: str, name: str, known: set[str]) -> str:
+    if kind in ("commit", "batch"):
+        return _match_prefix(kind, name, known)
+    if kind == "root":
+        name = "/".join(part for part in name.split("/") if part not in ("", "."))
+    return match_mode(name, known) if kind == "mode" else match_name(kind, name, known)
 
 
 def _match_prefix(kind: str, prefix: str, known: Iterable[str]) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from etl.canonical import sha256
 from etl.errors import StoreError
-from etl.load import layout
-from etl.models import Batch, Blob, Inputs, Json
+from etl.load import layout, records
+from etl.models import Batch, Blob, Inputs, Job, Json, StoredRow
 
 StorePath = str | os.PathLike[str]
 
@@ -39,7 +39,7 @@ class Store:
             parsed = None
             self.index_damage = "is missing" if has_batches else None
         else:
-            parsed = layout.parse_index(data, str(self.path / layout.INDEX))
+            parsed = records.parse_index(data, str(self.path / layout.INDEX))
             self.index_damage = None if parsed else "was edited or cut"
         batches, lines = parsed or ([], [])
         self.batches = {batch.id: batch for batch in batches}
@@ -78,27 +78,33 @@ class Store:
     def damaged_files(self, batch: Batch) -> dict[str, str]:
         """What is wrong with each of the batch's files that is not as the index says."""
         files = layout.located(batch)
-        files[layout.file_of(batch, layout.DESCRIPTION)] = sha256(layout.render_description(batch))
+        files[layout.file_of(batch, layout.DESCRIPTION)] = sha256(records.render_description(batch))
         return {path: what for path, d in files.items() if (what := self.damage(path, d))}
 
     def damaged_inputs(self, *batches: Batch) -> list[str]:
         files = {path: d for batch in batches for path, d in layout.located(batch).items()}
         return [path for path, d in files.items() if layout.is_input(path) and self.damage(path, d)]
 
-    def rows(self, batch: Batch) -> list[Json]:
-        return layout.parse_lines(self._read(batch, layout.file_of(batch, layout.ROWS)))
+    def rows(self, batch: Batch) -> list[StoredRow]:
+        path = layout.file_of(batch, layout.ROWS)
+        return records.parse_rows(self._read(batch, path), str(self.path / path))
 
     def manifests(self, batch: Batch) -> dict[str, Json]:
-        lines = layout.parse_lines(self._read(batch, layout.file_of(batch, layout.MANIFESTS)))
-        return {line["digest"]: line["manifest"] for line in lines}
+        return records.parse_manifests(self._read(batch, layout.file_of(batch, layout.MANIFESTS)))
 
-    def inputs(self, batch: Batch) -> Inputs:
+    def modules(self, batch: Batch) -> dict[str, Blob]:
         if self._modules is None or self._modules[0] != batch.modules:
             data = self._read(batch, layout.modules_file(batch))
-            self._modules = batch.modules, layout.parse_modules(data)
-        licences = [self._read(batch, name) for name in batch.files if "/LICENSE-" in name]
-        timing = self._read(batch, layout.file_of(batch, layout.TIMING))
-        return Inputs(timing, self._modules[1], licences[0] if licences else None)
+            self._modules = batch.modules, records.parse_modules(data)
+        return self._modules[1]
+
+    def timing(self, batch: Batch) -> bytes:
+        return self._read(batch, layout.file_of(batch, layout.TIMING))
+
+    def job(self, batch: Batch) -> Job:
+        licences = (self._read(batch, name) for name in batch.files if "/LICENSE-" in name)
+        inputs = Inputs(self.timing(batch), self.modules(batch), next(licences, None))
+        return Job(batch, inputs, f"{batch.origin}:{batch.label}")
 
     def contents(self) -> list[str]:
         """The batch folders and upstream files on disk, whether the index names them or not."""

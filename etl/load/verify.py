@@ -1,24 +1,17 @@
 """Checks a store against itself, offline."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from etl.canonical import blob_id, comparison_key, manifest_digest, sha256
 from etl.load import layout
 from etl.load.store import Store
-from etl.models import PASSED, Batch, Json
-
-
-class Verification(NamedTuple):
-    batches: int
-    rows: int
-    problems: list[str]
-    uncommitted: list[str]
+from etl.models import PASSED, Batch, Json, StoredRow
+from etl.results import Verification
 
 
 def verify(store: Store) -> Verification:
     if store.index_damage:
-        return Verification(0, 0, [f"{store.path / layout.INDEX} {store.index_damage}"], [])
+        return Verification(0, 0, [f"{store.path / layout.INDEX} {store.index_damage}"], [], [])
     damage: dict[str, str] = {}
     problems, rows = [], 0
     for batch in sorted(store.batches.values(), key=lambda batch: batch.age):
@@ -28,16 +21,15 @@ def verify(store: Store) -> Verification:
             problems += [f"{store.path / path}: {what}" for path, what in _faults(store, batch)]
             rows += sum(batch.counts.values()) - batch.counts["stale"]
     damaged = [f"{store.path / path} {what}" for path, what in sorted(damage.items())]
-    return Verification(len(store.batches), rows, damaged + problems, store.uncommitted())
+    return Verification(len(store.batches), rows, damaged + problems, store.uncommitted(), [])
 
 
 def _faults(store: Store, batch: Batch) -> Iterator[tuple[str, str]]:
     """What is wrong inside files whose bytes are those that the index names."""
-    inputs = store.inputs(batch)
-    if blob_id(inputs.timing) != batch.timing_blob:
+    if blob_id(store.timing(batch)) != batch.timing_blob:
         yield layout.file_of(batch, layout.TIMING), "does not match its blob id"
     modules = {}
-    for path, module in inputs.modules.items():
+    for path, module in store.modules(batch).items():
         if module.data is not None:
             modules[path] = sha256(module.data)
             if blob_id(module.data) != module.id:
@@ -57,11 +49,10 @@ def _faults(store: Store, batch: Batch) -> Iterator[tuple[str, str]]:
 
     rows, place = store.rows(batch), layout.file_of(batch, layout.ROWS)
     for row in rows:
-        path = f"{row['level']}/{row['problem']}"
-        if row["status"] == PASSED and not _agrees(row, manifests, modules.get(path)):
-            yield place, f"{path} disagrees with its run or its module"
+        if row.status == PASSED and not _agrees(row, manifests, modules.get(row.path)):
+            yield place, f"{row.path} disagrees with its run or its module"
     runs = sum(manifest["kind"] == "BenchmarkRun" for manifest in manifests.values())
-    if not runs == batch.counts[PASSED] == sum(row["status"] == PASSED for row in rows):
+    if not runs == batch.counts[PASSED] == sum(row.status == PASSED for row in rows):
         yield place, "its passed rows, the runs and the index's count differ in number"
 
 
@@ -82,9 +73,9 @@ def _references(manifest: Json) -> list[tuple[str, str]]:
     return []
 
 
-def _agrees(row: Json, manifests: dict[str, Json], module: str | None) -> bool:
+def _agrees(row: StoredRow, manifests: dict[str, Json], module: str | None) -> bool:
     try:
-        run = manifests[row["run_digest"]]["spec"]
+        run = manifests[row.run_digest or ""]["spec"]
         operation = manifests[run["workloadDigest"]]["spec"]["operationSpecDigest"]
         cited = manifests[operation]["spec"]["reference"]["artifact"]["digest"]
         source = manifests[run["implementationDigest"]]["spec"]["source"]["contentDigest"]
@@ -94,7 +85,7 @@ def _agrees(row: Json, manifests: dict[str, Json], module: str | None) -> bool:
         operation, run["workloadDigest"], run["protocolDigest"], run["environmentDigest"]
     )
     return bool(
-        row["comparison_key"] == key
-        and row["mean_ns"] == run["timing"]["latencyNs"]["mean"]
-        and row["module_digest"] == cited == source == module
+        row.comparison_key == key
+        and row.mean_ns == run["timing"]["latencyNs"]["mean"]
+        and row.module_digest == cited == source == module
     )

@@ -1,13 +1,16 @@
 """Changes a store: data first, the index last, under the lock."""
 
 import os
+import shutil
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, Self
 
 from etl.canonical import sha256
 from etl.errors import StoreError
-from etl.load import disk, layout
+from etl.files import replacing, writing
+from etl.load import disk, layout, records
 from etl.load.store import Store, StorePath
 from etl.models import Batch, Blob, Derived, Inputs
 
@@ -22,7 +25,7 @@ class Writer:
         self._unsynced: set[str] = set()
         self._shared: dict[str, str] = {}
         """The digests of the files under upstream/ that this writer has seen to."""
-        self._packed: tuple[Mapping[str, Blob], bytes] | None = None
+        self._packed: tuple[Mapping[str, Blob] | None, bytes] | None = None
         if (self._path / layout.INDEX).exists():
             # A store that cannot be written is no error until there is something to write.
             try:
@@ -47,7 +50,7 @@ class Writer:
 
     def acquire(self) -> None:
         if self._lock is None:
-            with disk.writing(self._path):
+            with writing(self._path):
                 self._path.mkdir(parents=True, exist_ok=True)
             self._lock = disk.lock(self._path / layout.LOCK)
             self.store.reload()
@@ -55,34 +58,35 @@ class Writer:
         if not self.store.has_index and not self.store.index_damage:
             self._write_index({})
 
-    def prepare(self, batch: Batch, inputs: Inputs) -> dict[str, str]:
-        """Writes the files that a commit's batches share, which need not wait for a transform,
-        and gives their digests."""
+    def stage(self, derived: Derived, inputs: Inputs) -> Batch:
         self.acquire()
-        files = self._shared_files(batch, inputs)
-        for name, data in files.items():
+        batch, digests = derived.batch, {}
+        for name, data in self._shared_files(batch, inputs).items():
             if name not in self._shared:
                 self._write(name, data)
                 self._shared[name] = sha256(data)
-        return {name: self._shared[name] for name in files}
-
-    def stage(self, batch: Batch, inputs: Inputs, derived: Derived) -> Batch:
-        digests = self.prepare(batch, inputs)
-        for name, data in {layout.TIMING: inputs.timing, **layout.render_derived(derived)}.items():
+            digests[name] = self._shared[name]
+        for name, data in (
+            (layout.TIMING, inputs.timing),
+            (layout.MANIFESTS, records.render_manifests(derived.manifests)),
+            (layout.ROWS, records.render_rows(derived.rows)),
+        ):
             self._write(layout.file_of(batch, name), data)
             digests[name] = sha256(data)
-        batch = batch._replace(files=digests)
-        self._write(layout.file_of(batch, layout.DESCRIPTION), layout.render_description(batch))
+        batch = replace(batch, files=digests)
+        self._write(layout.file_of(batch, layout.DESCRIPTION), records.render_description(batch))
         self._staged.append(batch)
         return batch
 
     def restore(self, batch: Batch, inputs: Inputs) -> list[str]:
         """Put back damaged inputs, where these are the very bytes that the index names."""
+        if not (damaged := self.store.damaged_inputs(batch)):
+            return []
         self.acquire()
         contents = inputs.timing, *self._shared_files(batch, inputs).values()
         fetched = {sha256(data): data for data in contents}
         digests = layout.located(batch)
-        restored = [path for path in self.store.damaged_inputs(batch) if digests[path] in fetched]
+        restored = [path for path in damaged if digests[path] in fetched]
         for path in restored:
             self._write(path, fetched[digests[path]])
         self._sync()
@@ -93,7 +97,7 @@ class Writer:
         if not (added or removed or self.store.index_damage):
             return
         self.acquire()
-        lines = self.store.index_lines | {batch.id: layout.index_line(batch) for batch in added}
+        lines = self.store.index_lines | {batch.id: records.index_line(batch) for batch in added}
         for gone in removed:
             lines.pop(gone, None)
         self._sync()
@@ -106,7 +110,7 @@ class Writer:
     def set_aside(self, folder: str) -> Path:
         """Keep what cannot be recovered where no sweep will reach it."""
         target = self._path / layout.LOST / Path(folder).name
-        with disk.writing(target):
+        with writing(target):
             target.parent.mkdir(exist_ok=True)
             while target.exists():
                 target = target.with_name(target.name + "+")
@@ -115,7 +119,7 @@ class Writer:
 
     def _shared_files(self, batch: Batch, inputs: Inputs) -> dict[str, bytes]:
         if self._packed is None or self._packed[0] is not inputs.modules:
-            self._packed = inputs.modules, layout.render_modules(inputs.modules)
+            self._packed = inputs.modules, records.render_modules(inputs.modules or {})
         files = {layout.modules_file(batch): self._packed[1]}
         if inputs.licence is not None:
             files[layout.licence_file(inputs.licence)] = inputs.licence
@@ -127,30 +131,28 @@ class Writer:
         folder = name.rpartition("/")[0]
         self._unsynced.update((folder, folder.rpartition("/")[0]))
         if name == layout.INDEX or self.store.raw(name) != data:
-            with disk.writing(path):
+            with writing(path):
                 os.makedirs(path.parent, exist_ok=True)
-                with disk.replacing(path, self._path / layout.PENDING) as file:
+                with replacing(path, self._path / layout.PENDING) as file:
                     file.write(data)
 
     def _write_index(self, lines: dict[str, bytes]) -> None:
-        self._write(layout.INDEX, layout.render_index(lines))
+        self._write(layout.INDEX, records.render_index(lines))
         self._sync()
         self.store.index_lines = lines
         self.store.has_index, self.store.index_damage = True, None
 
     def _sync(self) -> None:
         for name in sorted(self._unsynced, reverse=True):
-            with disk.writing(directory := self._path / name):
+            with writing(directory := self._path / name):
                 disk.sync_directory(directory)
         self._unsynced.clear()
 
     def _sweep(self) -> None:
         for name in [*self.store.uncommitted(), layout.PENDING]:
             path = self._path / name
-            with disk.writing(path):
+            with writing(path):
                 if path.is_dir():
-                    import shutil
-
                     shutil.rmtree(path)
                 elif path.exists():
                     path.unlink()

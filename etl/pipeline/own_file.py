@@ -1,20 +1,21 @@
-"""Ingest of a user's own timing file, against a source's modules."""
+"""A user's own timing file, against a source's modules."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from etl import limits
 from etl.canonical import blob_id
 from etl.errors import UsageError
-from etl.fetch.folder import file_time, read_file
+from etl.fetch.folder import file_time, read_json_file
 from etl.fetch.history import History
-from etl.models import FILE, Batch, TimingPath
-from etl.pipeline.fit import better_fit
-from etl.pipeline.loader import Loader
-from etl.pipeline.plans import Planner, content_digest, identified
+from etl.load.store import Store
+from etl.models import FILE, Batch, Entry, Inputs, Job, Plan, TimingPath
+from etl.modes import file_mode, full_mode
+from etl.pipeline import plans
+from etl.pipeline.loading import Load, Note
+from etl.pipeline.older_names import advice_on_names
+from etl.pipeline.session import Session
 from etl.text import well_formed
-from etl.transform.modes import file_mode, mode_key
-from etl.transform.timings import read_timings
 
 
 class OwnFile(NamedTuple):
@@ -22,61 +23,80 @@ class OwnFile(NamedTuple):
     host: str
     mode: str
     data: bytes
-    content: str
+    entries: list[Entry]
+
+    @property
+    def place(self) -> str:
+        return well_formed(str(self.path))
 
 
-def read_own_file(path: Path, host: str, mode: str | None) -> OwnFile:
+def read_own_file(session: Session, path: Path, host: str = "", mode: str | None = None) -> OwnFile:
     """Checks all that can be checked before a source is asked for anything."""
-    if not host.strip() or "/" in host or not host.isprintable():
-        raise UsageError(f"--host '{host}' must be a name without '/' or control characters")
-    data = read_file(path, limits.TIMING_FILE_BYTES)
-    entries = read_timings(data, well_formed(str(path))).entries
-    key = file_mode(path.name) if mode is None else mode_key(mode)
-    if not key:
-        raise UsageError(f"cannot tell the mode of {path}: pass --mode, such as --mode torch")
-    return OwnFile(path, host, key, data or b"", content_digest(entries))
+    data = read_json_file(path)
+    entries = session.parsers.timings(data, well_formed(str(path))).entries
+    return OwnFile(path, host, full_mode(mode) if mode else file_mode(path.name), data, entries)
 
 
-def ingest_file(loader: Loader, file: OwnFile, ref: str | None, options: dict[str, str]) -> None:
-    releases = loader.releases
+def loadable(file: OwnFile) -> OwnFile:
+    if not file.host.strip() or "/" in file.host or not file.host.isprintable():
+        raise UsageError(f"--host '{file.host}' must be a name without '/' or control characters")
+    if not file.mode:
+        raise UsageError(f"cannot tell the mode of {file.path}: pass --mode, such as --mode torch")
+    return file
+
+
+def plain_job(file: OwnFile) -> Job:
+    """Without a source, so its modules are not known."""
+    plan = Plan(origin=FILE, host=file.host, mode=file.mode, file=well_formed(file.path.name))
+    return Job(plan, Inputs(file.data, None), file.place)
+
+
+def bound_job(session: Session, file: OwnFile, ref: str | None, options: plans.Options) -> Job:
+    releases = session.releases
     commit = releases.source.resolve(ref)
     snapshot = releases.snapshot(commit)
     if not snapshot.modules:
         raise releases.no_modules(commit)
-    loader.report.origin = FILE
-    history = History(releases, commit.sha)
-    planner = Planner(releases, snapshot, options, history.sequence(commit))
-    path = TimingPath(file.host, well_formed(file.path.name))
-    plan = planner.without_history(FILE, path, blob_id(file.data), file_time(file.path))
-    plan = plan._replace(mode=file.mode)
-    if not ref:
-        plan = _earlier_copy(loader, plan, file.content) or plan
-    loader.report.commit = plan.commit
+    plan = plans.template(
+        releases, snapshot, options, History(releases, commit.sha).sequence(commit)
+    )
+    plan = plans.named(plan, TimingPath(file.host, well_formed(file.path.name)), blob_id(file.data))
+    plan = plans.local(replace(plan, mode=file.mode), FILE, file_time(file.path), file.entries)
+    inputs = Inputs(file.data, releases.modules(snapshot), releases.licence(snapshot))
+    return Job(plan, inputs, file.place)
 
-    place = well_formed(str(file.path))
-    modules, licence, _ = releases.read(snapshot, {})
+
+def plan_own_file(
+    session: Session, file: OwnFile, ref: str | None, options: plans.Options, store: Store
+) -> Load:
+    job = bound_job(session, file, ref, options)
+    plan = job.plan
+    # The default branch moves on, but with the same modules the file is no new measurement.
+    if copy := stored_copy(session, store, plan, file.entries, any_commit=not ref):
+        return Load(FILE, copy.commit, [job._replace(plan=copy)])
+    commit = session.releases.source.resolve(plan.commit)
+    history, snapshot = History(session.releases, commit.sha), session.releases.snapshot(commit)
     twins = [
-        stored
-        for stored in loader.store.of_origin(FILE, plan.root)
-        if (stored.host, stored.mode, stored.timing_blob)
-        == (plan.host, plan.mode, plan.timing_blob)
+        f"{file.place} is now stored twice, with another ref or other options; "
+        f"`kbetl remove --batch {twin.id}` takes out the earlier {twin.label}"
+        for twin in store.of_origin(FILE, plan.root)
+        if (twin.host, twin.mode, twin.timing_blob) == (plan.host, plan.mode, plan.timing_blob)
     ]
-    loader.load_files([(plan, file.data, place)], modules, licence)
-    if not loader.report.loaded:
-        return
-    problems = loader.unmatched.get(place)
-    if problems and (advice := better_fit(history, snapshot, problems)):
-        loader.report.warn(f"{place}: {advice}")
-    for twin in twins:
-        loader.report.warn(
-            f"{place} is now stored twice, with another ref or other options; "
-            f"`kbetl remove --batch {twin.id}` takes out the earlier {twin.label}"
-        )
+    steps = job, advice_on_names(session, history, snapshot, job), Note(warnings=twins)
+    return Load(FILE, plan.commit, steps)
 
 
-def _earlier_copy(loader: Loader, plan: Batch, content: str) -> Batch | None:
-    """The default branch moves on, but with the same modules the file is no new measurement."""
-    for stored in loader.store.of_origin(FILE, plan.root):
-        if identified(plan._replace(commit=stored.commit), content).id == stored.id:
-            return plan._replace(commit=stored.commit)
+def stored_copy(
+    session: Session, store: Store, plan: Plan, entries: list[Entry], *, any_commit: bool = False
+) -> Batch | None:
+    """Found by its values, since an id that a release gave may hash other things too."""
+    for batch in store.of_origin(plan.origin, plan.root):
+        its = replace(batch, commit=plan.commit) if any_commit else batch
+        if plans.identified(its, "").id == plans.identified(plan, "").id:
+            if batch.id == plan.id or batch.timing_blob == plan.timing_blob:
+                return batch
+            if not store.damaged_inputs(batch):
+                stored = session.parsers.timings(store.timing(batch), batch.label).entries
+                if plans.content_digest(stored) == plans.content_digest(entries):
+                    return batch
     return None

@@ -5,16 +5,17 @@ from functools import cache
 from typing import NamedTuple
 
 import orjson
-from pydantic_core import ValidationError
+from pydantic import ValidationError
 
+from etl import modes
 from etl.canonical import canonical, canonical_of_valid, sha256
 from etl.models import Entry, Json, Problem
 from etl.text import slug
-from etl.transform import hardware, modes, names
+from etl.transform import hardware, names, schema
 from etl.transform.timings import interval, nanoseconds
-from etl.transform.validation import validators
 
 API_VERSION = "kernelindex.dev/v1alpha1"
+_MODELS = {model.__name__: model for model in schema.Manifest.__subclasses__()}
 
 
 class Sealed(NamedTuple):
@@ -177,19 +178,9 @@ def run(metadata: Json, spec: Json) -> Sealed:
     return _seal("BenchmarkRun", metadata, spec, spec["sourceNative"]["metrics"].values())
 
 
-def repointed(sealed: Sealed, key: str, old: str, new: str) -> Sealed:
-    """The manifest with another commit or digest in one field, which leaves it as valid as it was.
-
-    Most modules outlive many commits, and this takes a tenth of building their manifests anew.
-    """
-    json = sealed.json.replace(orjson.dumps({key: old})[1:-1], orjson.dumps({key: new})[1:-1])
-    head, tail = json[: json.index(b',"metadata":')], json[json.index(b',"spec":') :]
-    return Sealed(sha256(head + tail), json)
-
-
 def _seal(kind: str, metadata: Json, spec: Json, floats: Iterable[float] = ()) -> Sealed:
     try:
-        validators()[kind](
+        _MODELS[kind].model_validate(
             {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
         )
     except ValidationError as error:

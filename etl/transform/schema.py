@@ -1,7 +1,7 @@
 """The seven manifest kinds as strict models: the part of kernelindex.dev/v1alpha1 that we write.
 
 Nested parts are TypedDicts, so a manifest is validated as the plain dict that is then hashed,
-with no instances to build and dump. validation.py runs them.
+with no instances to build and dump.
 """
 
 from typing import Annotated, Literal, NotRequired

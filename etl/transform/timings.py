@@ -9,7 +9,7 @@ from etl import limits
 from etl.errors import InputError
 from etl.models import FAILED, PASSED, REJECTED, Entry
 from etl.text import problem_order, shorten, some, well_formed
-from etl.transform.documents import Pairs, parse
+from etl.transform.json_text import Pairs, parse
 
 PRECISIONS = {
     "fp16": ("float16", "half"),
@@ -49,7 +49,7 @@ def precision_name(written: str) -> str | None:
     return next((key for key, others in PRECISIONS.items() if name in (key, *others)), None)
 
 
-def read_timings(data: bytes | None, place: str) -> TimingFile:
+def read_timings(data: bytes, place: str) -> TimingFile:
     """The entries come back sorted, so that the order in the file changes nothing."""
     document = parse(data, place)
     sections: Pairs = document if type(document) is tuple else ()

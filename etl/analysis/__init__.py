@@ -1,0 +1,1 @@
+"""Analysis: verdicts and figures on sets of timings. Pure, on polars."""

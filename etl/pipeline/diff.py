@@ -1,0 +1,130 @@
+"""Gathers the two sides of a diff from refs, folders or the store."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from etl.errors import InputError, UnknownRefError
+from etl.fetch.release import Releases
+from etl.fetch.sample import NOTICE
+from etl.models import FOLDER, SAMPLE, Batch, Blob, Commit, Job, Release
+from etl.pipeline import plans
+from etl.pipeline.passed_over import ingested_commits
+from etl.pipeline.resolve import Name, looks_like_path
+from etl.pipeline.session import Session
+from etl.reports.diff import DiffReport
+from etl.text import count, well_formed
+from etl.transform.rows import timing_set
+
+
+class _Side(NamedTuple):
+    label: str
+    commit: str | None
+    jobs: list[Job]
+    modules: Mapping[str, Blob]
+    warnings: list[str]
+
+    @property
+    def is_timings_alone(self) -> bool:
+        """A folder may be, which does not mean that the problems are gone."""
+        return bool(self.jobs) and not (self.modules or self.commit)
+
+
+def diff(
+    session: Session, old: Name | None, new: Name | None, threshold: float, sigma: float
+) -> DiffReport:
+    after = _named(session, new)
+    before = _last_ingest(session, after) if old is None else _named_or_stored(session, old)
+    checked = not (before.is_timings_alone or after.is_timings_alone)
+    was, now = (_release(session, side, checked) for side in (before, after))
+    warnings = [*after.warnings, *before.warnings]
+    warnings += [f"{each.place}: {note}" for each in now.sets + was.sets for note in each.warnings]
+    facts = session.parsers.facts
+    return DiffReport(was, now, facts, threshold, sigma, list(dict.fromkeys(warnings)))
+
+
+def _release(session: Session, side: _Side, checked: bool) -> Release:
+    modules = side.modules if checked else None
+    jobs = (job._replace(inputs=job.inputs._replace(modules=modules)) for job in side.jobs)
+    return Release(side.label, side.commit, [timing_set(j, session.parsers) for j in jobs], modules)
+
+
+def _named(session: Session, name: Name | None) -> _Side:
+    if name is not None and (looks_like_path(name) or os.path.isdir(name)):
+        releases = session.open(session.location._replace(source=Path(name)), work_tree=True)
+        return _read(session, releases, releases.source.resolve(None), os.fspath(name))
+    ref = None if name is None else os.fspath(name)
+    return _read(session, session.releases, session.releases.source.resolve(ref), ref)
+
+
+def _named_or_stored(session: Session, name: Name) -> _Side:
+    try:
+        return _named(session, name)
+    except UnknownRefError:
+        ref = os.fspath(name)
+        batches = [b for b in session.stored(session.store) if (b.commit or "").startswith(ref)]
+        if len(ref) < 7 or len({batch.commit for batch in batches}) != 1:
+            raise
+    return _stored_commit(session, batches, "is no longer in the source")
+
+
+def _last_ingest(session: Session, new: _Side) -> _Side:
+    stored = session.stored(session.store)
+    if not stored:
+        warning = "The store has nothing from this source, so all of it is new."
+        return _Side("an empty store", None, [], {}, [warning])
+    if session.releases.source.origin == FOLDER:
+        # A folder may have gone back to modules that it had before.
+        current = plans.modules_id({path: module.id for path, module in new.modules.items()})
+        batches = sorted(stored, key=lambda batch: batch.modules == current)
+        return _from_store(session, batches, "the last ingest", [])
+    commits = ingested_commits(stored) or [stored[-1].commit or ""]
+    commit = new.commit if new.commit and new.commit in commits else commits[-1]
+    try:
+        return _named_or_stored(session, commit)
+    except InputError:
+        # That ingest has already failed for it, and the source may have mended it since.
+        batches = [batch for batch in stored if batch.commit == commit]
+        return _stored_commit(session, batches, "has an unreadable file")
+
+
+def _stored_commit(session: Session, batches: list[Batch], because: str) -> _Side:
+    commit = (batches[0].commit or "")[:7]
+    warning = (
+        f"{commit} {because}, so it is read from the store, "
+        "which holds only the files that were loaded."
+    )
+    return _from_store(session, batches, commit, [warning])
+
+
+def _from_store(session: Session, batches: list[Batch], label: str, warnings: list[str]) -> _Side:
+    jobs = list(map(session.store.job, {batch.path: batch for batch in batches}.values()))
+    return _Side(label, batches[-1].commit, jobs, session.store.modules(batches[-1]), warnings)
+
+
+def _read(session: Session, releases: Releases, commit: Commit, name: str | None) -> _Side:
+    snapshot = releases.snapshot(commit)
+    if not (snapshot.timings or snapshot.modules):
+        raise releases.no_timings(commit)
+    warnings = [f"{NOTICE.capitalize()}."] * (releases.source.origin == SAMPLE)
+    if not (snapshot.modules or commit.sha):
+        warnings.append(f"{name or 'The new side'} has no modules, so they were not checked.")
+    if snapshot.skipped:
+        warnings.append(
+            f"Skipped {count(len(snapshot.skipped), 'file')} belonging to no host, "
+            f"such as {snapshot.skipped[0]}."
+        )
+    releases.prefetch(snapshot, snapshot.timings, modules=True)
+    template = plans.template(releases, snapshot, {})
+    jobs = [
+        plans.fetched(releases, snapshot, plans.named(template, path, blob))
+        for path, blob in snapshot.timings.items()
+    ]
+    for job in jobs:
+        session.parsers.timings(job.inputs.timing, job.place)
+    label = well_formed(name or releases.source.name)
+    if commit.sha:
+        known_as = "" if name is None or commit.sha.startswith(name) else f"{label}, "
+        label = f"{commit.sha[:7]} ({known_as}{commit.date[:10]})"
+    return _Side(label, commit.sha or None, jobs, releases.modules(snapshot), warnings)

@@ -1,0 +1,143 @@
+"""Runs a load: builds each planned job's rows and runs, stores them, and gives an account."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from typing import NamedTuple
+
+from etl.errors import InputError, LoadError, StrictError
+from etl.fetch.sample import NOTICE
+from etl.load.store import Store
+from etl.load.writer import Writer
+from etl.models import COUNTS, FAILED, REJECTED, SAMPLE, Batch, Derived, Job, Json
+from etl.pipeline.queries import outdated_notice
+from etl.pipeline.session import Session
+from etl.results import LoadReport
+from etl.text import count, some
+from etl.transform.rows import timing_set
+
+_REASONS_SHOWN = 10
+# Keeps an idle run quick on a large store. The command that `rebuild` prints names one batch.
+_MOST_CHECKED = 16
+
+
+class Note(NamedTuple):
+    """What a step has to report, where it has nothing to load."""
+
+    existing: int = 0
+    warnings: Sequence[str] = ()
+    errors: Sequence[str] = ()
+    passed_over: Sequence[Json] = ()
+
+
+Steps = Iterable[Job | Note]
+
+
+class Load(NamedTuple):
+    """A command's plan. Steps are fetched as they are taken."""
+
+    origin: str
+    commit: str | None
+    steps: Steps
+    resumable: bool = False
+    """Whether batches count as they finish, or only all together."""
+
+
+def intact(store: Store, batches: Sequence[Batch]) -> bool:
+    """False if one of these has lost an input that a fetch would restore."""
+    return len(batches) > _MOST_CHECKED or not store.damaged_inputs(*batches)
+
+
+def run_load(
+    session: Session, plan: Callable[[Store], Load], *, dry_run: bool, strict: bool
+) -> LoadReport:
+    is_sample = session.releases.source.origin == SAMPLE
+    with nullcontext() if dry_run else Writer(session.store_path) as writer:
+        store = writer.store if writer else session.store
+        store.require_index()
+        session.origin(store)
+        opening = Note(warnings=[NOTICE] * is_sample + outdated_notice(store))
+        load = plan(store)
+        report = LoadReport(load.origin, load.commit, dry_run)
+        _add_note(report, opening)
+        batches: Iterable[tuple[Job, Derived]] = _derived(session, store, writer, load, report)
+        if strict:
+            batches = list(batches)
+            _refuse_flaws(report)
+        for job, derived in batches:
+            if writer:
+                batch = writer.stage(derived, job.inputs)
+                if load.resumable:
+                    writer.commit()
+                    session.progress.stored(batch)
+        if writer:
+            writer.commit()
+    if report.errors:
+        raise LoadError("; ".join(report.errors), report)
+    return report
+
+
+def _derived(
+    session: Session, store: Store, writer: Writer | None, load: Load, report: LoadReport
+) -> Iterator[tuple[Job, Derived]]:
+    deriver = None
+    seen: set[str] = set()
+    for step in load.steps:
+        if isinstance(step, Note):
+            _add_note(report, step)
+        elif step.plan.id in store.batches or step.plan.id in seen:
+            stored = store.batches.get(step.plan.id)
+            restored = writer.restore(stored, step.inputs) if writer and stored else []
+            _add_note(report, Note(1, [f"restored {store.path / path}" for path in restored]))
+        else:
+            from etl.transform.runs import Deriver  # Loads pydantic, which an idle run can spare.
+
+            deriver = deriver or Deriver()
+            try:
+                timings = timing_set(step, session.parsers, for_runs=True)
+                if not step.plan.mode:
+                    raise InputError(f"{step.place}: the file's name tells no mode")
+            except InputError as error:
+                _add_note(report, Note(errors=[str(error)]))
+                continue
+            seen.add(step.plan.id)
+            derived = deriver.derive(timings)
+            _add_batch(report, derived, step.place)
+            yield step, derived
+
+
+def _refuse_flaws(report: LoadReport) -> None:
+    rejected = report.counts[REJECTED]
+    if rejected or report.errors:
+        report.dry_run = True
+        causes = [count(rejected, "rejected row")] * bool(rejected) + report.errors
+        failure = StrictError if rejected else LoadError
+        raise failure(f"--strict wrote nothing: {'; '.join(causes)}", report)
+
+
+def _add_note(report: LoadReport, note: Note) -> None:
+    report.batches["existing"] += note.existing
+    report.warnings += [warning for warning in note.warnings if warning not in report.warnings]
+    report.errors += note.errors
+    report.passed_over += note.passed_over
+
+
+def _add_batch(report: LoadReport, derived: Derived, place: str) -> None:
+    batch = derived.batch
+    report.batches["new"] += 1
+    report.loaded.append(batch.summary())
+    for name in COUNTS:
+        report.counts[name] += batch.counts[name]
+    by_reason = defaultdict(list)
+    for row in derived.rows:
+        if row.status == REJECTED:
+            by_reason[row.reason].append(row.path)
+        if row.stale and batch.host not in report.stale.setdefault(row.path, []):
+            report.stale[row.path].append(batch.host)
+    reasons = list(by_reason.items())
+    notes = [f"rejected {some(paths, 3)}: {reason}" for reason, paths in reasons[:_REASONS_SHOWN]]
+    if unshown := sum(len(paths) for _, paths in reasons[_REASONS_SHOWN:]):
+        notes.append(f"rejected {unshown:,} more; `kbetl export --format csv` gives each reason")
+    if batch.counts[FAILED] * 2 > len(derived.rows):
+        notes.append(f"{batch.counts[FAILED]:,} of {len(derived.rows):,} entries hold no timing")
+    report.warnings += [f"{place}: {note}" for note in derived.warnings + notes]

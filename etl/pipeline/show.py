@@ -1,0 +1,81 @@
+"""Finds one run by external id, name or digest prefix."""
+
+import re
+
+from etl.errors import UnknownNameError
+from etl.load.export import record
+from etl.load.selection import Filters, select
+from etl.load.store import Store
+from etl.models import PASSED, Batch, StoredRow
+from etl.modes import full_mode
+from etl.pipeline.queries import notices
+from etl.pipeline.table import Table
+from etl.results import Run
+from etl.text import match_name, names_like, some
+
+
+def find_run(store: Store, wanted: str, commit: str | None, origin: str | None) -> Run:
+    batches = list(store.batches.values())
+    if commit or origin:
+        batches = select(
+            batches, Filters([origin] if origin else (), commits=[commit] if commit else ())
+        )
+    found = _matches(store, batches, wanted)
+    if not found:
+        raise UnknownNameError(
+            f"the store has no run '{wanted}'; give HOST/MODE/LEVEL/PROBLEM, "
+            "a run's name or the start of its digest"
+        )
+    found.sort(key=lambda pair: pair[0].age, reverse=True)
+    passed = [pair for pair in found if pair[1].status == PASSED]
+    if not passed:
+        raise UnknownNameError(f"'{wanted}' has no run: {_without_run(*found[0])}")
+    batch, row = passed[0]
+    newer = next(pair for pair in found if pair[0].origin == batch.origin)
+    warnings = notices(store, [batch])
+    if newer[0].age[:2] > batch.age[:2]:
+        warnings.append(f"a newer batch has no such run: {_without_run(*newer)}")
+    manifests, digest = store.manifests(batch), row.run_digest or ""
+    spec = manifests[digest]["spec"]
+    workload = manifests[spec["workloadDigest"]]
+    return Run(
+        next(r for r in Table(store).rows(batch) if r.stored == row).to_dict(),
+        record(manifests, digest),
+        workload,
+        manifests[workload["spec"]["operationSpecDigest"]],
+        manifests[spec["implementationDigest"]],
+        [other.summary() | {"run_digest": its.run_digest} for other, its in passed[1:]],
+        warnings,
+    )
+
+
+def _without_run(batch: Batch, row: StoredRow) -> str:
+    return f"in {batch.label} from {batch.origin} it is {row.status} ({row.reason})"
+
+
+def _matches(store: Store, batches: list[Batch], wanted: str) -> list[tuple[Batch, StoredRow]]:
+    host, slash, rest = wanted.partition("/")
+    if slash:
+        hosts = names_like(host, (batch.host for batch in batches))
+        own = [b for b in batches if hosts and b.host == match_name("host", host, hosts)]
+        mode, _, path = rest.partition("/")
+        return [
+            (batch, row)
+            for batch in own
+            if batch.mode in (mode, full_mode(mode))
+            for row in store.rows(batch)
+            if row.path in (path, f"{path}.py")
+        ]
+    prefix = "sha256:" + wanted.lower().removeprefix("sha256:")
+    by_digest = re.fullmatch(r"sha256:[0-9a-f]+", prefix) is not None
+    found = [
+        (batch, row)
+        for batch in batches
+        for row in store.rows(batch)
+        if row.run_digest
+        and (row.run_digest.startswith(prefix) if by_digest else row.run_name == wanted)
+    ]
+    digests = sorted({(row.run_digest or "")[7:19] for _, row in found})
+    if by_digest and len(digests) > 1:
+        raise UnknownNameError(f"digest '{wanted}' is ambiguous: {some(digests)}")
+    return found

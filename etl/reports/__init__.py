@@ -1,0 +1,1 @@
+"""Reports: an analysis put into words, as one document that three formats lay out."""

@@ -1,0 +1,260 @@
+"""Puts a diff into words: the answer first, then the evidence."""
+
+from collections import defaultdict
+
+import polars as pl
+
+from etl.analysis.diff import Diff
+from etl.analysis.pairs import renames
+from etl.models import Json
+from etl.reports.document import Document, Plot, Section, change, listed, movement, spread
+from etl.reports.report import Report
+from etl.text import count, shorten, some
+
+
+class DiffReport(Diff, Report):
+    def document(self, *, everything: bool) -> Document:
+        return _tell(self, everything)
+
+    def plot(self) -> Plot:
+        moved = pl.col("verdict").is_in(["slower", "faster"])
+        group = pl.when(moved).then("verdict").otherwise(pl.lit("no clear change"))
+        points = self.rows.drop_nulls("ratio").select("old_mean_ns", "new_mean_ns", group)
+        return Plot(("old", "new"), points.rows(), self.threshold)
+
+
+def _tell(diff: Diff, everything: bool) -> Document:
+    changes = _timing_changes(diff, everything)
+    sections = [
+        _files(diff),
+        *_problems(diff),
+        _stale(diff),
+        _entries(diff),
+        _failures(diff),
+        _setups(diff),
+        _shifts(diff),
+        changes,
+    ]
+    counts = diff.counts
+    found = [f"{n:,} {verdict}" for verdict, n in counts.items() if n]
+    unlisted = {
+        "unchanged": counts["unchanged"],
+        "within noise": counts["within_noise"],
+        "redefined and so not comparable": counts["redefined"],
+        "moving with their whole file": counts["slower"] + counts["faster"] - len(changes.rows),
+    }
+    hidden = listed([f"{n:,} {why}" for why, n in unlisted.items() if n])
+    closing = [
+        f"Verdicts: {', '.join(found) or 'none'}." + f" Not listed: {hidden}." * bool(hidden),
+        f"Rule: slower or faster means that the means differ by over {diff.threshold * 100:g}% and "
+        f"by over {diff.sigma:g} times their combined standard deviation, with the same module, "
+        "GPU and precision.",
+    ]
+    title = f"Diff from {diff.old['label']} to {diff.new['label']}"
+    return Document(title, _answer(diff), diff.warnings, sections, closing)
+
+
+def _answer(diff: Diff) -> str:
+    counts, problems = diff.counts, diff.problems
+    total, renamed = len(diff.rows), len(problems["renamed"])
+    timings = _tally(
+        "timing",
+        {
+            "slower": counts["slower"],
+            "faster": counts["faster"],
+            "stale": counts["stale"],
+            "not comparable": counts["redefined"] + counts["setup_changed"],
+            "newly failing": counts["newly_failing"],
+            "recovered": counts["recovered"],
+            "new": counts["added"],
+            "gone": counts["removed"],
+        },
+    )
+    edits = _tally(
+        "problem",
+        {
+            "redefined": len(problems["changed"]),
+            "renamed": renamed,
+            "new": len(problems["added"]) - renamed,
+            "gone": len(problems["removed"]) - renamed,
+        },
+    )
+    if not (timings or edits or counts["within_noise"] or any(diff.files.values())):
+        also = ", and so is every problem" * diff.modules_checked
+        return f"Nothing changed: each of the {count(total, 'timing')} is the same{also}."
+    first = "; ".join(filter(None, [timings or "No timing changed beyond noise", edits]))
+    old = diff.rows["old_mean_ns"].count()
+    steady = diff.rows.filter(pl.col("verdict").is_in(["unchanged", "within_noise"]))
+    holding = steady["old_mean_ns"].count()
+    if not old:
+        return f"{first}."
+    if holding == old:
+        return f"{first}. Speedups against the old timings are unaffected."
+    if not holding:
+        return f"{first}. No old timing carries over, so old speedups must be measured again."
+    return f"{first}. Speedups are unaffected for {holding:,} of the {count(old, 'old timing')}."
+
+
+def _tally(noun: str, numbers: dict[str, int]) -> str:
+    """As in "6 timings are slower, 4 faster and 9 new"."""
+    parts = [(n, what) for what, n in numbers.items() if n]
+    if not parts:
+        return ""
+    (n, what), *rest = parts
+    lead = f"{count(n, noun)} {'is' if n == 1 else 'are'} {what}"
+    return listed([lead, *(f"{n:,} {what}" for n, what in rest)])
+
+
+def _with(diff: Diff, *verdicts: str) -> list[Json]:
+    return diff.rows.filter(pl.col("verdict").is_in(verdicts)).to_dicts()
+
+
+def _file(row: Json) -> str:
+    return f"{row['host']}/{row['mode']}"
+
+
+def _path(row: Json) -> str:
+    return f"{row['level']}/{row['problem']}"
+
+
+def _files(diff: Diff) -> Section:
+    rows = []
+    for verdict, files in diff.files.items():
+        groups = defaultdict(list)
+        for file in files:
+            groups[file["host"] if file["whole_host"] else _file(file)].append(file)
+        for name, group in groups.items():
+            entries = count(sum(file["entries"] for file in group), "timing")
+            modes = f" in {count(len(group), 'mode')}" * group[0]["whole_host"]
+            rows.append((name, f"{verdict}, {entries}{modes}"))
+    return Section("Hosts and files that came or went", ("host or file", "change"), rows, brief=15)
+
+
+def _resized(problem: Json) -> str:
+    old, new = (problem[key] or "unknown shapes" for key in ("old_shapes", "new_shapes"))
+    return f"inputs stay {old}" if old == new else f"{old} -> {new}"
+
+
+def _problems(diff: Diff) -> list[Section]:
+    renamed = diff.problems["renamed"]
+    paired = {pair[side] for pair in renamed for side in ("old", "new")}
+    changed = sorted(diff.problems["changed"], key=lambda p: p["old_shapes"] == p["new_shapes"])
+    alone = [
+        Section(
+            f"Problems {kind}",
+            ("problem", "inputs"),
+            [
+                (problem["problem"], problem[shapes] or "unknown shapes")
+                for problem in diff.problems[kind]
+                if problem["problem"] not in paired
+            ],
+        )
+        for kind, shapes in (("added", "new_shapes"), ("removed", "old_shapes"))
+    ]
+    return [
+        *alone,
+        Section(
+            "Problems renamed or replaced",
+            ("problem", "inputs"),
+            [(f"{pair['old']} -> {pair['new']}", _resized(pair)) for pair in renamed],
+            brief=4,
+        ),
+        Section(
+            "Problems redefined",
+            ("problem", "inputs"),
+            [(problem["problem"], _resized(problem)) for problem in changed],
+        ),
+    ]
+
+
+def _by_problem(rows: list[Json]) -> dict[str, list[str]]:
+    files = defaultdict(list)
+    for row in rows:
+        files[_path(row)].append(_file(row))
+    return files
+
+
+def _stale(diff: Diff) -> Section:
+    return Section(
+        "Problems with stale timings",
+        ("problem", "in"),
+        [(path, some(files, 4)) for path, files in _by_problem(_with(diff, "stale")).items()],
+        note="The module changed and the timing did not, so it describes the old code.",
+    )
+
+
+def _entries(diff: Diff) -> Section:
+    """Those that came or went inside a file that is on both sides."""
+    whole = [_file(file) for files in diff.files.values() for file in files]
+    inside = diff.rows.filter(
+        pl.col("verdict").is_in(["added", "removed"]),
+        ~pl.concat_str("host", "mode", separator="/").is_in(
+            pl.Series(whole, dtype=pl.String).implode()
+        ),
+    )
+    files: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (host, mode), rows in inside.group_by("host", "mode", maintain_order=True):
+        verdicts = {_path(row): row["verdict"] for row in rows.iter_rows(named=True)}
+        pairs = renames(*([p for p in verdicts if verdicts[p] == v] for v in ("removed", "added")))
+        targets = set(pairs.values())
+        for path, verdict in verdicts.items():
+            if path not in targets:
+                what = f"renamed to {pairs[path]}" if path in pairs else verdict
+                files[path, what].append(f"{host}/{mode}")
+    items = [(path, f"{what} in {some(where, 2)}") for (path, what), where in files.items()]
+    return Section("Entries that came or went within a file", ("problem", "change"), items, brief=3)
+
+
+def _failures(diff: Diff) -> Section:
+    rows = [
+        (
+            f"{_file(row)} {_path(row)}",
+            "recovered"
+            if row["verdict"] == "recovered"
+            else f"newly failing: {shorten(row['new_reason'], 140)}",
+        )
+        for row in _with(diff, "newly_failing") + _with(diff, "recovered")
+    ]
+    return Section("Failures", ("timing", "change"), rows)
+
+
+def _setups(diff: Diff) -> Section:
+    groups: dict[tuple[str, ...], int] = defaultdict(int)
+    for row in _with(diff, "setup_changed"):
+        old, new = (
+            f"{row[f'{side}_hardware'] or 'no GPU stated'} {row[f'{side}_precision'] or ''}".strip()
+            for side in ("old", "new")
+        )
+        groups[_file(row), f"{old} -> {new}"] += 1
+    rows = [(file, f"{setup}, for {count(n, 'timing')}") for (file, setup), n in groups.items()]
+    return Section("Changes of GPU or precision", ("file", "change"), rows)
+
+
+def _shifts(diff: Diff) -> Section:
+    rows = [
+        (
+            _file(shift),
+            f"{change(shift['median'])} at the median of {shift['rows']:,} timings; "
+            + spread(shift["p05"], shift["p95"]),
+        )
+        for shift in diff.shifts
+    ]
+    return Section("Shifts of a whole file", ("file", "shift"), rows)
+
+
+def _timing_changes(diff: Diff, everything: bool) -> Section:
+    slowed = {} if everything else {_file(shift): shift["median"] > 1 for shift in diff.shifts}
+    moved = [
+        row
+        for row in _with(diff, "slower", "faster")
+        if slowed.get(_file(row)) != (row["ratio"] > 1)
+    ]
+    moved.sort(key=lambda row: -max(row["ratio"], 1 / row["ratio"]))
+    rows = [
+        (
+            f"{_file(row)} {_path(row)}",
+            movement(row["ratio"], row["old_mean_ns"], row["new_mean_ns"]),
+        )
+        for row in moved
+    ]
+    return Section("Timing changes, largest first", ("timing", "change"), rows, brief=10)

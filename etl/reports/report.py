@@ -1,0 +1,54 @@
+"""What all reports have in common: one analysis, five formats."""
+
+from abc import ABC, abstractmethod
+
+import orjson
+import polars as pl
+
+from etl.defaults import REPORT_FORMATS
+from etl.errors import KbetlError, UsageError
+from etl.models import Json
+from etl.reports.document import Document, Plot
+from etl.reports.markdown import to_markdown
+from etl.reports.terminal import to_text
+from etl.spreadsheet import to_csv
+
+
+class Report(ABC):
+    counts: dict[str, int]
+    rows: pl.DataFrame
+    warnings: list[str]
+
+    @abstractmethod
+    def to_dict(self) -> Json:
+        """What `--format json` prints."""
+
+    @abstractmethod
+    def document(self, *, everything: bool) -> Document: ...
+
+    @abstractmethod
+    def plot(self) -> Plot: ...
+
+    def render(self, format: str = "text", *, everything: bool = False) -> str:
+        match format:
+            case "text":
+                return to_text(self.document(everything=everything), everything)
+            case "markdown":
+                return to_markdown(self.document(everything=everything), everything)
+            case "csv":
+                return to_csv(self.rows)
+            case "json":
+                return orjson.dumps(self.to_dict(), option=orjson.OPT_INDENT_2).decode() + "\n"
+            case "html":
+                try:
+                    from etl.reports.html import to_html
+                except ModuleNotFoundError as error:
+                    raise KbetlError(
+                        f"HTML reports need {error.name}: in kbetl's folder, run "
+                        "pip install '.[html]'"
+                    ) from None
+                return to_html(self.document(everything=everything), self.plot(), everything)
+        raise UsageError(f"the format '{format}' is none of {', '.join(REPORT_FORMATS)}")
+
+    def __str__(self) -> str:
+        return self.render()

@@ -1,0 +1,41 @@
+"""A timing file's bytes as JSON, however it was saved."""
+
+import codecs
+import json
+from typing import Any
+
+from etl import limits
+from etl.errors import InputError
+
+Pairs = tuple[tuple[str, Any], ...]
+"""A JSON object. A dict would hide duplicate keys."""
+
+
+def parse(data: bytes, place: str) -> Any:
+    """Objects come back as Pairs and all numbers as floats, NaN and Infinity among them."""
+    if not data.strip():
+        raise InputError(f"{place}: broken JSON at line 1, column 1: the file is empty")
+    if sum(map(data.count, b",[{")) > limits.JSON_VALUES:
+        raise InputError(f"{place} is over the limit of {limits.JSON_VALUES:,} JSON values")
+    try:
+        return json.loads(_decode(data, place), object_pairs_hook=tuple, parse_int=float)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise InputError(
+            f"{place}: broken JSON at line {error.lineno}, column {error.colno}: {cause}"
+        ) from None
+    except RecursionError:
+        raise InputError(f"{place}: the JSON is nested too deeply") from None
+
+
+def _decode(data: bytes, place: str) -> str:
+    encoding = json.detect_encoding(data)
+    try:
+        return data.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        before = codecs.decode(error.object[: error.start], error.encoding, "replace")
+        line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+        raise InputError(
+            f"{place}: line {line}, column {column} is not {encoding.removesuffix('-sig').upper()}"
+            "; save the file as UTF-8"
+        ) from None

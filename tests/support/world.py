@@ -1,0 +1,45 @@
+"""A made-up KernelBench in a small and a large generation, with enough problems for a profile."""
+
+import json
+
+from support.repository import Repository, module, timing_path
+
+L4, A100, H100 = "NVIDIA L4", "NVIDIA A100-SXM4-40GB", "NVIDIA H100 PCIe"
+BYTES_PER_MS = {L4: 300e6, A100: 1555e6, H100: 2039e6}
+NAMES = {number: f"{number}_Step{number}.py" for number in range(1, 25)}
+SMALL = {number: 2 ** (14 + number % 8) for number in NAMES}
+LARGE = {number: 2 ** (23 + number * 5 % 7) for number in NAMES}
+FIRST = f"KernelBench/level1/{NAMES[1]}"
+
+
+def modules(sizes, header=""):
+    return {f"KernelBench/level1/{NAMES[n]}": header + module(rows) for n, rows in sizes.items()}
+
+
+def timed(sizes, gpu=L4, factor=1.0):
+    """What that GPU might take: a launch, and one to three passes over the input."""
+    entries = {}
+    for number, rows in sizes.items():
+        mean = factor * (0.01 + rows * 16 / BYTES_PER_MS[gpu] * (1.15 + number % 3))
+        figures = {"mean": mean, "std": mean / 100, "min": mean * 0.98, "max": mean * 1.1}
+        rounded = {name: float(f"{value:.3g}") for name, value in figures.items()}
+        entries[NAMES[number]] = rounded | {"num_trials": 100, "hardware": gpu}
+    return json.dumps({"level1": entries}, indent=2)
+
+
+START = modules(SMALL)
+EARLY = {timing_path("Early"): timed(SMALL, A100)}
+RESIZE = modules(LARGE) | {timing_path("Early"): None, timing_path("Big"): timed(LARGE, H100)}
+RELEASES = START, EARLY, RESIZE
+TIMED = {timing_path("H"): timed(SMALL)}
+EDIT = {FIRST: module(2**20)}
+
+
+def history(path, *commits):
+    """A repository whose commits are tagged c1, c2, and so on, and listed in `c` from 1."""
+    repository = Repository(path)
+    repository.c = [None]
+    for files in commits or RELEASES:
+        repository.c.append(repository.commit(files))
+        repository.git("tag", f"c{len(repository.c) - 1}")
+    return repository
