@@ -1,3 +1,8 @@
+import gc
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -155,6 +160,45 @@ def test_a_rejection_names_the_line_and_the_construct(body, reason):
 def test_a_module_is_never_run(tmp_path):
     read("return [torch.rand(B)]", "open('ran', 'w').close()\n__import__('os').mkdir('ran')")
     assert not (tmp_path / "ran").exists()
+
+
+WARNS = source("return [torch.rand(B)]", "path = '\\d'; n = 1if B else 2").encode()
+
+
+@pytest.mark.parametrize("action", ["error", "always"])
+@pytest.mark.parametrize("data", [WARNS, b"# coding: unicode_escape\n" + WARNS])
+def test_a_modules_own_warnings_are_hidden(action, data):
+    with warnings.catch_warnings(record=True, action=action) as shown:
+        before = list(warnings.filters)
+        assert read_module(data).shapes() == "4 fp32"
+        assert "not valid Python" in read_module(data + b"(")
+        assert (shown, warnings.filters) == ([], before)
+
+
+def test_threads_read_at_once_and_the_hosts_warnings_stay_on():
+    silenced = []
+
+    def interrupt(phase, details):
+        """Collections come in the midst of a parse, and let other threads in."""
+        time.sleep(0.0001)
+        try:
+            warnings.warn("the host's own", stacklevel=1)
+        except UserWarning:
+            return
+        silenced.append(phase)
+
+    def read_at(depth):
+        return read_at(depth - 1) if depth else read_module(WARNS + b"rows = [B, [N]]\n" * 300)
+
+    before = list(warnings.filters)
+    gc.callbacks.append(interrupt)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            problems = list(pool.map(read_at, range(40)))
+    finally:
+        gc.callbacks.remove(interrupt)
+    assert {problem.shapes() for problem in problems} == {"4 fp32"}
+    assert (silenced, warnings.filters) == ([], before)
 
 
 def assert_result_or_reason(data):

@@ -3,7 +3,6 @@
 import ast
 import math
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 
@@ -12,6 +11,7 @@ from etl.canonical import sha256
 from etl.models import FLOATS, Input, Problem
 from etl.text import shorten, well_formed
 from etl.transform.reader.calls import creates_tensor
+from etl.transform.reader.parsing import parse
 from etl.transform.reader.statements import Interpreter
 from etl.transform.reader.values import (
     Definition,
@@ -34,8 +34,7 @@ _LEAVES = {ast.Name, ast.Constant, ast.Load}
 def read_module(source: bytes) -> Problem | str:
     """The module's facts, or the reason why its inputs cannot be known."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
+        tree = parse(source)
     except (SyntaxError, ValueError, LookupError) as error:
         line, cause = getattr(error, "lineno", None), getattr(error, "msg", error)
         place = f"line {line}: " if line else ""
