@@ -34,6 +34,7 @@ def test_ordinary_pytorch(body):
         ("shape = (N,); N = 7", "torch.rand(*shape, N)", (6, "n")),
         ("def make(n): return torch.rand(n)", "make(N)", ("n",)),
         ("", "torch.rand(B, N).T", ("n", "b")),
+        ("size = np.prod((B, N))", "torch.rand(size, size + 1)", ("size", 25)),
     ],
 )
 def test_axes(top, body, dims):
@@ -62,7 +63,8 @@ def test_names(body, names):
 
 def test_scalars_are_bare_names_of_numbers_that_are_not_axes():
     top = (
-        "Gain = 2.0; eps = 1e-5; on = True; pool = (2, 2); cap = float('inf'); cfg = load()\n"
+        "Gain = np.sqrt(4); eps = 1e-5; on = True; pool = (2, 2); cap = float('inf')\n"
+        "cfg = load()\n"
         "def get_init_inputs(): return [B, N, Gain, eps, on, pool, 7, N + 1, cap, cfg]"
     )
     problem = read("return [torch.rand(B)]", top.replace("[B, N,", "[B, N, (k, 1)[0],") + "\nk = 3")
@@ -122,6 +124,14 @@ def test_statements_that_feed_no_input_are_ignored(top):
         ("torch.set_default_dtype(choose())", "set_default_dtype"),
         ("def mark(c):\n    global B\n    B = 9\n@mark\nclass C: pass", "mark"),
         ("B = len([[0 for i in range(999)] for j in range(999)])", "over a limit"),
+        ("B = (np.sqrt(2) > 1) + (np.sqrt(3) > 1)", "NumPy scalar"),
+        ("B = -~(np.sqrt(2) > 1)", "NumPy scalar"),
+        ("B = sum([np.sqrt(2) > 1] * 2)", "NumPy scalar"),
+        ("B = 1 + (np.prod([2]) == (2, 2))", "NumPy scalar"),
+        ("B = np.prod([2**32, 2**32]) // 2**62", "overflows"),
+        ("B = int(np.prod([2]) ** -1 * 4)", "negative power"),
+        ("B = int(np.exp(True) * 10000)", "half precision"),
+        ("B = int(round(np.sqrt(1) * 2.675, 2) * 100)", "only running"),
         ("B = 2.5", "needs an integer"),
         ("B = -1", "negative size"),
         ("B = 2**53", "JSON cannot hold exactly"),
@@ -148,6 +158,8 @@ def test_nothing_is_guessed(top, blamed):
         ("return [torch.rand(B) + torch.rand(N)]", "cannot broadcast"),
         ("return [torch.rand(int(torch.rand(1).item()))]", "only running the module"),
         ("if flag():\n    return [torch.rand(1)]\nreturn [torch.rand(2)]", "if flag()"),
+        ("return [torch.tensor([np.sqrt(2) if flag() else 1.0])]", "chooses by"),
+        ("return [torch.tensor([random.uniform(0, np.mean([1]))])]", "is random"),
         ("return [1, torch.rand(())]", "returns no tensor"),
         ("return get_inputs()", "nested over 60 deep"),
         ("return [", "not valid Python: line 9"),

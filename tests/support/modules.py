@@ -120,6 +120,43 @@ CASES = {
     "s = [B]; t = s; t += [N]; s[0] = 2; print(f'{s}', s); return [torch.rand(s)]": "2x6 fp32",
 }
 
+NUMPY = {
+    "return [torch.tensor([np.sqrt(2)]), torch.as_tensor([[1.0], [-np.log(2) * 2]])]": (
+        "1 fp64, 2x1 fp64"
+    ),
+    "n = np.prod((B, N)); return [torch.tensor([v]) for v in (n, n / 2, n // 2, n * 0.5, n > 1)]": (
+        "1 int64, 1 fp64, 1 int64, 1 fp64, 1 bool"
+    ),
+    "return [torch.tensor([np.prod(())]), torch.tensor([np.prod([2]), 0.5, np.pi])]": (
+        "1 fp64, 3 fp32"
+    ),
+    "r = np.sqrt(2); return [torch.tensor([v]) for v in (abs(r), sum([1, r]), divmod(3, r)[1])]": (
+        "1 fp64, 1 fp64, 1 fp64"
+    ),
+    "r = np.sqrt(2); return [torch.tensor([v]) for v in (max(r, 1.0), max(r, 2.0), round(r, 1))]": (
+        "1 fp64, 1 fp32, 1 fp64"
+    ),
+    "r = np.sqrt(2); return [torch.tensor([v]) for v in (float(r), math.exp(r), round(r))]": (
+        "1 fp32, 1 fp32, 1 int64"
+    ),
+    "r = np.exp(1); return [torch.tensor([v]) for v in (random.random() * r, random.gauss(0, r))]": (
+        "1 fp64, 1 fp64"
+    ),
+    "r = np.exp(1) if torch.cuda.is_available() else np.exp(2); return [torch.tensor([r])]": (
+        "1 fp64"
+    ),
+    "r = np.sqrt(9); return [torch.full((B,), r), torch.arange(r), r * torch.ones(B).half(), r]": (
+        "4 fp32, 3 fp32, 4 fp16"
+    ),
+    "n = np.prod([2]); x = torch.rand(n, B); return [x[:, :n], torch.tensor([len(x) / 2] * n)]": (
+        "2x2 fp32, 2 fp32"
+    ),
+    "return [torch.rand(B if 1 < np.sqrt(N) < 3 else N), draw(1 + ((np.exp(1) > 1) is True))]": (
+        "4 fp32, 1 fp32"
+    ),
+}
+CASES |= NUMPY
+
 
 def source(body, top=""):
     indented = "".join(f"    {line}\n" for line in body.splitlines())

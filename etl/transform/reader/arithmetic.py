@@ -10,6 +10,7 @@ from etl import limits
 from etl.transform.reader import operations, shapes
 from etl.transform.reader.values import (
     Dtype,
+    NumPyScalar,
     OverLimit,
     Tensor,
     Unfollowed,
@@ -18,6 +19,7 @@ from etl.transform.reader.values import (
     integer,
     kind_of,
     known,
+    plain,
 )
 
 _BINARY: dict[type, Callable[[Value, Value], Value]] = {
@@ -62,6 +64,16 @@ def bounded(value: Value) -> Value:
     return value
 
 
+def _numpy(value: Value) -> NumPyScalar:
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise Unfollowed("overflows NumPy's 64-bit integers")
+    return NumPyScalar(value)
+
+
+def _from_numpy(*values: Value) -> bool:
+    return NumPyScalar in map(type, values)
+
+
 def check_length(length: int) -> None:
     if length > limits.READER_SEQUENCE:
         raise Unfollowed(f"is a sequence of over {limits.READER_SEQUENCE:,} items")
@@ -81,16 +93,19 @@ def binary(op: type, left: Value, right: Value) -> Value:
     if kind_of(left) is str and (op is ast.Mod or (op is ast.Add and kind_of(right) is str)):
         return Unknown(None, "builds a string", str)
     if kind_of(left) in _NUMBERS and kind_of(right) in _NUMBERS:
-        return _numbers(op, left, right)
+        return (_numpy_numbers if _from_numpy(left, right) else _numbers)(op, left, right)
     if op is ast.Add and isinstance(known(left), tuple | list):
         check_length(len(left) + len(items(right)))
         return left + right
     if op is ast.Mult:
-        sequence, times = (left, right) if isinstance(left, tuple | list) else (right, left)
+        sequence, times = (left, right) if isinstance(known(left), tuple | list) else (right, left)
+        if isinstance(sequence, NumPyScalar):
+            sequence.refuse()
         check_length(len(items(sequence)) * integer(times))
         return sequence * times
-    known(left)
-    known(right)
+    for operand in (left, right):
+        if isinstance(known(operand), NumPyScalar):
+            operand.refuse()
     raise Unfollowed("is arithmetic that the reader does not follow")
 
 
@@ -107,9 +122,21 @@ def _numbers(op: type, left: Value, right: Value) -> Value:
     return bounded(_BINARY[op](left, right))
 
 
+def _numpy_numbers(op: type, left: Value, right: Value) -> NumPyScalar:
+    result = _numbers(op, plain(left), plain(right))
+    if float not in (kind_of(left), kind_of(right)):
+        _numpy(plain(left))
+        _numpy(plain(right))
+        if op is ast.Pow and isinstance(result, float):
+            raise Unfollowed("raises a NumPy integer to a negative power")
+    return _numpy(result)
+
+
 def unary(op: type, operand: Value) -> Value:
     if op is ast.Not:
         return not operand
+    if isinstance(operand, NumPyScalar):
+        return _numpy(_UNARY[op](known(operand.number))) if kind_of(operand) else operand.refuse()
     return operand.like() if isinstance(operand, Tensor) else _UNARY[op](known(operand))
 
 
@@ -122,6 +149,10 @@ def comparison(op: type, left: Value, right: Value) -> Value:
         return operations.compare(left, right)
     if {type(left), type(right)} == {Dtype, str}:
         raise Unfollowed("compares a dtype with a string")
+    if op in (ast.In, ast.NotIn):
+        left = plain(left)
+    elif _from_numpy(left, right) and all(kind_of(plain(x)) in _NUMBERS for x in (left, right)):
+        return NumPyScalar(comparison(op, plain(left), plain(right)))
     return _COMPARISONS[op](flat(left), flat(right))
 
 
@@ -141,6 +172,7 @@ def _range(*bounds: Value) -> tuple[int, ...]:
 
 
 def _number(value: Value) -> Value:
+    value = plain(value)
     if not isinstance(known(value), int | float):
         raise Unfollowed("needs a number")
     return +value
@@ -150,13 +182,44 @@ def _numeric(function: Callable[..., Value]) -> Callable[..., Value]:
     return lambda *given: bounded(function(*map(_number, given)))
 
 
+def _operand(value: Value) -> Value:
+    """A known number without its name, which stays NumPy's if it was."""
+    return unary(ast.UAdd, value) if isinstance(value, NumPyScalar) else _number(value)
+
+
+def _absolute(value: Value) -> Value:
+    result = abs(_number(_operand(value)))
+    return _numpy(result) if _from_numpy(value) else result
+
+
+def _divmod(a: Value, b: Value) -> tuple[Value, ...]:
+    return tuple(binary(op, _operand(a), _operand(b)) for op in (ast.FloorDiv, ast.Mod))
+
+
+def _numpy_real(function: Callable[[Value], float], value: Value) -> NumPyScalar:
+    if kind_of(plain(value)) is bool:
+        raise Unfollowed("gives NumPy a bool, for which it computes in half precision")
+    return NumPyScalar(function(_numpy(_number(value)).number))
+
+
+def _numpy_product(numbers: Value) -> Value:
+    if not isinstance(known(numbers), tuple | list):
+        raise Unfollowed("needs a tuple or a list")
+    floats = not numbers or float in map(kind_of, numbers)
+    return _folding(math.prod)(numbers, NumPyScalar(1.0 if floats else 1))
+
+
 def _folding(function: Callable[..., Value]) -> Callable[..., Value]:
     def fold(*given: Value) -> Value:
         spread = items(given[0]) if len(given) == 1 or function not in (min, max) else given
         start = [] if spread is given else given[1:]
-        numbers = [_number(item) for item in (*start, *spread)]
+        numbers = [_operand(item) for item in (*start, *spread)]
         if function is math.prod:
-            return reduce(lambda a, b: bounded(a * b), numbers, 1)
+            return reduce(partial(binary, ast.Mult), numbers, 1)
+        if function is not sum:
+            return function(numbers, key=plain)
+        if _from_numpy(*numbers):
+            return reduce(partial(binary, ast.Add), numbers)
         return bounded(function(numbers))
 
     return fold
@@ -165,6 +228,10 @@ def _folding(function: Callable[..., Value]) -> Callable[..., Value]:
 def _round(number: Value, digits: Value = None) -> Value:
     if digits is not None and abs(integer(digits)) > limits.READER_INTEGER_BITS:
         raise OverLimit(_EXPLODES)
+    if digits is not None and _from_numpy(number):
+        # NumPy scales and rounds, which can end on another digit than Python does.
+        kind = kind_of(_operand(number))
+        return NumPyScalar(Unknown(None, "is rounded as only NumPy would", kind))
     return bounded(round(_number(number), digits))
 
 
@@ -174,13 +241,21 @@ def _zip(*sequences: Value) -> tuple[Value, ...]:
 
 
 def _converted(kind: type, value: Value) -> Value:
+    value = plain(value)
     if isinstance(value, Tensor) or (isinstance(value, Unknown) and value.kind):
         return Unknown(None, "is a value that only running the module would give", kind)
     return bounded(kind(value if isinstance(value, str) else _number(value)))
 
 
 def _drawn(kind: type) -> Callable[..., Value]:
-    return lambda *_: Unknown(None, "is random", kind)
+    def draw(*bounds: Value) -> Value:
+        drawn = Unknown(None, "is random", kind)
+        if kind is float and not all(map(kind_of, bounds)):
+            # A bound of unknown type may be NumPy's, and then so is the result.
+            return Unknown(None, "is random")
+        return NumPyScalar(drawn) if kind is float and _from_numpy(*bounds) else drawn
+
+    return draw
 
 
 _REAL_FUNCTIONS = ("sqrt", "log", "log2", "log10", "exp", "sin", "cos")
@@ -190,17 +265,18 @@ CONSTANTS = {
     for name in ("pi", "e", "inf", "nan")
 }
 FUNCTIONS: dict[str, Callable[..., Value]] = {
-    **{f"builtins.{f.__name__}": _numeric(f) for f in (abs, divmod)},
     **{f"builtins.{f.__name__}": _folding(f) for f in (min, max, sum)},
     **{
         f"math.{name}": _numeric(getattr(math, name))
         for name in (*_REAL_FUNCTIONS, "ceil", "floor", "isqrt", "gcd", "pow")
     },
-    **{f"numpy.{name}": _numeric(getattr(math, name)) for name in _REAL_FUNCTIONS},
+    **{f"numpy.{name}": partial(_numpy_real, getattr(math, name)) for name in _REAL_FUNCTIONS},
     **{f"random.{name}": _drawn(float) for name in ("random", "uniform", "gauss")},
     **{f"random.{name}": _drawn(int) for name in ("randint", "randrange")},
+    "builtins.abs": _absolute,
     "builtins.bool": bool,
     "builtins.dict": lambda **named: named,
+    "builtins.divmod": _divmod,
     "builtins.enumerate": lambda x, start=0: tuple(enumerate(items(x), integer(start))),
     "builtins.float": partial(_converted, float),
     "builtins.int": partial(_converted, int),
@@ -213,7 +289,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "builtins.tuple": lambda x=(): items(x),
     "builtins.zip": _zip,
     "math.prod": _folding(math.prod),
-    "numpy.prod": lambda numbers: _folding(math.prod)(numbers),
+    "numpy.prod": _numpy_product,
     "torch.Size": lambda dims: shapes.size([dims]),
     "torch.device": lambda *_, **__: Unknown(None, "is a device", str),
 }

@@ -10,11 +10,14 @@ from etl.transform.reader import shapes
 from etl.transform.reader.shapes import DEFAULT, Shape, dtype_name
 from etl.transform.reader.values import (
     Distribution,
+    NumPyScalar,
     Tensor,
     Unfollowed,
     Value,
     integer,
+    kind_of,
     known,
+    plain,
     tensor,
 )
 
@@ -71,6 +74,7 @@ def _arange(start: Value = 0, end: Value = None, step: Value = 1, **options: Val
     if end is None:
         start, end = 0, start
     dtype = shapes.promote([known(start), known(end), known(step)])
+    start, end, step = (known(plain(bound)) for bound in (start, end, step))
     if (type(start), type(step)) == (int, int) and (start, step) == (0, 1) and dtype == "int64":
         return _new((integer(end),), dtype, options)
     result = _new((math.ceil((end - start) / step),), dtype, options)
@@ -98,7 +102,9 @@ def _literal(data: Value, **options: Value) -> Tensor:
         if math.prod(shape) > limits.READER_SEQUENCE or len(shape) > limits.READER_DEPTH:
             raise Unfollowed(f"has over {limits.READER_SEQUENCE:,} items")
         layer = [inner for item in layer for inner in item]
-    dtype = reduce(shapes.wider, map(shapes.scalar_dtype, layer)) if layer else DEFAULT
+    dtype = reduce(shapes.wider, map(shapes.scalar_dtype, map(plain, layer))) if layer else DEFAULT
+    if any(isinstance(item, NumPyScalar) and kind_of(item) is float for item in layer):
+        dtype = "fp64"
     return _new(tuple(shape), dtype, options)
 
 

@@ -13,6 +13,7 @@ from etl.transform.reader.values import (
     Distribution,
     Exhausted,
     Imported,
+    NumPyScalar,
     OverLimit,
     Scope,
     Tensor,
@@ -122,6 +123,8 @@ class Expressions:
             self.state.spend(len(value) // 8)
         elif isinstance(value, Unknown) and value.node is None:
             value.node = node
+        elif isinstance(value, NumPyScalar):
+            self._settled(value.number, node)
         return self.state.current(value)
 
     def _unfollowed(self, node: ast.expr, scope: Scope) -> Value:
@@ -181,7 +184,7 @@ class Expressions:
             arithmetic.comparison(type(op), left, right)
             for op, left, right in zip(node.ops, sides, sides[1:], strict=False)
         ]
-        return results[0] if len(results) == 1 else all(results)
+        return next((result for result in results[:-1] if not result), results[-1])
 
     def _choice(self, node: ast.IfExp, scope: Scope) -> Value:
         test = self.truth(node.test, scope)

@@ -24,6 +24,7 @@ from etl.transform.reader.values import (
     Unfollowed,
     Unknown,
     Value,
+    plain,
 )
 
 _TOKEN = re.compile(r"[a-z][a-z0-9_]*")
@@ -80,7 +81,7 @@ class _Reading:
         if stopped := self._interpreter.module(tree):
             raise Unfollowed(stopped.value if isinstance(stopped.value, Unknown) else "it returns")
         # KernelBench builds the model before it makes the inputs.
-        arguments = self._arguments()
+        arguments = list(map(plain, self._arguments()))
         returned, scope, function = self._call("get_inputs")
         tensors = [each for each in self._tensors(returned, function, 0) if each.shape]
         if not tensors:
@@ -132,7 +133,7 @@ class _Reading:
 
     def _tensors(self, value: Value, function: ast.AST, depth: int) -> Iterator[Tensor]:
         self._state.spend()
-        value = self._state.current(value)
+        value = plain(self._state.current(value))
         if isinstance(value, Tensor):
             yield value
         elif isinstance(value, list | tuple | dict):
@@ -204,7 +205,7 @@ def _axis_spellings(tensors: list[Tensor], scope: Scope) -> dict[str, NamedInt]:
         size.name: size
         for each in tensors
         for size in each.shape
-        if isinstance(size, NamedInt) and scope.lookup(size.name) is size
+        if isinstance(size, NamedInt) and plain(scope.lookup(size.name)) is size
     }
     lowered = Counter(name.lower() for name in used)
     return {

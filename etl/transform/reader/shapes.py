@@ -8,6 +8,7 @@ from etl import limits
 from etl.models import FLOATS
 from etl.transform.reader.values import (
     Dtype,
+    NumPyScalar,
     OverLimit,
     Tensor,
     Unfollowed,
@@ -87,7 +88,8 @@ def floating(dtype: str) -> str:
 
 def scalar_dtype(value: Value) -> str:
     if kind_of(value) not in _OF_PYTHON:
-        known(value)
+        if isinstance(known(value), NumPyScalar):
+            value.refuse()
         raise Unfollowed("needs a number or a tensor")
     return _OF_PYTHON[kind_of(value)]
 

@@ -10,6 +10,7 @@ from etl.transform.reader.values import (
     Definition,
     Exhausted,
     Imported,
+    NumPyScalar,
     Scope,
     Tensor,
     Unknown,
@@ -221,6 +222,13 @@ def merged(a: Value, b: Value, node: ast.AST) -> Value:
     """What is known of a value that is one of these two."""
     if a is b:
         return a
+    if (
+        isinstance(a, NumPyScalar)
+        and kind_of(a)
+        and type(b) is NumPyScalar
+        and kind_of(a) is kind_of(b)
+    ):
+        return NumPyScalar(merged(a.number, b.number, node))
     if isinstance(a, Tensor) and isinstance(b, Tensor):
         same = (a.shape, a.dtype) == (b.shape, b.dtype)
     elif isinstance(a, Imported) and isinstance(b, Imported):
@@ -229,7 +237,8 @@ def merged(a: Value, b: Value, node: ast.AST) -> Value:
         same = isinstance(a, int | float | str) and type(a) is type(b) and a == b
     if same:
         return a
-    kind = kind_of(a) if kind_of(a) is kind_of(b) else None
+    alike = kind_of(a) is kind_of(b) and NumPyScalar not in (type(a), type(b))
+    kind = kind_of(a) if alike else None
     return Unknown(node, "chooses by something that only running the module would give", kind)
 
 

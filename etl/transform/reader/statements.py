@@ -20,6 +20,7 @@ from etl.transform.reader.values import (
     Unfollowed,
     Unknown,
     Value,
+    plain,
 )
 
 _TRANSPARENT = {"torch.no_grad", "torch.inference_mode", "torch.device", "torch.cuda.device"}
@@ -109,6 +110,8 @@ class Interpreter(Expressions):
         owner, index = self.evaluate(target.value, scope), self.evaluate(target.slice, scope)
         if isinstance(owner, Tensor):
             return
+        if isinstance(owner, list):
+            index = plain(index)
         if (
             isinstance(owner, list | dict)
             and isinstance(index, int | str)

@@ -110,6 +110,25 @@ class Distribution(Opaque):
         self.draw = draw
 
 
+class NumPyScalar(Opaque):
+    """A `float64`, `int64` or `bool_`. It spreads through arithmetic, and can decide a dtype."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, number: Value) -> None:
+        self.number = number
+
+    def refuse(self) -> NoReturn:
+        known(self.number)
+        raise Unfollowed("uses a NumPy scalar where it may differ from a Python number")
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        return bool(self.number)
+
+    def __index__(self) -> int:  # type: ignore[override]
+        return int(integer(self))
+
+
 class Dtype(str):
     """A torch dtype, by the format's name for it."""
 
@@ -155,14 +174,25 @@ def named(name: str, value: Value) -> Value:
         value = NamedInt(value)
     elif kind is float or kind is NamedFloat:
         value = NamedFloat(value)
+    elif kind is NumPyScalar:
+        return NumPyScalar(named(name, value.number))
     else:
         return value
     value.name = name
     return value
 
 
+def plain(value: Value) -> Value:
+    """The Python number in a NumPy scalar, or else the value itself."""
+    return value.number if type(value) is NumPyScalar else value
+
+
 def kind_of(value: Value) -> type | None:
-    """bool, int, float or str for a Python scalar, known or not; else None."""
+    """bool, int, float or str for what acts as such a scalar, known or not; else None."""
+    if isinstance(value, NumPyScalar):
+        # Neither NumPy nor PyTorch computes with a `bool_` as with a bool.
+        kind = kind_of(value.number)
+        return None if kind is bool else kind
     if isinstance(value, Unknown):
         return value.kind
     if isinstance(value, Dtype):
@@ -179,6 +209,7 @@ def known(value: Value) -> Value:
 def integer(value: Value) -> int:
     if type(value) is NamedInt:
         return value
+    value = plain(value)
     if not isinstance(known(value), int) or isinstance(value, bool):
         raise Unfollowed("needs an integer")
     result: int = value
