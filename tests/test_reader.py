@@ -169,6 +169,59 @@ def test_a_rejection_names_the_line_and_the_construct(body, reason):
     assert reason in read(body)
 
 
+@pytest.mark.parametrize(
+    "top",
+    [
+        *("sum(once)", "list(zip(once, [1]))", "a, b, c = once", "[*once]", "2 in once"),
+        *("next(once)", "print(*once)", "any(once)", "once.close()", "step = once.__next__"),
+        *("assert sum(once)", "if flag(): sum(once)", "while next(once) < 2: pass"),
+        *("max(once, key=abs)", "[*other(), *once]", "set(once)", "{n for n in once}"),
+        "for n in once: break",
+        "box = [once]; next(box[0])",
+        "alias = once if flag() else (); sum(alias)",
+        "alias = ()\nif flag(): alias = once\na, b, c = alias",
+        "outer = (n for n in once); next(outer)",
+        "def peek(): return next(once)\nassert peek()",
+        "def peek(it=once): return next(it)\nassert peek()",
+        "def first():\n    for n in once: return n\nfirst()",
+        "class C:\n    head = next(once)",
+    ],
+)
+def test_an_iterator_that_may_have_been_used_is_not_read_again(top):
+    body, made = "return [torch.rand(sum(once) + 1)]", "once = (n for n in (1, 2, 3))"
+    assert read(body, made).shapes() == "7 fp32"
+    assert "an iterator" in read(body, f"{made}\n{top}")
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "B = len(zip(shape))",
+        "B = reversed(shape)[0]",
+        "B = 1 if (n for n in ()) else 2",
+        "B = 1 + ((n for n in shape) == shape)",
+        "B = np.prod(n for n in shape)",
+        "B = {'a': 1}.values()[0]",
+        "B = 1 + ({1: 1, 2: 2}.keys() == {2: 2, 1: 1}.keys())",
+        "B = 1 + (range(3)[1:] == (1, 2))",
+        "B = len(torch.rand(3, 3, 3)[range(2)])",
+        "d = {'a': 1}; v = d.values(); d.update(b=2); B = len(v)",
+        "d = {1: 1}\nfor k in d: d[k + 1] = 1\nB = len(d)",
+        "z = zip(shape); shape.pop(); shape = list(z)[0]",
+        "it = zip((1, 2, 3))\nfor (B,) in it: next(it, 0)",
+        "any(shape.append(n) for n in (1, 2))",
+        "g = (shape.append(n) for n in (1, 2)); next(g); shape = [1]; next(g)",
+        "z = zip([shape])\nfor (s,) in z:\n    s.pop()\n    break",
+        "def grow(n):\n    global B\n    B = n\nm = map(grow, [9]); B = 1; list(m)",
+        "def g():\n    global B\n    B = 9\n    yield\nit = g(); B = 1; next(it)",
+        "def g():\n    return 3\n    yield\nB = g()",
+    ],
+)
+def test_what_is_lazy_is_not_taken_for_a_list(top):
+    reason = read("return [torch.rand(B, *shape)]", f"shape = [N]\n{top}")
+    assert reason.startswith("cannot know the inputs: line ")
+
+
 def test_a_module_is_never_run(tmp_path):
     read("return [torch.rand(B)]", "open('ran', 'w').close()\n__import__('os').mkdir('ran')")
     assert not (tmp_path / "ran").exists()
@@ -233,6 +286,7 @@ FORMS = [
     *("[{}, *{}]", "({}, {})", "{{{}: {}}}", "({})[{}]", "x[{}:{}]", "({})({})", "(-{}, not {})"),
     *("({} if {} else B)", "[{} for B in {}]", "(lambda q={}: {})()", "torch.rand({}, {})"),
     *("torch.full({}, {})", "torch.cat({}, {})", "torch.arange({}, {})", "torch.normal({}, {})"),
+    *("({} for B in {})", "zip({}, {})", "sum({}, {})", "(np.sqrt({}) * np.prod({}))"),
     *("torch.tensor({}, dtype={})", "({}).view({})", "({}).to({})", "({}).sum({})", "max({}, {})"),
     *(
         "({}).append({})",

@@ -151,11 +151,43 @@ NUMPY = {
     "n = np.prod([2]); x = torch.rand(n, B); return [x[:, :n], torch.tensor([len(x) / 2] * n)]": (
         "2x2 fp32, 2 fp32"
     ),
-    "return [torch.rand(B if 1 < np.sqrt(N) < 3 else N), draw(1 + ((np.exp(1) > 1) is True))]": (
+    "return [draw(B if 1 < np.sqrt(N) < 3 else N), draw(1 + ((np.exp(1) > 1) is True))]": (
         "4 fp32, 1 fp32"
     ),
 }
-CASES |= NUMPY
+ITERATORS = {
+    "return [torch.rand(tuple(n for n in (B, N))), torch.rand(*reversed([B, N]))]": (
+        "4x6 fp32, 6x4 fp32"
+    ),
+    "pairs = zip((1, 2), [B, N]); print(B); return [torch.rand(a, b) for a, b in pairs]": (
+        "1x4 fp32, 2x6 fp32"
+    ),
+    "s = []\nfor i, (a, b) in enumerate(zip([B], [N]), 1):\n    s += [draw(i, a, b)]\nreturn s": (
+        "1x4x6 fp32"
+    ),
+    "a, b = (n + 1 for n in (B, N)); return (torch.rand(n) for n in (a, b))": "5 fp32, 7 fp32",
+    "s = [B, N]; return [draw(torch.Size(n for n in s)), draw(math.prod(n for n in s))]": (
+        "4x6 fp32, 24 fp32"
+    ),
+    "k = 1; s = (2, 3); g = (n * k for n in s); k = 2; s = (); return [torch.rand(*g)]": "4x6 fp32",
+    "s = [1]; g = (s.append(n) for n in (2, 3)); return [torch.rand(s)]": "1 fp32",
+    "s = [1, 2]; z = zip(s, s); r = reversed(s); s[0] = 3; return [draw(*list(z)[0], *r)]": (
+        "3x3x2x3 fp32"
+    ),
+    "s = [1]; s += (len(s) for _ in range(2)); s.extend(len(s) for _ in s[:1]); return [draw(s)]": (
+        "1x1x2x3 fp32"
+    ),
+    "s = [1, 2]\nfor n in s:\n    s[1] = 5\nreturn [torch.rand(n)]": "5 fp32",
+    "s = []; list(zip([1], (s.append(n) for n in (2, 3)))); return [torch.rand(s)]": "2 fp32",
+    "d = {'a': B}; v = d.values(); d['b'] = N; return [torch.rand(*v, len(v), sum(v))]": (
+        "4x6x2x10 fp32"
+    ),
+    "d = {}; k = d.keys(); d['a'] = B; return [draw(n) for _, n in d.items() if k and 'a' in k]": (
+        "4 fp32"
+    ),
+    "s = [B]; ' '.join(str(n) for n in s); all(n > 0 for n in s); return [torch.rand(s)]": "4 fp32",
+}
+CASES |= NUMPY | ITERATORS
 
 
 def source(body, top=""):

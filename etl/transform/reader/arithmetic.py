@@ -12,10 +12,13 @@ from etl.transform.reader.values import (
     Dtype,
     NumPyScalar,
     OverLimit,
+    Range,
+    Stream,
     Tensor,
     Unfollowed,
     Unknown,
     Value,
+    View,
     integer,
     kind_of,
     known,
@@ -80,6 +83,8 @@ def check_length(length: int) -> None:
 
 
 def items(value: Value) -> Sequence[Value]:
+    if isinstance(value, Stream | View):
+        value.refuse()
     if not isinstance(known(value), tuple | list | dict):
         raise Unfollowed("needs a tuple or a list")
     return tuple(value)
@@ -150,7 +155,9 @@ def comparison(op: type, left: Value, right: Value) -> Value:
     if {type(left), type(right)} == {Dtype, str}:
         raise Unfollowed("compares a dtype with a string")
     if op in (ast.In, ast.NotIn):
-        left = plain(left)
+        left, right = plain(left), tuple(right.live) if isinstance(right, View) else right
+    elif isinstance(left, Range) != isinstance(right, Range):
+        raise Unfollowed("uses a range as a list")
     elif _from_numpy(left, right) and all(kind_of(plain(x)) in _NUMBERS for x in (left, right)):
         return NumPyScalar(comparison(op, plain(left), plain(right)))
     return _COMPARISONS[op](flat(left), flat(right))
@@ -168,7 +175,7 @@ def flat(value: Value) -> Value:
 def _range(*bounds: Value) -> tuple[int, ...]:
     numbers = range(*map(integer, bounds))
     check_length(len(numbers[: limits.READER_SEQUENCE + 1]))
-    return tuple(numbers)
+    return Range(numbers)
 
 
 def _number(value: Value) -> Value:
@@ -235,11 +242,6 @@ def _round(number: Value, digits: Value = None) -> Value:
     return bounded(round(_number(number), digits))
 
 
-def _zip(*sequences: Value) -> tuple[Value, ...]:
-    check_length(sum(len(items(sequence)) for sequence in sequences))
-    return tuple(zip(*map(items, sequences), strict=False))
-
-
 def _converted(kind: type, value: Value) -> Value:
     value = plain(value)
     if isinstance(value, Tensor) or (isinstance(value, Unknown) and value.kind):
@@ -277,17 +279,14 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "builtins.bool": bool,
     "builtins.dict": lambda **named: named,
     "builtins.divmod": _divmod,
-    "builtins.enumerate": lambda x, start=0: tuple(enumerate(items(x), integer(start))),
     "builtins.float": partial(_converted, float),
     "builtins.int": partial(_converted, int),
     "builtins.len": lambda x: x.shape[0] if isinstance(x, Tensor) else len(x),
     "builtins.list": lambda x=(): list(items(x)),
     "builtins.pow": lambda base, power: binary(ast.Pow, base, power),
     "builtins.range": _range,
-    "builtins.reversed": lambda x: items(x)[::-1],
     "builtins.round": _round,
     "builtins.tuple": lambda x=(): items(x),
-    "builtins.zip": _zip,
     "math.prod": _folding(math.prod),
     "numpy.prod": _numpy_product,
     "torch.Size": lambda dims: shapes.size([dims]),

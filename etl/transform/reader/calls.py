@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from etl.transform.reader import arithmetic, catalogue, creators, shapes
+from etl.transform.reader import arithmetic, catalogue, creators, iteration, shapes
 from etl.transform.reader.state import DEFAULT_DTYPE, State, changes_receiver, dotted
 from etl.transform.reader.values import (
     Distribution,
@@ -14,6 +14,7 @@ from etl.transform.reader.values import (
     Unfollowed,
     Unknown,
     Value,
+    View,
     known,
     tensor,
 )
@@ -21,6 +22,7 @@ from etl.transform.reader.values import (
 _PLAIN = arithmetic.FUNCTIONS | catalogue.FUNCTIONS
 _DICT = _PLAIN["builtins.dict"]
 _NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
+_LAZY = {"builtins.filter", "builtins.iter", "builtins.map"}
 _NOT_FOLLOWED = "is a call that the reader does not follow"
 
 
@@ -58,6 +60,10 @@ class Call:
             return self.foreign(path)
         if path in creators.FUNCTIONS:
             return self._create(creators.FUNCTIONS[path])
+        if path in iteration.FUNCTIONS:
+            return iteration.FUNCTIONS[path](self.state, *self.args, **self.named)
+        if path in iteration.CONSUMERS and self.args:
+            self.args[0] = iteration.drained(self.state, self.args[0])
         if path in _PLAIN:
             return self._apply(_PLAIN[path])
         if package in ("torch", "torch.nn.functional") and name in catalogue.OPERATIONS:
@@ -87,7 +93,7 @@ class Call:
         elif isinstance(receiver, list) and name in ("append", "extend") and not self.state.unsure:
             return self._grow(receiver, name)
         elif isinstance(receiver, dict) and name in ("keys", "values", "items"):
-            return tuple(getattr(receiver, name)())
+            return View(receiver, name)
         elif isinstance(receiver, dict) and name == "get":
             return receiver.get(arithmetic.flat(self.args[0]), *self.args[1:])
         elif isinstance(receiver, list | dict) and name == "copy":
@@ -101,6 +107,9 @@ class Call:
     def foreign(self, path: str, callee: Value = None) -> Value:
         if self.state.forget_foreign_call(path, self.node, self.scope):
             self.state.spoil([self.args, self.named], self.node)
+        if path in _LAZY or path.startswith("itertools."):
+            why = Unknown(self.node, _NOT_FOLLOWED)
+            return iteration.unfollowed(self.state, why, *self.args, *self.named.values())
         if isinstance(callee, Unknown):
             callee.refuse()
         raise Unfollowed(_NOT_FOLLOWED)
@@ -108,12 +117,10 @@ class Call:
     def _grow(self, receiver: list[Value], name: str) -> None:
         try:
             (added,) = self.args
-            new = [added] if name == "append" else arithmetic.items(added)
-            arithmetic.check_length(len(receiver) + len(new))
+            iteration.extend(self.state, receiver, [added] if name == "append" else added)
         except (Unfollowed, ValueError):
             self.state.spoil(receiver, self.node)
             raise
-        receiver.extend(new)
 
     def _create(self, creator: Callable[..., Value], *first: Value) -> Tensor:
         created = tensor(self._apply(creator, *first))

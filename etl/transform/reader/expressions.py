@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from etl import limits
-from etl.transform.reader import arithmetic, catalogue, operations, shapes
+from etl.transform.reader import arithmetic, catalogue, iteration, operations, shapes
 from etl.transform.reader.calls import Call, imported
 from etl.transform.reader.state import DEFAULT_DTYPE, State, changes_receiver, merged
 from etl.transform.reader.values import (
@@ -15,7 +15,9 @@ from etl.transform.reader.values import (
     Imported,
     NumPyScalar,
     OverLimit,
+    Range,
     Scope,
+    Stream,
     Tensor,
     Unfollowed,
     Unknown,
@@ -57,13 +59,17 @@ class Expressions:
         if self._depth > limits.READER_DEPTH:
             raise Exhausted(f"line {node.lineno} is nested over {limits.READER_DEPTH} deep")
         self._depth += 1
+        streams = len(self.state.streams)
         try:
             value = _HANDLERS.get(type(node), Expressions._unfollowed)(self, node, scope)
-            return self._settled(value, node)
+            value = self._settled(value, node)
         except FAILURES as error:
-            return unknown_from(error, node)
+            value = unknown_from(error, node)
         finally:
             self._depth -= 1
+        if type(value) is Unknown:
+            self.state.lose_streams(node, scope, streams)
+        return value
 
     def truth(self, node: ast.expr, scope: Scope) -> bool | None:
         try:
@@ -76,6 +82,7 @@ class Expressions:
         scopes = [scope] if scope is self.state.module else [scope, self.state.module]
         start = [each.names for each in scopes]
         results, ends = [], []
+        streams = len(self.state.streams)
         self.state.unsure += 1
         try:
             for branch in branches:
@@ -86,6 +93,8 @@ class Expressions:
                 ends.append([each.names for each in scopes])
         finally:
             self.state.unsure -= 1
+        # A name that holds an iterator on one path only no longer leads to it.
+        self.state.lose_streams(node, scope, streams)
         for at, each in enumerate(scopes):
             unbound = Unknown(node, "may leave it unbound")
             for other in (end[at] for end in ends[:-1]):
@@ -136,7 +145,10 @@ class Expressions:
 
     def _spread(self, nodes: Sequence[ast.expr], scope: Scope) -> list[Value]:
         # Everything is evaluated before a splat can fail, so that no side effect is missed.
-        parts = [self.evaluate(n.value if isinstance(n, ast.Starred) else n, scope) for n in nodes]
+        parts = [
+            self._splat(n, scope) if isinstance(n, ast.Starred) else self.evaluate(n, scope)
+            for n in nodes
+        ]
         arithmetic.check_length(len(parts))
         if ast.Starred not in map(type, nodes):
             return parts
@@ -145,6 +157,12 @@ class Expressions:
             values += arithmetic.items(part) if isinstance(node, ast.Starred) else [part]
             arithmetic.check_length(len(values))
         return values
+
+    def _splat(self, node: ast.Starred, scope: Scope) -> Value:
+        try:
+            return iteration.drained(self.state, self.evaluate(node.value, scope))
+        except FAILURES as error:
+            return unknown_from(error, node)
 
     def _sequence(self, node: ast.List | ast.Tuple, scope: Scope) -> Value:
         values = self._spread(node.elts, scope)
@@ -220,6 +238,8 @@ class Expressions:
         self.state.spend_on(index)
         if isinstance(owner, Tensor):
             return shapes.indexed(owner, index)
+        if isinstance(owner, Range) and isinstance(index, slice):
+            return Range(owner[index])
         return owner[index if isinstance(index, slice) else arithmetic.flat(index)]
 
     def _text(self, node: ast.JoinedStr, scope: Scope) -> Value:
@@ -237,22 +257,32 @@ class Expressions:
             return self._unfollowed(node, scope)
         own = Scope(scope)
         try:
-            values = [self.evaluate(node.elt, own) for _ in self._rounds(node.generators, own)]
+            # Only the first iterable is evaluated at once. The rest waits until an item is drawn.
+            source = self.evaluate(node.generators[0].iter, scope)
+            rounds = self._rounds(node.generators, iteration.each(self.state, source), own)
+            lazy = (self.evaluate(node.elt, own) for _ in rounds)
+            if isinstance(node, ast.GeneratorExp):
+                return self.state.opened(Stream(lazy, (source,), (node, scope)))
+            values = list(lazy)
         except FAILURES:
             self.state.forget(node, scope)
             raise
         arithmetic.check_length(len(values))
         return values
 
-    def _rounds(self, loops: list[ast.comprehension], scope: Scope) -> Iterator[None]:
-        if not loops:
-            yield
-            return
-        for item in arithmetic.items(self.evaluate(loops[0].iter, scope)):
+    def _rounds(
+        self, loops: list[ast.comprehension], items: Iterator[Value], scope: Scope
+    ) -> Iterator[None]:
+        for item in items:
             self.state.spend()
             self.assign_round(loops[0].target, item, scope)
-            if all(self.evaluate(test, scope) for test in loops[0].ifs):
-                yield from self._rounds(loops[1:], scope)
+            if not all(self.evaluate(test, scope) for test in loops[0].ifs):
+                continue
+            if len(loops) == 1:
+                yield
+            else:
+                inner = iteration.each(self.state, self.evaluate(loops[1].iter, scope))
+                yield from self._rounds(loops[1:], inner, scope)
 
     def _call(self, node: ast.Call, scope: Scope) -> Value:
         method = node.func.attr if isinstance(node.func, ast.Attribute) else None

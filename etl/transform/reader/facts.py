@@ -11,6 +11,8 @@ from etl.canonical import sha256
 from etl.models import FLOATS, Input, Problem
 from etl.text import shorten, well_formed
 from etl.transform.reader.calls import creates_tensor
+from etl.transform.reader.expressions import FAILURES, unknown_from
+from etl.transform.reader.iteration import drained
 from etl.transform.reader.parsing import parse
 from etl.transform.reader.statements import Interpreter
 from etl.transform.reader.values import (
@@ -20,6 +22,7 @@ from etl.transform.reader.values import (
     NamedInt,
     Opaque,
     Scope,
+    Stream,
     Tensor,
     Unfollowed,
     Unknown,
@@ -76,6 +79,7 @@ class _Reading:
     def release(self) -> None:
         """Functions and their module refer to each other, which would keep the tree alive."""
         self._state.module.names.clear()
+        self._state.streams.clear()
 
     def problem(self, tree: ast.Module) -> Problem:
         if stopped := self._interpreter.module(tree):
@@ -127,9 +131,14 @@ class _Reading:
             missing = f"the module defines no {name}()"
             raise Unfollowed(function if isinstance(function, Unknown) else missing)
         try:
-            return *self._interpreter.enter(function, [], {}), function.node
+            returned, scope = self._interpreter.enter(function, [], {})
         except Unfollowed:
             raise Unfollowed(Unknown(function.node, "cannot be called bare")) from None
+        try:
+            return drained(self._state, returned), scope, function.node
+        except FAILURES as error:
+            self._state.spoil(returned, function.node)
+            return unknown_from(error, function.node), scope, function.node
 
     def _tensors(self, value: Value, function: ast.AST, depth: int) -> Iterator[Tensor]:
         self._state.spend()
@@ -144,6 +153,8 @@ class _Reading:
         elif isinstance(value, Unknown):
             if value.kind is None:
                 value.refuse()
+        elif isinstance(value, Stream) and value.lost is not None:
+            value.refuse()
         elif isinstance(value, Opaque):
             raise Unfollowed(Unknown(function, "returns something that may be a tensor"))
 

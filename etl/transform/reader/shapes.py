@@ -10,6 +10,7 @@ from etl.transform.reader.values import (
     Dtype,
     NumPyScalar,
     OverLimit,
+    Range,
     Tensor,
     Unfollowed,
     Value,
@@ -149,6 +150,8 @@ def reshaped(shape: Shape, wanted: Shape) -> Shape:
 
 def indexed(x: Tensor, index: Value) -> Tensor:
     """Integers, slices, None and `...`. What a mask selects depends on its values."""
+    if isinstance(index, Range):
+        raise Unfollowed("uses a range as a list")
     items = list(index) if isinstance(index, tuple) else [index]
     used = sum(item is not None and item is not ... for item in items)
     if used > len(x.shape) or sum(item is ... for item in items) > 1:

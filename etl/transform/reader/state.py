@@ -12,9 +12,11 @@ from etl.transform.reader.values import (
     Imported,
     NumPyScalar,
     Scope,
+    Stream,
     Tensor,
     Unknown,
     Value,
+    View,
     kind_of,
     named,
 )
@@ -59,6 +61,9 @@ class State:
         self.patched: dict[str, Unknown] = {}
         self.unsure = 0
         """Above zero inside code that may or may not run."""
+        self.streams: list[Stream] = []
+        """Every iterator that the module has made."""
+        self._losing: set[int] = set()
         self._steps = limits.READER_STEPS
         self._kinds: dict[ast.AST, set[type]] = {}
         # Each entry holds its object, so that the id cannot be given to another.
@@ -91,7 +96,9 @@ class State:
 
     def current(self, value: Value) -> Value:
         """The value itself, or Unknown if unfollowed code may have changed it in place."""
-        spoiled = self._spoiled.get(id(value))
+        if not self._spoiled:
+            return value
+        spoiled = self._spoiled.get(id(value.owner if type(value) is View else value))
         return value if spoiled is None else spoiled[1]
 
     def within(self, value: Value) -> Iterator[Value]:
@@ -104,11 +111,14 @@ class State:
             if isinstance(item, _CONTAINERS) and id(item) not in seen:
                 seen.add(id(item))
                 pending.extend(item.values() if isinstance(item, dict) else item)
+            elif isinstance(item, View) and id(item) not in seen:
+                seen.add(id(item))
+                pending.extend(item.owner.values())
 
     def check_intact(self, value: Value) -> None:
         if self._spoiled:
             for item in self.within(value):
-                if id(item) in self._spoiled:
+                if self.current(item) is not item:
                     self.current(item).refuse()
 
     def spoil(self, value: Value, node: ast.AST) -> None:
@@ -118,6 +128,56 @@ class State:
                 self._spoiled.setdefault(id(item), (item, unknown))
             elif isinstance(item, Definition):
                 self.forget_call(item, node)
+            elif isinstance(item, Stream):
+                self._lose(item, node, escapes=True)
+
+    def opened(self, stream: Stream) -> Stream:
+        self.streams.append(stream)
+        return stream
+
+    def lose_streams(self, code: ast.AST, scope: Scope, since: int | None = None) -> None:
+        """Unfollowed code may draw from any iterator that it can reach, or that it has made."""
+        if not self.streams:
+            return
+        reached = [] if since is None else self.streams[since:]
+        pending, seen = [(code, scope)], set()
+        while pending:
+            node, names = pending.pop()
+            for item in self.within([names.lookup(name.id) for name in self._mentioned(node)]):
+                if isinstance(item, Stream):
+                    reached.append(item)
+                elif isinstance(item, Definition) and id(item) not in seen:
+                    seen.add(id(item))
+                    pending.append((item.node, item.scope))
+                    reached += [v for v in self.within(item.defaults) if isinstance(v, Stream)]
+        for stream in reached:
+            self._lose(stream, code)
+
+    def _lose(self, stream: Stream, node: ast.AST, escapes: bool = False) -> None:
+        """Accounts for an unknown number of draws. If it `escapes`, its items may be changed."""
+        self.spend()
+        if stream.finished or id(stream) in self._losing:
+            return
+        if stream.lost is None:
+            stream.lost = Unknown(node, "may use up an iterator")
+        self._losing.add(id(stream))
+        try:
+            held = list(map(_contents, stream.sources))
+            if stream.code:
+                code, scope = stream.code
+                self.forget(code, Scope(scope), node)
+                first = set(self._mentioned(code.generators[0].iter))
+                held += [scope.lookup(n.id) for n in self._mentioned(code) if n not in first]
+            if escapes:
+                self.spoil(held, node)
+                return
+            for source in stream.sources:
+                if isinstance(source, Stream):
+                    self._lose(source, node)
+                elif isinstance(source, Definition):
+                    self.forget_call(source, node)
+        finally:
+            self._losing.remove(id(stream))
 
     def forget_everything(self, scope: Scope, node: ast.AST) -> None:
         unknown = Unknown(node, "may rebind any name")
@@ -155,6 +215,7 @@ class State:
     ) -> None:
         """Make unknown whatever this code could rebind or change in place."""
         blame = blame or code
+        self.lose_streams(code, scope)
         nodes = list(ast.walk(code))
         self.spend(len(nodes) // 2)
         bound: set[str] = set()
@@ -240,6 +301,13 @@ def merged(a: Value, b: Value, node: ast.AST) -> Value:
     alike = kind_of(a) is kind_of(b) and NumPyScalar not in (type(a), type(b))
     kind = kind_of(a) if alike else None
     return Unknown(node, "chooses by something that only running the module would give", kind)
+
+
+def _contents(source: Value) -> Value:
+    """What an iterator hands out of its source, which is never the source itself."""
+    if isinstance(source, dict):
+        return tuple(source.values())
+    return tuple(source) if isinstance(source, list) else source
 
 
 def _names(node: ast.AST) -> list[ast.Name]:

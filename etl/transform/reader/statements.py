@@ -7,15 +7,16 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
-from etl.transform.reader import arithmetic
+from etl.transform.reader import arithmetic, iteration
 from etl.transform.reader.calls import imported
 from etl.transform.reader.expressions import FAILURES, Expressions, unknown_from
-from etl.transform.reader.state import NOT_FOLLOWED, dotted
+from etl.transform.reader.state import NOT_FOLLOWED, State, dotted
 from etl.transform.reader.values import (
     Definition,
     Exhausted,
     Imported,
     Scope,
+    Stream,
     Tensor,
     Unfollowed,
     Unknown,
@@ -72,6 +73,11 @@ class Interpreter(Expressions):
         return None
 
     def run(self, function: Definition, args: list[Value], named: dict[str, Value]) -> Value:
+        if self.state.contains(function.node, ast.Yield, ast.YieldFrom):
+            sources = function, *args, *named.values()
+            self.state.spoil(sources, function.node)
+            why = Unknown(function.node, "is a generator function")
+            return iteration.unfollowed(self.state, why, *sources)
         return self.enter(function, args, named)[0]
 
     def enter(
@@ -95,7 +101,7 @@ class Interpreter(Expressions):
         if isinstance(target, ast.Name):
             self.state.bind(scope, target.id, value)
         elif isinstance(target, ast.Tuple | ast.List):
-            for inner, item in zip(target.elts, _unpacked(target, value), strict=True):
+            for inner, item in zip(target.elts, _unpacked(self.state, target, value), strict=True):
                 self.assign(inner.value if isinstance(inner, ast.Starred) else inner, item, scope)
         elif isinstance(target, ast.Subscript):
             self._set_item(target, value, scope)
@@ -130,6 +136,9 @@ class Interpreter(Expressions):
     def _nothing(self, node: ast.stmt, scope: Scope) -> None:
         pass
 
+    def _assert(self, node: ast.Assert, scope: Scope) -> None:
+        self.state.lose_streams(node, scope)
+
     def _expression(self, node: ast.Expr, scope: Scope) -> Returned | None:
         if isinstance(node.value, ast.Yield | ast.YieldFrom):
             return Returned(Unknown(node, NOT_FOLLOWED))
@@ -152,9 +161,13 @@ class Interpreter(Expressions):
             # In place, a tensor keeps its shape and dtype whatever the operand.
             self.evaluate(node.value, scope)
             return
-        combined = ast.copy_location(ast.BinOp(node.target, node.op, node.value), node)
-        new = self.evaluate(combined, scope)
+        combined: ast.expr = ast.BinOp(node.target, node.op, node.value)
+        if isinstance(old, list) and isinstance(node.op, ast.Add) and not self.state.unsure:
+            combined = ast.Call(ast.Attribute(node.target, "extend", ast.Load()), [node.value], [])
+        new = self.evaluate(ast.copy_location(combined, node), scope)
         if isinstance(old, list):
+            if new is None:
+                return
             if isinstance(new, list) and not self.state.unsure:
                 old[:] = new
                 return
@@ -237,15 +250,14 @@ class Interpreter(Expressions):
         if self.state.contains(node, ast.Break, ast.Continue):
             return self._skip(node, scope)
         sequence = self.evaluate(node.iter, scope)
-        rounds = arithmetic.items(sequence)
-        if len(rounds) > _MOST_ROUNDS:
+        if isinstance(sequence, tuple | list | dict) and len(sequence) > _MOST_ROUNDS:
             return self._skip(node, scope)
-        for item in rounds:
+        for done, item in enumerate(iteration.each(self.state, sequence)):
+            if done == _MOST_ROUNDS:
+                return self._skip(node, scope)
             self.assign_round(node.target, item, scope)
             if returned := self.block(node.body, scope):
                 return returned
-        if len(sequence) != len(rounds):
-            return self._skip(node, scope)
         return self.block(node.orelse, scope)
 
     def _with(self, node: ast.With, scope: Scope) -> Returned | None:
@@ -253,6 +265,7 @@ class Interpreter(Expressions):
             manager = getattr(item.context_expr, "func", item.context_expr)
             if item.optional_vars or dotted(manager, scope) not in _TRANSPARENT:
                 return self._skip(node, scope)
+            self.state.lose_streams(item.context_expr, scope)
         return self.block(node.body, scope)
 
     def _nonlocal(self, node: ast.Nonlocal, scope: Scope) -> Returned:
@@ -260,9 +273,9 @@ class Interpreter(Expressions):
         return Returned(Unknown(node, NOT_FOLLOWED))
 
 
-def _unpacked(target: ast.Tuple | ast.List, value: Value) -> list[Value]:
+def _unpacked(state: State, target: ast.Tuple | ast.List, value: Value) -> list[Value]:
     try:
-        items = list(arithmetic.items(value))
+        items = list(arithmetic.items(iteration.drained(state, value)))
         for at, inner in enumerate(target.elts):
             if isinstance(inner, ast.Starred) and len(items) >= len(target.elts) - 1:
                 end = len(items) - (len(target.elts) - at - 1)
@@ -270,6 +283,8 @@ def _unpacked(target: ast.Tuple | ast.List, value: Value) -> list[Value]:
         if len(items) != len(target.elts):
             raise Unfollowed(f"unpacks {len(items)} values into {len(target.elts)} names")
     except Unfollowed as error:
+        if isinstance(value, Stream):
+            state.spoil(value, target)
         return [unknown_from(error, target)] * len(target.elts)
     return items
 
@@ -301,7 +316,7 @@ def _parameters(
 
 _HANDLERS: dict[type, Callable[[Interpreter, Any, Scope], Returned | None]] = {
     ast.AnnAssign: Interpreter._assign,
-    ast.Assert: Interpreter._nothing,
+    ast.Assert: Interpreter._assert,
     ast.Assign: Interpreter._assign,
     ast.AugAssign: Interpreter._augment,
     ast.ClassDef: Interpreter._class,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NoReturn
 
 Value = Any
@@ -127,6 +127,53 @@ class NumPyScalar(Opaque):
 
     def __index__(self) -> int:  # type: ignore[override]
         return int(integer(self))
+
+
+class Stream(Opaque):
+    """An iterator. `items` is as lazy as Python's, and draws on `sources` and on `code`."""
+
+    __slots__ = ("code", "finished", "items", "lost", "sources", "taken")
+
+    def __init__(
+        self,
+        items: Iterator[Value],
+        sources: tuple[Value, ...],
+        code: tuple[ast.GeneratorExp, Scope] | None = None,
+    ) -> None:
+        self.items = items
+        self.sources = sources
+        self.code = code
+        self.taken = self.finished = False
+        self.lost: Unknown | None = None
+        """Set once unfollowed code may have drawn from it."""
+
+    def refuse(self) -> NoReturn:
+        if self.lost is not None:
+            self.lost.refuse()
+        raise Unfollowed("uses an iterator twice" if self.taken else "uses an iterator as a list")
+
+
+class View(Opaque):
+    """A dict's keys, values or items, which show what happens to it later."""
+
+    __slots__ = ("live", "owner")
+
+    def __init__(self, owner: dict[Value, Value], part: str) -> None:
+        self.owner = owner
+        self.live: Collection[Value] = getattr(owner, part)()
+
+    def refuse(self) -> NoReturn:
+        raise Unfollowed("uses a dict's view as a list")
+
+    def __len__(self) -> int:  # type: ignore[override]
+        return len(self.owner)
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        return bool(self.owner)
+
+
+class Range(tuple[int, ...]):
+    """A range's numbers. It equals no tuple, and as an index it is a list."""
 
 
 class Dtype(str):
