@@ -13,7 +13,7 @@ import tenacity
 
 from etl.dates import from_epoch
 from etl.errors import NetworkError, RateLimitError, SourceError, UsageError
-from etl.fetch.transfer import Answer, exchange
+from etl.fetch.transfer import Answer, exchange, host_of, may_pass
 from etl.text import shorten
 
 T = TypeVar("T")
@@ -39,13 +39,21 @@ class _Throttled(NetworkError):
 class Api:
     def __init__(self, url: str, max_wait: float, timeout: float, say: Callable[[str], None]):
         self.url = _base_url(url)
-        self._token = _token()
+        self._variable, self._token = _token()
+        self.has_token = bool(self._token)
+        self._secondary_wait = _SECONDARY_WAIT
         self._wait_left = max_wait
         self._timeout = timeout
         self._say = say
         try:
             self._client = httpx.Client(headers=_HEADERS, timeout=timeout)
-        except (ValueError, ImportError, OSError, httpx.InvalidURL) as error:
+        except (ValueError, httpx.InvalidURL):
+            # httpx's message quotes parts of the address, which may be the password.
+            raise SourceError(
+                "check the proxy variables: HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY "
+                "holds an address that cannot be used"
+            ) from None
+        except (ImportError, OSError) as error:
             raise SourceError(f"check the proxy and certificate variables: {error}") from None
 
     def close(self) -> None:
@@ -53,6 +61,7 @@ class Api:
 
     def get(self, url: str, read: Callable[[Answer], T], limit: int, accept: str = JSON) -> T:
         """`read` runs inside the retry: raising NetworkError there asks for the answer again."""
+        self._secondary_wait = _SECONDARY_WAIT
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(NetworkError),
             stop=tenacity.stop_after_attempt(_ATTEMPTS),
@@ -73,7 +82,7 @@ class Api:
             seconds = min(_BACKOFF(state), self._wait_left)
         elif error.seconds > self._wait_left or state.attempt_number == _ATTEMPTS:
             back = from_epoch(math.ceil(time.time() + error.seconds)).replace(".000", "")
-            advice = "" if self._token else ", or set GITHUB_TOKEN for a higher limit"
+            advice = "" if self.has_token else ", or set GITHUB_TOKEN for a higher limit"
             raise RateLimitError(f"GitHub's rate limit is reached; come back at {back}{advice}")
         else:
             seconds = error.seconds
@@ -110,17 +119,36 @@ class Api:
             return answer
         message = _message(answer)
         said = f"{status} {self._safe(message)}".strip()
-        if status in (403, 429) and (seconds := _throttle(answer.response, message)) is not None:
+        if status in (403, 429) and (seconds := self._delay(answer.response, message)) is not None:
             raise _Throttled(seconds)
-        if status >= 500 or status == 408:
+        if may_pass(status):
             raise NetworkError(f"it answered {said}")
         if status in (404, 422):
             raise NotFoundError(f"GitHub answered {said}")
+        if _origin(answer.response.url) != _origin(self.url):
+            # No token goes there, so none can be at fault.
+            raise SourceError(
+                f"GitHub pointed to {host_of(answer.response.url)}, which answered {said}"
+            )
         if status == 401:
-            raise SourceError(f"GitHub answered {said}: check GITHUB_TOKEN or GH_TOKEN")
+            raise SourceError(f"GitHub answered {said}: check {self._variable}")
         if status == 409:
             raise SourceError(f"GitHub answered {said}: the repository is empty")
         raise SourceError(f"GitHub answered {said}")
+
+    def _delay(self, response: httpx.Response, message: str) -> float | None:
+        """How long GitHub wants us to wait, or None if this refusal is no rate limit."""
+        headers = response.headers
+        with suppress(ValueError, KeyError, OverflowError):
+            if "retry-after" in headers:
+                return int(headers["retry-after"])
+            if headers.get("x-ratelimit-remaining") == "0":
+                return int(headers["x-ratelimit-reset"]) - time.time()
+            if response.status_code != 429 and "secondary" not in message.lower():
+                return None
+        seconds = self._secondary_wait
+        self._secondary_wait *= 2
+        return seconds
 
     def _safe(self, said: object) -> str:
         """A server may echo the token, so nothing that it sent is shown unfiltered."""
@@ -136,13 +164,14 @@ def _base_url(text: str) -> httpx.URL:
     raise UsageError("--api-url must be an http or https address without a password or a query")
 
 
-def _token() -> str:
+def _token() -> tuple[str, str]:
+    """The variable to name in messages, and the token if there is one."""
     for variable in ("GITHUB_TOKEN", "GH_TOKEN"):
         if token := os.environ.get(variable, "").strip():
             if not all("!" <= character <= "~" for character in token):
                 raise SourceError(f"{variable} holds a space or a character that no token has")
-            return token
-    return ""
+            return variable, token
+    return "GITHUB_TOKEN", ""
 
 
 def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
@@ -154,17 +183,3 @@ def _message(answer: Answer) -> str:
         return str(orjson.loads(answer.body or b"")["message"])
     except (ValueError, LookupError, TypeError):
         return answer.response.reason_phrase
-
-
-def _throttle(response: httpx.Response, message: str) -> float | None:
-    """How long GitHub wants us to wait, or None if this refusal is no rate limit."""
-    headers = response.headers
-    try:
-        if "retry-after" in headers:
-            return int(headers["retry-after"])
-        if headers.get("x-ratelimit-remaining") == "0":
-            return int(headers["x-ratelimit-reset"]) - time.time()
-    except (ValueError, KeyError, OverflowError):
-        return _SECONDARY_WAIT
-    secondary = response.status_code == 429 or "secondary" in message.lower()
-    return _SECONDARY_WAIT if secondary else None
