@@ -222,6 +222,33 @@ def test_what_is_lazy_is_not_taken_for_a_list(top):
     assert reason.startswith("cannot know the inputs: line ")
 
 
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ("return [torch.load('x.pt')]", "calls such as torch.rand"),
+        ("return [torch.rand(iterator)]", "define it in the module"),
+        ("return [torch.rand(B / 2)]", "with // or int()"),
+        ("return [torch.rand(B // 0)]", "correct it if it fails"),
+        ("return [torch.rand(B, names=None)]", "leave that argument out"),
+        ("return [torch.rand(random.randint(1, 2))]", "a fixed size"),
+        ("return [torch.rand(1 if flag() else 2)]", "on every path"),
+        ("return [torch.rand(len(zip([B])))]", "make it a list"),
+        ("return [torch.rand(np.prod([2**62, 4]))]", "use math instead"),
+        ("return [torch.rand(2**53)]", "below 2**53"),
+        ("return [torch.rand(B) + torch.rand(N)]", "correct the sizes"),
+        ("return [torch.rand(B).byte()]", "use torch.float16"),
+        ("s = [B]; shuffle(s); return [torch.rand(s)]", "a copy"),
+        ("return [1]", "at least one tensor"),
+        ("return get_inputs()", "fewer loops, calls"),
+        ("return " + "-" * 100_000 + "1", "split its longest expression"),
+        ("return [", "correct its syntax"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_rejection_ends_with_what_to_change(body, advice):
+    assert advice in read(body).rpartition("; ")[2]
+
+
 def test_a_module_is_never_run(tmp_path):
     read("return [torch.rand(B)]", "open('ran', 'w').close()\n__import__('os').mkdir('ran')")
     assert not (tmp_path / "ran").exists()

@@ -14,6 +14,7 @@ from etl.transform.reader.calls import creates_tensor
 from etl.transform.reader.expressions import FAILURES, unknown_from
 from etl.transform.reader.iteration import drained
 from etl.transform.reader.parsing import parse
+from etl.transform.reader.remedies import remedy
 from etl.transform.reader.statements import Interpreter
 from etl.transform.reader.values import (
     Definition,
@@ -42,18 +43,19 @@ def read_module(source: bytes) -> Problem | str:
     except (SyntaxError, ValueError, LookupError) as error:
         line, cause = getattr(error, "lineno", None), getattr(error, "msg", error)
         place = f"line {line}: " if line else ""
-        return well_formed(f"the module is not valid Python: {place}{cause}")
+        return well_formed(f"the module is not valid Python: {place}{cause}; correct its syntax")
     except (RecursionError, MemoryError):
-        return "the module is nested too deeply to parse"
+        return "the module is nested too deeply to parse; split its longest expression"
     reading = _Reading(source)
     try:
         return reading.problem(tree)
     except Unfollowed as error:
-        return well_formed(f"cannot know the inputs: {_explain(error.cause, source)}")
+        advice = remedy(error.cause if isinstance(error.cause, str) else error.cause.cause)
+        return well_formed(f"cannot know the inputs: {_explain(error.cause, source)}; {advice}")
     except Exhausted as error:
-        return f"the module is over a limit: {error}"
+        return f"the module is over a limit: {error}; {remedy(str(error))}"
     except RecursionError:
-        return "the module is nested too deeply to follow"
+        return "the module is nested too deeply to follow; use fewer nested calls and blocks"
     finally:
         reading.release()
 
