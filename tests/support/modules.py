@@ -121,6 +121,9 @@ CASES = {
 }
 
 NUMPY = {
+    "n = torch.Size([np.prod([B])])[0]; return [torch.tensor([v]) for v in (n/2, min(n, True))]": (
+        "1 fp64, 1 bool"
+    ),
     "return [torch.tensor([np.sqrt(2)]), torch.as_tensor([[1.0], [-np.log(2) * 2]])]": (
         "1 fp64, 2x1 fp64"
     ),
@@ -139,7 +142,7 @@ NUMPY = {
     "r = np.sqrt(2); return [torch.tensor([v]) for v in (float(r), math.exp(r), round(r))]": (
         "1 fp32, 1 fp32, 1 int64"
     ),
-    "r = np.exp(1); return [torch.tensor([v]) for v in (random.random() * r, random.gauss(0, r))]": (
+    "r = np.exp(1); return [torch.tensor([v]) for v in (random.random()*r, random.gauss(0, r))]": (
         "1 fp64, 1 fp64"
     ),
     "r = np.exp(1) if torch.cuda.is_available() else np.exp(2); return [torch.tensor([r])]": (

@@ -178,6 +178,12 @@ def _range(*bounds: Value) -> tuple[int, ...]:
     return Range(numbers)
 
 
+def _size(dims: Value) -> Sequence[Value]:
+    """Unlike a tensor's shape, a `torch.Size` made by hand keeps NumPy's integers."""
+    shapes.size([items(dims)])
+    return items(dims)
+
+
 def _number(value: Value) -> Value:
     value = plain(value)
     if not isinstance(known(value), int | float):
@@ -190,7 +196,9 @@ def _numeric(function: Callable[..., Value]) -> Callable[..., Value]:
 
 
 def _operand(value: Value) -> Value:
-    """A known number without its name, which stays NumPy's if it was."""
+    """A known number without its name, which stays NumPy's or a bool if it was."""
+    if isinstance(value, bool):
+        return value
     return unary(ast.UAdd, value) if isinstance(value, NumPyScalar) else _number(value)
 
 
@@ -289,6 +297,6 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "builtins.tuple": lambda x=(): items(x),
     "math.prod": _folding(math.prod),
     "numpy.prod": _numpy_product,
-    "torch.Size": lambda dims: shapes.size([dims]),
+    "torch.Size": _size,
     "torch.device": lambda *_, **__: Unknown(None, "is a device", str),
 }
