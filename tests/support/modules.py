@@ -159,6 +159,7 @@ NUMPY = {
     ),
 }
 ITERATORS = {
+    "s = [B]; assert not list(s.append(n) for n in [N])[0]; return [torch.rand(s)]": "4x6 fp32",
     "return [torch.rand(tuple(n for n in (B, N))), torch.rand(*reversed([B, N]))]": (
         "4x6 fp32, 6x4 fp32"
     ),

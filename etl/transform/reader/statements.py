@@ -137,7 +137,7 @@ class Interpreter(Expressions):
         pass
 
     def _assert(self, node: ast.Assert, scope: Scope) -> None:
-        self.state.lose_streams(node, scope)
+        self.evaluate(node.test, scope)
 
     def _expression(self, node: ast.Expr, scope: Scope) -> Returned | None:
         if isinstance(node.value, ast.Yield | ast.YieldFrom):
