@@ -11,14 +11,18 @@ if TYPE_CHECKING:
     from etl.results import *  # noqa: F403
 
 _HOMES = {
-    "api": "backfill compare diff export hosts ingest rebuild remove show table verify",
+    "api": (
+        "backfill check compare diff export hosts ingest rebuild remove score show status table "
+        "verify"
+    ),
     "errors": (
-        "InputError KbetlError LoadError NetworkError RateLimitError SourceError StoreError "
-        "StoreLockedError StrictError TryLaterError UnknownNameError UnknownRefError UsageError"
+        "InputError KbetlError LoadError MismatchError NetworkError RateLimitError SourceError "
+        "StoreChangedError StoreError StoreLockedError StrictError TryLaterError "
+        "UnknownNameError UnknownRefError UsageError"
     ),
     "progress": "Progress",
     "reports.report": "Report",
-    "results": "Exported Hosts LoadReport Rebuilt Run Verification",
+    "results": "Exported Hosts LoadReport ProblemHistory Rebuilt Removed Run Status Verification",
 }
 _HOME = {name: module for module, names in _HOMES.items() for name in names.split()}
 

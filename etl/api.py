@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict, Unpack
@@ -13,28 +12,43 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict, Unpack
 from etl import defaults
 from etl.dates import When, parse_bound
 from etl.errors import UsageError
-from etl.fetch.locate import Location
+from etl.fetch.locate import Location, around
 from etl.files import output_file
 from etl.load.selection import Filters, select
 from etl.load.store import Store
 from etl.models import Json
-from etl.pipeline import own_file, queries
+from etl.pipeline import exports, queries
 from etl.pipeline.backfill import plan_backfill
 from etl.pipeline.hosts import list_hosts
 from etl.pipeline.ingest import Wanted, plan_ingest
+from etl.pipeline.ingest_files import plan_own_files, read_own_files
 from etl.pipeline.loading import run_load
 from etl.pipeline.plans import stated_options
 from etl.pipeline.rebuild import rebuild_store
+from etl.pipeline.resolve import Asked
 from etl.pipeline.session import Session
-from etl.pipeline.show import find_run
+from etl.pipeline.show import show as find
+from etl.pipeline.table import Part, Table
 from etl.progress import Progress
-from etl.results import Exported, Hosts, LoadReport, Rebuilt, Run, Verification
+from etl.results import (
+    Exported,
+    Hosts,
+    LoadReport,
+    ProblemHistory,
+    Rebuilt,
+    Removed,
+    Run,
+    Status,
+    Verification,
+)
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from etl.reports.check import CheckReport
     from etl.reports.compare import ComparisonReport
     from etl.reports.diff import DiffReport
+    from etl.reports.score import ScoreReport
 
 AnyPath = str | os.PathLike[str]
 Names = str | Sequence[str]
@@ -45,7 +59,7 @@ class Where(TypedDict, total=False):
 
     store: AnyPath
     progress: Progress | None
-    source: AnyPath
+    source: AnyPath | None
     repo: str
     root: str
     api_url: str
@@ -79,18 +93,16 @@ def ingest(
     strict: bool = False,
     **where: Unpack[Where],
 ) -> LoadReport:
-    """Load the timing files of one commit, or with `file` and one host, your own."""
-    hosts, modes = _names(hosts), _names(modes)
+    """Load the timing files of one commit, or with `file` your own: a file or a host's folder."""
     versions = {"torch_version": torch_version, "cuda_version": cuda_version}
     options = stated_options(precision, observed_at, hardware=hardware, **versions)
-    with _session(**where) as session:
+    wanted = Wanted(ref, _names(hosts), _names(modes), options)
+    with _session([] if file is None else [file], **where) as session:
         if file is None:
-            plan = partial(plan_ingest, session, Wanted(ref, hosts, modes, options))
-        elif len(hosts) != 1 or len(modes) > 1:
-            raise UsageError("--file takes exactly one --host and at most one --mode")
+            plan = partial(plan_ingest, session, wanted)
         else:
-            own = own_file.loadable(own_file.read_own_file(session, Path(file), *hosts, *modes))
-            plan = partial(own_file.plan_own_file, session, own, ref, options)
+            own = read_own_files(session, Path(file).expanduser(), wanted)
+            plan = partial(plan_own_files, session, own, wanted)
         return run_load(session, plan, dry_run=dry_run, strict=strict)
 
 
@@ -140,7 +152,7 @@ def diff(
     sigma: float = defaults.SIGMA,
     **where: Unpack[Where],
 ) -> DiffReport:
-    """What changed between two refs or folders; by default, since the last ingest."""
+    """What changed between two refs or folders, or in `A...B`; else since the last ingest."""
     from etl.pipeline.diff import diff
 
     _check_amount("--threshold", threshold)
@@ -161,8 +173,51 @@ def compare(
     from etl.pipeline.compare import compare
 
     _check_amount("--threshold", threshold)
-    with _session(**where) as session:
+    with _session([a, b], **where) as session:
         return compare(session, a, b, ref, threshold)
+
+
+def check(
+    *targets: AnyPath,
+    ref: str | None = None,
+    hardware: str | None = None,
+    precision: str | None = None,
+    **where: Unpack[Where],
+) -> CheckReport:
+    """Whether these timing files, hosts' folders or hosts can be trusted as baselines."""
+    from etl.pipeline.check import check
+
+    if not targets:
+        raise UsageError("name a timing file, a host's folder or a host to check")
+    options = stated_options(precision, None, hardware=hardware)
+    with _session(targets, **where) as session:
+        return check(session, targets, Asked(ref, options, every_mode=True, searching=True))
+
+
+def score(
+    results: AnyPath,
+    level: int | str,
+    baselines: AnyPath | Sequence[AnyPath] = (),
+    *,
+    p: Sequence[float] = defaults.FAST_P,
+    sample: int = 0,
+    force: bool = False,
+    ref: str | None = None,
+    hardware: str | None = None,
+    precision: str | None = None,
+    **where: Unpack[Where],
+) -> ScoreReport:
+    """fast_p of an eval_results.json. With no baselines, against all of its GPU and sizes."""
+    from etl.pipeline.score import Scoring, score
+
+    for threshold in p:
+        _check_amount("--p", threshold)
+    names = [baselines] if isinstance(baselines, str | os.PathLike) else list(baselines)
+    level = f"level{str(level).strip().lower().removeprefix('level')}"
+    how = Scoring(level, sorted(set(p or defaults.FAST_P)), sample, force)
+    asked = Asked(ref, stated_options(precision, None, hardware=hardware))
+    with _session([*names, results], **where) as session:
+        return score(session, Path(results).expanduser(), names, asked, how)
 
 
 def show(
@@ -171,9 +226,14 @@ def show(
     store: AnyPath = defaults.STORE,
     commit: str | None = None,
     origin: str | None = None,
-) -> Run:
-    """One run, by external id, name or digest prefix."""
-    return find_run(Store.existing(store), name, commit, origin)
+) -> Run | ProblemHistory:
+    """One run, by external id, name or digest prefix, or every measurement of a problem."""
+    return find(Store.existing(store), name, commit, origin)
+
+
+def status(store: AnyPath = defaults.STORE, **filters: Unpack[FilterOptions]) -> Status:
+    """What the store holds."""
+    return queries.status(Store.existing(store), _filters(**filters))
 
 
 def table(
@@ -182,8 +242,7 @@ def table(
     """The row table, as `kbetl export --format parquet` writes it."""
     from etl.pipeline.frames import frame
 
-    opened = Store.existing(store)
-    return frame(opened, select(opened.batches.values(), _filters(**filters), distinct=distinct))
+    return frame(*_chosen(store, distinct, _filters(**filters)))
 
 
 def export(
@@ -194,16 +253,19 @@ def export(
     distinct: bool = False,
     **filters: Unpack[FilterOptions],
 ) -> Exported:
-    """Write the chosen batches to a path or to an open binary file."""
+    """Write the chosen batches to a path or an open binary file; for `kernelindex`, to a folder."""
     if format not in defaults.EXPORT_FORMATS:
         raise UsageError(f"the format '{format}' is none of {', '.join(defaults.EXPORT_FORMATS)}")
-    opened = Store.existing(store)
-    batches = select(opened.batches.values(), _filters(**filters), distinct=distinct)
-    target = (
-        output_file(Path(output)) if isinstance(output, str | os.PathLike) else nullcontext(output)
-    )
-    with target as file:
-        return queries.export(opened, batches, format, file)
+    is_path = isinstance(output, str | os.PathLike)
+    if format == "kernelindex" and not is_path:
+        raise UsageError("--format kernelindex writes several files: pass -o DIR")
+    chosen = _chosen(store, distinct, _filters(**filters))
+    if not isinstance(output, str | os.PathLike):
+        return exports.to_stream(*chosen, format, output)
+    if format == "kernelindex":
+        return exports.to_kernelindex(*chosen, Path(output))
+    with output_file(Path(output)) as file:
+        return exports.to_stream(*chosen, format, file)
 
 
 def verify(store: AnyPath = defaults.STORE) -> Verification:
@@ -221,15 +283,24 @@ def remove(
     *,
     confirm: Callable[[list[Json]], bool] | None = None,
     **filters: Unpack[FilterOptions],
-) -> list[Json]:
+) -> Removed:
     """Take batches out, and list them. `confirm` sees the list first, and may say no."""
     return queries.remove(store, _filters(**filters), confirm)
 
 
 def _session(
-    store: AnyPath = defaults.STORE, progress: Progress | None = None, **at: Any
+    timings: Sequence[AnyPath] = (),
+    /,
+    store: AnyPath = defaults.STORE,
+    progress: Progress | None = None,
+    **location: Any,
 ) -> Session:
-    return Session(Location(**at), store, progress)
+    return Session(around(Location(**location), timings), store, progress)
+
+
+def _chosen(store: AnyPath, distinct: bool, filters: Filters) -> tuple[Table, list[Part]]:
+    table = Table(Store.existing(store))
+    return table, table.parts(select(table.store.batches.values(), filters), distinct=distinct)
 
 
 def _filters(**given: Any) -> Filters:

@@ -36,8 +36,9 @@ def digest(value: object) -> str:
     return sha256(canonical(value))
 
 
-def manifest_digest(manifest: dict[str, Any]) -> str:
-    return digest({key: manifest[key] for key in ("apiVersion", "kind", "spec")})
+def manifest_digest(manifest: dict[str, Any], numbers: Iterable[float]) -> str:
+    identity = {key: manifest[key] for key in ("apiVersion", "kind", "spec")}
+    return sha256(canonical_of_valid(identity, numbers))
 
 
 def comparison_key(operation: str, workload: str, protocol: str, environment: str) -> str:
@@ -49,9 +50,16 @@ def comparison_key(operation: str, workload: str, protocol: str, environment: st
     )
 
 
-def blob_id(data: bytes) -> str:
+def blob_id(data: bytes, algorithm: str = "sha1") -> str:
     """The name that git gives these bytes."""
-    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+    return hashlib.new(
+        algorithm, b"blob %d\0" % len(data) + data, usedforsecurity=False
+    ).hexdigest()
+
+
+def has_blob_id(data: bytes, blob: str) -> bool:
+    """A repository names its objects by SHA-1 or by SHA-256."""
+    return blob_id(data, "sha1" if len(blob) == 40 else "sha256") == blob
 
 
 def _prepared(value: Any) -> Any:

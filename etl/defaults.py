@@ -7,10 +7,15 @@ MAX_WAIT = 120.0
 TIMEOUT = 15.0
 THRESHOLD = 0.10
 SIGMA = 2.0
+FAST_P = (0.0, 0.5, 0.8, 1.0, 1.5, 2.0)
 
 REPORT_FORMATS = ("text", "json", "csv", "markdown", "html")
-EXPORT_FORMATS = ("jsonl", "submission", "csv", "parquet")
+EXPORT_FORMATS = ("jsonl", "submission", "kernelindex", "csv", "parquet", "baseline")
 VERDICTS = (
     *("added", "removed", "newly_failing", "recovered", "stale", "redefined", "unchanged"),
-    *("setup_changed", "slower", "faster", "within_noise"),
+    *("setup_changed", "slower", "faster", "within_noise", "doubted"),
+)
+FINDINGS = (
+    *("impossible", "other_sizes", "unit", "half_precision", "mixed_gpus", "mostly_failed"),
+    *("repeats", "noisy", "too_short"),
 )

@@ -53,7 +53,13 @@ class LoadError(KbetlError):
 
 
 class StrictError(LoadError):
-    """A strict load met rejected rows, and wrote nothing."""
+    """A strict load met rejected or doubted rows, and wrote nothing."""
+
+    exit_code = 3
+
+
+class MismatchError(KbetlError):
+    """Results were set against a baseline of another GPU or of other sizes."""
 
     exit_code = 3
 
@@ -74,3 +80,7 @@ class RateLimitError(TryLaterError):
 
 class StoreLockedError(TryLaterError):
     """Another process is writing the store."""
+
+
+class StoreChangedError(TryLaterError):
+    """Another process removed or replaced a batch while it was being read."""

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 FILE, FOLDER, SAMPLE = "file", "folder", "sample"
 PASSED, FAILED, REJECTED = "passed", "failed", "rejected"
 COUNTS = (PASSED, FAILED, REJECTED, "stale")
+STATED, HISTORY, INFERRED = "stated", "history", "inferred"
+OTHER_SIZES, UNIT, IMPOSSIBLE = "other_sizes", "unit", "impossible"
 FLOATS = ("fp16", "bf16", "fp32", "fp64")
 
 Json = dict[str, Any]
@@ -34,6 +36,8 @@ class Blob(NamedTuple):
 
     id: str
     data: bytes | None
+    nested: str | None = None
+    """Where a module lies, if that is in a subfolder of its level."""
 
 
 class Snapshot(NamedTuple):
@@ -42,8 +46,16 @@ class Snapshot(NamedTuple):
     commit: Commit
     timings: dict[TimingPath, str]
     modules: dict[str, str]
+    nested: dict[str, str]
+    """Where those modules lie that are in a subfolder of their level."""
     licence: dict[str, str]
     skipped: list[str]
+    unread: list[str]
+    """Messages about links, submodules and ambiguous names."""
+
+    def placed_modules(self) -> dict[str, str]:
+        """Equal for two snapshots only if the same modules lie in the same places."""
+        return self.modules | {n: f"{self.modules[n]} {path}" for n, path in self.nested.items()}
 
 
 class Inputs(NamedTuple):
@@ -69,10 +81,16 @@ class Entry(NamedTuple):
     trials: int | None = None
     hardware: str | None = None
     precision: str | None = None
+    device: str | None = None
 
     @property
     def path(self) -> str:
         return f"{self.level}/{self.problem}"
+
+    @property
+    def values(self) -> tuple[object, ...]:
+        """From the mean to the precision."""
+        return self[4:-1]
 
 
 class Input(NamedTuple):
@@ -112,6 +130,7 @@ class Row(NamedTuple):
     module: Blob | None
     facts: Problem | None
     stale: bool | None
+    doubt: str | None
 
     @property
     def path(self) -> str:
@@ -145,6 +164,12 @@ class Plan:
     modules: str = ""
     files_present: int | None = None
     files_written: int | None = None
+    timed_commit: str | None = None
+    timed_by: str | None = None
+    doubt: str | None = None
+    uncommitted: list[str] = field(default_factory=list)
+    outdated: list[str] = field(default_factory=list)
+    rerun: int = 0
 
     @property
     def path(self) -> TimingPath:
@@ -156,9 +181,9 @@ class Plan:
         return self.committed_at or "", self.sequence
 
     @property
-    def age(self) -> tuple[tuple[str, int], str, str]:
+    def age(self) -> tuple[tuple[str, int], str, int, str]:
         """Orders batches, oldest first."""
-        return self.release, self.observed_at, self.id
+        return self.release, self.observed_at, self.rerun, self.file
 
     @property
     def label(self) -> str:
@@ -171,11 +196,27 @@ class Batch(Plan):
 
     transform: int
     counts: dict[str, int]
+    doubted: int = 0
+    measurements: dict[str, str] | None = None
+    """None in a batch from before doubts and measurements were recorded."""
     files: dict[str, str] = field(default_factory=dict)
 
     def summary(self) -> Json:
         shown = ("origin", "host", "mode", "commit", "measured_commit", "measured_at", "counts")
-        return {"batch": self.id} | {name: getattr(self, name) for name in shown}
+        added = ("root", "file", "timed_commit", "timed_by", "doubted")
+        return {"batch": self.id} | {name: getattr(self, name) for name in (*shown, *added)}
+
+
+class Finding(NamedTuple):
+    """Something against a timing file, the problems that it touches, and what to do."""
+
+    kind: str
+    problems: list[str]
+    message: str
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.kind not in ("noisy", "too_short")
 
 
 class Job(NamedTuple):
@@ -184,6 +225,9 @@ class Job(NamedTuple):
     plan: Plan
     inputs: Inputs
     place: str
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What must be said aloud about how it was bound."""
 
 
 class TimingSet(NamedTuple):
@@ -193,7 +237,10 @@ class TimingSet(NamedTuple):
     place: str
     rows: list[Row]
     modules: Mapping[str, Blob] | None
+    measurements: dict[str, str]
+    """The key of each level's measurement."""
     warnings: list[str]
+    findings: tuple[Finding, ...]
 
 
 class Release(NamedTuple):
@@ -231,6 +278,7 @@ class StoredRow(NamedTuple):
     module_digest: str | None = None
     environment_digest: str | None = None
     protocol_digest: str | None = None
+    doubt: str | None = None
 
     @property
     def path(self) -> str:
@@ -244,3 +292,13 @@ class Derived(NamedTuple):
     manifests: dict[str, bytes]
     rows: list[StoredRow]
     warnings: list[str]
+
+
+class Result(NamedTuple):
+    """One generated kernel's outcome, in milliseconds. `fault` says why it could not be read."""
+
+    correct: bool = False
+    runtime: float | None = None
+    std: float = 0
+    hardware: str | None = None
+    fault: str | None = None

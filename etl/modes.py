@@ -1,16 +1,21 @@
 """Timing file names as modes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from etl.text import match_name, slug
 
 EAGER = "torch"
-_COMPILED = "torch-compile-"
+COMPILED = "torch-compile-inductor"
+_COMPILE = "torch-compile-"
 _PREFIX = "baseline_time"
 _INDUCTOR = "torch_compile_inductor_"
+_USUAL_WORDS = {
+    *("torch", "compile", "inductor", "default", "cudagraphs"),
+    *("max", "autotune", "no", "reduce", "overhead"),
+}
 _TITLES = {
     EAGER: "PyTorch eager",
-    "torch-compile-inductor": "torch.compile (inductor)",
+    COMPILED: "torch.compile (inductor)",
     "torch-compile-cudagraphs": "torch.compile (cudagraphs)",
 }
 
@@ -26,18 +31,18 @@ def _written(file: str) -> str | None:
 def mode_key(written: str) -> str:
     """The key for a mode as a file's name or a user writes it."""
     key = slug(written)
-    return "torch-compile-inductor" if key == "torch-compile-inductor-default" else key
+    return COMPILED if key == f"{COMPILED}-default" else key
 
 
 def full_mode(written: str) -> str:
     """As `mode_key`, for a user who may also write the short names that `short_mode` gives."""
     key = mode_key(written)
     is_short = key.partition("-")[0] == "inductor" or key == "cudagraphs"
-    return mode_key(_COMPILED + key) if is_short else key
+    return mode_key(_COMPILE + key) if is_short else key
 
 
 def short_mode(mode: str) -> str:
-    short = mode.removeprefix(_COMPILED)
+    short = mode.removeprefix(_COMPILE)
     return short if full_mode(short) == mode else mode
 
 
@@ -62,3 +67,12 @@ def mode_title(mode: str, file: str) -> str:
 
 def interface(mode: str) -> str:
     return "torch_eager" if mode == EAGER else mode.replace("-", "_")
+
+
+def mode_without(mode: str, names: Iterable[str]) -> str | None:
+    """The usual mode that is left when words from these names are taken out of this one."""
+    foreign = {word for name in names for word in slug(name).split("-")} - _USUAL_WORDS
+    rest = [word for word in mode.split("-") if word not in foreign]
+    if not mode or len(rest) == len(mode.split("-")) or not _USUAL_WORDS.issuperset(rest):
+        return None
+    return full_mode("-".join(rest)) or EAGER

@@ -18,6 +18,8 @@ class LoadReport:
     loaded: list[Json] = field(default_factory=list)
     stale: dict[str, list[str]] = field(default_factory=dict)
     passed_over: list[Json] = field(default_factory=list)
+    doubted: int = 0
+    advice: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
@@ -45,8 +47,31 @@ class Run(NamedTuple):
     warnings: list[str]
 
 
+class ProblemHistory(NamedTuple):
+    """Each stored measurement of a problem, as a line of the row table with its `version`."""
+
+    problem: str
+    versions: list[Json]
+    rows: list[Json]
+    warnings: list[str]
+
+
+class Status(NamedTuple):
+    format: int
+    batches: list[Json]
+    warnings: list[str]
+
+
+class Removed(NamedTuple):
+    batches: list[Json]
+    warnings: list[str]
+
+
 class Exported(NamedTuple):
+    """`files` are the parts of a KernelIndex export."""
+
     batches: int
+    files: list[str]
     warnings: list[str]
 
 
@@ -66,3 +91,4 @@ class Rebuilt(NamedTuple):
     upgraded: int
     changed: list[Json]
     errors: list[str]
+    warnings: list[str]

@@ -1,10 +1,12 @@
 """Names and figures as people read them."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from etl.errors import UnknownNameError
+from etl.models import Commit
 
 _NOT_SLUG = re.compile(r"[^a-z0-9]+")
 
@@ -46,6 +48,10 @@ def duration(nanoseconds: float) -> str:
     return f"{nanoseconds:.0f} ns"
 
 
+def dated(commit: Commit) -> str:
+    return f"{commit.sha[:7]} ({commit.date[:10]})"
+
+
 def three_digits(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
@@ -59,6 +65,29 @@ def problem_number(problem: str) -> int | None:
 def problem_order(level: str, problem: str) -> tuple[str, int, str]:
     number = problem_number(problem)
     return level, -1 if number is None else number, problem
+
+
+def renames(gone: Iterable[str], came: Iterable[str]) -> dict[str, str]:
+    """Pairs problems that are alone on each side with their level and number."""
+    before, after = _by_number(gone), _by_number(came)
+    return {
+        paths[0]: after[key][0]
+        for key, paths in before.items()
+        if len(paths) == 1 and len(after.get(key, ())) == 1
+    }
+
+
+def _by_number(paths: Iterable[str]) -> dict[tuple[str, int], list[str]]:
+    found: dict[tuple[str, int], list[str]] = {}
+    for path in paths:
+        level, _, problem = path.partition("/")
+        if (number := problem_number(problem)) is not None:
+            found.setdefault((level, number), []).append(path)
+    return found
+
+
+def commonest(names: Iterable[str | None]) -> str | None:
+    return next((name for name, _ in Counter(filter(None, names)).most_common(1)), None)
 
 
 def names_like(wanted: str, known: Iterable[str]) -> list[str]:

@@ -121,7 +121,7 @@ def test_an_older_transform_says_so_and_rebuild_updates_it(repo, monkeypatch):
 
 def test_a_newer_store_is_refused(whole, repo):
     for path in (first("index.json"), first("batch.json")):
-        path.write_text(re.sub(r'"format": ?1', '"format":99', path.read_text()))
+        path.write_text(re.sub(r'"format": ?\d', '"format":99', path.read_text()))
     before = contents()
     for command in (["verify"], ["export"], ["rebuild"], ["ingest", "--source", repo]):
         assert "upgrade kbetl" in refusal(*command)
@@ -160,4 +160,4 @@ def test_a_released_store_still_opens_whole(kept):
 def test_a_record_is_checked_even_under_a_right_checksum(whole, field, value):
     with Writer("output") as writer:
         writer.commit(add=[replace(next(iter(writer.store.batches.values())), **{field: value})])
-    assert f"index.json: '{field}' is not as store format" in refusal("export")
+    assert f"index.json: '{field}' is not as the store's format" in refusal("export")

@@ -1,16 +1,13 @@
 """What changed between two releases."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cached_property
 
-from etl.analysis.pairs import Files, renames
+from etl.analysis.pairs import Files
 from etl.analysis.verdicts import judge, shifts
 from etl.defaults import VERDICTS
-from etl.models import Blob, Json, Problem, Release
-from etl.text import problem_order
-
-Facts = dict[str, Problem | str]
-"""For each module that differs between the sides, its facts or why they are unknown."""
+from etl.models import PASSED, Json, Release
 
 
 class Diff:
@@ -20,7 +17,10 @@ class Diff:
         self,
         old: Release,
         new: Release,
-        read: Callable[[Blob], Problem | str],
+        problems: dict[str, list[Json]],
+        how_changed: Callable[[str], Json],
+        reformatted: Mapping[str, str],
+        findings: list[Json],
         threshold: float,
         sigma: float,
         warnings: list[str],
@@ -32,11 +32,19 @@ class Diff:
         self.warnings = warnings
         self.modules_checked = old.modules is not None and new.modules is not None
         was, now = _by_host_and_mode(old, new), _by_host_and_mode(new, old)
-        self.rows = judge(was, now, threshold, sigma)
+        self.rows = judge(was, now, reformatted, threshold, sigma)
         self.counts = dict.fromkeys(VERDICTS, 0) | dict(self.rows["verdict"].value_counts().rows())
         self.shifts = shifts(self.rows, threshold).to_dicts()
         self.files = {"added": _only_in(now, was), "removed": _only_in(was, now)}
-        self.problems = _problems(_differing(old, new, read), _differing(new, old, read))
+        self.outline = problems
+        self.how_changed = how_changed
+        self.findings = findings
+
+    @cached_property
+    def problems(self) -> dict[str, list[Json]]:
+        """The `outline` with how each problem changed, which takes long to work out for all."""
+        changed = [each | self.how_changed(each["problem"]) for each in self.outline["changed"]]
+        return self.outline | {"changed": changed}
 
     def to_dict(self) -> Json:
         return {
@@ -48,6 +56,7 @@ class Diff:
             "files": self.files,
             "problems": self.problems,
             "shifts": self.shifts,
+            "findings": self.findings,
             "warnings": self.warnings,
             "rows": self.rows.to_dicts(),
         }
@@ -64,38 +73,16 @@ def _by_host_and_mode(side: Release, other: Release) -> Files:
     return files
 
 
-def _differing(own: Release, other: Release, read: Callable[[Blob], Problem | str]) -> Facts:
-    theirs = {path: module.id for path, module in (other.modules or {}).items()}
-    return {path: read(m) for path, m in (own.modules or {}).items() if theirs.get(path) != m.id}
-
-
 def _only_in(side: Files, other: Files) -> list[Json]:
     hosts = {host for host, _ in other}
     return [
-        {"host": host, "mode": mode, "entries": len(timings.rows), "whole_host": host not in hosts}
+        {
+            "host": host,
+            "mode": mode,
+            "entries": len(timings.rows),
+            "timings": sum(row.status == PASSED for row in timings.rows),
+            "whole_host": host not in hosts,
+        }
         for (host, mode), timings in sorted(side.items())
         if (host, mode) not in other
     ]
-
-
-def _problems(old: Facts, new: Facts) -> dict[str, list[Json]]:
-    problems: dict[str, list[Json]] = {"added": [], "removed": [], "changed": []}
-    for path in sorted(old.keys() | new.keys(), key=lambda path: problem_order(*path.split("/"))):
-        kind = "added" if path not in old else "changed" if path in new else "removed"
-        problems[kind].append(
-            {
-                "problem": path,
-                "old_shapes": _shapes(old.get(path)),
-                "new_shapes": _shapes(new.get(path)),
-            }
-        )
-    gone, came = ([each["problem"] for each in problems[kind]] for kind in ("removed", "added"))
-    problems["renamed"] = [
-        {"old": a, "new": b, "old_shapes": _shapes(old[a]), "new_shapes": _shapes(new[b])}
-        for a, b in renames(gone, came).items()
-    ]
-    return problems
-
-
-def _shapes(facts: Problem | str | None) -> str | None:
-    return facts.shapes() if isinstance(facts, Problem) else None

@@ -1,34 +1,22 @@
 """The `kbetl` command. It parses, calls the API and prints."""
 
 import gc
-import io
 import sys
-
-import click
-
-from etl.cli import analyses, loads, store
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="kernelbench-etl")
-def kbetl() -> None:
-    """KernelBench's PyTorch timings as canonical KernelIndex manifests.
-
-    Try `kbetl ingest --source sample`, which works offline.
-    """
-
-
-for command in (*loads.COMMANDS, *store.COMMANDS, *analyses.COMMANDS):
-    kbetl.add_command(command)
 
 
 def main() -> None:
     # Syntax trees and JSON hold no cycles, so frequent collections would only walk them again.
     gc.set_threshold(500_000)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        # Imported here, so that Ctrl-C while it loads is answered like any other.
+        from etl.cli.group import kbetl
+        from etl.cli.output import buffer_stdout
+
+        buffer_stdout()
         kbetl(prog_name="kbetl")
+    except KeyboardInterrupt:
+        print("error: interrupted", file=sys.stderr)
+        sys.exit(130)
     finally:
         # Spares the last collection at exit.
         gc.freeze()

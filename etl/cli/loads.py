@@ -1,5 +1,7 @@
 """ingest, backfill and hosts."""
 
+import textwrap
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
 from typing import Any
@@ -7,21 +9,31 @@ from typing import Any
 import click
 
 import etl
-from etl.cli.options import Command, json_option, source_options, store_option, together
+from etl.cli.options import (
+    Command,
+    fail,
+    failure,
+    json_option,
+    source_options,
+    stated_options,
+    store_option,
+    together,
+)
 from etl.cli.output import print_json, print_table, say, warn
 from etl.cli.progress import ShownProgress
 from etl.errors import InputError, LoadError, TryLaterError
+from etl.models import Json
 from etl.modes import short_mode
 from etl.results import LoadReport
-from etl.text import count, problem_order
+from etl.text import count, problem_order, shorten
 
 _LISTED = 12
+_WIDTH = 100
 
 _load_options = together(
-    click.option("--hardware", metavar="GPU", help="The GPU, for entries that name none."),
-    click.option("--precision", metavar="P", help="fp16, bf16, fp32 or fp64, where unstated."),
+    stated_options,
     click.option("--dry-run", is_flag=True, help="Do everything but write."),
-    click.option("--strict", is_flag=True, help="On any rejected row, write nothing and exit 3."),
+    click.option("--strict", is_flag=True, help="On a rejected or doubted row, exit 3."),
     json_option,
     store_option,
     source_options,
@@ -32,16 +44,16 @@ _load_options = together(
 @click.option("--ref", help="Load exactly this commit or branch.")
 @click.option("--host", "hosts", multiple=True, help="Only this host; or the host of --file.")
 @click.option("--mode", "modes", multiple=True, help="Only this mode; or the mode of --file.")
-@click.option("--file", metavar="F", help="Your own timing file, in place of the source's.")
+@click.option("--file", metavar="F", help="Your own timing file, or your host's folder.")
 @click.option("--torch-version", metavar="V", help="The PyTorch that was timed.")
 @click.option("--cuda-version", metavar="V", help="The CUDA toolkit that was timed.")
 @click.option("--observed-at", metavar="DATE", help="When; by default the file's time.")
 @_load_options
 def ingest(as_json: bool, **options: Any) -> None:
-    """Load the timings of one commit, or your own timing file.
+    """Load the newest timings, one commit's, or your own.
 
-    Without --ref it takes the newest commit that touched the timings, and loads nothing if the
-    store has those same files and modules.
+    Without --ref it takes the newest commit that touched the timings or the problems, and loads
+    nothing if the store has those same files and modules.
     """
     _load(etl.ingest, options, as_json)
 
@@ -56,8 +68,8 @@ def ingest(as_json: bool, **options: Any) -> None:
 def backfill(as_json: bool, **options: Any) -> None:
     """Load a host's timings from all of history.
 
-    Each version of each file is loaded at the commit that wrote it. Batches are committed one by
-    one, so running it again resumes.
+    Each version of each file is loaded with the problems that it timed. Batches are committed as
+    it goes, so running it again resumes.
     """
     _load(etl.backfill, options, as_json)
 
@@ -72,23 +84,41 @@ def hosts(as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(found)
     else:
-        print_table(
-            ("host", "GPUs", "modes", "first", "last", "upstream", "stored"),
-            (
-                (
-                    host["host"],
-                    ", ".join(gpu.removeprefix("NVIDIA ") for gpu in host["gpus"]),
-                    ", ".join(map(short_mode, host["modes"])),
-                    (host["first"] or "unknown")[:10],
-                    (host["last"] or "unknown")[:10],
-                    "yes" if host["upstream"] else "deleted",
-                    f"{host['versions_stored']} of {host['versions']}",
-                )
-                for host in found
-            ),
-        )
+        _print_hosts(found)
     if errors:
-        raise InputError("; ".join(errors))
+        fail(InputError("; ".join(errors)))
+
+
+def _print_hosts(hosts: list[Json]) -> None:
+    header = "host", "GPUs", "modes", "first", "last", "upstream", "stored", "current"
+    lines = list(map(_host_line, hosts))
+    widths = [max(map(len, column)) + 2 for column in zip(header, *lines, strict=True)]
+    room = max(_WIDTH - sum(widths) + widths[1], len(header[1]))
+    print_table(header, ([name, shorten(gpus, room), *rest] for name, gpus, *rest in lines))
+    by_modes = defaultdict(list)
+    for host in hosts:
+        by_modes[", ".join(map(short_mode, host["modes"]))].append(host["host"])
+    for modes, names in by_modes.items():
+        say()
+        for text, indent in ((f"Modes of {', '.join(names)}:", ""), (modes, "  ")):
+            for line in textwrap.wrap(
+                text, _WIDTH - 2, break_on_hyphens=False, break_long_words=False
+            ):
+                say(indent + line)
+
+
+def _host_line(host: Json) -> tuple[str, ...]:
+    gpus = [gpu.removeprefix("NVIDIA ") for gpu in host["gpus"]]
+    return (
+        host["host"],
+        gpus[0] + f" +{len(gpus) - 1}" * (len(gpus) > 1) if gpus else "",
+        str(len(host["modes"])),
+        (host["first"] or "unknown")[:10],
+        (host["last"] or "unknown")[:10],
+        "yes" if host["upstream"] else "deleted",
+        f"{host['versions_stored']} of {host['versions']}",
+        f"{host['current']:,} of {host['timings']:,}",
+    )
 
 
 def _load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: bool) -> None:
@@ -97,20 +127,20 @@ def _load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: boo
         with closing(progress):
             report = load(progress=progress, **options)
     except LoadError as error:
-        _print_report(error.report, as_json)
-        raise
+        _print_report(error.report, as_json, failure(str(error), error))
+        fail(error)
     except TryLaterError as error:
         if not progress.batches:
             raise
         kept = count(progress.batches, "batch", "batches")
         raise type(error)(f"{error}; {kept} stored, and the same command resumes") from error
-    _print_report(report, as_json)
+    _print_report(report, as_json, {})
 
 
-def _print_report(report: LoadReport, as_json: bool) -> None:
+def _print_report(report: LoadReport, as_json: bool, failed: Json) -> None:
     warn(*report.warnings)
     if as_json:
-        print_json(report.to_dict())
+        print_json(report.to_dict() | failed)
         return
     new, existing = report.batches["new"], report.batches["existing"]
     commits = {batch["commit"] for batch in report.loaded} or {report.commit}
@@ -122,7 +152,8 @@ def _print_report(report: LoadReport, as_json: bool) -> None:
     else:
         verb = "Would load" if report.dry_run else "Loaded"
         say(f"{verb} {count(new, 'batch', 'batches')} from {source}{f'; {had}' * bool(existing)}.")
-        say(", ".join(f"{n:,} {name}" for name, n in report.counts.items()) + ".")
+        counts = report.counts | ({"doubted": report.doubted} if report.doubted else {})
+        say(", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
         _print_batches(report)
         _print_stale(report)
     if report.origin == "sample":
@@ -140,6 +171,8 @@ def _print_batches(report: LoadReport) -> None:
             when = f"by {batch['measured_at'][:10]} ({batch['measured_commit'][:7]})"
         elif batch["measured_at"]:
             when = f"at {batch['measured_at']}"
+        if batch["timed_by"] == "inferred":
+            when += f", inferred to have timed {(batch['timed_commit'] or 'the folder')[:7]}"
         say(f"  {batch['batch'][:8]}  {batch['host']}/{batch['mode']}, measured {when}")
 
 
@@ -154,7 +187,5 @@ def _print_stale(report: LoadReport) -> None:
         say(f"  {problem} on {', '.join(report.stale[problem])}")
     if len(problems) > _LISTED:
         say(f"  and {count(len(problems) - _LISTED, 'more problem')}")
-    say("`kbetl backfill HOST` loads these timings with the code that was timed.")
-
-
-COMMANDS = ingest, backfill, hosts
+    for line in report.advice:
+        say(line)

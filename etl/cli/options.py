@@ -1,16 +1,19 @@
 """Options that several commands share, and what every command does with an error."""
 
+import sys
 import traceback
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any, NoReturn, TypeVar
 
 import click
 
 from etl import defaults
-from etl.cli.output import complain
+from etl.cli.output import complain, print_json
 from etl.errors import KbetlError, UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
+_WANTS_JSON = "kbetl.json"
 
 
 class Command(click.Command):
@@ -21,11 +24,30 @@ class Command(click.Command):
         debug = click.Option(["--debug"], is_flag=True, help="Show a traceback on an error.")
         self.params.append(debug)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = " ".join(args).replace("--format=", "--format ")
+        ctx.meta[_WANTS_JSON] = "--json" in args or " --format json " in f" {words} "
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            _print_failure(ctx, error.format_message(), UsageError())
+            raise
+
     def invoke(self, ctx: click.Context) -> Any:
         debug = ctx.params.pop("debug")
         try:
             # An unset shell variable must not quietly mean the default.
-            for name in ("ref", "old", "new", "since", "until", "commit", "store"):
+            for name in (
+                "ref",
+                "old",
+                "new",
+                "since",
+                "until",
+                "commit",
+                "store",
+                "file",
+                "output",
+            ):
                 if ctx.params.get(name) == "":
                     raise UsageError(f"the {name} that was given is empty")
             return super().invoke(ctx)
@@ -37,8 +59,30 @@ class Command(click.Command):
         except Exception as error:
             if debug:
                 traceback.print_exc()
-            complain(_explain(error))
-            ctx.exit(error.exit_code if isinstance(error, KbetlError) else 1)
+            complain(message := _explain(error))
+            _print_failure(ctx, message, error)
+            ctx.exit(_exit_code(error))
+
+
+def fail(error: KbetlError) -> NoReturn:
+    """For a command that has printed its result, which under --json tells of the failure."""
+    complain(str(error))
+    sys.exit(error.exit_code)
+
+
+def failure(message: str, error: Exception) -> dict[str, object]:
+    return {"error": message, "type": type(error).__name__, "exit_code": _exit_code(error)}
+
+
+def _print_failure(ctx: click.Context, message: str, error: Exception) -> None:
+    if ctx.meta[_WANTS_JSON]:
+        # The failure may be that of stdout itself.
+        with suppress(OSError):
+            print_json(failure(message, error))
+
+
+def _exit_code(error: Exception) -> int:
+    return error.exit_code if isinstance(error, KbetlError) else 1
 
 
 def _explain(error: Exception) -> str:
@@ -72,12 +116,22 @@ def _setting(name: str, metavar: str, default: object, text: str) -> Callable[[F
 
 store_option = together(_setting("store", "DIR", defaults.STORE, "The store's folder."))
 source_options = together(
-    _setting("source", "S", defaults.UPSTREAM, "owner/repo, its URL, a clone, a folder or sample."),
+    _setting(
+        "source",
+        "S",
+        None,
+        "owner/repo, its URL, a clone, a folder or sample. "
+        f"Default: the checkout that your files lie in, else {defaults.UPSTREAM}.",
+    ),
     _setting("repo", "OWNER/REPO", defaults.UPSTREAM, "What the manifests of a clone cite."),
     _setting("root", "PATH", "", "Where the tree lies below the source's top."),
     _setting("api-url", "URL", defaults.API_URL, "GitHub's API."),
     _setting("max-wait", "SECONDS", defaults.MAX_WAIT, "The longest total wait for GitHub."),
     _setting("timeout", "SECONDS", defaults.TIMEOUT, "When a request counts as stalled."),
+)
+stated_options = together(
+    click.option("--hardware", metavar="GPU", help="The GPU, for entries that name none."),
+    click.option("--precision", metavar="P", help="fp16, bf16, fp32 or fp64, where unstated."),
 )
 json_option = together(click.option("--json", "as_json", is_flag=True, help="Print JSON."))
 output_option = together(

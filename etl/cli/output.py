@@ -1,6 +1,8 @@
 """Printing. Results go to stdout and all else to stderr, with control characters spelled out."""
 
+import io
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +14,17 @@ import click
 from etl.files import output_file
 from etl.text import printable
 
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def buffer_stdout() -> None:
+    """Under PYTHONUNBUFFERED nothing takes up the rest of a short write, so it would be lost."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if isinstance(sys.stdout.buffer, io.RawIOBase):
+            descriptor, encoding = sys.stdout.fileno(), sys.stdout.encoding
+            sys.stdout = open(descriptor, "w", encoding=encoding, closefd=False)  # noqa: SIM115
+        sys.stdout.reconfigure(errors="backslashreplace")
+
 
 def say(line: str = "") -> None:
     click.echo(printable(line))
@@ -21,8 +34,8 @@ def note(line: str) -> None:
     click.echo(printable(line), err=True)
 
 
-def warn(*messages: str | None) -> None:
-    for message in filter(None, messages):
+def warn(*messages: str) -> None:
+    for message in messages:
         note(f"warning: {message}")
 
 
@@ -34,20 +47,12 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    columns = (Column(name, overflow="fold") for name in header)
-    table = Table(*columns, box=None, pad_edge=False, show_header=any(header))
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    # A pipe has no width, and a name folded across lines cannot be searched for.
-    console = Console(width=None if sys.stdout.isatty() else 1000)
-    with console.capture() as capture:
-        console.print(table)
-    click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: str = "") -> None:
+    """Nothing is folded, since a name that is split across lines cannot be searched for."""
+    lines = [list(map(printable, row)) for row in ([header] if any(header) else []) + [*rows]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo(indent + "  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 @contextmanager
@@ -56,6 +61,10 @@ def opened(output: str | None) -> Iterator[BinaryIO]:
     if output and output != "-":
         with output_file(Path(output)) as file:
             yield file
+    elif sys.stdout.isatty():
+        yield (text := io.BytesIO())
+        shown = text.getvalue().decode(errors="backslashreplace")
+        click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", shown), nl=False)
     else:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

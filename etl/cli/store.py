@@ -1,38 +1,64 @@
 """show, export, verify, rebuild and remove: the commands that need only the store."""
 
+import shlex
 import sys
+from itertools import groupby
 from typing import Any
 
 import click
 
 import etl
-from etl.cli.options import Command, filter_options, json_option, output_option, store_option
+from etl.cli.options import Command, fail, filter_options, json_option, output_option, store_option
 from etl.cli.output import complain, note, opened, print_json, print_table, say, warn
-from etl.cli.page import page
+from etl.cli.pages import print_problem, print_run
 from etl.defaults import EXPORT_FORMATS
 from etl.errors import KbetlError, StoreError, UsageError
 from etl.models import Json
+from etl.modes import short_mode
 from etl.text import count
 
 _LISTED = 20
 
 
 @click.command(cls=Command)
-@click.argument("run_id", metavar="ID")
-@click.option("--commit", help="The run at this commit, rather than the newest.")
-@click.option("--origin", help="The run from this origin.")
+@filter_options
 @json_option
 @store_option
-def show(run_id: str, commit: str | None, origin: str | None, as_json: bool, store: str) -> None:
-    """Show one run, by external id, name or digest prefix."""
-    run = etl.show(run_id, store=store, commit=commit, origin=origin)
-    warn(*run.warnings)
+def status(as_json: bool, **options: Any) -> None:
+    """List the batches that the store holds."""
+    result = etl.status(**options)
+    warn(*result.warnings)
     if as_json:
-        print_json(run.record)
+        print_json(result._asdict())
+        return
+    rows = sum(sum(b["counts"].values()) - b["counts"]["stale"] for b in result.batches)
+    held = f"{count(len(result.batches), 'batch', 'batches')}, {count(rows, 'row')}"
+    say(f"{options['store']} has format {result.format}: {held}.")
+    if result.batches:
+        _print_batches(result.batches)
+
+
+@click.command(cls=Command)
+@click.argument("name", metavar="PROBLEM|RUN")
+@click.option("--commit", help="Only at this commit; for a run, rather than the newest.")
+@click.option("--origin", help="Only from this origin.")
+@json_option
+@store_option
+def show(as_json: bool, **options: Any) -> None:
+    """Show every measurement of a problem, or one run.
+
+    A PROBLEM is level1/19, 19_ReLU or its file's name. A RUN is HOST/MODE/LEVEL/PROBLEM, a run's
+    name or the start of its digest.
+    """
+    found = etl.show(**options)
+    warn(*found.warnings)
+    if as_json:
+        print_json(found.record if isinstance(found, etl.Run) else found._asdict())
+    elif isinstance(found, etl.Run):
+        print_run(found)
     else:
-        say(run.record["run"]["metadata"]["title"])
-        print_table(("", ""), page(run))
-    for other in run.others:
+        print_problem(found)
+    for other in found.others if isinstance(found, etl.Run) else ():
         at = f" at {other['commit'][:7]}" if other["commit"] else ""
         note(f"also: {other['run_digest'][7:19]}, {other['host']} from {other['origin']}{at}")
 
@@ -44,25 +70,32 @@ def show(run_id: str, commit: str | None, origin: str | None, as_json: bool, sto
     type=click.Choice(EXPORT_FORMATS),
     default="jsonl",
     show_default=True,
-    help="Records, one KernelIndex submission, or the row table.",
+    help="Records, a submission, parts for KernelIndex, the row table, or a timing file.",
 )
 @output_option
 @filter_options
 @click.option("--distinct", is_flag=True, help="One row for each measurement.")
 @store_option
 def export(form: str, output: str | None, **options: Any) -> None:
-    """Write records, a submission or the row table."""
-    if form == "parquet" and not output and sys.stdout.isatty():
+    """Write records, submissions, the row table or a baseline."""
+    to_stdout = output in (None, "-")
+    if form == "parquet" and to_stdout and sys.stdout.isatty():
         raise UsageError("Parquet is binary: pass -o FILE")
-    with opened(output) as file:
-        warn(*etl.export(file, form, **options).warnings)
+    if output and not to_stdout:
+        result = etl.export(output, form, **options)
+    else:
+        with opened(None) as file:
+            result = etl.export(file, form, **options)
+    warn(*result.warnings)
+    if form == "kernelindex":
+        say(f"Wrote {count(len(result.files), 'part')} to {output}.")
 
 
 @click.command(cls=Command)
 @json_option
 @store_option
 def verify(as_json: bool, store: str) -> None:
-    """Check every digest, reference and stored upstream file, offline."""
+    """Check every digest, reference and stored file, offline."""
     result = etl.verify(store)
     warn(*result.warnings)
     if as_json:
@@ -73,15 +106,17 @@ def verify(as_json: bool, store: str) -> None:
         for problem in result.problems:
             say(problem)
     if result.problems:
-        raise StoreError(f"{count(len(result.problems), 'fault')} in {store}; run `kbetl rebuild`")
+        rebuild = shlex.join(["kbetl", "rebuild", "--store", store])
+        fail(StoreError(f"{count(len(result.problems), 'fault')} in {store}; run `{rebuild}`"))
 
 
 @click.command(cls=Command)
 @json_option
 @store_option
 def rebuild(as_json: bool, store: str) -> None:
-    """Repair or update the store from its own upstream bytes, offline."""
+    """Repair or update the store from its own bytes, offline."""
     result = etl.rebuild(store)
+    warn(*result.warnings)
     if as_json:
         print_json(result._asdict())
     else:
@@ -109,10 +144,10 @@ def rebuild(as_json: bool, store: str) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @store_option
 def remove(yes: bool, **options: Any) -> None:
-    """Take batches out of the store, after listing them and asking."""
+    """Take batches out, after listing them and asking."""
 
     def confirm(batches: list[Json]) -> bool:
-        print_table(("batch", "origin", "file", "measured", "passed"), map(_batch_line, batches))
+        _print_batches(batches)
         try:
             return yes or click.confirm(
                 f"Remove {count(len(batches), 'batch', 'batches')}?", err=True
@@ -120,15 +155,23 @@ def remove(yes: bool, **options: Any) -> None:
         except click.Abort:
             return False
 
-    if not (removed := etl.remove(confirm=confirm, **options)):
+    removed, warnings = etl.remove(confirm=confirm, **options)
+    warn(*warnings)
+    if not removed:
         raise KbetlError("nothing was removed; --yes removes without asking")
     say(f"Removed {count(len(removed), 'batch', 'batches')}.")
 
 
+def _print_batches(batches: list[Json]) -> None:
+    for origin, own in groupby(batches, key=lambda batch: (batch["origin"], batch["root"])):
+        say(" below ".join(filter(None, origin)))
+        print_table(("batch", "file", "measured", "rows"), map(_batch_line, own), "  ")
+
+
 def _batch_line(batch: Json) -> tuple[str, ...]:
     at = f" at {batch['commit'][:7]}" if batch["commit"] else ""
-    file, passed = f"{batch['host']}/{batch['mode']}{at}", f"{batch['counts']['passed']:,}"
-    return batch["batch"], batch["origin"], file, (batch["measured_at"] or "")[:19], passed
-
-
-COMMANDS = show, export, verify, rebuild, remove
+    counts = batch["counts"] | {"doubted": batch["doubted"]}
+    rows = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n or name == "passed")
+    file = f"{batch['host']}/{short_mode(batch['mode'])}{at}"
+    date = (batch["measured_at"] or "unknown")[: 10 if batch["measured_commit"] else 16]
+    return batch["batch"], file, date, rows

@@ -1,19 +1,25 @@
 """A git clone, read from its objects with plumbing commands."""
 
 import os
+import re
+import shlex
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from etl import limits
-from etl.canonical import blob_id
+from etl.canonical import has_blob_id
 from etl.dates import from_epoch
 from etl.errors import SourceError, UnknownRefError
-from etl.fetch.source import Source
+from etl.fetch.source import Listing, Source
 from etl.models import Commit
+from etl.text import count
 
+_OLDEST_GIT = 2, 24
+_TREE = "40000"
+_REMEMBERED_TREES = 512
 # Set inside git hooks, where they would point our commands at another repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
@@ -25,24 +31,43 @@ def git_directory(path: Path) -> Path | None:
 
 
 class Clone(Source):
-    def __init__(self, path: Path, git_dir: Path, repository: str) -> None:
+    def __init__(self, path: Path, git_dir: Path, repository: str, say: Callable[[str], None]):
         self.name = str(path)
         self.origin = self.repository = repository
+        self.work_tree = None if git_dir == path else path
+        self._say = say
         self._command = ["git", f"--git-dir={git_dir}", "--no-replace-objects"]
         self._environment = {k: v for k, v in os.environ.items() if k not in _INHERITED}
         self._environment["GIT_LITERAL_PATHSPECS"] = "1"
+        self._seen: dict[str, Commit] = {}
+        # Neighbouring commits share most of their folders.
+        self._entries = lru_cache(maxsize=_REMEMBERED_TREES)(self._read_tree)
+        self._check_version()
+        settings = self._git("config", "--list", "-z").decode(errors="replace").split("\0")
+        self._settings = {key: value for key, _, value in (s.partition("\n") for s in settings)}
+        self._promisor = self._find_promisor()
+        self.is_remote = self._promisor is not None
+
+    def remotes(self) -> dict[str, str]:
+        return self._of_remotes("url")
 
     def resolve(self, ref: str | None) -> Commit:
+        if ref in self._seen:
+            return self._seen[ref]
         # An ordinary clone has every branch but one only as origin/<name>.
         for name in [ref, f"refs/remotes/origin/{ref}"] if ref else ["HEAD"]:
             with suppress(SourceError):
                 # rev-list would take a range, and answer with its end.
                 if ".." not in name and not name.startswith("^"):
-                    return self._commits("-1", "--end-of-options", f"{name}^{{commit}}", "--")[0]
+                    return self._commits("-2", "--end-of-options", f"{name}^{{commit}}", "--")[0]
         self._git("rev-parse", "--git-dir")
         if ref is None:
             raise SourceError(f"{self.name}: its default branch has no commits; pass --ref")
         raise UnknownRefError(f"unknown ref '{ref}' in {self.name}")
+
+    def merge_base(self, a: Commit, b: Commit) -> Commit | None:
+        found = self._git("merge-base", a.sha, b.sha, fine=1).decode().strip()
+        return self.resolve(found) if found else None
 
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         try:
@@ -52,32 +77,50 @@ class Clone(Source):
             raise
         yield from commits
 
-    def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
-        listing = self._git("ls-tree", "-rz", "--full-tree", commit.tree, "--", *paths)
-        files = {}
-        for line in listing.decode(errors="backslashreplace").split("\0")[:-1]:
-            about, _, path = line.partition("\t")
-            _, kind, blob = about.split()
-            if kind == "blob":
-                files[path] = blob
-        return files
+    def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
+        listing, pending = Listing({}, {}), [("", commit.tree, not paths)]
+        while pending:
+            folder, tree, is_wanted = pending.pop()
+            for mode, name, child in self._entries(tree):
+                path = folder + name
+                inside = is_wanted or path in paths
+                if mode != _TREE and inside:
+                    listing.add(path, mode, child)
+                elif mode == _TREE and (inside or any(p.startswith(f"{path}/") for p in paths)):
+                    pending.append((f"{path}/", child, inside))
+        return listing
 
-    def paths(self, commit: Commit) -> list[str]:
-        return list(self.tree(commit, ()))
+    def overview(self, commit: Commit) -> Listing:
+        return self.tree(commit, ())
+
+    def prefetch(
+        self, commit: Commit, needed: Mapping[str, str], beside: Mapping[str, str]
+    ) -> None:
+        """Left to itself, a blobless clone would fetch each file on its own, in silence."""
+        if not (self._promisor and needed):
+            return
+        objects = self._git("rev-list", "--objects", "--missing=print", commit.tree).split(b"\n")
+        missing = {line[1:].decode() for line in objects if line.startswith(b"?")}
+        if missing.isdisjoint(needed.values()):
+            return
+        wanted = sorted(missing.intersection([*needed.values(), *beside.values()]))
+        self._say(
+            f"fetching {count(len(wanted), 'file')} that {self.name} lacks at {commit.sha[:7]}"
+        )
+        quietly = "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no"
+        fetch = "-c", "fetch.negotiationAlgorithm=noop", "fetch", *quietly, "--filter=blob:none"
+        try:
+            self._git(*fetch, "--stdin", "--", self._promisor, feed="\n".join(wanted))
+        except SourceError as error:
+            raise SourceError(f"{error}; {self._completion(self._promisor)}") from None
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
-        requests, answers = self._objects.stdin, self._objects.stdout
-        assert requests
-        assert answers
-        os.write(requests.fileno(), f"{blob}\n".encode())
-        header = answers.readline().split()
-        if len(header) != 3:
+        if (size := self._ask(blob)) is None:
             raise SourceError(f"{self.name} lacks the content of {path} at {commit.sha[:7]}")
-        if (size := int(header[2])) > limits.size_limit(path):
+        if size > limits.size_limit(path):
             self.close()  # Quicker than reading past it.
             return None
-        data = answers.read(size + 1)[:size]
-        if blob_id(data) != blob:
+        if not has_blob_id(data := self._answer(size), blob):
             raise SourceError(f"{self.name}: {path} does not match its blob id; run git fsck")
         return data
 
@@ -99,25 +142,73 @@ class Clone(Source):
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=self._environment
         )
 
-    def _commits(self, *arguments: str) -> list[Commit]:
-        lines = self._git("rev-list", "--format=%H %ct %T %P", *arguments).decode().splitlines()
-        fields = (line.split() for line in lines if not line.startswith("commit "))
-        return [
-            Commit(sha, from_epoch(int(date)), tuple(parents), tree)
-            for sha, date, tree, *parents in fields
-        ]
+    def _ask(self, name: str) -> int | None:
+        """The size of an object, which `_answer` then reads."""
+        assert self._objects.stdin
+        assert self._objects.stdout
+        os.write(self._objects.stdin.fileno(), f"{name}\n".encode())
+        header = self._objects.stdout.readline().split()
+        return int(header[2]) if len(header) == 3 else None
 
-    def _git(self, *arguments: str) -> bytes:
+    def _answer(self, size: int) -> bytes:
+        assert self._objects.stdout
+        return self._objects.stdout.read(size + 1)[:size]
+
+    def _read_tree(self, tree: str) -> list[tuple[str, str, str]]:
+        """git keeps each entry as its mode, a space, its name, a NUL and its id in binary."""
+        if (size := self._ask(tree)) is None:
+            raise SourceError(f"{self.name} lacks tree {tree[:7]}; run git fsck")
+        entries = re.findall(
+            rb"(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), self._answer(size), re.S
+        )
+        return [(m.decode(), n.decode(errors="backslashreplace"), i.hex()) for m, n, i in entries]
+
+    def _check_version(self) -> None:
+        found = re.search(r"(\d+)\.(\d+)", self._git("--version").decode(errors="replace"))
+        if found and (int(found[1]), int(found[2])) < _OLDEST_GIT:
+            needed = ".".join(map(str, _OLDEST_GIT))
+            raise SourceError(
+                f"reading a clone needs git {needed} or later, and this is {found[0]}"
+            )
+
+    def _of_remotes(self, setting: str) -> dict[str, str]:
+        names = (
+            (re.fullmatch(rf"remote\.(.+)\.{setting}", k), v) for k, v in self._settings.items()
+        )
+        return {name[1]: value for name, value in names if name}
+
+    def _find_promisor(self) -> str | None:
+        for remote, rule in self._of_remotes("partialclonefilter").items():
+            if "tree:" in rule:
+                raise SourceError(f"{self.name} is a treeless clone; {self._completion(remote)}")
+            return remote
+        return None
+
+    def _completion(self, remote: str) -> str:
+        git, name = f"git -C {shlex.quote(self.name)}", shlex.quote(remote)
+        unset = f"{git} config --unset remote.{name}.partialclonefilter"
+        return f"to make it a full clone, run `{unset} && {git} fetch --refetch {name}`"
+
+    def _commits(self, *arguments: str) -> list[Commit]:
+        output = self._git("rev-list", "--encoding=UTF-8", "--format=%H %ct %T %P", *arguments)
+        lines = (line for line in output.decode().splitlines() if not line.startswith("commit "))
+        commits = [
+            Commit(sha, from_epoch(int(date)), tuple(parents), tree)
+            for sha, date, tree, *parents in map(str.split, lines)
+        ]
+        self._seen.update((commit.sha, commit) for commit in commits)
+        return commits
+
+    def _git(self, *arguments: str, feed: str = "", fine: int = 0) -> bytes:
+        """`fine` is an exit code that is an answer, not a failure."""
+        command = [*self._command, *arguments]
         try:
             done = subprocess.run(
-                [*self._command, *arguments],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                env=self._environment,
+                command, input=feed.encode(), capture_output=True, env=self._environment
             )
         except FileNotFoundError:
             raise SourceError(f"{self.name} is a git clone, but git is not installed") from None
-        if done.returncode:
+        if done.returncode not in (0, fine):
             cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
             raise SourceError(f"cannot read the clone {self.name}: {cause}")
         return done.stdout

@@ -8,7 +8,7 @@ from etl import limits
 from etl.canonical import blob_id
 from etl.dates import from_epoch
 from etl.errors import SourceError, UnknownRefError
-from etl.fetch.source import Source
+from etl.fetch.source import Listing, Source
 from etl.models import FOLDER, Commit
 from etl.text import well_formed
 
@@ -50,14 +50,15 @@ class Folder(Source):
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         yield self.resolve(sha)
 
-    def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
+    def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
         found = {self._name(file): file for top in paths for file in _walk(self._top / top)}
         self._files |= found
-        return {name: self._blob(name)[0] for name in sorted(found)}
+        return Listing({name: self._blob(name)[0] for name in sorted(found)}, {})
 
-    def paths(self, commit: Commit) -> list[str]:
+    def overview(self, commit: Commit) -> Listing:
         patterns = ("*/" * depth + "KernelBench/level*/*.py" for depth in range(4))
-        return [self._name(file) for pattern in patterns for file in self._top.glob(pattern)]
+        found = (file for pattern in patterns for file in self._top.glob(pattern))
+        return Listing(dict.fromkeys(map(self._name, found), ""), {})
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
         found, data = self._blob(path)

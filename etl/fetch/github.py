@@ -15,26 +15,31 @@ from etl.dates import instant
 from etl.errors import NetworkError, SourceError, UnknownRefError
 from etl.fetch.api import Api, NotFoundError
 from etl.fetch.archive import read_archive
-from etl.fetch.source import Source, is_below
+from etl.fetch.source import Listing, Source, is_below
 from etl.fetch.transfer import Answer
 from etl.models import Commit
 from etl.text import well_formed
 
 T = TypeVar("T")
 
+_NEEDS_TOKEN = "(a private one needs GITHUB_TOKEN)"
 
-class _Listing(NamedTuple):
-    files: dict[str, str]
+
+class _Tree(NamedTuple):
+    found: Listing
     folders: dict[str, str]
     truncated: bool
 
 
 class GitHub(Source):
+    is_remote = is_metered = True
+
     def __init__(self, repository: str, api: Api) -> None:
         self.name = self.origin = self.repository = repository
         self._api = api
         self._url = f"{api.url}/repos/{repository}"
         self._oversized: set[str] = set()
+        self._seen: dict[str, Commit] = {}
         self._archived: set[str] = set()
         self._held: dict[str, bytes | None] = {}
 
@@ -42,18 +47,36 @@ class GitHub(Source):
         self._api.close()
 
     def resolve(self, ref: str | None) -> Commit:
-        for commit in self._commits(ref, per_page="1"):
+        if ref in self._seen:
+            return self._seen[ref]
+        # Its parents are often wanted next, and come at no cost.
+        for commit in self._commits(ref, per_page="5"):
             return commit
         raise SourceError(f"{self.name} has no commits")
+
+    def merge_base(self, a: Commit, b: Commit) -> Commit | None:
+        def read(document: Any, response: httpx.Response) -> str:
+            return _sha(document["merge_base_commit"]["sha"])
+
+        try:
+            return self.resolve(
+                self._json(f"{self._url}/compare/{a.sha}...{b.sha}?per_page=1", read)
+            )
+        except NotFoundError:
+            return None
 
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         return self._commits(sha, path=path, per_page="100")
 
-    def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
-        return self._files(commit.tree, "", paths)
+    def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
+        listing = Listing({}, {})
+        for part in self._walk(commit.tree, "", paths):
+            for whole, found in zip(listing, part, strict=True):
+                whole.update(item for item in found.items() if is_below(item[0], paths))
+        return listing
 
-    def paths(self, commit: Commit) -> list[str]:
-        return list(self._listing(commit.tree, "", recursive=True).files)
+    def overview(self, commit: Commit) -> Listing:
+        return self._listing(commit.tree, "", recursive=True).found
 
     def prefetch(
         self, commit: Commit, needed: Mapping[str, str], beside: Mapping[str, str]
@@ -92,7 +115,8 @@ class GitHub(Source):
             except NotFoundError:
                 if seen:
                     raise
-                absent = f"no repository {self.name} (a private one needs GITHUB_TOKEN)"
+                private = "that the token may read" if self._api.has_token else _NEEDS_TOKEN
+                absent = f"no repository {self.name} {private}"
                 if ref:
                     raise UnknownRefError(f"unknown ref '{ref}', or GitHub has {absent}") from None
                 raise SourceError(f"GitHub has {absent}, and there is no such folder") from None
@@ -101,31 +125,32 @@ class GitHub(Source):
             if following and not fresh:
                 raise SourceError(f"GitHub's pages of {self.name}'s history run in a circle")
             seen.update(commit.sha for commit in fresh)
+            self._seen.update((commit.sha, commit) for commit in fresh)
             yield from fresh
             url = following
 
-    def _files(self, tree: str, prefix: str, paths: Sequence[str]) -> dict[str, str]:
-        listing = self._listing(tree, prefix, recursive=True)
-        if listing.truncated:
-            listing = self._listing(tree, prefix, recursive=False)
-            if listing.truncated:
+    def _walk(self, tree: str, prefix: str, paths: Sequence[str]) -> Iterator[Listing]:
+        found, folders, truncated = self._listing(tree, prefix, recursive=True)
+        if truncated:
+            found, folders, truncated = self._listing(tree, prefix, recursive=False)
+            if truncated:
                 raise SourceError(
                     f"GitHub cannot list all of {self.name}/{prefix}; clone it and pass --source"
                 )
-            for folder, subtree in listing.folders.items():
+            for folder, subtree in folders.items():
                 if is_below(folder, paths) or any(is_below(path, [folder]) for path in paths):
-                    listing.files.update(self._files(subtree, folder + "/", paths))
-        return {path: blob for path, blob in listing.files.items() if is_below(path, paths)}
+                    yield from self._walk(subtree, folder + "/", paths)
+        yield found
 
-    def _listing(self, tree: str, prefix: str, *, recursive: bool) -> _Listing:
-        def read(document: Any, response: httpx.Response) -> _Listing:
-            listing = _Listing({}, {}, bool(document.get("truncated")))
+    def _listing(self, tree: str, prefix: str, *, recursive: bool) -> _Tree:
+        def read(document: Any, response: httpx.Response) -> _Tree:
+            listing = _Tree(Listing({}, {}), {}, bool(document.get("truncated")))
             for item in document["tree"]:
                 path, sha = prefix + item["path"], _sha(item["sha"])
                 if item["type"] == "tree":
                     listing.folders[path] = sha
-                elif item["type"] == "blob":
-                    listing.files[path] = sha
+                else:
+                    listing.found.add(path, item.get("mode", ""), sha)
                     if item.get("size", 0) > limits.size_limit(path):
                         self._oversized.add(f"{sha} {path}")
             return listing

@@ -1,91 +1,86 @@
 """Which commit wrote which version of a timing file, found from trees alone."""
 
-from collections.abc import Iterable, Iterator
-from itertools import count, takewhile
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from etl.fetch.release import Releases
-from etl.models import Commit, Snapshot, TimingPath
+from etl.models import Commit, TimingPath
 
 
-class Step(NamedTuple):
-    """A commit that touched the timing folder, with the versions that it wrote."""
+class Version(NamedTuple):
+    """A timing file as one commit wrote it. A higher position is earlier in history."""
 
-    snapshot: Snapshot
-    written: dict[TimingPath, str]
-    cut_off: bool
-    """A shallow clone ends here, so older commits may be the true writers."""
+    position: int
+    commit: Commit
+    path: TimingPath
+    blob: str
 
 
 class History:
-    """The commits that touched the timing folder, newest first.
-
-    Pages and trees are fetched only as far back as a caller looks.
-    """
+    """The commits that touched the timing folder, newest first. Trees are fetched on demand."""
 
     def __init__(self, releases: Releases, sha: str | None) -> None:
         self.releases = releases
-        self._log = releases.source.log(sha, releases.timing_folder)
-        self._listed: list[Commit] = []
-        self._by_sha: dict[str, Commit] = {}
-        self._first_merge: int | None = None
+        self.head = sha
+        self._written: dict[int, list[Version]] = {}
+        self.timings = lru_cache(maxsize=32)(releases.timings)
 
-    def commit(self, position: int) -> Commit | None:
-        while len(self._listed) <= position:
-            commit = next(self._log, None)
-            if commit is None:
-                return None
-            if self._first_merge is None and len(commit.parents) > 1:
-                self._first_merge = len(self._listed)
-            self._listed.append(commit)
-            self._by_sha[commit.sha] = commit
-        return self._listed[position]
+    @cached_property
+    def commits(self) -> list[Commit]:
+        return list(self.releases.source.log(self.head, self.releases.timing_folder))
 
-    def commits(self, start: int = 0) -> Iterator[Commit]:
-        for position in count(start):
-            if (commit := self.commit(position)) is None:
-                return
-            yield commit
+    @cached_property
+    def linear_length(self) -> int:
+        """Up to the first listed merge, the next commit listed is the one before."""
+        merges = (at for at, commit in enumerate(self.commits) if len(commit.parents) > 1)
+        return next(merges, len(self.commits))
 
-    def steps(self) -> Iterator[Step]:
-        return (self.step(position) for position, _ in enumerate(self.commits()))
+    def before(self, position: int) -> list[Commit]:
+        """The commits whose timing files this one inherited."""
+        if position < self.linear_length:
+            return self.commits[position + 1 : position + 2]
+        # From a merge on, the list interleaves branches, and only real parents can tell.
+        return list(map(self.releases.source.resolve, self.commits[position].parents))
 
-    def is_linear_to(self, position: int) -> bool:
-        return self._first_merge is None or position < self._first_merge
+    def written(self, position: int) -> list[Version]:
+        if position not in self._written:
+            commit = self.commits[position]
+            inherited = list(map(self.timings, self.before(position)))
+            self._written[position] = [
+                Version(position, commit, path, blob)
+                for path, blob in sorted(self.timings(commit).items())
+                if all(timings.get(path) != blob for timings in inherited)
+            ]
+        return self._written[position]
 
-    def step(self, position: int) -> Step:
-        older = self.commit(position + 1)
-        commit = self._listed[position]
-        # Up to the first listed merge, the next commit listed is the one before. From there on
-        # the list interleaves branches, and only the real parents can tell who wrote a file.
-        if self.is_linear_to(position):
-            before = [older] if older else []
-        else:
-            resolve = self.releases.source.resolve
-            before = [self._by_sha.get(sha) or resolve(sha) for sha in commit.parents]
-        inherited = [self.releases.snapshot(parent).timings for parent in before]
-        snapshot = self.releases.snapshot(commit)
-        written = {
-            path: blob
-            for path, blob in snapshot.timings.items()
-            if all(timings.get(path) != blob for timings in inherited)
-        }
-        return Step(snapshot, written, self.releases.source.is_cut_off(commit))
+    def remember(self, position: int, versions: list[Version]) -> None:
+        """What a commit wrote, from a caller who knows it already."""
+        self._written[position] = versions
 
-    def writers(self, snapshot: Snapshot, paths: Iterable[TimingPath]) -> dict[TimingPath, Step]:
-        """The step that wrote each of these files as the snapshot has them, where it is known."""
-        pending = {path: snapshot.timings[path] for path in paths}
-        found = {}
-        for step in self.steps():
-            for path, blob in step.written.items():
-                if pending.get(path) == blob and not step.cut_off:
-                    found[path] = step
-                    del pending[path]
-            if not pending:
-                break
+    def versions(self, start: int = 0) -> Iterator[Version]:
+        """Newest first."""
+        for position in range(start, len(self.commits)):
+            yield from self.written(position)
+
+    def writers(self, files: Mapping[TimingPath, str]) -> dict[TimingPath, Version]:
+        """The newest version of each path that has these bytes."""
+        found: dict[TimingPath, Version] = {}
+        for version in self.versions() if files else ():
+            if files.get(version.path) == version.blob:
+                found.setdefault(version.path, version)
+                if len(found) == len(files):
+                    break
         return found
 
-    def sequence(self, commit: Commit, position: int = 0) -> int:
-        """How many older commits share this one's date, as they do after a rebase."""
-        same_second = takewhile(lambda other: other.date == commit.date, self.commits(position))
-        return sum(other.sha != commit.sha for other in same_second)
+    def last_versions(self) -> dict[TimingPath, Version]:
+        """Of every file that there ever was. A merge may have discarded a newer one."""
+        last: dict[TimingPath, Version] = {}
+        final: dict[TimingPath, str] = {}
+        for position, commit in enumerate(self.commits):
+            if position == 0 or len(commit.parents) > 1:
+                final = self.timings(commit) | final
+            for version in self.written(position):
+                if final.get(version.path, version.blob) == version.blob:
+                    last.setdefault(version.path, version)
+        return last

@@ -8,7 +8,7 @@ import orjson
 from etl.canonical import blob_id
 from etl.errors import UnknownRefError
 from etl.fetch.folder import Folder
-from etl.fetch.source import Source
+from etl.fetch.source import Listing, Source
 from etl.models import SAMPLE, Commit
 
 NOTICE = "the sample's figures are made up: nobody measured them"
@@ -18,6 +18,10 @@ def _sample_directory() -> Path:
     package = Path(__file__).parents[1]
     installed = package / "sample_data"
     return installed if installed.is_dir() else package.parent / "fixtures" / "sample"
+
+
+def sample_results() -> Path:
+    return _sample_directory() / "eval_results.json"
 
 
 class Sample(Source):
@@ -45,11 +49,11 @@ class Sample(Source):
         newest = self.resolve(sha)
         return (commit for commit in reversed(self._commits.values()) if commit.date <= newest.date)
 
-    def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
+    def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
         return self._folders[commit.sha].tree(commit, paths)
 
-    def paths(self, commit: Commit) -> list[str]:
-        return self._folders[commit.sha].paths(commit)
+    def overview(self, commit: Commit) -> Listing:
+        return self._folders[commit.sha].overview(commit)
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
         return self._folders[commit.sha].blob(commit, path, blob)

@@ -2,8 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from etl.models import Commit
+
+_NO_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
+
+
+class Listing(NamedTuple):
+    """The blob id of each file, and what each path is that is no file."""
+
+    files: dict[str, str]
+    others: dict[str, str]
+
+    def add(self, path: str, mode: str, blob: str) -> None:
+        if mode in _NO_FILES:
+            self.others[path] = _NO_FILES[mode]
+        else:
+            self.files[path] = blob
 
 
 class Source(ABC):
@@ -14,6 +31,11 @@ class Source(ABC):
     origin: str
     repository: str | None = None
     """The `owner/repo` that manifests cite."""
+    work_tree: Path | None = None
+    is_remote = False
+    """Whether files come from elsewhere, so that it pays to ask for many at once."""
+    is_metered = False
+    """Whether each question counts against a rate limit."""
 
     @abstractmethod
     def resolve(self, ref: str | None) -> Commit:
@@ -24,21 +46,29 @@ class Source(ABC):
         """The commits that touched a path, newest first, as `git log -- path` lists them."""
 
     @abstractmethod
-    def tree(self, commit: Commit, paths: Sequence[str]) -> dict[str, str]:
-        """The blob id of each file at or below one of these paths."""
+    def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
+        """What is at or below one of these paths."""
 
     @abstractmethod
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
         """A file's bytes, checked against its id. None stands for a file over its limit."""
 
     @abstractmethod
-    def paths(self, commit: Commit) -> list[str]:
-        """Whatever paths can be listed cheaply, to suggest a --root."""
+    def overview(self, commit: Commit) -> Listing:
+        """Whatever can be listed cheaply, to suggest a --root."""
 
     def prefetch(  # noqa: B027 - most sources read single files as fast
         self, commit: Commit, needed: Mapping[str, str], beside: Mapping[str, str]
     ) -> None:
         """Get these files at once, and those beside them too if that costs nothing more."""
+
+    def merge_base(self, a: Commit, b: Commit) -> Commit | None:
+        """The newest commit that both descend from. In a line of commits, that is the older."""
+        return min(a, b, key=lambda commit: commit.date)
+
+    def remotes(self) -> dict[str, str]:
+        """A clone's remotes, with their addresses."""
+        return {}
 
     def is_cut_off(self, commit: Commit) -> bool:
         """Whether the history before this commit is missing, as in a shallow clone."""

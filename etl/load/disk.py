@@ -8,6 +8,8 @@ from typing import BinaryIO
 from etl.errors import StoreLockedError
 from etl.files import writing
 
+_held: set[BinaryIO] = set()
+
 
 def sync_directory(path: Path) -> None:
     if sys.platform != "win32":
@@ -18,24 +20,54 @@ def sync_directory(path: Path) -> None:
             os.close(descriptor)
 
 
-def lock(path: Path) -> BinaryIO:
-    """Held until the file is closed or the process dies, so it can never go stale."""
-    with writing(path):
-        file = path.open("ab")
-        try:
-            if sys.platform == "win32":
-                import msvcrt
+class Lock:
+    """Held until it is released or the process dies, so it can never go stale."""
 
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
+    def __init__(self, path: Path) -> None:
+        with writing(path):
+            self._file = path.open("ab", buffering=0)
+            _held.add(self._file)
+            try:
+                _lock(self._file)
+            except OSError as error:
+                self._close()
+                if isinstance(error, BlockingIOError | PermissionError):
+                    raise StoreLockedError(
+                        f"the store {path.parent} is locked by another kbetl; try again later"
+                    ) from None
+                raise
 
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            file.close()
-            if isinstance(error, BlockingIOError | PermissionError):
-                raise StoreLockedError(
-                    f"the store {path.parent} is locked by another kbetl; try again later"
-                ) from None
-            raise
-    return file
+    def release(self) -> None:
+        # Closing is not enough while a process that C code forked still has the file.
+        if not self._file.closed:
+            _unlock(self._file)
+        self._close()
+
+    def _close(self) -> None:
+        _held.discard(self._file)
+        self._file.close()
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _lock(file: BinaryIO) -> None:
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+
+    def _unlock(file: BinaryIO) -> None:
+        msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _lock(file: BinaryIO) -> None:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def _unlock(file: BinaryIO) -> None:
+        fcntl.flock(file, fcntl.LOCK_UN)
+
+    def _leave_to_parent() -> None:
+        while _held:
+            _held.pop().close()
+
+    os.register_at_fork(after_in_child=_leave_to_parent)

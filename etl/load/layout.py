@@ -10,10 +10,11 @@ INDEX, LOCK, PENDING = "index.json", "store.lock", "pending.tmp"
 BATCHES, UPSTREAM, LOST = "batches", "upstream", "lost+found"
 DESCRIPTION, TIMING, MANIFESTS, ROWS = "batch.json", "timing.json", "manifests.jsonl", "rows.jsonl"
 
-_OURS = (
-    rf"{BATCHES}/[a-z0-9_-]*_[0-9a-f]{{16}}_t\d+"
-    rf"|{UPSTREAM}/(modules-[0-9a-f]{{16}}\.jsonl|LICENSE-[0-9a-f]{{16}}\.txt)"
-)
+STAGING = "staging.tmp"
+BATCH_FILES = {DESCRIPTION, TIMING, MANIFESTS, ROWS}
+
+BATCH_NAME = re.compile(r"[a-z0-9_-]*_[0-9a-f]{16}_t\d+")
+SHARED_NAME = re.compile(r"modules-[0-9a-f]{16}\.jsonl|LICENSE-[0-9a-f]{16}\.txt")
 
 
 def folder(batch: Batch) -> str:
@@ -23,6 +24,11 @@ def folder(batch: Batch) -> str:
     """
     parts = slug(batch.host)[:40], slug(batch.mode)[:50], (batch.commit or "local")[:7], batch.id
     return f"{BATCHES}/{'_'.join(parts)}_t{batch.transform}"
+
+
+def staging(folder: str) -> str:
+    """Where a batch lies before it is committed, and after it is removed."""
+    return STAGING + folder.removeprefix(BATCHES)
 
 
 def file_of(batch: Batch, name: str) -> str:
@@ -45,7 +51,3 @@ def located(batch: Batch) -> dict[str, str]:
 
 def is_input(path: str) -> bool:
     return path.startswith(f"{UPSTREAM}/") or path.endswith(f"/{TIMING}")
-
-
-def is_ours(path: str) -> bool:
-    return re.fullmatch(_OURS, path) is not None

@@ -1,10 +1,11 @@
 """What the store writes, field by field, and the checks that it passes when it is read.
 
-A field stands under the format that brought it. It may be absent where its format is not the
-first, so adding one never stops an older store from opening.
+Each format adds fields to the one before. A batch keeps the format that it was written in, so a new
+field never stops an older store from opening.
 """
 
 import base64
+import re
 from collections.abc import Iterable, Mapping
 from types import UnionType
 
@@ -12,9 +13,9 @@ import orjson
 
 from etl.canonical import sha256
 from etl.errors import StoreError
-from etl.models import PASSED, Batch, Blob, Json, StoredRow
+from etl.models import HISTORY, PASSED, Batch, Blob, Json, StoredRow
 
-FORMAT = 1
+FORMAT = 2
 
 Fields = dict[str, type | UnionType]
 
@@ -31,6 +32,12 @@ _BATCH_1: Fields = {
     **_each("options counts files", dict),
     "stale": list | None,
 }
+_BATCH_2: Fields = {
+    **_BATCH_1,
+    **_each("timed_commit timed_by doubt", str | None),
+    **_each("rerun doubted", int),
+    **{"uncommitted": list, "outdated": list, "measurements": dict},
+}
 _ROW_1: Fields = {
     **_each("level problem status", str),
     **{"reason": str | None, "family": str, "stale": bool | None},
@@ -43,6 +50,7 @@ _PASSED_ROW_1: Fields = {
     **_each("shapes run_name run_digest comparison_key", str),
     **_each("module_digest environment_digest protocol_digest", str),
 }
+_DOUBTED_ROW_2: Fields = {**_PASSED_ROW_1, "doubt": str}
 
 
 def index_line(batch: Batch) -> bytes:
@@ -55,19 +63,25 @@ def render_index(lines: Mapping[str, bytes]) -> bytes:
     return _index_head(FORMAT, body) + body + b"\n]}\n"
 
 
-def parse_index(data: bytes, place: str) -> tuple[list[Batch], list[bytes]] | None:
-    """The batches with their lines, or None if the bytes are not as they were written."""
+def was_an_index(data: bytes) -> bool:
+    """Whether kbetl wrote these bytes, before they were cut, edited or merged."""
+    marks = rb'^\{"format":\d+,"ch|"timing_blob":"'
+    return not data.strip() or re.search(marks, data, re.MULTILINE) is not None
+
+
+def parse_index(data: bytes, place: str) -> tuple[int, list[Batch], list[bytes]] | None:
+    """The format, the batches and their lines, or None if the bytes are not as written."""
     document = _document(data, place)
     body = data.partition(b"\n")[2].removesuffix(b"\n]}\n")
     if document is None or data != _index_head(document["format"], body) + body + b"\n]}\n":
         return None
     batches = [_batch(record, place) for record in document["batches"]]
-    return batches, body.split(b",\n") if body else []
+    return document["format"], batches, body.split(b",\n") if body else []
 
 
 def render_description(batch: Batch) -> bytes:
-    record = _batch_record(batch)
-    document = {"format": FORMAT, "checksum": sha256(index_line(batch)), "batch": record}
+    record, version = _batch_record(batch), 1 if batch.measurements is None else 2
+    document = {"format": version, "checksum": sha256(index_line(batch)), "batch": record}
     options = orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
     return orjson.dumps(document, option=options)
 
@@ -80,13 +94,16 @@ def parse_description(data: bytes, place: str) -> Batch | None:
 
 def render_rows(rows: Iterable[StoredRow]) -> bytes:
     return _json_lines(
-        {name: getattr(row, name) for name in _row_fields(row.status)} for row in rows
+        {name: getattr(row, name) for name in _row_fields(row.status, row.doubt)} for row in rows
     )
 
 
 def parse_rows(data: bytes, place: str) -> list[StoredRow]:
     lines = map(orjson.loads, data.splitlines())
-    return [StoredRow(**_checked(line, _row_fields(line.get("status")), place)) for line in lines]
+    return [
+        StoredRow(**_checked(line, _row_fields(line.get("status"), line.get("doubt")), place))
+        for line in lines
+    ]
 
 
 def render_manifests(manifests: Mapping[str, bytes]) -> bytes:
@@ -99,10 +116,20 @@ def parse_manifests(data: bytes) -> dict[str, Json]:
     return {line["digest"]: line["manifest"] for line in map(orjson.loads, data.splitlines())}
 
 
+def split_manifests(data: bytes) -> dict[str, bytes]:
+    """Each one's canonical JSON, as it was written."""
+    lines = (
+        line.removeprefix(b'{"manifest":').rpartition(b',"digest":"') for line in data.splitlines()
+    )
+    return {digest.removesuffix(b'"}').decode(): manifest for manifest, _, digest in lines}
+
+
 def render_modules(modules: Mapping[str, Blob]) -> bytes:
     lines = []
     for path, module in sorted(modules.items()):
         line = {"path": path, "blob": module.id}
+        if module.nested:
+            line["nested"] = module.nested
         if module.data is not None:
             try:
                 line["text"] = module.data.decode()
@@ -118,20 +145,25 @@ def parse_modules(data: bytes) -> dict[str, Blob]:
         content = line["text"].encode() if "text" in line else None
         if "base64" in line:
             content = base64.b64decode(line["base64"])
-        modules[line["path"]] = Blob(line["blob"], content)
+        modules[line["path"]] = Blob(line["blob"], content, line.get("nested"))
     return modules
 
 
 def _batch_record(batch: Batch) -> Json:
-    return {name: getattr(batch, name) for name in _BATCH_1}
+    fields = _BATCH_1 if batch.measurements is None else _BATCH_2
+    return {name: getattr(batch, name) for name in fields}
 
 
 def _batch(record: Json, place: str) -> Batch:
-    return Batch(**_checked(record, _BATCH_1, place))
+    if "measurements" in record:
+        return Batch(**_checked(record, _BATCH_2, place))
+    # Format 1 took the measured commit for the timed one.
+    measured = _checked(record, _BATCH_1, place)["measured_commit"]
+    return Batch(**record, timed_commit=measured, timed_by=HISTORY if measured else None)
 
 
-def _row_fields(status: str) -> Fields:
-    return _PASSED_ROW_1 if status == PASSED else _ROW_1
+def _row_fields(status: str, doubt: str | None) -> Fields:
+    return _DOUBTED_ROW_2 if doubt else _PASSED_ROW_1 if status == PASSED else _ROW_1
 
 
 def _checked(record: Json, fields: Fields, place: str) -> Json:
@@ -142,7 +174,7 @@ def _checked(record: Json, fields: Fields, place: str) -> Json:
     wrong = record.keys() ^ fields.keys() or {
         name for name, kind in fields.items() if not isinstance(record[name], kind)
     }
-    raise StoreError(f"{place}: '{min(wrong)}' is not as store format {FORMAT} has it")
+    raise StoreError(f"{place}: '{min(wrong)}' is not as the store's format has it")
 
 
 def _json_lines(lines: Iterable[Json]) -> bytes:

@@ -23,7 +23,7 @@ class Filters(NamedTuple):
 KINDS = "origin", "host", "mode", "commit", "batch", "root"
 
 
-def select(batches: Iterable[Batch], filters: Filters, *, distinct: bool = False) -> list[Batch]:
+def select(batches: Iterable[Batch], filters: Filters) -> list[Batch]:
     stored = chosen = list(batches)
     for kind, wanted in zip(KINDS, filters, strict=True):
         if wanted:
@@ -37,8 +37,6 @@ def select(batches: Iterable[Batch], filters: Filters, *, distinct: bool = False
     )
     if not asked_for_sample and any(batch.origin != SAMPLE for batch in stored):
         chosen = real
-    if distinct:
-        chosen = _one_per_measurement(chosen)
     return sorted(chosen, key=lambda batch: (batch.origin, batch.host, batch.mode, batch.age))
 
 
@@ -61,14 +59,18 @@ def _match_prefix(kind: str, prefix: str, known: Iterable[str]) -> str:
     raise UnknownNameError(f"the store has no {kind} '{prefix}'; it has {listed}")
 
 
-def _one_per_measurement(batches: list[Batch]) -> list[Batch]:
-    """Batches of one version of a file hold the same entries, so whole batches are chosen."""
-
-    def preference(batch: Batch) -> tuple[object, ...]:
-        return batch.commit != batch.measured_commit, -batch.counts[PASSED], batch.age
-
-    kept: dict[tuple[str, ...], Batch] = {}
-    for batch in sorted(batches, key=preference):
-        version = batch.measured_commit or batch.id
-        kept.setdefault((batch.origin, batch.root, batch.host, batch.file, version), batch)
-    return list(kept.values())
+def best_binding(batch: Batch) -> tuple[object, ...]:
+    """Orders the batches of one measurement, the one with the modules that it timed first."""
+    elsewhere = batch.timed_commit not in (None, batch.commit)
+    believed = batch.counts[PASSED] - batch.doubted - batch.counts["stale"]
+    untraced, renamed = batch.measurements is None, batch.files_written is None
+    return (
+        elsewhere,
+        -believed,
+        untraced,
+        batch.release,
+        renamed,
+        batch.age,
+        batch.origin,
+        batch.host,
+    )

@@ -1,78 +1,143 @@
-"""Backfill: every version of a host's files, each at the commit that wrote it."""
+"""Backfill: every version of a host's files, each with the modules that it timed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
-from etl.errors import SourceError
-from etl.fetch.history import History
+from etl.errors import InputError, SourceError
+from etl.fetch.history import Version
 from etl.load.store import Store
-from etl.models import Batch
+from etl.models import INFERRED, Batch, Job
 from etl.pipeline import plans
-from etl.pipeline.ingest import Wanted, commit_steps, skipped
+from etl.pipeline.ingest import Wanted, skipped, snapshot_steps
+from etl.pipeline.lineage import Lineage
 from etl.pipeline.loading import Load, Note, Steps, intact
+from etl.pipeline.provenance import timed_job, trace
 from etl.pipeline.session import Session
 from etl.text import match_name, some
 
 
 def plan_backfill(session: Session, wanted: Wanted, period: tuple[str, str], store: Store) -> Load:
     """No hosts means all of them."""
-    source, history = session.releases.source, session.history(wanted.ref)
-    commits = list(history.commits())
+    source, lineage = session.releases.source, session.lineage(wanted.ref, frugal=False)
+    history, commits = lineage.history, lineage.history.commits
     if not commits:
         raise session.releases.no_timings(source.resolve(wanted.ref))
     if not commits[0].sha:
-        raise SourceError(f"{source.name} is a plain folder with no history; use `kbetl ingest`")
+        raise SourceError(f"{source.name} is a plain folder with no history; ingest it instead")
     since, until = period
     positions = [at for at, commit in enumerate(commits) if since <= commit.date <= until][::-1]
     if wanted.hosts:
-        writing = [{path.host for path in step.written} for step in history.steps()]
-        names = {match_name("host", host, set().union(*writing)) for host in wanted.hosts}
-        positions = [at for at in positions if names & writing[at]]
+        known = {version.path.host for version in history.versions()}
+        names = {match_name("host", host, known) for host in wanted.hosts}
+        positions = [
+            at for at in positions if any(v.path.host in names for v in history.written(at))
+        ]
         wanted = wanted._replace(hosts=sorted(names))
-    steps = _steps(session, store, history, positions, wanted)
+    steps = _steps(session, store, lineage, positions, wanted)
     return Load(source.origin, commits[0].sha, steps, resumable=True)
 
 
 def _steps(
-    session: Session, store: Store, history: History, positions: Sequence[int], wanted: Wanted
+    session: Session, store: Store, lineage: Lineage, positions: Sequence[int], wanted: Wanted
 ) -> Steps:
-    measured: dict[str | None, list[Batch]] = defaultdict(list)
-    for batch in session.stored(store):
-        if batch.commit == batch.measured_commit and batch.options == wanted.options:
-            measured[batch.commit].append(batch)
-    commits = list(history.commits())
+    settled = _settled(session.stored(store), wanted.options)
+    finished = _finished(store, lineage, settled)
     session.progress.start(len(positions))
-    unread: set[str] = set()
+    unread: dict[str, None] = {}
+    others: set[str] = set()
+    planned: set[str] = set()
     found = False
-    for at in positions:
-        stored = measured.get(commits[at].sha, [])
-        # A finished commit costs no request, so a resumed backfill spends its limit on the rest.
-        finished = not wanted.hosts and stored and stored[0].files_written == len(stored)
-        if finished and intact(store, stored):
-            found = True
-            yield Note(existing=len(stored))
-        else:
-            step = history.step(at)
-            found = found or bool(step.written)
-            unread.update(step.snapshot.skipped)
-            yield from _written_at(session, store, history, at, wanted)
+    for position in positions:
+        commit = lineage.history.commits[position]
+        versions = [v for v in lineage.history.written(position) if _is_wanted(v, wanted)]
+        found = found or bool(versions)
+        if position not in finished:
+            snapshot = lineage.releases.snapshot(commit)
+            others.update(snapshot.skipped)
+            unread |= dict.fromkeys(snapshot.unread)
+        have = {batch.path: batch for batch in settled.get(commit.sha, ())}
+        kept = [have[v.path] for v in versions if v.path in have and intact(store, [have[v.path]])]
+        planned.update(batch.id for batch in kept)
+        yield Note(existing=len(kept))
+        new = [version for version in versions if have.get(version.path) not in kept]
+        for step in _version_steps(session, lineage, new, wanted.options):
+            # A file that was reformatted or reverted is the batch that it was before.
+            if not isinstance(step, Job) or step.plan.id not in planned:
+                yield step
+            if isinstance(step, Job):
+                planned.add(step.plan.id)
         session.progress.advance()
-    yield skipped(unread)
+    yield from _kept_by_merges(session, store, lineage, positions, wanted)
+    yield Note(warnings=[*skipped(others), *unread])
     if not found:
         yield Note(warnings=["no commit wrote such a timing file in that period"])
 
 
-def _written_at(session: Session, store: Store, history: History, at: int, wanted: Wanted) -> Steps:
-    snapshot, written, cut_off = history.step(at)
-    paths = sorted(path for path in written if not wanted.hosts or path.host in wanted.hosts)
-    if paths and cut_off:
+def _is_wanted(version: Version, wanted: Wanted) -> bool:
+    return not wanted.hosts or version.path.host in wanted.hosts
+
+
+def _settled(stored: list[Batch], options: plans.Options) -> dict[str | None, list[Batch]]:
+    """By commit, the batches of files that timed the commit that wrote them."""
+    settled = defaultdict(list)
+    for batch in stored:
+        is_traced = batch.measurements is not None and batch.timed_by != INFERRED
+        at_its_commit = batch.commit == batch.measured_commit and batch.files_written
+        if is_traced and at_its_commit and batch.options == options:
+            settled[batch.commit].append(batch)
+    return settled
+
+
+def _finished(store: Store, lineage: Lineage, settled: dict[str | None, list[Batch]]) -> set[int]:
+    """The store answers for these commits, so a resumed backfill spends its limit on the rest."""
+    finished = set()
+    for position, commit in enumerate(lineage.history.commits):
+        batches = sorted(settled.get(commit.sha, ()), key=lambda batch: batch.path)
+        if batches and batches[0].files_written == len(batches) and intact(store, batches):
+            finished.add(position)
+            versions = [Version(position, commit, b.path, b.timing_blob) for b in batches]
+            lineage.history.remember(position, versions)
+            for batch in batches:
+                lineage.remember(batch.timing_blob, partial(store.timing, batch))
+    return finished
+
+
+def _version_steps(
+    session: Session, lineage: Lineage, versions: list[Version], options: plans.Options
+) -> Steps:
+    if not versions:
+        return
+    commit, releases = versions[0].commit, lineage.releases
+    if releases.source.is_cut_off(commit):
         error = (
-            f"the clone is shallow and ends at {snapshot.commit.sha[:7]}, so who wrote "
-            f"{some([str(path) for path in paths])} is unknown; run `git fetch --unshallow`"
+            f"the clone is shallow and ends at {commit.sha[:7]}, so who wrote "
+            f"{some([str(v.path) for v in versions])} is unknown; run `git fetch --unshallow`"
         )
         yield Note(errors=[error])
-    elif paths:
-        sequence = history.sequence(snapshot.commit, at)
-        template = plans.template(session.releases, snapshot, wanted.options, sequence)
-        planned = [plans.committed(template, snapshot, p, snapshot, len(written)) for p in paths]
-        yield from commit_steps(session, store, snapshot, planned)
+        return
+    releases.prefetch(commit, (version.path for version in versions), modules=True)
+    for version in versions:
+        try:
+            yield timed_job(session, lineage, trace(lineage, version, options), options)
+        except InputError as error:
+            yield Note(errors=[str(error)])
+
+
+def _kept_by_merges(
+    session: Session, store: Store, lineage: Lineage, positions: Sequence[int], wanted: Wanted
+) -> Steps:
+    """A version that a merge discarded must not pass for the newest, so the one that was kept is
+    loaded once more, at that merge."""
+    history = lineage.history
+    newest: dict[object, Version] = {}
+    for position in positions if history.linear_length < len(history.commits) else ():
+        newest |= {v.path: v for v in history.written(position) if _is_wanted(v, wanted)}
+    for version in newest.values():
+        merges = (c for c in history.commits[: version.position][::-1] if len(c.parents) > 1)
+        for merge in merges:
+            if history.timings(merge).get(version.path, version.blob) != version.blob:
+                snapshot, behind = lineage.releases.snapshot(merge), session.lineage(merge.sha)
+                steps = snapshot_steps(session, store, behind, snapshot, [version.path], wanted)
+                yield from (step for step in steps if isinstance(step, Job) or not step.advice)
+                break

@@ -1,26 +1,23 @@
 """Ingest: every timing file at one commit."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, takewhile
 from typing import NamedTuple
 
-from etl.errors import InputError, UsageError
-from etl.fetch.history import History
+from etl.errors import InputError, SourceError, UsageError
 from etl.load.store import Store
-from etl.models import FOLDER, Batch, Commit, Job, Plan, Snapshot, TimingPath
+from etl.models import Batch, Commit, Job, Snapshot, TimingPath
 from etl.modes import file_mode, match_mode
 from etl.pipeline import plans
-from etl.pipeline.loading import Load, Note, Steps, intact
-from etl.pipeline.older_names import advice_on_names
-from etl.pipeline.own_file import stored_copy
+from etl.pipeline.checkouts import uncommitted_timings
+from etl.pipeline.lineage import Lineage
+from etl.pipeline.loading import Load, Note, intact
+from etl.pipeline.local_batches import folder_job
 from etl.pipeline.passed_over import passed_over
+from etl.pipeline.provenance import job_at, trace
 from etl.pipeline.session import Session
 from etl.text import count, match_name, some
-
-_SHALLOW = (
-    "the clone is shallow, so the date and staleness of {} are unknown; "
-    "run `git fetch --unshallow`, then `kbetl remove` these batches and ingest again"
-)
 
 
 class Wanted(NamedTuple):
@@ -29,112 +26,159 @@ class Wanted(NamedTuple):
     modes: Sequence[str]
     options: plans.Options
 
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.hosts or self.modes)
+
 
 def plan_ingest(session: Session, wanted: Wanted, store: Store) -> Load:
     releases, source = session.releases, session.releases.source
     if "observed_at" in wanted.options and source.repository:
         raise UsageError("--observed-at is for --file or a folder; a commit has its own date")
-    pinned = source.resolve(wanted.ref) if wanted.ref else None
-    history = History(releases, pinned.sha if pinned else None)
-    commit = pinned or history.commit(0)
-    if commit is None:
-        raise releases.no_timings(source.resolve(None))
-    return Load(source.origin, commit.sha or None, _steps(session, store, history, commit, wanted))
+    head = source.resolve(wanted.ref)
+    left_out = [] if wanted.ref else uncommitted_timings(session, head)
+    earlier = session.stored(store)
+    # What is newer than the head was pinned on another branch, or dropped by a force-push.
+    stored = [b for b in earlier if b.options == wanted.options and b.release[0] <= head.date]
+    # A store that has all of the commit's files can stand in for its tree.
+    whole = _whole(stored, head.sha)
+    if whole and intact(store, kept := [whole[path] for path in _choose(session, whole, wanted)]):
+        return Load(source.origin, head.sha, [Note(len(kept), left_out)])
+
+    tip, lineage = releases.snapshot(head), session.lineage(head.sha)
+    if not tip.timings:
+        raise _no_timings(session, lineage, head, wanted.ref, left_out)
+    if not tip.modules:
+        raise releases.no_modules(head)
+    paths = _choose(session, tip.timings, wanted)
+    opening = Note(warnings=[*left_out, *skipped(tip.skipped), *tip.unread, *_shared_modes(paths)])
+    if wanted.ref or not head.sha:
+        steps = snapshot_steps(session, store, lineage, tip, paths, wanted)
+        return Load(source.origin, head.sha or None, chain([opening], steps))
+
+    def gaps() -> Iterator[Note]:
+        if earlier:
+            only = paths if wanted.is_filtered else None
+            yield passed_over(session, lineage.history, tip, earlier, only)
+
+    if (unchanged := _unchanged(stored, tip, paths, wanted)) and intact(store, unchanged):
+        is_quiet = lineage.history.commits[0].date <= unchanged[0].release[0]
+        idle = chain([opening, Note(len(unchanged))], () if is_quiet else gaps())
+        return Load(source.origin, unchanged[0].commit, idle)
+    snapshot = _newest_change(lineage, tip, stored)
+    steps = snapshot_steps(session, store, lineage, snapshot, paths, wanted)
+    return Load(source.origin, snapshot.commit.sha, chain([opening], steps, gaps()))
 
 
-def commit_steps(session: Session, store: Store, snapshot: Snapshot, planned: list[Plan]) -> Steps:
-    """Fetches the files of these plans, except those that the store has."""
+def snapshot_steps(
+    session: Session,
+    store: Store,
+    lineage: Lineage,
+    snapshot: Snapshot,
+    paths: list[TimingPath],
+    wanted: Wanted,
+) -> Iterator[Job | Note]:
+    """These files against this snapshot's modules, except those that the store has."""
+    releases, commit = lineage.releases, snapshot.commit
+    ids = {path: plans.in_snapshot(releases, snapshot, path, wanted.options).id for path in paths}
     stored = store.batches
-    new = [p for p in planned if not (p.id in stored and intact(store, [stored[p.id]]))]
-    yield Note(existing=len(planned) - len(new))
-    session.releases.prefetch(snapshot, (plan.path for plan in new), modules=bool(new))
-    for plan in new:
+    new = [p for p, id in ids.items() if not (id in stored and intact(store, [stored[id]]))]
+    yield Note(existing=len(paths) - len(new))
+    releases.prefetch(commit, new, modules=bool(new))
+    writers = lineage.history.writers({path: snapshot.timings[path] for path in new})
+    # An older commit's archive often has all that a newer one would be fetched for.
+    for written in sorted(set(writers.values()), reverse=True):
+        releases.prefetch(written.commit, (), modules=True)
+    undated, stale = [], set()
+    for path in new:
         try:
-            job = plans.fetched(session.releases, snapshot, plan)
-            if not plan.commit:
-                entries = session.parsers.timings(job.inputs.timing, job.place).entries
-                time = session.releases.source.modified_at(session.releases.timing_path(plan.path))
-                plan = plans.local(plan, FOLDER, time, entries)
-                job = job._replace(plan=stored_copy(session, store, plan, entries) or plan)
+            provenance = trace(lineage, writers[path], wanted.options)
+            job = job_at(session, lineage, snapshot, provenance, wanted.options)
+            if not commit.sha:
+                job = folder_job(session, store, job)
+            elif not job.plan.measured_commit:
+                undated.append(str(path))
+            elif job.plan.stale:
+                stale.add(path.host)
             yield job
         except InputError as error:
             yield Note(errors=[str(error)])
+    if undated:
+        warning = (
+            f"the clone is shallow, so the date and staleness of {some(undated)} are unknown; "
+            "run `git fetch --unshallow`, then remove these batches and ingest again"
+        )
+        yield Note(warnings=[warning])
+    if stale:
+        backfill = session.command("backfill", *sorted(stale), **wanted.options, ref=wanted.ref)
+        yield Note(advice=[f"{backfill} loads these timings with the code that was timed."])
 
 
-def skipped(paths: Collection[str]) -> Note:
+def skipped(paths: Collection[str]) -> list[str]:
     folders = sorted({path.rpartition("/")[0] + "/" for path in paths})
     warning = (
         f"skipped {count(len(paths), 'file')} belonging to no host, "
         f"or not named baseline_time*.json: {some(sorted(paths) if len(paths) <= 3 else folders)}"
     )
-    return Note(warnings=[warning] * bool(paths))
+    return [warning] * bool(paths)
 
 
-def _steps(
-    session: Session, store: Store, history: History, commit: Commit, wanted: Wanted
-) -> Steps:
-    releases = session.releases
-    earlier = session.stored(store)
-    stored = [batch for batch in earlier if batch.options == wanted.options]
-    here = {batch.path: batch for batch in stored if batch.commit == commit.sha}
-    # A store that has all of the commit's files can stand in for its tree.
-    whole = here and all(batch.files_present == len(here) for batch in here.values())
-    if whole and intact(store, kept := [here[path] for path in _choose(here, wanted)]):
-        yield Note(existing=len(kept))
-        return
-
-    snapshot = releases.snapshot(commit)
-    if not snapshot.timings:
-        raise releases.no_timings(commit)
-    if not snapshot.modules:
-        raise releases.no_modules(commit)
-    paths = _choose(snapshot.timings, wanted)
-    yield skipped(snapshot.skipped)
-    yield Note(warnings=_shared_modes(paths))
-    template = plans.template(releases, snapshot, wanted.options, history.sequence(commit))
-    if not commit.sha:
-        planned = [plans.named(template, path, snapshot.timings[path]) for path in paths]
-        yield from commit_steps(session, store, snapshot, planned)
-        return
-
-    unchanged = _unchanged(stored, snapshot, paths, template)
-    if wanted.ref or len(unchanged) < len(paths) or not intact(store, unchanged):
-        planned = _plans(history, snapshot, paths, template)
-        if undated := [str(plan.path) for plan in planned if not plan.measured_commit]:
-            yield Note(warnings=[_SHALLOW.format(some(undated))])
-        for step in commit_steps(session, store, snapshot, planned):
-            yield step
-            if isinstance(step, Job):
-                yield advice_on_names(session, history, snapshot, step)
-    else:
-        yield Note(existing=len(unchanged))
-    if earlier and not wanted.ref:
-        yield passed_over(history, earlier, paths if wanted.hosts or wanted.modes else None)
-
-
-def _plans(history: History, snapshot: Snapshot, paths: list[TimingPath], base: Plan) -> list[Plan]:
-    writers = {path: step.snapshot for path, step in history.writers(snapshot, paths).items()}
-    latest = history.step(0)
-    written = len(latest.written) if latest.snapshot.commit == snapshot.commit else 0
-    return [plans.committed(base, snapshot, path, writers.get(path), written) for path in paths]
+def _whole(stored: list[Batch], commit: str | None) -> dict[TimingPath, Batch]:
+    """The batches of this commit's own files, if none is missing."""
+    here = {batch.path: batch for batch in stored if batch.commit == commit and batch.files_present}
+    return here if all(batch.files_present == len(here) for batch in here.values()) else {}
 
 
 def _unchanged(
-    stored: list[Batch], snapshot: Snapshot, paths: list[TimingPath], template: Plan
+    stored: list[Batch], tip: Snapshot, paths: list[TimingPath], wanted: Wanted
 ) -> list[Batch]:
-    newest = {batch.path: batch for batch in stored}
-    return [
-        batch
-        for batch in filter(None, map(newest.get, paths))
-        if (batch.timing_blob, batch.modules) == (snapshot.timings[batch.path], template.modules)
-    ]
+    """The newest stored batches, if they have just the tip's files and modules."""
+    newest = {batch.path: batch for batch in stored if batch.files_present}
+    if stored and not wanted.is_filtered:
+        newest = _whole(stored, stored[-1].commit)
+        if newest.keys() != tip.timings.keys():
+            return []
+    modules = plans.modules_id(tip.placed_modules())
+    batches = [newest[path] for path in paths if path in newest]
+    same = [b for b in batches if (b.timing_blob, b.modules) == (tip.timings[b.path], modules)]
+    return same if len(same) == len(paths) else []
 
 
-def _choose(available: Iterable[TimingPath], wanted: Wanted) -> list[TimingPath]:
+def _newest_change(lineage: Lineage, tip: Snapshot, stored: list[Batch]) -> Snapshot:
+    """The newest commit that touched the timings or the problems."""
+    releases, history = lineage.releases, lineage.history
+
+    def is_as_tip(commit: Commit) -> bool:
+        snapshot = releases.snapshot(commit)
+        return (snapshot.timings, snapshot.placed_modules()) == (tip.timings, tip.placed_modules())
+
+    if alike := list(takewhile(is_as_tip, history.commits)):
+        # A backfill takes a commit that wrote every file, so the two agree on it in either order.
+        wrote_all = len(history.written(len(alike) - 1)) == len(tip.timings)
+        commit = alike[-1] if wrote_all else alike[0]
+    else:
+        edit = next(releases.source.log(tip.commit.sha, releases.module_folder))
+        commit = edit if is_as_tip(edit) else tip.commit
+    # A merge or a revert may have brought back what is older than the newest stored batches.
+    is_superseded = stored and stored[-1].release > (commit.date, releases.sequence(commit))
+    return tip if is_superseded else releases.snapshot(commit)
+
+
+def _no_timings(
+    session: Session, lineage: Lineage, head: Commit, ref: str | None, left_out: list[str]
+) -> SourceError:
+    causes = [str(lineage.releases.no_timings(head)), *left_out]
+    if next(lineage.history.versions(), None):
+        backfill = session.command("backfill", "--all", ref=ref)
+        causes.append(f"they were deleted, and {backfill} loads them from history")
+    return SourceError("; ".join(causes))
+
+
+def _choose(session: Session, available: Iterable[TimingPath], wanted: Wanted) -> list[TimingPath]:
     paths = sorted(available)
     if wanted.hosts:
         known = [path.host for path in paths]
-        hint = " (`kbetl hosts` also lists deleted ones, which `kbetl backfill` loads)"
+        hint = f" ({session.command('hosts')} also lists deleted ones, which a backfill loads)"
         names = {match_name("host", host, known, hint) for host in wanted.hosts}
         paths = [path for path in paths if path.host in names]
     if wanted.modes:

@@ -1,22 +1,26 @@
 """Runs a load: builds each planned job's rows and runs, stores them, and gives an account."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from etl.errors import InputError, LoadError, StrictError
+from etl.errors import InputError, KbetlError, LoadError, SourceError, StrictError, TryLaterError
+from etl.fetch.locate import miscited
 from etl.fetch.sample import NOTICE
 from etl.load.store import Store
 from etl.load.writer import Writer
-from etl.models import COUNTS, FAILED, REJECTED, SAMPLE, Batch, Derived, Job, Json
+from etl.models import COUNTS, REJECTED, SAMPLE, Batch, Derived, Job, Json
 from etl.pipeline.queries import outdated_notice
 from etl.pipeline.session import Session
+from etl.progress import Progress
 from etl.results import LoadReport
 from etl.text import count, some
+from etl.transform.findings import cautions, findings
 from etl.transform.rows import timing_set
 
 _REASONS_SHOWN = 10
+_STORED_FOR_EACH_STAGED = 10
 # Keeps an idle run quick on a large store. The command that `rebuild` prints names one batch.
 _MOST_CHECKED = 16
 
@@ -28,6 +32,7 @@ class Note(NamedTuple):
     warnings: Sequence[str] = ()
     errors: Sequence[str] = ()
     passed_over: Sequence[Json] = ()
+    advice: Sequence[str] = ()
 
 
 Steps = Iterable[Job | Note]
@@ -56,25 +61,51 @@ def run_load(
         store = writer.store if writer else session.store
         store.require_index()
         session.origin(store)
-        opening = Note(warnings=[NOTICE] * is_sample + outdated_notice(store))
-        load = plan(store)
+        adopted = writer.notices if writer else []
+        try:
+            load = plan(store)
+        except KbetlError:
+            # No report will tell of what has happened all the same.
+            for notice in adopted:
+                session.progress.say(notice)
+            raise
         report = LoadReport(load.origin, load.commit, dry_run)
-        _add_note(report, opening)
+        opening = [NOTICE] * is_sample + adopted + outdated_notice(store) + _miscited(session)
+        _add_note(report, Note(warnings=opening))
         batches: Iterable[tuple[Job, Derived]] = _derived(session, store, writer, load, report)
         if strict:
             batches = list(batches)
             _refuse_flaws(report)
-        for job, derived in batches:
-            if writer:
-                batch = writer.stage(derived, job.inputs)
-                if load.resumable:
-                    writer.commit()
-                    session.progress.stored(batch)
         if writer:
-            writer.commit()
+            _store(writer, batches, session.progress if load.resumable else None)
+        else:
+            deque(batches, maxlen=0)
     if report.errors:
         raise LoadError("; ".join(report.errors), report)
     return report
+
+
+def _store(writer: Writer, batches: Iterable[tuple[Job, Derived]], each: Progress | None) -> None:
+    """With `each`, batches count as they finish, and it hears of them."""
+
+    def commit() -> None:
+        staged = writer.staged
+        writer.commit()
+        if each:
+            for batch in staged:
+                each.stored(batch)
+
+    try:
+        for job, derived in batches:
+            writer.stage(derived, job.inputs)
+            # Each commit writes the whole index, so they get rarer as it grows.
+            if each and len(writer.staged) >= len(writer.store.batches) // _STORED_FOR_EACH_STAGED:
+                commit()
+    except (SourceError, TryLaterError):
+        if each:
+            commit()
+        raise
+    commit()
 
 
 def _derived(
@@ -102,42 +133,60 @@ def _derived(
                 continue
             seen.add(step.plan.id)
             derived = deriver.derive(timings)
-            _add_batch(report, derived, step.place)
+            _add_batch(report, derived)
+            alarms = (finding.message for finding in findings(timings) if finding.is_alarm)
+            said = [*derived.warnings, *cautions(timings), *alarms, *_rejections(derived, store)]
+            report.warnings += [f"{step.place}: {note}" for note in (*said, *step.notes)]
             yield step, derived
 
 
+def _miscited(session: Session) -> list[str]:
+    source = session.releases.source
+    if not (remote := miscited(source)):
+        return []
+    return [
+        f"{source.name} is a clone of {remote}, but its manifests will cite {source.repository}; "
+        f"if that lacks its commits, pass --repo {remote}"
+    ]
+
+
 def _refuse_flaws(report: LoadReport) -> None:
-    rejected = report.counts[REJECTED]
-    if rejected or report.errors:
+    flaws = {"rejected row": report.counts[REJECTED], "doubted row": report.doubted}
+    causes = [count(rows, kind) for kind, rows in flaws.items() if rows]
+    if causes or report.errors:
         report.dry_run = True
-        causes = [count(rejected, "rejected row")] * bool(rejected) + report.errors
-        failure = StrictError if rejected else LoadError
-        raise failure(f"--strict wrote nothing: {'; '.join(causes)}", report)
+        failure = StrictError if causes else LoadError
+        raise failure(f"--strict wrote nothing: {'; '.join(causes + report.errors)}", report)
 
 
 def _add_note(report: LoadReport, note: Note) -> None:
     report.batches["existing"] += note.existing
     report.warnings += [warning for warning in note.warnings if warning not in report.warnings]
     report.errors += note.errors
+    report.advice += note.advice
     report.passed_over += note.passed_over
 
 
-def _add_batch(report: LoadReport, derived: Derived, place: str) -> None:
+def _add_batch(report: LoadReport, derived: Derived) -> None:
     batch = derived.batch
     report.batches["new"] += 1
     report.loaded.append(batch.summary())
+    report.doubted += batch.doubted
     for name in COUNTS:
         report.counts[name] += batch.counts[name]
+    for row in derived.rows:
+        if row.stale and batch.host not in report.stale.setdefault(row.path, []):
+            report.stale[row.path].append(batch.host)
+
+
+def _rejections(derived: Derived, store: Store) -> list[str]:
     by_reason = defaultdict(list)
     for row in derived.rows:
         if row.status == REJECTED:
             by_reason[row.reason].append(row.path)
-        if row.stale and batch.host not in report.stale.setdefault(row.path, []):
-            report.stale[row.path].append(batch.host)
     reasons = list(by_reason.items())
     notes = [f"rejected {some(paths, 3)}: {reason}" for reason, paths in reasons[:_REASONS_SHOWN]]
     if unshown := sum(len(paths) for _, paths in reasons[_REASONS_SHOWN:]):
-        notes.append(f"rejected {unshown:,} more; `kbetl export --format csv` gives each reason")
-    if batch.counts[FAILED] * 2 > len(derived.rows):
-        notes.append(f"{batch.counts[FAILED]:,} of {len(derived.rows):,} entries hold no timing")
-    report.warnings += [f"{place}: {note}" for note in derived.warnings + notes]
+        export = store.command("export", "--format", "csv")
+        notes.append(f"rejected {unshown:,} more; {export} gives each reason")
+    return notes

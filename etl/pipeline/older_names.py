@@ -1,41 +1,29 @@
-"""Looks for an older commit whose problems fit a timing file better than the chosen one."""
+"""Looks for an older commit whose problem names fit a timing file better than the chosen one."""
 
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
 
-from etl.errors import InputError, TryLaterError
+from etl.errors import TryLaterError
 from etl.fetch.history import History
 from etl.fetch.release import Releases
-from etl.models import Commit, Job, Snapshot
-from etl.pipeline.loading import Note
-from etl.pipeline.session import Session
-from etl.text import some
+from etl.models import Commit, Snapshot
+from etl.text import dated, some
 
 # Each commit costs an API request, out of 60 an hour without a token.
 _TIMING_COMMITS = 20
 _MODULE_COMMITS = 8
 
 
-def advice_on_names(session: Session, history: History, chosen: Snapshot, job: Job) -> Note:
-    try:
-        entries = session.parsers.timings(job.inputs.timing, job.place).entries
-    except InputError:
-        return Note()
-    problems = [entry.path for entry in entries]
-    advice = _missing(chosen, problems) and _better_fit(history, chosen, problems)
-    return Note(warnings=[f"{job.place}: {advice}"] if advice else [])
-
-
-def _better_fit(history: History, chosen: Snapshot, problems: list[str]) -> str | None:
-    """Advice that names the --ref to use, if there is one."""
+def advice_on_names(history: History, chosen: Snapshot, problems: list[str]) -> str | None:
+    """Advice that names a --ref to try, for a file whose figures tell nothing."""
     releases = history.releases
-    if not chosen.commit.sha:
+    if not (chosen.commit.sha and _missing(chosen, problems)):
         return None
     try:
         # Commits that touched the timings are few, and are states that somebody did time.
-        fits = _best(releases, islice(history.commits(), _TIMING_COMMITS), chosen, problems)
+        fits = _best(releases, history.commits[:_TIMING_COMMITS], chosen, problems)
         if not fits:
             edits = releases.source.log(chosen.commit.sha, releases.module_folder)
             fits = _best(releases, islice(edits, _MODULE_COMMITS), chosen, problems)
@@ -43,7 +31,7 @@ def _better_fit(history: History, chosen: Snapshot, problems: list[str]) -> str 
         return f"could not look for an older commit that fits its problem names: {error}"
     if not fits:
         return None
-    best, *others = (f"{commit.sha[:7]} ({commit.date[:10]})" for commit in fits)
+    best, *others = map(dated, fits)
     return (
         f"its problem names fit {best} better than {chosen.commit.sha[:7]}, which lacks "
         f"{_missing(chosen, problems):,} of them, so it was probably timed on other sizes: "

@@ -1,21 +1,39 @@
-"""A user's own timing file, against a source's modules."""
+"""A user's own timing files, and the modules of a source that they are bound to."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from etl.canonical import blob_id
-from etl.errors import UsageError
+from etl.errors import InputError
 from etl.fetch.folder import file_time, read_json_file
-from etl.fetch.history import History
-from etl.load.store import Store
-from etl.models import FILE, Batch, Entry, Inputs, Job, Plan, TimingPath
-from etl.modes import file_mode, full_mode
+from etl.fetch.history import Version
+from etl.fetch.release import is_timing_file
+from etl.models import (
+    FILE,
+    INFERRED,
+    OTHER_SIZES,
+    STATED,
+    UNIT,
+    Blob,
+    Entry,
+    Finding,
+    Inputs,
+    Job,
+    Plan,
+    Snapshot,
+    TimingPath,
+)
+from etl.modes import file_mode
 from etl.pipeline import plans
-from etl.pipeline.loading import Load, Note
-from etl.pipeline.older_names import advice_on_names
+from etl.pipeline.checkouts import edited_modules
+from etl.pipeline.inference import Inference, Question, infer
+from etl.pipeline.lineage import Lineage
+from etl.pipeline.provenance import Provenance, trace
 from etl.pipeline.session import Session
-from etl.text import well_formed
+from etl.text import count, dated, some, well_formed
+from etl.transform import evidence, values
 
 
 class OwnFile(NamedTuple):
@@ -30,19 +48,27 @@ class OwnFile(NamedTuple):
         return well_formed(str(self.path))
 
 
-def read_own_file(session: Session, path: Path, host: str = "", mode: str | None = None) -> OwnFile:
-    """Checks all that can be checked before a source is asked for anything."""
+class Bound(NamedTuple):
+    job: Job
+    snapshot: Snapshot
+    inference: Inference
+
+
+def timing_files(path: Path) -> list[Path]:
+    """The file itself, or those in a host's folder."""
+    if not path.is_dir():
+        return [path]
+    if files := sorted(file for file in path.iterdir() if is_timing_file(file.name)):
+        return files
+    raise InputError(f"{path} holds no baseline_time*.json; name one host's folder, or a file")
+
+
+def read_own_file(session: Session, path: Path) -> OwnFile:
+    """Its host is taken from its folder's name, and its mode from its own."""
     data = read_json_file(path)
     entries = session.parsers.timings(data, well_formed(str(path))).entries
-    return OwnFile(path, host, full_mode(mode) if mode else file_mode(path.name), data, entries)
-
-
-def loadable(file: OwnFile) -> OwnFile:
-    if not file.host.strip() or "/" in file.host or not file.host.isprintable():
-        raise UsageError(f"--host '{file.host}' must be a name without '/' or control characters")
-    if not file.mode:
-        raise UsageError(f"cannot tell the mode of {file.path}: pass --mode, such as --mode torch")
-    return file
+    host = well_formed(path.absolute().parent.resolve().name)
+    return OwnFile(path, host, file_mode(path.name), data, entries)
 
 
 def plain_job(file: OwnFile) -> Job:
@@ -51,52 +77,148 @@ def plain_job(file: OwnFile) -> Job:
     return Job(plan, Inputs(file.data, None), file.place)
 
 
-def bound_job(session: Session, file: OwnFile, ref: str | None, options: plans.Options) -> Job:
+def bind(
+    session: Session,
+    files: Sequence[OwnFile],
+    ref: str | None,
+    options: plans.Options,
+    *,
+    always: bool = False,
+) -> list[Bound]:
+    """Joins the files of one folder to the modules at `ref`, or else to those that fit each."""
     releases = session.releases
-    commit = releases.source.resolve(ref)
-    snapshot = releases.snapshot(commit)
-    if not snapshot.modules:
-        raise releases.no_modules(commit)
-    plan = plans.template(
-        releases, snapshot, options, History(releases, commit.sha).sequence(commit)
-    )
-    plan = plans.named(plan, TimingPath(file.host, well_formed(file.path.name)), blob_id(file.data))
-    plan = plans.local(replace(plan, mode=file.mode), FILE, file_time(file.path), file.entries)
-    inputs = Inputs(file.data, releases.modules(snapshot), releases.licence(snapshot))
-    return Job(plan, inputs, file.place)
+    assumed = releases.snapshot(releases.source.resolve(ref)) if ref else session.tip
+    if not assumed.modules:
+        raise releases.no_modules(assumed.commit)
+    edits = edited_modules(session, files[0].path) if files else {}
+    binder = _Binder(session, assumed, bool(ref), options, edits)
+    return [binder.bind(file, files, always) for file in files]
 
 
-def plan_own_file(
-    session: Session, file: OwnFile, ref: str | None, options: plans.Options, store: Store
-) -> Load:
-    job = bound_job(session, file, ref, options)
-    plan = job.plan
-    # The default branch moves on, but with the same modules the file is no new measurement.
-    if copy := stored_copy(session, store, plan, file.entries, any_commit=not ref):
-        return Load(FILE, copy.commit, [job._replace(plan=copy)])
-    commit = session.releases.source.resolve(plan.commit)
-    history, snapshot = History(session.releases, commit.sha), session.releases.snapshot(commit)
-    twins = [
-        f"{file.place} is now stored twice, with another ref or other options; "
-        f"`kbetl remove --batch {twin.id}` takes out the earlier {twin.label}"
-        for twin in store.of_origin(FILE, plan.root)
-        if (twin.host, twin.mode, twin.timing_blob) == (plan.host, plan.mode, plan.timing_blob)
+class _Binder(NamedTuple):
+    session: Session
+    assumed: Snapshot
+    is_stated: bool
+    options: plans.Options
+    edits: Mapping[str, Blob]
+
+    def bind(self, file: OwnFile, beside: Sequence[OwnFile], always: bool) -> Bound:
+        releases, lineage = self.session.releases, self.session.lineage(None)
+        modules = {**releases.modules(self.assumed), **({} if self.is_stated else self.edits)}
+        question = Question(file.host, file.entries, self.options, self.assumed, modules)
+        inference = infer(lineage, question, always=always)
+        copied = self._copied(lineage, file, inference)
+        timed_by: str | None
+        if self.is_stated:
+            snapshot, timed_by = self.assumed, STATED
+        elif copied and copied.timed_by:
+            snapshot, timed_by = copied.timed, copied.timed_by
+        else:
+            snapshot, timed_by = inference.fits or self.assumed, inference.fits and INFERRED
+        is_assumed = not self.is_stated and snapshot is self.assumed and not copied
+        job = self._job(file, snapshot, self.edits if is_assumed else {})
+        is_misbound = self.is_stated and inference.other_sizes
+        plan = replace(
+            job.plan,
+            timed_by=timed_by,
+            timed_commit=job.plan.commit if timed_by else None,
+            doubt=OTHER_SIZES if is_misbound else UNIT if inference.unit else None,
+        )
+        found = [self._other_sizes(file, inference), inference.unit, _repeats(file, beside, copied)]
+        notes = self._on_binding(snapshot, inference, copied, always) + self._on_edits(
+            file, is_assumed
+        )
+        job = job._replace(plan=plan, findings=tuple(filter(None, found)), notes=tuple(notes))
+        return Bound(job, snapshot, inference)
+
+    def _job(self, file: OwnFile, snapshot: Snapshot, edits: Mapping[str, Blob]) -> Job:
+        releases = self.session.releases
+        path = TimingPath(file.host, well_formed(file.path.name))
+        modules = {**releases.modules(snapshot), **edits} if edits else releases.modules(snapshot)
+        edited = {name: module.id for name, module in edits.items()}
+        plan = replace(
+            plans.named(plans.template(releases, snapshot, self.options), path, blob_id(file.data)),
+            mode=file.mode,
+            sequence=releases.sequence(snapshot.commit),
+            modules=plans.modules_id(snapshot.placed_modules() | edited),
+            uncommitted=sorted(edits),
+            outdated=self.session.parsers.changed(modules, releases.modules(self.assumed)),
+        )
+        plan = plans.local(plan, FILE, file_time(file.path), file.entries)
+        return Job(plan, Inputs(file.data, modules, releases.licence(snapshot)), file.place)
+
+    def _copied(self, lineage: Lineage, file: OwnFile, inference: Inference) -> Provenance | None:
+        """The source's own file with these very values, if there are too many to be chance."""
+        if len(evidence.time_profile(file.entries)) < evidence.FEWEST_TIMINGS:
+            return None
+        commit, mark = self.assumed.commit, values.fingerprint(file.data)
+        candidates = [Version(-1, commit, *each) for each in self.assumed.timings.items()]
+        lineage.prefetch(candidates)
+        for each in candidates + ([inference.nearest.version] if inference.nearest else []):
+            if lineage.fingerprint(each) == mark and values.are_equal(
+                file.entries, lineage.entries(each)
+            ):
+                written = lineage.history.writers({each.path: each.blob}).get(each.path)
+                return written and trace(lineage, written, self.options)
+        return None
+
+    def _other_sizes(self, file: OwnFile, inference: Inference) -> Finding | None:
+        if not (inference.other_sizes and inference.fits):
+            return None
+        fits, assumed = inference.fits.commit, self.assumed.commit
+        outcome = "it is bound to those, and is no baseline for today's problems"
+        if self.is_stated:
+            named = {"host": file.host, "mode": file.mode, **self.options, "ref": fits.sha[:12]}
+            ingest = self.session.command("ingest", "--file", str(file.path), **named)
+            outcome = f"--ref stands, so every row has a doubt; {ingest} binds it to those"
+        message = (
+            f"inferred to have timed other sizes than {assumed.sha[:7]} has, those of "
+            f"{dated(fits)}: {inference.evidence}; {outcome}"
+        )
+        return Finding(OTHER_SIZES, [], message)
+
+    def _on_binding(
+        self, bound: Snapshot, inference: Inference, copied: Provenance | None, always: bool
+    ) -> list[str]:
+        fits = inference.fits
+        if copied and copied.timed_by and not self.is_stated:
+            return [
+                f"it is the source's own {copied.version.path}, which timed {dated(bound.commit)}"
+            ]
+        if (
+            not fits
+            or inference.other_sizes
+            or (fits is self.assumed and (always or self.is_stated))
+        ):
+            return []
+        if self.is_stated:
+            better = f"its problem names fit {dated(fits.commit)} better: {inference.evidence}"
+            return [f"{better}; use --ref {fits.commit.sha[:7]}"]
+        return [
+            f"inferred to have timed {dated(fits.commit)}, and bound to it: {inference.evidence}"
+        ]
+
+    def _on_edits(self, file: OwnFile, are_used: bool) -> list[str]:
+        names = {entry.problem for entry in file.entries}
+        timed = sorted(path for path in self.edits if path.partition("/")[2] in names)
+        if not timed:
+            return []
+        edits = f"its checkout has {count(len(timed), 'uncommitted module')}, {some(timed, 3)}"
+        if are_used:
+            return [f"{edits}, which it is taken to have timed; if it is older, pass --ref HEAD"]
+        return [f"{edits}, but it is bound to a commit's modules, without those edits"]
+
+
+def _repeats(file: OwnFile, beside: Sequence[OwnFile], copied: Provenance | None) -> Finding | None:
+    """Of two equal files, the later by name repeats the earlier."""
+    order = -len(file.entries), file.path
+    others = [
+        other.place
+        for other in beside
+        if (-len(other.entries), other.path) < order
+        and values.is_within(file.entries, other.entries)
     ]
-    steps = job, advice_on_names(session, history, snapshot, job), Note(warnings=twins)
-    return Load(FILE, plan.commit, steps)
-
-
-def stored_copy(
-    session: Session, store: Store, plan: Plan, entries: list[Entry], *, any_commit: bool = False
-) -> Batch | None:
-    """Found by its values, since an id that a release gave may hash other things too."""
-    for batch in store.of_origin(plan.origin, plan.root):
-        its = replace(batch, commit=plan.commit) if any_commit else batch
-        if plans.identified(its, "").id == plans.identified(plan, "").id:
-            if batch.id == plan.id or batch.timing_blob == plan.timing_blob:
-                return batch
-            if not store.damaged_inputs(batch):
-                stored = session.parsers.timings(store.timing(batch), batch.label).entries
-                if plans.content_digest(stored) == plans.content_digest(entries):
-                    return batch
-    return None
+    if copied and copied.version.path != (file.host, file.path.name):
+        others.append(str(copied.version.path))
+    message = f"it repeats the values of {some(others)}; count them once"
+    return Finding("repeats", [], message) if others else None

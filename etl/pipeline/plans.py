@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from etl.canonical import digest
+import orjson
+
+from etl.canonical import digest, sha256
 from etl.dates import When, parse_instant
 from etl.errors import UsageError
 from etl.fetch.release import Releases
@@ -29,7 +31,7 @@ def stated_options(precision: str | None, observed_at: When | None, **given: str
     return options
 
 
-def template(releases: Releases, snapshot: Snapshot, options: Options, sequence: int = 0) -> Plan:
+def template(releases: Releases, snapshot: Snapshot, options: Options) -> Plan:
     """What all plans that are bound to this snapshot's modules share."""
     commit = snapshot.commit
     return Plan(
@@ -41,10 +43,9 @@ def template(releases: Releases, snapshot: Snapshot, options: Options, sequence:
         root=releases.root,
         commit=commit.sha or None,
         committed_at=commit.date or None,
-        sequence=sequence,
         observed_at=options.get("observed_at", commit.date),
         options=options,
-        modules=modules_id(snapshot.modules),
+        modules=modules_id(snapshot.placed_modules()),
     )
 
 
@@ -54,19 +55,9 @@ def named(plan: Plan, path: TimingPath, blob: str) -> Plan:
     )
 
 
-def committed(
-    plan: Plan, snapshot: Snapshot, path: TimingPath, measured: Snapshot | None, written: int
-) -> Plan:
+def in_snapshot(releases: Releases, snapshot: Snapshot, path: TimingPath, options: Options) -> Plan:
     blob = snapshot.timings[path]
-    plan = replace(
-        named(plan, path, blob), files_present=len(snapshot.timings), files_written=written
-    )
-    if measured:
-        changed = {module for module, _ in snapshot.modules.items() ^ measured.modules.items()}
-        commit = measured.commit
-        plan = replace(
-            plan, measured_commit=commit.sha, measured_at=commit.date, stale=sorted(changed)
-        )
+    plan = named(template(releases, snapshot, options), path, blob)
     twins = (other for other, its in snapshot.timings.items() if its == blob and other < path)
     # Two files of one host, mode and content would otherwise share an id.
     is_twin = any((other.host, file_mode(other.file)) == (path.host, plan.mode) for other in twins)
@@ -82,11 +73,18 @@ def local(plan: Plan, origin: str, time: str, entries: Iterable[Entry]) -> Plan:
 
 def content_digest(entries: Iterable[Entry]) -> str:
     """How we word a rejection is no part of a file's content."""
-    return digest([e._replace(reason=None) if e.status == REJECTED else e for e in entries])
+    return digest(
+        [
+            (e.level, e.problem, e.status, None if e.status == REJECTED else e.reason, *e.values)
+            for e in entries
+        ]
+    )
 
 
 def modules_id(blobs: dict[str, str]) -> str:
-    return _short(blobs)
+    # Names and ids are strings, so plain sorted JSON is canonical wherever they are ASCII.
+    plain = orjson.dumps(blobs, option=orjson.OPT_SORT_KEYS)
+    return sha256(plain)[7:23] if plain.isascii() else _short(blobs)
 
 
 def identified(plan: Plan, content: str) -> Plan:

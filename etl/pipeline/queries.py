@@ -1,18 +1,17 @@
-"""The commands that need only the store: export, verify and remove."""
+"""The commands on a store as a whole: status, verify and remove."""
 
 from collections.abc import Callable, Iterable
-from typing import BinaryIO
 
 from etl import transform
 from etl.errors import UnknownNameError, UsageError
 from etl.fetch.sample import NOTICE
-from etl.load import export as manifests
 from etl.load.selection import KINDS, Filters, select
 from etl.load.store import Store, StorePath
-from etl.load.verify import verify as faults_of
+from etl.load.verify import faults
 from etl.load.writer import Writer
 from etl.models import SAMPLE, Batch, Json
-from etl.results import Exported, Verification
+from etl.pipeline.table import Part, Table
+from etl.results import Removed, Status, Verification
 from etl.text import count
 
 
@@ -20,48 +19,46 @@ def outdated_notice(store: Store) -> list[str]:
     old = sum(batch.transform < transform.VERSION for batch in store.batches.values())
     notice = (
         f"{count(old, 'batch', 'batches')} in {store.path} came from an older transform; "
-        "`kbetl rebuild` brings the store up to date"
+        f"{store.command('rebuild')} brings the store up to date"
     )
     return [notice] * bool(old)
 
 
 def notices(store: Store, batches: Iterable[Batch]) -> list[str]:
-    return outdated_notice(store) + [NOTICE] * any(batch.origin == SAMPLE for batch in batches)
+    made_up = [NOTICE] * any(batch.origin == SAMPLE for batch in batches)
+    return outdated_notice(store) + _strays_notice(store) + made_up
 
 
-def export(store: Store, batches: list[Batch], form: str, output: BinaryIO) -> Exported:
-    warnings = notices(store, batches) + ["no batch fits, so the export is empty"] * (not batches)
-    if form == "jsonl":
-        output.writelines(manifests.record_lines(store, batches))
-    elif form == "submission":
-        document, cautions = manifests.submission(store, batches)
-        output.write(document)
-        warnings += cautions
-    else:
-        from etl.pipeline.frames import frame  # These load polars.
-        from etl.spreadsheet import to_csv
-
-        if form == "csv":
-            output.write(to_csv(frame(store, batches)).encode())
-        else:
-            frame(store, batches).write_parquet(output)
-    return Exported(len(batches), warnings)
+def status(store: Store, filters: Filters) -> Status:
+    everything = filters.origins or {batch.origin for batch in store.batches.values()}
+    batches, table = (
+        select(store.batches.values(), filters._replace(origins=everything)),
+        Table(store),
+    )
+    summaries = [batch.summary() for batch in batches]
+    for batch, summary in zip(batches, summaries, strict=True):
+        if batch.measurements is None:
+            summary["doubted"] = sum(bool(row.doubt) for row in table.stored(Part(batch)))
+    return Status(store.format, summaries, notices(store, batches))
 
 
 def verify(path: StorePath) -> Verification:
     store = Store(path)
     store.require_folder()
-    result = faults_of(store)
-    left = count(len(result.uncommitted), "file or folder", "files or folders")
-    unfinished = f"an unfinished run left {left} outside the index; the next load clears that"
-    return result._replace(
-        warnings=outdated_notice(store) + [unfinished] * bool(result.uncommitted)
-    )
+    problems, rows = faults(store)
+    if store.index_damage:
+        return Verification(0, 0, problems, [], [])
+    strays = store.stray_batches()
+    left = store.unfinished() + ([] if strays else store.stray_shared_files())
+    files = count(len(left), "file or folder", "files or folders")
+    unfinished = f"an unfinished run left {files} outside the index; the next load clears that"
+    warnings = notices(store, ()) + [unfinished] * bool(left)
+    return Verification(len(store.batches), rows, problems, sorted(left + strays), warnings)
 
 
 def remove(
     path: StorePath, filters: Filters, confirm: Callable[[list[Json]], bool] | None
-) -> list[Json]:
+) -> Removed:
     if not any(filters):
         raise UsageError(f"say what to remove, with --{' or --'.join(KINDS)}")
     batches = select(Store.existing(path).batches.values(), filters)
@@ -69,8 +66,17 @@ def remove(
         raise UnknownNameError("no batch fits all of those filters")
     summaries = [batch.summary() for batch in batches]
     if confirm and not confirm(summaries):
-        return []
+        return Removed([], [])
     with Writer(path) as writer:
         writer.store.require_index()
         writer.commit(remove=batches)
-    return summaries
+    return Removed(summaries, writer.notices)
+
+
+def _strays_notice(store: Store) -> list[str]:
+    strays = count(len(found := store.stray_batches()), "batch is", "batches are")
+    notice = (
+        f"{strays} outside the index, which an unfinished run left or is older; "
+        f"{store.command('rebuild')} or the next load adopts those that are complete"
+    )
+    return [notice] * bool(found)

@@ -4,7 +4,7 @@ import shlex
 
 from etl import transform
 from etl.errors import InputError, StoreError
-from etl.load import layout, records
+from etl.load import layout
 from etl.load.store import StorePath
 from etl.load.writer import Writer
 from etl.models import FILE, FOLDER, SAMPLE, Batch, Json, StoredRow
@@ -27,7 +27,7 @@ def rebuild_store(path: StorePath) -> Rebuilt:
         if store.has_index or store.index_damage:
             writer.acquire()
         if store.index_damage:
-            errors += _recover_index(writer)
+            errors += writer.adopt_strays()
             repaired.append(layout.INDEX)
         for old in sorted(store.batches.values(), key=lambda batch: batch.age):
             if old.transform > transform.VERSION:
@@ -50,30 +50,8 @@ def rebuild_store(path: StorePath) -> Rebuilt:
                 upgraded += 1
             repaired += damaged
         writer.commit()
-        return Rebuilt(len(store.batches), repaired, upgraded, changed, errors)
-
-
-def _recover_index(writer: Writer) -> list[str]:
-    store = writer.store
-    if not (store.path / layout.BATCHES).is_dir():
-        raise StoreError(f"{store.path / layout.INDEX} is no kbetl index, and has no batches")
-    found: list[Batch] = []
-    undescribed = []
-    for folder in store.contents():
-        if folder.startswith(layout.BATCHES) and layout.is_ours(folder):
-            name = f"{folder}/{layout.DESCRIPTION}"
-            batch = records.parse_description(store.raw(name) or b"", str(store.path / name))
-            if batch and layout.folder(batch) == folder:
-                found.append(batch)
-            else:
-                undescribed.append(folder)
-    errors = [
-        f"{folder} has lost its {layout.DESCRIPTION} and must be fetched again; "
-        f"its files are now in {writer.set_aside(folder)}"
-        for folder in undescribed
-    ]
-    writer.commit(add=sorted(found, key=lambda batch: batch.transform))
-    return errors
+        warnings = [notice for notice in writer.notices if notice not in errors]
+        return Rebuilt(len(store.batches), repaired, upgraded, changed, errors, warnings)
 
 
 def _changed_runs(batch: Batch, old: list[StoredRow], new: list[StoredRow]) -> list[Json]:

@@ -1,18 +1,21 @@
-"""Turns whatever names a set of timings into a TimingSet: a path, a host, or a stored host."""
+"""Turns whatever names timings into TimingSets: a path, a source's host, or a stored host."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.errors import UnknownNameError, UnknownRefError
-from etl.fetch.history import Step
+from etl.errors import UnknownNameError, UnknownRefError, UsageError
+from etl.fetch.history import Version
 from etl.fetch.sample import NOTICE
-from etl.load.selection import Filters, select
-from etl.models import SAMPLE, Batch, Job, TimingPath, TimingSet
+from etl.load.selection import Filters, best_binding, select
+from etl.models import SAMPLE, Batch, Job, TimingSet
 from etl.modes import EAGER, file_mode, match_mode
-from etl.pipeline import plans
-from etl.pipeline.own_file import bound_job, read_own_file
+from etl.pipeline.inference import Match
+from etl.pipeline.lineage import Lineage
+from etl.pipeline.own_file import OwnFile, bind, plain_job, read_own_file, timing_files
+from etl.pipeline.plans import Options
+from etl.pipeline.provenance import timed_job, trace
 from etl.pipeline.session import Session
 from etl.text import match_name, names_like, some
 from etl.transform.rows import timing_set
@@ -20,12 +23,32 @@ from etl.transform.rows import timing_set
 Name = str | os.PathLike[str]
 
 
-class Named(NamedTuple):
-    """`cautions` are whole sentences about how the name was understood."""
+class Asked(NamedTuple):
+    """How a command wants names read."""
 
+    ref: str | None = None
+    """That of a file's modules, and of a source's host that names none."""
+    options: Options = {}  # noqa: RUF012 - never changed
+    every_mode: bool = False
+    """Whether a host or a folder stands for all its modes, or for the eager one."""
+    searching: bool = False
+    """Whether to look for the nearest published host even without a sign of trouble."""
+
+
+class Named(NamedTuple):
     label: str
-    timings: TimingSet
-    cautions: list[str]
+    job: Job
+    nearest: Match | None = None
+    lineage: Lineage | None = None
+    """The history that it was found in, if it is a source's host."""
+
+    def timings(self, session: Session, *, for_runs: bool = False) -> TimingSet:
+        return timing_set(self.job, session.parsers, for_runs=for_runs)
+
+    def cautions(self, timings: TimingSet) -> list[str]:
+        """How the name and the file were understood."""
+        made_up = [f"{NOTICE.capitalize()}."] * (timings.plan.origin == SAMPLE)
+        return made_up + [f"{self.label}: {note}" for note in (*timings.warnings, *self.job.notes)]
 
 
 def looks_like_path(name: Name) -> bool:
@@ -34,38 +57,71 @@ def looks_like_path(name: Name) -> bool:
     return not isinstance(name, str) or os.path.isabs(name) or name.startswith(starts)
 
 
-def is_file(name: Name) -> bool:
-    exists = os.path.exists(name) and not os.path.isdir(name)
-    return exists or looks_like_path(name) or os.fspath(name).lower().endswith(".json")
+def own_files(session: Session, name: Name, asked: Asked) -> list[OwnFile]:
+    """The files that a name means, or none if it is no path."""
+    path = Path(os.path.expanduser(name))
+    is_hosts = path.is_dir() and any(path.glob("baseline_time*.json"))
+    is_file = (path.exists() and not path.is_dir()) or path.name.lower().endswith(".json")
+    if not (is_hosts or is_file or looks_like_path(name)):
+        return []
+    paths = timing_files(path)
+    if path.is_dir() and not asked.every_mode:
+        eager = match_mode(EAGER, [file_mode(each.name) for each in paths])
+        paths = [each for each in paths if file_mode(each.name) == eager][-1:]
+    return [read_own_file(session, each) for each in paths]
 
 
-def resolve(session: Session, name: Name, ref: str | None) -> Named:
-    """`ref` is that of a file's modules, and of a source's host that names none."""
-    if is_file(name):
-        job = bound_job(session, read_own_file(session, Path(name)), ref, {})
-        modules = (job.plan.commit or "")[:7] or session.releases.source.name
-        caution = f"is taken to have timed the modules of {modules}; --ref names another commit."
-        return named(session, job, job.place, f"{job.place} {caution}")
+def plain(file: OwnFile) -> Named:
+    return Named(file.place, plain_job(file))
+
+
+def bound(session: Session, files: list[OwnFile], asked: Asked) -> list[Named]:
+    bindings = bind(session, files, asked.ref, asked.options, always=asked.searching)
+    return [Named(each.job.place, each.job, each.inference.nearest) for each in bindings]
+
+
+def resolve(session: Session, name: Name, asked: Asked) -> list[Named]:
+    if not os.fspath(name):
+        raise UsageError("a name of timings is empty; give a file or HOST[/MODE][@REF]")
+    if files := own_files(session, name, asked):
+        return bound(session, files, asked)
     text = os.fspath(name)
-    stored = {(batch.origin, batch.host) for batch in session.store.batches.values()}
     origin, _, rest = text.partition(":")
-    origins = names_like(origin, (known for known, _ in stored)) if rest else []
-    found = _from_store(session, text, []) if origins else _from_source(session, text, ref)
-    if found := found or _from_store(session, rest if origins else text, origins):
+    origins = names_like(origin, _origins(session)) if rest else []
+    found = _from_store(session, text, [], asked) if origins else _from_source(session, text, asked)
+    if found := found or _from_store(session, rest if origins else text, origins, asked):
         return found
+    stored = {(batch.origin, batch.host) for batch in session.store.batches.values()}
     known = {f"{origin}:{host}" for origin, host in stored}
     if not origins:
         # Raises the clearer error if it is the ref that is unknown.
-        known |= {host for host, _ in _last_versions(session, text.partition("@")[2] or ref)}
+        history = session.lineage(text.partition("@")[2] or asked.ref).history
+        published = {path.host for path in history.last_versions()}
+        known = published | {name for name in known if name.partition(":")[2] not in published}
     listed = some(sorted(known), 50) or "none"
     raise UnknownNameError(f"unknown host '{text}'; known: {listed} (nor is it a file)")
 
 
-def named(session: Session, job: Job, label: str, *cautions: str) -> Named:
-    timings = timing_set(job, session.parsers)
-    notes = [f"{job.place}: {warning}" for warning in timings.warnings]
-    made_up = [f"{NOTICE.capitalize()}."] * (job.plan.origin == SAMPLE)
-    return Named(label, timings, [*made_up, *notes, *cautions])
+def published(session: Session, lineage: Lineage, version: Version, asked: Asked) -> Named:
+    session.releases.prefetch(version.commit, [version.path], modules=True)
+    provenance = trace(lineage, version, asked.options, always=asked.searching)
+    job = timed_job(session, lineage, provenance, asked.options)
+    if job.plan.commit and not provenance.measured:
+        note = "the clone is shallow, so it may have timed older modules"
+        job = job._replace(notes=(*job.notes, note))
+    label = f"{job.plan.host}/{job.plan.mode}{_measured(job)}"
+    return Named(label, job, provenance.inference.nearest, lineage)
+
+
+def stored(session: Session, batches: Iterable[Batch]) -> Named:
+    """The last measurement among these batches of one host and mode."""
+    ordered = sorted(batches, key=best_binding)
+    job = session.store.job(max(ordered, key=lambda batch: (batch.measured_at or "", batch.rerun)))
+    return Named(f"{job.plan.origin}:{job.plan.host}/{job.plan.mode}{_measured(job)}", job)
+
+
+def _origins(session: Session) -> set[str]:
+    return {batch.origin for batch in session.store.batches.values()}
 
 
 def _readings(text: str) -> Iterator[tuple[str, str, str | None]]:
@@ -74,69 +130,47 @@ def _readings(text: str) -> Iterator[tuple[str, str, str | None]]:
     for file, ref in splits:
         host, _, mode = file.partition("/")
         if "@" not in mode:
-            yield host, mode or EAGER, ref or None
+            yield host, mode, ref or None
 
 
-def _from_source(session: Session, text: str, default_ref: str | None) -> Named | None:
+def _modes(written: str, known: set[str], asked: Asked) -> list[str]:
+    if asked.every_mode and not written:
+        return sorted(known)
+    return [match_mode(written or EAGER, known)]
+
+
+def _from_source(session: Session, text: str, asked: Asked) -> list[Named]:
     for host, mode, ref in _readings(text):
         try:
-            last = _last_versions(session, ref or default_ref)
+            lineage = session.lineage(ref or asked.ref)
         except UnknownRefError:
             continue
-        if hosts := names_like(host, (known for known, _ in last)):
+        last = lineage.history.last_versions()
+        if hosts := names_like(host, (path.host for path in last)):
             host = match_name("host", host, hosts)
-            step, path = last[host, match_mode(mode, [m for h, m in last if h == host])]
-            snapshot, releases = step.snapshot, session.releases
-            plan = plans.named(plans.template(releases, snapshot, {}), path, step.written[path])
-            releases.prefetch(snapshot, [path], modules=True)
-            job, label = plans.fetched(releases, snapshot, plan), f"{host}/{plan.mode}"
-            if step.cut_off:
-                caution = f"The clone is shallow, so {label} may have timed older modules."
-                return named(session, job, label, caution)
-            return named(session, job, label + _measured(snapshot.commit.date, plan.commit))
-    return None
+            oldest_first = sorted(last.values(), key=lambda v: (-v.position, v.path))
+            by_mode = {file_mode(v.path.file): v for v in oldest_first if v.path.host == host}
+            modes = _modes(mode, set(by_mode), asked)
+            return [published(session, lineage, by_mode[each], asked) for each in modes]
+    return []
 
 
-def _last_versions(
-    session: Session, ref: str | None
-) -> dict[tuple[str, str], tuple[Step, TimingPath]]:
-    current: dict[TimingPath, str] | None = None
-    last: dict[tuple[str, str], tuple[Step, TimingPath]] = {}
-    for step in session.history(ref).steps():
-        current = step.snapshot.timings if current is None else current
-        for path, blob in sorted(step.written.items(), reverse=True):
-            # A merge may have discarded a newer version from the other branch.
-            if current.get(path, blob) == blob:
-                last.setdefault((path.host, file_mode(path.file)), (step, path))
-    return last
-
-
-def _from_store(session: Session, text: str, origins: list[str]) -> Named | None:
+def _from_store(session: Session, text: str, origins: list[str], asked: Asked) -> list[Named]:
     batches = [b for b in session.store.batches.values() if not origins or b.origin in origins]
     for host, mode, ref in _readings(text):
         if hosts := names_like(host, (batch.host for batch in batches)):
             own = [batch for batch in batches if batch.host == match_name("host", host, hosts)]
-            own = [b for b in own if b.root == session.location.root] or own
-            batch = _last_measurement(
-                select(
-                    own,
-                    Filters({b.origin for b in own}, modes=[mode], commits=[ref] if ref else ()),
-                )
-            )
-            label = f"{batch.origin}:{batch.host}/{batch.mode}"
-            label += _measured(batch.measured_at, batch.measured_commit)
-            return named(session, session.store.job(batch), label)
-    return None
+            own = [batch for batch in own if batch.root == session.location.root] or own
+            trees = {f"{b.origin}:{b.host}" + f" with --root {b.root}" * bool(b.root) for b in own}
+            if len(trees) > 1:
+                raise UnknownNameError(f"'{text}' is ambiguous: write {' or '.join(sorted(trees))}")
+            measured = [b for b in own if ref and (b.measured_commit or "").startswith(ref)]
+            own = measured or select(own, Filters([own[0].origin], commits=[ref] if ref else ()))
+            modes = _modes(mode, {batch.mode for batch in own}, asked)
+            return [stored(session, (b for b in own if b.mode == each)) for each in modes]
+    return []
 
 
-def _last_measurement(batches: list[Batch]) -> Batch:
-    if not batches:
-        raise UnknownNameError("the store has that mode and that commit, but in no one batch")
-    trees = {f"{b.origin}:{b.host}" + f" with --root {b.root}" * bool(b.root) for b in batches}
-    if len(trees) > 1:
-        raise UnknownNameError(f"that host is ambiguous: write {' or '.join(sorted(trees))}")
-    return max(batches, key=lambda b: (b.measured_at or "", b.commit == b.measured_commit, b.age))
-
-
-def _measured(date: str | None, commit: str | None) -> str:
+def _measured(job: Job) -> str:
+    date, commit = job.plan.measured_at, job.plan.measured_commit
     return f", measured by {date[:10]} ({commit[:7]})" if date and commit else ""

@@ -1,14 +1,19 @@
 """What one command works with: a source and a store, each opened only if it is needed."""
 
+import os
+import shlex
 from contextlib import ExitStack, closing
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
+from etl.defaults import STORE
 from etl.fetch.history import History
 from etl.fetch.locate import Location, open_releases
 from etl.fetch.release import Releases
 from etl.load.store import Store, StorePath
-from etl.models import Batch
+from etl.models import Batch, Snapshot
+from etl.pipeline.lineage import Lineage
 from etl.progress import Progress
 from etl.transform.parsers import Parsers
 
@@ -19,7 +24,7 @@ class Session:
         self.store_path = store
         self.progress = progress or Progress()
         self.parsers = Parsers()
-        self._histories: dict[str | None, History] = {}
+        self._lineages: dict[str | None, Lineage] = {}
         self._opened = ExitStack()
 
     def __enter__(self) -> Self:
@@ -42,11 +47,30 @@ class Session:
         opened = open_releases(location, self.progress.say, work_tree=work_tree)
         return self._opened.enter_context(closing(opened))
 
-    def history(self, ref: str | None) -> History:
-        if ref not in self._histories:
-            sha = self.releases.source.resolve(ref).sha if ref else None
-            self._histories[ref] = History(self.releases, sha)
-        return self._histories[ref]
+    def lineage(self, ref: str | None, *, frugal: bool = True) -> Lineage:
+        """The source's history behind a ref, or behind its default branch."""
+        sha = self.releases.source.resolve(ref).sha if ref else None
+        if sha not in self._lineages:
+            self._lineages[sha] = Lineage(History(self.releases, sha), self.parsers, frugal=frugal)
+        return self._lineages[sha]
+
+    @cached_property
+    def tip(self) -> Snapshot:
+        """Today's problems: those of the source's default branch."""
+        return self.releases.snapshot(self.releases.source.resolve(None))
+
+    def command(self, *words: str, **options: str | None) -> str:
+        """A command on this source and store, as advice that can be pasted."""
+        where, defaults = self.location, Location()
+        names = "source", "root", "api_url" if self.releases.source.is_metered else "repo"
+        given = {n: os.fspath(v) for n in names if (v := getattr(where, n)) != getattr(defaults, n)}
+        if Path(self.store_path) != Path(STORE):
+            given["store"] = os.fspath(self.store_path)
+        flags = (
+            (f"--{name.replace('_', '-')}", value) for name, value in (given | options).items()
+        )
+        line = ["kbetl", *words, *(word for flag in flags if flag[1] for word in flag)]
+        return f"`{shlex.join(map(str, line))}`"
 
     def stored(self, store: Store) -> list[Batch]:
         """The source's own batches, oldest first."""

@@ -1,4 +1,4 @@
-"""Finds one run by external id, name or digest prefix."""
+"""Finds one run by external id, name or digest prefix, or else a problem."""
 
 import re
 
@@ -8,24 +8,35 @@ from etl.load.selection import Filters, select
 from etl.load.store import Store
 from etl.models import PASSED, Batch, StoredRow
 from etl.modes import full_mode
+from etl.pipeline.problem_history import matching_paths, problem_history
 from etl.pipeline.queries import notices
-from etl.pipeline.table import Table
-from etl.results import Run
+from etl.pipeline.table import Part, Table
+from etl.results import ProblemHistory, Run
 from etl.text import match_name, names_like, some
 
+_SHORTEST_DECIMAL_DIGEST = 4
 
-def find_run(store: Store, wanted: str, commit: str | None, origin: str | None) -> Run:
-    batches = list(store.batches.values())
-    if commit or origin:
-        batches = select(
-            batches, Filters([origin] if origin else (), commits=[commit] if commit else ())
-        )
-    found = _matches(store, batches, wanted)
-    if not found:
-        raise UnknownNameError(
-            f"the store has no run '{wanted}'; give HOST/MODE/LEVEL/PROBLEM, "
-            "a run's name or the start of its digest"
-        )
+
+def show(store: Store, wanted: str, commit: str | None, origin: str | None) -> Run | ProblemHistory:
+    filters = Filters([origin] if origin else (), commits=[commit] if commit else ())
+    table, batches = Table(store), list(store.batches.values())
+    # A problem's number alone is also the start of some digest.
+    is_number = wanted.isdecimal() and len(wanted) < _SHORTEST_DECIMAL_DIGEST
+    if not is_number and (
+        found := _matches(store, select(batches, filters) if any(filters) else batches, wanted)
+    ):
+        return _run(table, wanted, found)
+    parts = table.parts(select(batches, filters), distinct=True)
+    if paths := matching_paths(table, parts, wanted):
+        return problem_history(table, parts, paths)
+    raise UnknownNameError(
+        f"the store has no run '{wanted}', and no such problem; give a problem as level1/19 or "
+        "19_ReLU, or a run as HOST/MODE/LEVEL/PROBLEM, by its name or by the start of its digest"
+    )
+
+
+def _run(table: Table, wanted: str, found: list[tuple[Batch, StoredRow]]) -> Run:
+    store = table.store
     found.sort(key=lambda pair: pair[0].age, reverse=True)
     passed = [pair for pair in found if pair[1].status == PASSED]
     if not passed:
@@ -39,7 +50,7 @@ def find_run(store: Store, wanted: str, commit: str | None, origin: str | None) 
     spec = manifests[digest]["spec"]
     workload = manifests[spec["workloadDigest"]]
     return Run(
-        next(r for r in Table(store).rows(batch) if r.stored == row).to_dict(),
+        table.rows(Part(batch), {row.path})[0].to_dict(),
         record(manifests, digest),
         workload,
         manifests[workload["spec"]["operationSpecDigest"]],

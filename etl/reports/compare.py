@@ -1,18 +1,54 @@
 """Puts a comparison into words: the answer first, then the evidence."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import polars as pl
 
 from etl.analysis.compare import Comparison
-from etl.analysis.pairs import SUMMARY, beyond
+from etl.analysis.pairs import FEWEST_FOR_A_SHIFT, SUMMARY, beyond
 from etl.models import Json
-from etl.reports.document import Document, Plot, Section, change, listed, movement, spread, times
+from etl.reports.document import Document, Plot, Section
+from etl.reports.phrases import ALARMS, by_medians, change, listed, movement, spread, times
 from etl.reports.report import Report
 from etl.text import count, shorten
 
+# Files of one generation are this far apart only when GPUs or modes differ a great deal.
+_TELLING_SPREAD = 0.8
+
 
 class ComparisonReport(Comparison, Report):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.warnings = list(dict.fromkeys([*self.warnings, *_cautions(self)]))
+
     def document(self, *, everything: bool) -> Document:
-        return _tell(self)
+        counts = self.counts
+        overall = {"all": self.ratio | {"matched": counts["matched"]}} if counts["matched"] else {}
+        families = sorted(self.by_large_family.items(), key=lambda item: -item[1]["matched"])
+        deviations = [
+            (_path(row), movement(row["ratio"], row["a_mean_ns"], row["b_mean_ns"]))
+            for row in self.deviations.iter_rows(named=True)
+            if row["ratio"] != self.ratio["median"]
+        ]
+        sections = [
+            _ratios("level", overall | _several(self.by_level)),
+            _ratios("A's duration", _several(self.by_duration)),
+            _ratios("family", _several(dict(families))),
+            Section(
+                "Deviations from the median, largest first",
+                ("problem", "B against A"),
+                deviations,
+                brief=8,
+            ),
+            Section("Left out of the ratios", ("problem", "why"), _left_out(self)),
+        ]
+        tally = ", ".join(
+            f"{n:,} {outcome.replace('_', ' ')}" for outcome, n in counts.items() if n
+        )
+        notes = [f"Problems: {tally or 'none'}.", *self.warnings]
+        title = f"A is {_side(self.a)}. B is {_side(self.b)}."
+        return Document(title, _answer(self), notes, sections)
 
     def plot(self) -> Plot:
         ratio = pl.col("ratio")
@@ -22,36 +58,8 @@ class ComparisonReport(Comparison, Report):
         return Plot(("A", "B"), points.rows(), self.threshold)
 
 
-def _tell(comparison: Comparison) -> Document:
-    counts = comparison.counts
-    overall = (
-        {"all": comparison.ratio | {"matched": counts["matched"]}} if counts["matched"] else {}
-    )
-    families = dict(sorted(comparison.by_family.items(), key=lambda item: -item[1]["matched"]))
-    deviations = [
-        (
-            f"{row['level']}/{row['problem']}",
-            movement(row["ratio"], row["a_mean_ns"], row["b_mean_ns"]),
-        )
-        for row in comparison.deviations.iter_rows(named=True)
-        if row["ratio"] != comparison.ratio["median"]
-    ]
-    sections = [
-        _ratios("B's time over A's, by level", "level", overall | comparison.by_level),
-        _ratios("B's time over A's, by family", "family", families),
-        Section(
-            "Deviations from the median, largest first",
-            ("problem", "B against A"),
-            deviations,
-            brief=8,
-        ),
-        Section("Left out of the ratios", ("problem", "why"), _left_out(comparison)),
-    ]
-    title = f"A is {_side(comparison.a)}. B is {_side(comparison.b)}."
-    tally = ", ".join(f"{n:,} {outcome.replace('_', ' ')}" for outcome, n in counts.items())
-    return Document(
-        title, _answer(comparison), [f"Problems: {tally}.", *_cautions(comparison)], sections, []
-    )
+def _path(row: Json) -> str:
+    return f"{row['level']}/{row['problem']}"
 
 
 def _side(side: Json) -> str:
@@ -60,65 +68,126 @@ def _side(side: Json) -> str:
 
 
 def _answer(comparison: Comparison) -> str:
-    ratio, a, b = comparison.ratio, comparison.a, comparison.b
-    if not comparison.counts["matched"]:
-        return "No problem can be compared between the two sides."
-    matched = count(comparison.counts["matched"], "problem")
+    counts, reservation = comparison.counts, _reservation(comparison)
+    if not counts["matched"]:
+        cause = f": {reservation}" if reservation else ""
+        return f"No problem can be compared between the two sides{cause}."
+    finding = _finding(comparison)
+    if not reservation:
+        return finding
+    return f"{reservation[0].upper()}{reservation[1:]}. For what that leaves it worth: {finding}"
+
+
+def _reservation(comparison: Comparison) -> str:
+    """What must be known before any ratio."""
+    counts, reasons = comparison.counts, []
+    differing = counts["not_comparable"] - comparison.doubted
+    if differing > counts["matched"]:
+        reasons.append(f"A and B timed different versions of {count(differing, 'problem')}")
+    for name, side in (("A", comparison.a), ("B", comparison.b)):
+        for kind in (finding["kind"] for finding in side["findings"]):
+            # A file that was bound to the sizes that it timed is as good as any other.
+            if kind != "other_sizes" or differing or comparison.doubted:
+                reasons.append(f"{name} {ALARMS[kind]}")
+    if suspicion := _suspicion(comparison):
+        reasons.append(suspicion)
+    return listed(reasons)
+
+
+def _suspicion(comparison: Comparison) -> str | None:
+    """What two plain files give away."""
+    likeness, renamed = comparison.likeness, len(comparison.renamed)
+    if likeness and likeness.other_unit:
+        return "A and B are probably not in the same unit, being hundreds of times apart throughout"
+    if not likeness or likeness.fits or not (renamed or likeness.spread >= _TELLING_SPREAD):
+        return None
+    signs = f"their slow problems are not the same ones (spread {likeness.spread:.2f})"
+    if renamed:
+        return f"A and B probably timed other problem sizes: {signs}, and {renamed:,} are renamed"
+    sure = "probably" if _is_same_setup(comparison) else "may have"
+    return f"A and B {sure} timed other problem sizes: {signs}"
+
+
+def _is_same_setup(comparison: Comparison) -> bool:
+    a, b = comparison.a, comparison.b
+    return all(a[key] == b[key] or not (a[key] and b[key]) for key in ("hardware", "mode"))
+
+
+def _finding(comparison: Comparison) -> str:
+    """Every figure here is a median, so that none seems to contradict another."""
+    ratio, bound = comparison.ratio, 1 + comparison.threshold
+    middle, matched = ratio["median"], count(comparison.counts["matched"], "problem")
     figures = (
-        f"Over {matched}, B/A has median {times(ratio['median'])} and geometric mean "
-        f"{times(ratio['geomean'])}; {spread(ratio['p05'], ratio['p95'])}."
+        f"Over {matched}, B/A has median {times(middle)}; {spread(ratio['p05'], ratio['p95'])}."
     )
+    other_story = by_medians(middle, comparison.by_medians, comparison.threshold)
+    if not _suspicion(comparison) and (split := _disagreement(comparison)):
+        lead = f"Which is faster depends on how long a problem takes: B/A has median {split}"
+    elif not 1 / bound <= middle <= bound:
+        shift = ", a file-wide shift" * (comparison.shifted and not other_story)
+        lead = f"B is {change(middle)} than A at the median{shift}"
+    elif 1 / bound <= ratio["p05"] and ratio["p95"] <= bound:
+        alike = "read as the same machine" if _is_same_setup(comparison) else "are equally fast"
+        lead = f"A and B {alike}"
+    else:
+        ratios = comparison.deviations["ratio"]
+        faster, slower = int((ratios < 1 / bound).sum()), int((ratios > bound).sum())
+        lead = (
+            f"B is about as fast as A at the median, but over {comparison.threshold * 100:g}% "
+            f"faster on {count(faster, 'problem')} and that much slower on {slower:,}"
+        )
+    return f"{lead}{other_story}. {figures}"
+
+
+def _disagreement(comparison: Comparison) -> str | None:
     bound = 1 + comparison.threshold
-    if comparison.shifted:
-        return f"B is {_against_a(ratio['median'])} at the median, a file-wide shift. {figures}"
-    if not 1 / bound <= ratio["median"] <= bound:
-        return f"B is {_against_a(ratio['median'])} at the median. {figures}"
-    if 1 / bound <= ratio["p05"] and ratio["p95"] <= bound:
-        alike = all(a[key] == b[key] or not (a[key] and b[key]) for key in ("hardware", "mode"))
-        return f"A and B {'read as the same machine' if alike else 'are equally fast'}. {figures}"
-    ratios = comparison.deviations["ratio"]
-    faster, slower = (ratios < 1 / bound).sum(), (ratios > bound).sum()
-    return (
-        f"On average B is {_against_a(ratio['geomean'])}: over {comparison.threshold * 100:g}% "
-        f"faster on {count(int(faster), 'problem')}, and that much slower on {slower:,}. {figures}"
-    )
-
-
-def _against_a(ratio: float) -> str:
-    return f"{change(ratio)} {'as' if change(ratio) == change(1) else 'than'} A"
+    groups = comparison.by_duration.items()
+    medians = {name: g["median"] for name, g in groups if g["matched"] >= FEWEST_FOR_A_SHIFT}
+    ways = {(middle > bound) - (middle < 1 / bound) for middle in medians.values()}
+    if len(ways) < 2 or max(medians.values()) <= min(medians.values()) * bound**2:
+        return None
+    phrases = {name: name if name.startswith("under") else f"of {name}" for name in medians}
+    return listed([f"{middle:.2f}x on those {phrases[name]}" for name, middle in medians.items()])
 
 
 def _cautions(comparison: Comparison) -> list[str]:
-    cautions = list(comparison.warnings)
+    cautions = []
+    if suspicion := _suspicion(comparison):
+        cautions.append(f"{suspicion}. Check each against its source to find out.")
     if comparison.renamed:
         cautions.append(
             f"{count(len(comparison.renamed), 'problem is', 'problems are')} renamed between the "
             "sides: a sign that the two were timed on different releases, where a problem of one "
-            "name may have other sizes. If so, the ratios do not compare the machines."
+            "name may have other sizes."
         )
     if not comparison.modules_checked:
         cautions.append("Modules were not checked: plain files do not say which code they timed.")
+    if comparison.doubted:
+        cautions.append(f"Left out as doubted: {count(comparison.doubted, 'problem')}.")
     if comparison.a["precision"] != comparison.b["precision"]:
         cautions.append("The sides do not state the same precision.")
-    cautions += [
-        f"{name} mixes several GPUs."
-        for name, side in (("A", comparison.a), ("B", comparison.b))
-        if len(side["hardware"]) > 1
-    ]
     return cautions
 
 
-def _ratios(title: str, key: str, groups: dict[str, Json]) -> Section:
+def _several(groups: dict[str, Json]) -> dict[str, Json]:
+    """One group would only repeat the whole."""
+    return groups if len(groups) > 1 else {}
+
+
+def _ratios(key: str, groups: Mapping[str, Json]) -> Section:
     rows = [
         (name, f"{group['matched']:,}", *(times(group[figure]) for figure in SUMMARY))
         for name, group in groups.items()
     ]
-    return Section(title, (key, "matched", *SUMMARY), rows, brief=10, figures=True)
+    header = key.removeprefix("A's "), "matched", *SUMMARY
+    return Section(
+        f"B's time over A's, by {key}", header, rows, brief=10, figures=True, counted=False
+    )
 
 
 def _left_out(comparison: Comparison) -> list[tuple[str, str]]:
     renamed = comparison.renamed
-    targets = set(renamed.values())
+    paired = {*renamed, *renamed.values()}
     items = [(a, f"named {b} in B") for a, b in renamed.items()]
     why = {
         "not_comparable": "the modules differ",
@@ -126,10 +195,13 @@ def _left_out(comparison: Comparison) -> list[tuple[str, str]]:
         "right_only": "only in B",
     }
     for row in comparison.rows.filter(pl.col("outcome") != "matched").iter_rows(named=True):
-        path = f"{row['level']}/{row['problem']}"
         if row["outcome"] == "failed":
             side = "a" if row["a_reason"] else "b"
-            items.append((path, f"failed in {side.upper()}: {shorten(row[f'{side}_reason'], 140)}"))
-        elif path not in renamed and path not in targets:
-            items.append((path, why[row["outcome"]]))
+            items.append(
+                (_path(row), f"failed in {side.upper()}: {shorten(row[f'{side}_reason'], 140)}")
+            )
+        elif row["outcome"] == "not_comparable" and (doubt := row["a_doubt"] or row["b_doubt"]):
+            items.append((_path(row), f"doubted in {'A' if row['a_doubt'] else 'B'}: {doubt}"))
+        elif _path(row) not in paired:
+            items.append((_path(row), why[row["outcome"]]))
     return items

@@ -1,15 +1,22 @@
 """Puts a diff into words: the answer first, then the evidence."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import polars as pl
 
 from etl.analysis.diff import Diff
-from etl.analysis.pairs import renames
-from etl.models import Json
-from etl.reports.document import Document, Plot, Section, change, listed, movement, spread
+from etl.models import FAILED, PASSED, REJECTED, Json
+from etl.reports.document import Detail, Document, Plot, Section
+from etl.reports.phrases import ALARMS, by_medians, change, listed, movement, spread
 from etl.reports.report import Report
-from etl.text import count, shorten, some
+from etl.text import count, renames, shorten, some
+
+_FEW = 4
+_PARTS = {
+    "inputs": "the inputs",
+    "arguments": "the constructor's arguments",
+    "computation": "the computation",
+}
 
 
 class DiffReport(Diff, Report):
@@ -28,10 +35,10 @@ def _tell(diff: Diff, everything: bool) -> Document:
     sections = [
         _files(diff),
         *_problems(diff),
-        _stale(diff),
         _entries(diff),
         _failures(diff),
         _setups(diff),
+        _doubted(diff),
         _shifts(diff),
         changes,
     ]
@@ -44,19 +51,26 @@ def _tell(diff: Diff, everything: bool) -> Document:
         "moving with their whole file": counts["slower"] + counts["faster"] - len(changes.rows),
     }
     hidden = listed([f"{n:,} {why}" for why, n in unlisted.items() if n])
-    closing = [
-        f"Verdicts: {', '.join(found) or 'none'}." + f" Not listed: {hidden}." * bool(hidden),
-        f"Rule: slower or faster means that the means differ by over {diff.threshold * 100:g}% and "
-        f"by over {diff.sigma:g} times their combined standard deviation, with the same module, "
-        "GPU and precision.",
-    ]
+    closing = []
+    if len(found) > 1 or counts["slower"] + counts["faster"]:
+        closing.append(f"Verdicts: {', '.join(found)}.")
+        if hidden and sum(unlisted.values()) < len(diff.rows):
+            closing[0] += f" Not listed: {hidden}."
+    if counts["slower"] + counts["faster"] + counts["within_noise"]:
+        closing.append(
+            f"Rule: slower or faster means that the means differ by over {diff.threshold * 100:g}% "
+            f"and by over {diff.sigma:g} times their combined standard deviation, with the same "
+            "module, GPU and precision."
+        )
     title = f"Diff from {diff.old['label']} to {diff.new['label']}"
     return Document(title, _answer(diff), diff.warnings, sections, closing)
 
 
 def _answer(diff: Diff) -> str:
-    counts, problems = diff.counts, diff.problems
-    total, renamed = len(diff.rows), len(problems["renamed"])
+    counts, problems = diff.counts, diff.outline
+    total, renamed = diff.rows["new_mean_ns"].count(), len(problems["renamed"])
+    added = Counter(row["new_status"] for row in _with(diff, "added"))
+    removed = Counter(row["old_status"] for row in _with(diff, "removed"))
     timings = _tally(
         "timing",
         {
@@ -64,11 +78,15 @@ def _answer(diff: Diff) -> str:
             "faster": counts["faster"],
             "stale": counts["stale"],
             "not comparable": counts["redefined"] + counts["setup_changed"],
+            "doubted": counts["doubted"],
             "newly failing": counts["newly_failing"],
             "recovered": counts["recovered"],
-            "new": counts["added"],
-            "gone": counts["removed"],
+            "new": added[PASSED],
+            "gone": removed[PASSED],
         },
+    )
+    untimed = _tally(
+        "new entry", {"failed": added[FAILED], "unusable": added[REJECTED]}, "new entries"
     )
     edits = _tally(
         "problem",
@@ -79,10 +97,21 @@ def _answer(diff: Diff) -> str:
             "gone": len(problems["removed"]) - renamed,
         },
     )
-    if not (timings or edits or counts["within_noise"] or any(diff.files.values())):
+    if not (
+        timings
+        or untimed
+        or edits
+        or counts["removed"]
+        or counts["within_noise"]
+        or any(diff.files.values())
+    ):
         also = ", and so is every problem" * diff.modules_checked
+        also += f", though {len(problems['reformatted']):,} are laid out anew" * bool(
+            problems["reformatted"]
+        )
         return f"Nothing changed: each of the {count(total, 'timing')} is the same{also}."
-    first = "; ".join(filter(None, [timings or "No timing changed beyond noise", edits]))
+    steady_times = "No timing changed" + " beyond noise" * bool(counts["within_noise"])
+    first = "; ".join(filter(None, [timings or steady_times, untimed, edits, _alarms(diff)]))
     old = diff.rows["old_mean_ns"].count()
     steady = diff.rows.filter(pl.col("verdict").is_in(["unchanged", "within_noise"]))
     holding = steady["old_mean_ns"].count()
@@ -95,13 +124,27 @@ def _answer(diff: Diff) -> str:
     return f"{first}. Speedups are unaffected for {holding:,} of the {count(old, 'old timing')}."
 
 
-def _tally(noun: str, numbers: dict[str, int]) -> str:
+def _alarms(diff: Diff) -> str:
+    files = defaultdict(list)
+    for finding in diff.findings:
+        if finding["side"] == "new" and finding["kind"] in ALARMS:
+            files[finding["kind"]].append(_file(finding))
+    return listed(
+        [
+            f"{names[0]}{f' (like {len(names) - 1:,} more)' * (len(names) > 1)} {ALARMS[kind]}"
+            for kind, names in files.items()
+        ]
+    )
+
+
+def _tally(noun: str, numbers: dict[str, int], plural: str | None = None) -> str:
     """As in "6 timings are slower, 4 faster and 9 new"."""
     parts = [(n, what) for what, n in numbers.items() if n]
     if not parts:
         return ""
     (n, what), *rest = parts
-    lead = f"{count(n, noun)} {'is' if n == 1 else 'are'} {what}"
+    verb = "" if what == "failed" else "is " if n == 1 else "are "
+    lead = f"{count(n, noun, plural)} {verb}{what}"
     return listed([lead, *(f"{n:,} {what}" for n, what in rest)])
 
 
@@ -124,7 +167,9 @@ def _files(diff: Diff) -> Section:
         for file in files:
             groups[file["host"] if file["whole_host"] else _file(file)].append(file)
         for name, group in groups.items():
-            entries = count(sum(file["entries"] for file in group), "timing")
+            timings = sum(file["timings"] for file in group)
+            others = sum(file["entries"] for file in group) - timings
+            entries = count(timings, "timing") + f" and {others:,} entries without" * bool(others)
             modes = f" in {count(len(group), 'mode')}" * group[0]["whole_host"]
             rows.append((name, f"{verdict}, {entries}{modes}"))
     return Section("Hosts and files that came or went", ("host or file", "change"), rows, brief=15)
@@ -136,16 +181,17 @@ def _resized(problem: Json) -> str:
 
 
 def _problems(diff: Diff) -> list[Section]:
-    renamed = diff.problems["renamed"]
+    renamed = diff.outline["renamed"]
     paired = {pair[side] for pair in renamed for side in ("old", "new")}
-    changed = sorted(diff.problems["changed"], key=lambda p: p["old_shapes"] == p["new_shapes"])
+    changed = sorted(diff.outline["changed"], key=lambda p: p["old_shapes"] == p["new_shapes"])
+    stale = _by_problem(_with(diff, "stale"))
     alone = [
         Section(
             f"Problems {kind}",
             ("problem", "inputs"),
             [
                 (problem["problem"], problem[shapes] or "unknown shapes")
-                for problem in diff.problems[kind]
+                for problem in diff.outline[kind]
                 if problem["problem"] not in paired
             ],
         )
@@ -162,7 +208,10 @@ def _problems(diff: Diff) -> list[Section]:
         Section(
             "Problems redefined",
             ("problem", "inputs"),
-            [(problem["problem"], _resized(problem)) for problem in changed],
+            [(each["problem"], _resized(each)) for each in changed],
+            note="A stale timing describes the old code." * bool(stale),
+            brief=_FEW if len(changed) <= _FEW else 2,
+            detail=lambda row: _what_changed(diff, row[0], stale),
         ),
     ]
 
@@ -174,13 +223,19 @@ def _by_problem(rows: list[Json]) -> dict[str, list[str]]:
     return files
 
 
-def _stale(diff: Diff) -> Section:
-    return Section(
-        "Problems with stale timings",
-        ("problem", "in"),
-        [(path, some(files, 4)) for path, files in _by_problem(_with(diff, "stale")).items()],
-        note="The module changed and the timing did not, so it describes the old code.",
-    )
+def _what_changed(diff: Diff, path: str, stale: dict[str, list[str]]) -> Detail:
+    problem = diff.how_changed(path)
+    parts = [_PARTS[part] for part in problem["parts"]]
+    only = "only " * (problem["parts"] == ["computation"])
+    what = f"{only}{listed(parts)} changed" if parts else "other code changed"
+    files = stale.get(path)
+    return Detail(what + (f"; stale in {some(files, 4)}" if files else ""), problem["lines"])
+
+
+def _doubted(diff: Diff) -> Section:
+    groups = Counter((_file(r), r["new_doubt"] or r["old_doubt"]) for r in _with(diff, "doubted"))
+    rows = [(file, f"{doubt}, for {count(n, 'timing')}") for (file, doubt), n in groups.items()]
+    return Section("Doubted, and so given no ratio", ("file", "doubt"), rows)
 
 
 def _entries(diff: Diff) -> Section:
@@ -234,7 +289,8 @@ def _shifts(diff: Diff) -> Section:
     rows = [
         (
             _file(shift),
-            f"{change(shift['median'])} at the median of {shift['rows']:,} timings; "
+            f"{change(shift['median'])} at the median of {shift['rows']:,} timings"
+            + f"{by_medians(shift['median'], shift['by_medians'], diff.threshold)}; "
             + spread(shift["p05"], shift["p95"]),
         )
         for shift in diff.shifts

@@ -1,9 +1,13 @@
 """A report's content, apart from how text, Markdown or HTML lays it out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from etl.text import duration, three_digits
+
+class Detail(NamedTuple):
+    text: str
+    lines: Sequence[str]
+    """Changed lines of code, each starting with - or +."""
 
 
 class Section(NamedTuple):
@@ -15,6 +19,10 @@ class Section(NamedTuple):
     """How many rows a terminal shows without --all."""
     figures: bool = False
     """Whether the columns after the first are numbers."""
+    counted: bool = True
+    """Whether the title says how many rows there are."""
+    detail: Callable[[Sequence[str]], Detail] | None = None
+    """What to show under a row. It is asked only for the rows that are shown."""
 
 
 class Plot(NamedTuple):
@@ -25,33 +33,19 @@ class Plot(NamedTuple):
     threshold: float
 
 
+class Curves(NamedTuple):
+    """For each baseline: its name, the speedups over it, and how many problems it has."""
+
+    lines: Sequence[tuple[str, Sequence[float], int]]
+
+
 class Document(NamedTuple):
     title: str
     answer: str
     notes: Sequence[str]
     sections: Sequence[Section]
-    closing: Sequence[str]
-
-
-def change(ratio: float) -> str:
-    factor = max(ratio, 1 / ratio)
-    if factor < 1.005:
-        return "as fast"
-    return f"{three_digits(factor)}x {'slower' if ratio > 1 else 'faster'}"
-
-
-def movement(ratio: float, before: int, after: int) -> str:
-    return f"{change(ratio)}, {duration(before)} to {duration(after)}"
-
-
-def times(ratio: float) -> str:
-    return f"{three_digits(ratio)}x"
-
-
-def spread(p05: float, p95: float) -> str:
-    width = "a wide spread: " if p95 > 2 * p05 else ""
-    return f"{width}{times(p05)} to {times(p95)} from the 5th to the 95th percentile"
-
-
-def listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    closing: Sequence[str] = ()
+    citations: Sequence[str] = ()
+    """Lines to copy, which are never wrapped."""
+    is_titled: bool = True
+    """False if the title only names the page."""

@@ -1,17 +1,18 @@
 """A report as one self-contained page."""
 
 import base64
+from collections.abc import Iterator
 
 import jinja2
 
-from etl.reports.document import Document, Plot
-from etl.reports.plots import ratios_svg, scatter_svg
+from etl.reports.document import Curves, Document, Plot
+from etl.reports.plots import curves_svg, ratios_svg, scatter_svg
 from etl.text import printable
 
 _BRIEF = 200
 
 
-def to_html(document: Document, plot: Plot, everything: bool) -> str:
+def to_html(document: Document, plot: Plot | Curves | None, everything: bool) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("etl.reports", "templates"),
         autoescape=True,
@@ -21,15 +22,22 @@ def to_html(document: Document, plot: Plot, everything: bool) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    before, after = plot.axes
-    figures = {
-        f"Mean time, {after} against {before}, on logarithmic axes": scatter_svg,
-        f"How the ratios of {after} to {before} are distributed": ratios_svg,
-    }
-    images = {
-        caption: base64.b64encode(draw(plot)).decode()
-        for caption, draw in figures.items()
-        if plot.points
-    }
-    template = environment.get_template("report.html")
-    return template.render(document=document, images=images, most=None if everything else _BRIEF)
+    images = {caption: base64.b64encode(svg).decode() for caption, svg in _figures(plot)}
+    return environment.get_template("report.html").render(
+        document=document,
+        images=images,
+        lacks_points=isinstance(plot, Plot) and not images,
+        most=None if everything else _BRIEF,
+    )
+
+
+def _figures(plot: Plot | Curves | None) -> Iterator[tuple[str, bytes]]:
+    if isinstance(plot, Curves):
+        yield (
+            "fast_p: the share of problems that are correct and over p times as fast",
+            curves_svg(plot),
+        )
+    elif plot and plot.points:
+        before, after = plot.axes
+        yield f"Mean time, {after} against {before}, on logarithmic axes", scatter_svg(plot)
+        yield f"How the ratios of {after} to {before} are distributed", ratios_svg(plot)

@@ -15,29 +15,40 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203
 
 
 def to_markdown(document: Document, everything: bool) -> str:
-    most = max([len(section.rows) for section in document.sections]) if everything else _BRIEF
-    while len((text := "\n\n".join(_blocks(document, most)) + "\n").encode()) >= limits.MIB:
+    most = max([0, *(len(each.rows) for each in document.sections)]) if everything else _BRIEF
+    while (
+        len((text := "\n\n".join(_blocks(document, most)) + "\n").encode()) >= limits.MIB and most
+    ):
         most = most * 3 // 4
     return text
 
 
 def _blocks(document: Document, most: int) -> Iterator[str]:
     yield f"**{_escape(document.answer)}**"
-    yield from map(_escape, (document.title, *document.notes[:_BRIEF]))
+    yield from map(_escape, [document.title] * document.is_titled + [*document.notes[:_BRIEF]])
     for section in document.sections:
         if section.rows:
             yield from _section(section, most)
-    yield from map(_escape, document.closing)
+    yield from map(_escape, (*document.closing, *document.citations))
 
 
 def _section(section: Section, most: int) -> Iterator[str]:
-    yield f"### {section.title}" + ("" if section.figures else f" ({len(section.rows):,})")
+    yield f"### {_escape(section.title)}" + f" ({len(section.rows):,})" * section.counted
     if section.note:
         yield _escape(section.note)
     rule = "|---|" + ("---:|" if section.figures else "---|") * (len(section.header) - 1)
     yield "\n".join([_row(section.header), rule, *map(_row, section.rows[:most])])
     if len(section.rows) > most:
         yield f"… and {len(section.rows) - most:,} more. `--format csv` or `json` has them all."
+    if not section.detail:
+        return
+    for row in section.rows[:most]:
+        text, lines = section.detail(row)
+        yield _escape(f"{row[0]}: {text}")
+        # Each line starts with + or -, so none can close the fence.
+        shown = [printable(shorten(line.expandtabs(), _LONGEST_TEXT)) for line in lines[:_BRIEF]]
+        rest = [f"… and {len(lines) - _BRIEF:,} more lines"] * (len(lines) > _BRIEF)
+        yield "\n".join(["```diff", *shown, *rest, "```"])
 
 
 def _row(cells: Sequence[str]) -> str:

@@ -1,6 +1,9 @@
-"""The two figures of an HTML report. No name from a source is drawn, so none needs escaping."""
+"""The figures of an HTML report. No name from a source is drawn, so none needs escaping."""
 
 import io
+import threading
+from bisect import bisect
+from collections import Counter
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -10,16 +13,20 @@ from matplotlib.ticker import (
     LogLocator,
     MaxNLocator,
     NullFormatter,
+    PercentFormatter,
     StrMethodFormatter,
 )
 
-from etl.reports.document import Plot
+from etl.reports.document import Curves, Plot
 from etl.text import duration
 
 _COLOURS = {"no clear change": "#9aa5b1", "faster": "#0072b2", "slower": "#d55e00"}
 _BINS = 41
 _TALLEST_LINEAR_BAR = 150
 _MOST_VECTOR_POINTS = 2000
+_LARGEST_P = 4
+# matplotlib's settings are the whole program's, so two threads must not swap them at once.
+_SETTINGS = threading.Lock()
 
 
 def scatter_svg(plot: Plot) -> bytes:
@@ -56,7 +63,15 @@ def ratios_svg(plot: Plot) -> bytes:
     seen = [bound * 1.05, 1 / bound / 1.05, *(ratio for group in groups for ratio in group)]
     low, high = min(seen) / 1.01, max(seen) * 1.01
     edges = [low * (high / low) ** (step / _BINS) for step in range(_BINS + 1)]
-    axes.hist(groups, bins=edges, stacked=True, color=list(_COLOURS.values()))
+    # Thousands of unchanged timings would flatten the few that moved, so a tall plot has a
+    # logarithmic axis. Stacking would distort its bars, so there each is drawn from the ground.
+    heights = Counter(bisect(edges, ratio) for group in groups for ratio in group)
+    is_tall = max(heights.values()) > _TALLEST_LINEAR_BAR
+    if is_tall:
+        for group, colour in zip(groups, _COLOURS.values(), strict=True):
+            axes.hist(group, edges, color=colour, alpha=0.75)
+    else:
+        axes.hist(groups, edges, stacked=True, color=list(_COLOURS.values()))
     for edge in (1 / bound, bound):
         axes.axvline(edge, color="#52606d", linewidth=0.8, linestyle="--")
     axes.set_xscale("log")
@@ -65,13 +80,27 @@ def ratios_svg(plot: Plot) -> bytes:
     )
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}x"))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    # Thousands of unchanged timings would otherwise flatten the few that moved.
-    if axes.get_ylim()[1] > _TALLEST_LINEAR_BAR:
+    if is_tall:
         axes.set(yscale="log", ylim=(0.5, None))
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     else:
         axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.set(xlabel=f"{plot.axes[1]} / {plot.axes[0]} (dashed: the threshold)", ylabel="timings")
+    return _svg(figure)
+
+
+def curves_svg(curves: Curves) -> bytes:
+    figure, axes = _figure()
+    best = max((speedup for _, speedups, _ in curves.lines for speedup in speedups), default=1)
+    end = min(max(best * 1.1, 2), _LARGEST_P)
+    for name, speedups, problems in curves.lines:
+        steps = [0, *sorted(speedup for speedup in speedups if speedup < end), end]
+        shares = [sum(speedup > p for speedup in speedups) / problems for p in steps]
+        axes.step(steps, shares, where="post", label=name)
+    axes.axvline(1, color="#52606d", linewidth=0.8, linestyle="--")
+    axes.set(xlim=(0, end), ylim=(0, 1.02), xlabel="p (dashed: as fast)", ylabel="fast_p")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(frameon=False)
     return _svg(figure)
 
 
@@ -88,6 +117,6 @@ def _figure() -> tuple[Figure, Axes]:
 
 def _svg(figure: Figure) -> bytes:
     # Without a fixed salt and with a date, the same report would differ from run to run.
-    with matplotlib.rc_context({"svg.hashsalt": "kbetl"}):
+    with _SETTINGS, matplotlib.rc_context({"svg.hashsalt": "kbetl"}):
         figure.savefig(svg := io.BytesIO(), format="svg", dpi=200, metadata={"Date": None})
     return svg.getvalue()

@@ -8,7 +8,7 @@ import polars as pl
 from etl.defaults import REPORT_FORMATS
 from etl.errors import KbetlError, UsageError
 from etl.models import Json
-from etl.reports.document import Document, Plot
+from etl.reports.document import Curves, Document, Plot
 from etl.reports.markdown import to_markdown
 from etl.reports.terminal import to_text
 from etl.spreadsheet import to_csv
@@ -26,8 +26,8 @@ class Report(ABC):
     @abstractmethod
     def document(self, *, everything: bool) -> Document: ...
 
-    @abstractmethod
-    def plot(self) -> Plot: ...
+    def plot(self) -> Plot | Curves | None:
+        return None
 
     def render(self, format: str = "text", *, everything: bool = False) -> str:
         match format:

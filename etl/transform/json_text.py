@@ -7,12 +7,20 @@ from typing import Any
 from etl import limits
 from etl.errors import InputError
 
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+LFS_REMEDY = (
+    "is a Git LFS pointer, not the file; run `git lfs pull` in a checkout and load its files "
+    "with --file, or commit the file itself"
+)
+
 Pairs = tuple[tuple[str, Any], ...]
 """A JSON object. A dict would hide duplicate keys."""
 
 
 def parse(data: bytes, place: str) -> Any:
     """Objects come back as Pairs and all numbers as floats, NaN and Infinity among them."""
+    if data.startswith(LFS_POINTER):
+        raise InputError(f"{place} {LFS_REMEDY}")
     if not data.strip():
         raise InputError(f"{place}: broken JSON at line 1, column 1: the file is empty")
     if sum(map(data.count, b",[{")) > limits.JSON_VALUES:

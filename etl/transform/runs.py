@@ -18,8 +18,8 @@ from etl.models import (
     StoredRow,
     TimingSet,
 )
-from etl.text import count, slug, some
-from etl.transform import hardware, manifests, names
+from etl.text import slug, some
+from etl.transform import manifests, names
 from etl.transform.manifests import ManifestError
 from etl.transform.rows import rejected
 
@@ -44,16 +44,12 @@ class Deriver:
 
     def derive(self, timings: TimingSet) -> Derived:
         plan = timings.plan
-        prefix = "KernelBench"
-        if plan.repository:
-            folder = "/".join(filter(None, (plan.commit, plan.root, prefix)))
-            prefix = f"https://github.com/{plan.repository}/blob/{folder}"
         builder = _Builder(timings)
         rows = []
         for row in timings.rows:
             if row.status == PASSED and row.facts:
                 try:
-                    operation = self._operation(row.entry, row.facts, f"{prefix}/{row.path}")
+                    operation = self._operation(row.entry, row.facts, _address(plan, row))
                     rows.append(builder.run(row, operation))
                     continue
                 except ManifestError as error:
@@ -65,7 +61,13 @@ class Deriver:
         counts["stale"] = sum(bool(row.stale) for row in rows)
         counted = {name: counts[name] for name in COUNTS}
         planned = {field.name: getattr(plan, field.name) for field in fields(Plan)}
-        batch = Batch(**planned, transform=transform.VERSION, counts=counted)
+        batch = Batch(
+            **planned,
+            transform=transform.VERSION,
+            counts=counted,
+            doubted=sum(bool(row.doubt) for row in rows),
+            measurements=timings.measurements,
+        )
         return Derived(batch, builder.manifests, rows, timings.warnings + builder.warnings())
 
     def _operation(self, entry: Entry, facts: Problem, uri: str) -> _Operation:
@@ -73,6 +75,15 @@ class Deriver:
         if known is None or known.subject.facts is not facts or known.uri != uri:
             known = self._operations[entry.path] = _Operation(entry, facts, uri)
         return known
+
+
+def _address(plan: Plan, row: Row) -> str:
+    """An uncommitted module is at no commit's address."""
+    path = f"KernelBench/{(row.module and row.module.nested) or row.path}"
+    if not plan.repository or row.path in plan.uncommitted:
+        return path
+    folder = "/".join(filter(None, (plan.commit, plan.root)))
+    return f"https://github.com/{plan.repository}/blob/{folder}/{path}"
 
 
 class _Builder:
@@ -85,26 +96,17 @@ class _Builder:
         self._name = slug(f"{plan.host}-{plan.mode}")
         self._title = f" · {self._mode[1]} · {names.provider(plan.host)}"
         self._source = "kernelbench" if plan.origin == plan.repository else "kernelbench-local"
-        self._gpus = Counter(row.entry.hardware for row in timings.rows if row.entry.hardware)
         self._unknown_scalars: list[str] = []
         self._project = manifests.project()
         self._protocol = cache(manifests.protocol)
-        mixed = len(self._gpus) > 1
+        mixed = len({row.entry.hardware for row in timings.rows} - {None}) > 1
         self._environment = cache(
             partial(manifests.environment, plan.host, options=plan.options, mixed=mixed)
         )
 
     def warnings(self) -> list[str]:
-        unknown = [g for g in self._gpus if hardware.profile(g)["architecture"] == hardware.UNKNOWN]
-        found = []
-        if unknown:
-            found.append(f"unknown GPU, imported with architecture 'unknown': {some(unknown)}")
-        if len(self._gpus) > 1:
-            shares = [f"{gpu} ({count(n, 'entry', 'entries')})" for gpu, n in self._gpus.items()]
-            found.append(f"mixed GPUs in one file, kept as separate environments: {some(shares)}")
-        if self._unknown_scalars:
-            found.append(f"scalars of unknown value are left out: {some(self._unknown_scalars, 2)}")
-        return found
+        warning = f"scalars of unknown value are left out: {some(self._unknown_scalars, 2)}"
+        return [warning] * bool(self._unknown_scalars)
 
     def run(self, row: Row, operation: _Operation) -> StoredRow:
         """Adds the run and all that it refers to."""
@@ -161,4 +163,5 @@ class _Builder:
             module_digest=subject.facts.sha256,
             environment_digest=environment.digest,
             protocol_digest=protocol.digest,
+            doubt=row.doubt,
         )

@@ -54,11 +54,14 @@ def read_timings(data: bytes, place: str) -> TimingFile:
     document = parse(data, place)
     sections: Pairs = document if type(document) is tuple else ()
     levels = [(_level(key), value) for key, value in sections if _is_level(key, value)]
-    if not any(level.startswith("level") and type(value) is tuple for level, value in levels):
+    ignored = [key for key, value in sections if not _is_level(key, value) and not _is_meta(key)]
+    if flat := () if levels else tuple(pair for pair in sections if _is_problem(pair[0])):
+        # Without level keys the level stays empty, until the modules tell it.
+        levels, ignored = [("", flat)], [key for key in ignored if not _is_problem(key)]
+    elif not any(level.startswith("level") and type(value) is tuple for level, value in levels):
         raise InputError(f"{place} is not a KernelBench timing file: expected {_LAYOUT}")
 
     warnings = []
-    ignored = [key for key, value in sections if not _is_level(key, value) and not _is_meta(key)]
     if ignored:
         warnings.append(f"ignored top-level keys that are no level: {well_formed(some(ignored))}")
     stated = [
@@ -93,9 +96,13 @@ def _is_meta(key: str) -> bool:
     return key.strip("_ ").lower() in ("meta", "metadata")
 
 
+def _is_problem(key: str) -> bool:
+    return key.strip().endswith(".py")
+
+
 def _is_level(key: str, value: Any) -> bool:
     """Numbered, or holding problems."""
-    problems = type(value) is tuple and any(name.strip().endswith(".py") for name, _ in value)
+    problems = type(value) is tuple and any(_is_problem(name) for name, _ in value)
     return bool(re.fullmatch(r"level\d+", _level(key))) or (problems and not _is_meta(key))
 
 
@@ -136,9 +143,9 @@ def _entry(level: str, problem: str, values: list[Any], stated: list[Any]) -> En
             raise _Rejected(f"{name} {middle!r} is above max {high!r}")
     trials, hardware = _trials(fields), _text(fields.get("hardware"), "hardware")
     precision = _precision([fields["precision"]] if fields.get("precision") is not None else stated)
-    return Entry(
-        level, problem, PASSED, None, mean, std, low, high, median, trials, hardware, precision
-    )
+    device = well_formed(fields["device"]) if type(fields.get("device")) is str else None
+    figures = mean, std, low, high, median, trials
+    return Entry(level, problem, PASSED, None, *figures, hardware, precision, device)
 
 
 def _number(value: Any, name: str) -> float:
