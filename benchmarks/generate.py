@@ -1,9 +1,9 @@
-"""Makes a repository with any number of made-up timings, 1,000 to a commit."""
+"""Makes a repository with any number of made-up timings."""
 
+import argparse
 import json
 import random
 import subprocess
-import sys
 from pathlib import Path
 
 PROBLEMS = [f"{number}_Made_up_matmul.py" for number in range(1, 251)]
@@ -22,10 +22,11 @@ def get_init_inputs():
 """
 
 
-def timing_file(rng):
+def timing_file(rng, problems):
+    """Each problem has its own typical time, as on real hosts."""
     entries = {}
-    for problem in PROBLEMS:
-        mean = float(f"{10 ** rng.uniform(-2, 2):.3g}")
+    for problem in problems:
+        mean = float(f"{10 ** random.Random(problem).uniform(-2, 2) * rng.uniform(1, 1.5):.3g}")
         spread = {"std": mean / 50, "min": mean * 0.9, "max": mean * 1.2}
         entries[problem] = {
             "mean": mean,
@@ -36,18 +37,18 @@ def timing_file(rng):
     return json.dumps({"level1": entries}, indent=4)
 
 
-def generate(path: Path, commits: int):
-    """Each commit adds two hosts of two modes."""
-    rng = random.Random(0)
+def generate(path: Path, commits: int, problems: int, one_host: bool):
+    """Each commit adds two hosts of two modes, or else times one mode of one host again."""
+    rng, names = random.Random(0), PROBLEMS[:problems]
     files = {
         f"KernelBench/level1/{problem}": MODULE.format(number=number)
-        for number, problem in enumerate(PROBLEMS, 1)
+        for number, problem in enumerate(names, 1)
     }
     stream = []
     for commit in range(commits):
-        for host in (f"host{commit}a", f"host{commit}b"):
-            for mode in MODES:
-                files[f"results/timing/{host}/baseline_time_{mode}.json"] = timing_file(rng)
+        for host in ["host"] if one_host else (f"host{commit}a", f"host{commit}b"):
+            for mode in [MODES[commit % 2]] if one_host else MODES:
+                files[f"results/timing/{host}/baseline_time_{mode}.json"] = timing_file(rng, names)
         date = 1_700_000_000 + commit * 3600
         stream.append(f"commit refs/heads/main\ncommitter bench <> {date} +0000\ndata 0\n")
         stream += [f"M 100644 inline {n}\ndata {len(text)}\n{text}\n" for n, text in files.items()]
@@ -58,4 +59,9 @@ def generate(path: Path, commits: int):
 
 
 if __name__ == "__main__":
-    generate(Path(sys.argv[1]), int(sys.argv[2]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", type=Path)
+    parser.add_argument("commits", type=int)
+    parser.add_argument("--problems", type=int, default=len(PROBLEMS))
+    parser.add_argument("--one-host", action="store_true")
+    generate(**vars(parser.parse_args()))
