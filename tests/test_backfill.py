@@ -81,10 +81,12 @@ def test_bounds(repo, history, bounds, batches):
 
 def test_versions_on_merged_branches_belong_to_their_own_commits(repo, github):
     repo.git("switch", "-c", "side")
-    side = repo.commit({timing_path("Side"): timings(), timing_path("Alpha_Modal"): timings(7.0)})
+    side = repo.commit(
+        {timing_path("Side"): timings(8.0), timing_path("Alpha_Modal"): timings(7.0)}
+    )
     repo.git("switch", "main")
     repo.commit({"unrelated": "x"})
-    main = repo.commit({timing_path("Main"): timings()})
+    main = repo.commit({timing_path("Main"): timings(9.0)})
     repo.git("merge", "--no-edit", "side")
     loaded = {(b["host"], b["commit"]) for b in answer("backfill", "--all")["loaded"]}
     assert loaded == {
@@ -136,15 +138,17 @@ def test_hosts_lists_the_deleted_too(repo, history):
         "stored": False,
         "versions": 3,
         "versions_stored": 0,
+        "timings": 4,
+        "current": 4,
     }
     assert "deleted" in run("hosts", "--source", repo).stdout.splitlines()[2]
 
 
-def test_hosts_counts_a_revert_as_a_version_of_its_own(repo):
+def test_hosts_takes_a_revert_for_the_measurement_that_it_brings_back(repo):
     for mean in (5.0, 6.0, 5.0):
         repo.commit({timing_path("Beta"): timings(mean)})
     run("backfill", "Beta", "--source", repo, "--ref", "main~1")
-    assert "2 of 3" in run("hosts", "--source", repo).stdout
+    assert "3 of 3" in run("hosts", "--source", repo).stdout
 
 
 def test_refusals(repo, history):

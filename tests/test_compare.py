@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 from support.command import answer, contents, occurring, prose, refusal
-from support.repository import PROBLEMS, module, timing_path, timings
+from support.repository import PROBLEMS, entry, module, timing_path, timings
 
 
 def files(a, b):
@@ -81,3 +81,30 @@ def test_my_file_against_a_host_takes_the_modules_at_the_ref(repo):
     arguments = "compare", "mine.json", "Alpha_Modal", "--source", repo
     assert occurring(answer(*arguments)["counts"]) == {"matched": 2, "not_comparable": 1}
     assert occurring(answer(*arguments, "--ref", repo.first)["counts"]) == {"matched": 3}
+
+
+def many(means):
+    return timings(*means, problems=[f"level1/{number}_Op.py" for number in range(len(means))])
+
+
+def test_durations_that_disagree_are_said_first():
+    arguments = files(many([0.02] * 5 + [5.0] * 3), many([0.05] * 5 + [4.0] * 3))
+    opening = prose(*arguments).split(". ")[0]
+    assert opening.endswith("2.50x on those under 100 µs and 0.80x on those of 1 ms or more")
+    assert answer(*arguments)["by_duration"]["1 ms or more"]["median"] == 0.8
+
+
+def test_outliers_are_no_plain_slowdown():
+    steady, spiky = entry(3.0, median=3.0), entry(12.0, std=90.0, min=2.0, max=903.0, median=3.0)
+    opening = prose(*files(many([steady] * 4), many([spiky] * 4))).split(". ")[0]
+    assert "4.00x slower" in opening
+    assert "their medians agree" in opening
+
+
+def test_the_opening_has_one_statistic_and_small_families_are_gathered():
+    report = prose(*files(timings(1.0, 1.0, 1.0), timings(1.0, 0.97, 0.1)))
+    assert report.startswith(
+        "B is about as fast as A at the median, but over 10% faster on 1 problem"
+    )
+    assert "geometric" not in report
+    assert "gemm" not in report

@@ -16,7 +16,6 @@ from support.repository import timing_path, timings
 
 import etl
 from etl.load.store import Store
-from etl.load.verify import verify
 
 FAULTY = [sys.executable, ROOT / "tests" / "support" / "faulty.py"]
 
@@ -36,7 +35,7 @@ def each_fault(fault, arguments, start=None):
         else:
             assert done.returncode == 1
             assert done.stderr.endswith(": No space left on device\n")
-        assert verify(Store("output")).problems == []
+        assert etl.verify("output").problems == []
         yield
 
 

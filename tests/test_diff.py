@@ -167,3 +167,9 @@ def test_fail_on():
     run(*arguments, "recovered")
     assert "'worse' is none of" in refusal(*arguments, "worse", code=2)
     assert "--threshold" in refusal(*arguments, "slower", "--threshold", "nan", code=2)
+
+
+def test_a_diff_without_changes_says_only_that(repo):
+    report = prose("diff", "main", "main", "--source", repo)
+    assert report.startswith("Nothing changed")
+    assert not {"Verdicts:", "Rule:"} & set(report.split())

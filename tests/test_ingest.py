@@ -3,8 +3,9 @@ import os
 from pathlib import Path
 
 import pytest
-from support.command import answer, contents, records, refusal, rows, run
+from support.command import advice, answer, contents, records, refusal, rows, run
 from support.github import GitHub
+from support.github import refusal as refused
 from support.repository import (
     COMPILED,
     EAGER,
@@ -67,14 +68,16 @@ def test_a_second_ingest_takes_one_request_and_changes_no_byte(github, pin):
     assert contents() == before
 
 
-def test_commits_that_bring_no_timings_load_nothing(repo):
-    run("ingest", "--source", repo)
+@pytest.mark.parametrize("change", [README, "src/eval.py", "KernelBench/notes.md"])
+def test_commits_that_touch_no_timing_or_problem_load_nothing(repo, github, change):
+    run("ingest")
     before = contents()
-    for change in ({README: "Edited."}, {"KernelBench/level1/2_ReLU.py": module(99)}):
-        repo.commit(change)
-        assert "Nothing new" in run("ingest", "--source", repo).stdout
+    repo.commit({change: "Edited."})
+    github.requests.clear()
+    assert "Nothing new" in run("ingest").stdout
+    assert len(github.requests) <= 3
     assert contents() == before
-    assert answer("ingest", "--source", repo, "--ref", "main")["batches"]["new"] == 2
+    assert answer("ingest", "--ref", "main")["batches"]["new"] == 2
 
 
 def test_a_reverted_file_is_loaded_again(repo):
@@ -101,7 +104,7 @@ def test_stale_rows_are_flagged_and_explained(repo):
     summary = run("ingest", "--source", repo).stdout
     assert "1 row is stale: the problem was edited after it was timed" in summary
     assert "level1/2_ReLU.py on Alpha_Modal" in summary
-    assert [row["stale"] for row in rows()] == ["false", "true", *["false"] * 4]
+    assert [row["stale"] for row in rows()] == ["", "true", "", *["false"] * 3]
     assert {(row["measured_commit"], row["measured_at"][:10]) for row in rows()} == {
         (repo.first, "2025-01-01"),
         (retimed, "2025-01-03"),
@@ -119,7 +122,7 @@ def test_ranks_are_dense_among_a_hosts_modes(repo):
 def test_missed_versions_are_named_with_the_command_that_loads_them(repo):
     run("ingest", "--source", repo)
     missed = repo.commit(
-        {timing_path("Alpha_Modal"): timings(5.0), timing_path("Brief"): timings()}
+        {timing_path("Alpha_Modal"): timings(5.0), timing_path("Brief"): timings(4.0)}
     )
     repo.commit({timing_path("Alpha_Modal"): timings(6.0), timing_path("Brief"): None})
     report = answer("ingest", "--source", repo)
@@ -127,9 +130,9 @@ def test_missed_versions_are_named_with_the_command_that_loads_them(repo):
         ("Alpha_Modal", missed),
         ("Brief", missed),
     ]
-    advice = report["warnings"][0].split("`")[1].split()
-    assert advice == ["kbetl", "backfill", "Alpha_Modal", "Brief", "--since", "2025-01-02"]
-    assert answer(*advice[1:], "--source", repo)["batches"]["new"] == 2
+    (command,) = advice(report["warnings"][0])
+    assert command[:5] == ["backfill", "Alpha_Modal", "Brief", "--since", "2025-01-02"]
+    assert answer(*command)["batches"]["new"] == 2
 
 
 def on_a_merged_branch(repo):
@@ -169,11 +172,11 @@ def test_newer_stored_commits_hide_no_missed_version(repo, github, miss):
 
 
 def test_a_rate_limit_while_looking_for_missed_versions_keeps_the_load(repo, github):
+    edit = repo.commit({"KernelBench/level1/2_ReLU.py": module(99)})
     run("ingest")
-    for edit in range(5):
-        repo.commit({README: str(edit)})
-    repo.commit({timing_path("Alpha_Modal", file): timings(9.0) for file in (EAGER, COMPILED)})
-    github.remaining = 5
+    repo.commit({timing_path("Alpha_Modal", EAGER): timings(9.0)})
+    repo.commit({timing_path("Alpha_Modal", COMPILED): timings(8.0)})
+    github.fail(f"sha={edit}&path", refused(429, retry_after=600))
     assert "could not look for versions" in answer("ingest")["warnings"][0]
     assert len(rows()) == 8
 

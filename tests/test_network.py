@@ -62,7 +62,8 @@ def test_a_passing_fault_is_retried(github, expected, fault):
     github.fail(*TRANSIENT[fault], times=2)
     run("ingest", *NO_WAIT)
     assert contents() == expected
-    assert len(github.seen(TRANSIENT[fault][0])) == 3
+    first, *later = github.seen(TRANSIENT[fault][0])
+    assert [request.path for request in later].count(first.path) == 2
 
 
 @pytest.mark.parametrize("fault", TRANSIENT)
@@ -185,7 +186,7 @@ def test_the_token_reaches_only_the_apis_origin(repo, github, variable):
             headers={"Link": reply.headers["Link"].replace(github.url, github.downloads)}
         )
 
-    github.fail("/commits", elsewhere)
+    github.fail("&path=", elsewhere)
     run("ingest", env={variable: f"{TOKEN}\n"})
     sent = {(request.server, request.headers.get("authorization")) for request in github.requests}
     assert sent == {("api", f"Bearer {TOKEN}"), ("downloads", None)}

@@ -18,7 +18,7 @@ from support.repository import timing_path, timings
 
 import etl
 from etl import errors
-from etl.cli import kbetl
+from etl.cli.group import kbetl
 from etl.pipeline.table import COLUMNS
 
 
@@ -121,15 +121,26 @@ def test_every_command_option_and_column_is_documented():
         assert f"## {name}\n" in manual
         for option in (p for p in command.params if isinstance(p, click.Option)):
             assert re.search(f"`{option.opts[-1]}[` ]", manual), option.opts
-    assert [column for column in COLUMNS if f"`{column}`" not in manual] == []
+    assert [column for column in COLUMNS if f"`{column}`" not in doc("docs/handover.md")] == []
 
 
-def test_the_readmes_offline_commands_work():
-    commands = re.findall(r"kbetl (\w+ [^#`\n]*--source sample[^#`\n]*)", doc("README.md"))
-    assert len(commands) >= 2
-    for command in commands:
-        done = run(*shlex.split(command))
-        assert "made up" in done.stdout + done.stderr
+def readme_examples(*, offline):
+    """Each command with the start of its output."""
+    examples = re.findall(r"^\$ kbetl (.+)\n((?:[^$`].*\n)+)", doc("README.md"), re.MULTILINE)
+    chosen = [(shlex.split(c), shown) for c, shown in examples if ("sample" in c) == offline]
+    assert len(chosen) == 3
+    return chosen
+
+
+def test_the_readmes_offline_examples_print_what_it_shows():
+    for command, shown in readme_examples(offline=True):
+        assert run(*command).stdout.startswith(shown)
+
+
+def test_the_readmes_examples_on_upstream_print_what_it_shows(clone):
+    for command, shown in readme_examples(offline=False):
+        pin = [] if command[0] == "diff" else ["--ref", "423217d"]
+        assert run(*command, *pin, "--source", clone).stdout.startswith(shown)
 
 
 def test_the_api_example_works():
@@ -145,4 +156,4 @@ def test_the_wheel_carries_the_sample_and_the_data_files(tmp_path):
     unpacked = {"PYTHONPATH": f"{Path('site').resolve()}{os.pathsep}{os.environ['PYTHONPATH']}"}
     assert answer("ingest", "--source", "sample", env=unpacked)["counts"]["passed"] == 29
     assert Path("site/etl/__pycache__").is_dir(), "the checkout ran instead of the wheel"
-    run("diff", "v1", "v2", "--source", "sample", "--format", "html", env=unpacked)
+    run("score", "sample", "--level", "1", "--source", "sample", "--format", "html", env=unpacked)

@@ -26,7 +26,7 @@ def test_show_prints_what_the_catalogues_page_does(repo):
     for fact in (
         *("Matmul · PyTorch eager · Modal", "1.00 ms", "std 10.0 µs", "2 of 2", "rows=8, width=4"),
         *("[8, 4] fp32", "NVIDIA H100 PCIe", "100 trials", "not asserted", "licence MIT"),
-        *("by 2025-01-01", "stale no", f"blob/{repo.first}/KernelBench/level1/1_Matmul.py"),
+        *("by 2025-01-01", "stale unknown", f"blob/{repo.first}/KernelBench/level1/1_Matmul.py"),
         *(row["run_digest"], row["comparison_key"]),
     ):
         assert fact in page
@@ -122,3 +122,21 @@ def test_remove_lists_and_asks():
     run("remove", "--host", "alpha_modal", "--yes")
     assert set(contents()) == {"index.json", "store.lock"}
     assert rows() == []
+
+
+def test_show_a_problem_by_version_with_resizes_and_renames(repo):
+    old, new = "KernelBench/level1/2_ReLU.py", "KernelBench/level1/2_GELU.py"
+    repo.commit({old: module(99), timing_path("Beta"): timings(4.0, 5.0)})
+    renamed = timings(6.0, problems=["level1/2_GELU.py"])
+    repo.commit({old: None, new: module(99), timing_path("Gamma"): renamed})
+    run("backfill", "--all", "--source", repo)
+    run("ingest", "--source", repo)
+    for name in ("level1/2", "2_ReLU", "2_gelu.py", "level1/2_ReLU.py"):
+        shown = answer("show", name)
+        assert [(row["host"], row["version"]) for row in shown["rows"]] == [
+            *[("Alpha_Modal", 1)] * 2,
+            *(("Beta", 2), ("Gamma", 3)),
+        ]
+    assert [version["changes"] for version in shown["versions"]] == [[], ["resized"], ["renamed"]]
+    assert "(renamed, current)" in run("show", "level1/2").stdout
+    assert "ambiguous: level1/1_Matmul.py, level2/1_Conv_Sum.py" in refusal("show", "1")

@@ -149,10 +149,11 @@ def test_a_released_store_still_opens_whole(kept):
     assert [row["status"] for row in before].count("passed") == len(records(*origins)) == 12
     assert [row["stale"] for row in before].count("true") == 1
     run("show", before[0]["external_id"])
+    assert len({row["measurement"] for row in before}) == 12
     result = answer("rebuild")
     if {batch.transform for batch in Store(kept).batches.values()} == {transform.VERSION}:
         assert result["upgraded"] == 0, "the transform changed: raise etl.transform.VERSION"
-    assert [row["mean_ns"] for row in rows(*origins)] == [row["mean_ns"] for row in before]
+    assert rows(*origins) == before
     assert answer("ingest", "--source", "sample")["batches"] == {"new": 2, "existing": 1}
 
 

@@ -28,9 +28,12 @@ def hostile(tmp_path):
     return "diff", "a", "b", "--format"
 
 
-def test_text_fits_80_columns_and_cannot_steer_a_terminal(hostile):
+def test_text_wraps_at_80_columns_but_in_no_path_and_cannot_steer_a_terminal(hostile):
     lines = run(*hostile, "text").stdout.splitlines()
-    assert max(map(len, lines)) <= 80
+    assert [line.strip() for line in lines if len(line) > 80] == [
+        f"level1/2_{'Long' * 50}.py",
+        f"level1/{SHOWN}.py",
+    ]
     assert all(line.isprintable() and not line.startswith("#") for line in lines)
 
 

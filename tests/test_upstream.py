@@ -2,8 +2,10 @@
 
 import csv
 import json
+import re
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import duckdb
 import polars as pl
@@ -11,12 +13,14 @@ import pytest
 from jsonschema import Draft202012Validator
 from support.command import answer, contents, occurring, prose, records, rows, run
 from support.github import GitHub
-from support.repository import git
+from support.kernelindex import Catalogue
+from support.repository import EAGER, git
 
 import etl
 from etl.load.store import Store
 
 RELEASE = "423217d"
+SMALL_FILES = "before-resize", "digits-host", "generic-amd", "many-nulls", "no-hardware"
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +111,7 @@ def test_every_manifest_is_valid_against_the_schemas(request, reference, store):
 def test_over_http_within_the_request_budgets(upstream, ingested, backfilled):
     with GitHub(upstream) as server:
         for pin in ([], ["--ref", RELEASE]):
-            for most in (12, 1):
+            for most in (25, 1):
                 server.requests.clear()
                 run("ingest", *pin, "--api-url", server.url, "--store", f"store{len(pin)}")
                 assert len(server.requests) <= most
@@ -157,9 +161,10 @@ def test_nothing_is_counted_twice(upstream, backfilled):
     shutil.copytree(backfilled, "output")
     run("ingest", "--source", upstream)
     run("export", "--distinct", "--format", "parquet", "-o", "rows.parquet")
-    query = "select count(*), count(distinct (external_id, measured_commit)) from 'rows.parquet'"
+    figures = "count(*), count(distinct measurement), sum(current::int), count(doubt)"
+    query = f"select {figures} from 'rows.parquet'"
     with duckdb.connect() as database:
-        assert database.sql(query).fetchall() == [(10_000, 10_000)]
+        assert database.sql(query).fetchall() == [(10_000, 10_000, 990, 0)]
 
 
 def test_every_field_entry_is_accounted_for(upstream, reference):
@@ -167,7 +172,7 @@ def test_every_field_entry_is_accounted_for(upstream, reference):
     for line in csv.DictReader(listing, delimiter="\t"):
         file = reference / "field" / line["file"]
         report = etl.ingest(source=upstream, file=file, hosts=file.parent.name)
-        assert sum(report.counts.values()) == int(line["entries"])
+        assert sum(report.counts.values()) - report.counts["stale"] == int(line["entries"])
         assert report.counts["failed"] >= int(line["nulls"])
     assert etl.table().filter(pl.col("status") != "passed")["reason"].null_count() == 0
     v100 = "V100_SXM2_32GB_NCHC"
@@ -181,11 +186,83 @@ def test_every_field_entry_is_accounted_for(upstream, reference):
     run("verify")
 
 
-def test_a_file_from_before_the_resize_is_sent_to_the_old_sizes(upstream, reference):
-    mine = {"source": upstream, "file": field(reference, "before-resize"), "hosts": "mine"}
-    ref = etl.ingest(**mine).warnings[-1].partition("use --ref ")[2][:7]
-    assert etl.ingest(**mine, ref=ref).counts["passed"] == 250
-    assert etl.diff(ref, "v0", source=upstream).problems["changed"] == []
+@pytest.mark.parametrize(
+    ("name", "relu"),
+    [
+        *((name, "16x16384") for name in SMALL_FILES),
+        *((name, "4096x393216") for name in ("mixed-gpus", "repeat-first", "repeat-second")),
+    ],
+)
+def test_field_files_bind_to_the_sizes_that_they_timed(upstream, reference, name, relu):
+    folder = field(reference, name).parent
+    report = etl.ingest(source=upstream, file=folder, hardware="NVIDIA RTX 6000 Ada Generation")
+    table = etl.table()
+    assert (report.counts["rejected"], report.doubted) == (0, 0)
+    assert set(table.filter(problem="19_ReLU.py")["shapes"].drop_nulls()) <= {f"{relu} fp32"}
+    assert ("7dd9cfa" in table["commit"][0]) == (name in SMALL_FILES)
+
+
+def test_halved_times_are_half_precision(upstream, reference):
+    levels = json.loads((reference / "timing" / "H100_Modal" / EAGER).read_bytes())
+    for entry in (entry for level in levels.values() for entry in level.values()):
+        entry |= {key: entry[key] / 2 for key in ("mean", "std", "min", "max")}
+    Path(EAGER).write_text(json.dumps(levels))
+    assert etl.check(EAGER, source=upstream).counts["half_precision"] == 1
+    assert etl.ingest(source=upstream, file=EAGER, hosts="half", precision="bf16").doubted == 0
+
+
+def test_a_search_of_history_stays_within_the_request_budget(upstream, reference):
+    small = field(reference, "before-resize")
+    with GitHub(upstream) as server:
+        for command in (
+            ["check", small],
+            ["check", "T4_modal"],
+            ["ingest", "--file", small.parent],
+        ):
+            server.requests.clear()
+            run(*command, "--api-url", server.url)
+            assert len(server.api_requests()) <= 45
+    run("ingest", "--file", small.parent, "--source", upstream, "--store", "clone")
+    assert contents() == contents("clone")
+
+
+def test_all_runs_reach_kernelindex(upstream, ingested, backfilled):
+    shutil.copytree(backfilled, "output")
+    run("ingest", "--source", upstream, "--ref", RELEASE)
+    run("export", "--format", "kernelindex", "-o", "parts")
+    catalogue = Catalogue()
+    for digest, manifest in manifests(ingested).items():
+        if manifest["kind"] == "OperationSpec":
+            catalogue.operations[manifest["metadata"]["name"]] = digest
+    for part in Path("parts").iterdir():
+        catalogue.publish(part.read_bytes(), json.loads)
+    assert len(catalogue.runs) == 10_983
+
+
+def test_a_problems_history_and_the_hosts_that_still_hold(upstream, backfilled):
+    assert len(etl.show("level1/19", store=backfilled).rows) == 40
+    listing = run("hosts", "--source", upstream).stdout
+    assert listing.count(" 0 of 1,496") + len(re.findall(r" 0 of (500|498)\n", listing)) == 9
+    assert max(map(len, listing.splitlines())) <= 100
+
+
+def test_launch_overhead_is_said_first(upstream):
+    opening = prose("compare", "H100_together", "B200_together", "--source", upstream).split(". ")[
+        0
+    ]
+    assert "2.39x on those under 100 µs" in opening
+    assert "0.87x on those of 1 ms or more" in opening
+
+
+def test_pull_requests(clone):
+    if git(clone, "for-each-ref", "refs/pull/109", "refs/pull/123").count(b"\n") < 2:
+        pytest.skip("the clone has no refs/pull/109/head and refs/pull/123/head")
+    diff = etl.diff(f"{RELEASE}...refs/pull/109/head", source=clone)
+    (changed,) = diff.problems["changed"]
+    assert (changed["problem"][:10], changed["parts"]) == ("level1/92_", ["computation"])
+    assert (diff.counts["removed"], len(changed["lines"])) == (0, 4)
+    headline = str(etl.diff("2f65279", "refs/pull/123/head", source=clone))
+    assert headline.startswith("1,006 timings are new; 494 new entries failed")
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_scheduled_runs_keep_the_store_on_a_branch(job, repo):
     assert (failed, "6 timings are new" in summary) == ([], True)
     failed, summary = job()
     assert (failed, "Nothing changed" in summary) == ([], True)
-    repo.commit({timing_path("Brief"): timings()})
+    repo.commit({timing_path("Brief"): timings(4.0, 5.0, 6.0)})
     repo.commit({timing_path("Brief"): None, timing_path("Alpha_Modal"): timings(1.5, 2.0, 3.0)})
     failed, summary = job()
     assert failed == []

@@ -4,11 +4,14 @@ import csv
 import io
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+REPORTS = "diff", "compare", "check", "score"
 KBETL = [sys.executable, "-m", "etl"]
 
 
@@ -31,7 +34,7 @@ def run(*arguments, code=0, command=KBETL, env=None, **options):
 
 
 def answer(*arguments, **options):
-    flag = ["--format", "json"] if arguments[0] in ("diff", "compare") else ["--json"]
+    flag = ["--format", "json"] if arguments[0] in REPORTS else ["--json"]
     return json.loads(run(*arguments, *flag, **options).stdout)
 
 
@@ -63,3 +66,13 @@ def contents(store="output"):
 
 def occurring(counts):
     return {name: n for name, n in counts.items() if n}
+
+
+def advice(text):
+    """The arguments of each command that a message says to run."""
+    return [shlex.split(command) for command in re.findall(r"`kbetl ([^`]+)`", text)]
+
+
+def column(name, *arguments):
+    """The values that a column of the row table takes."""
+    return {row[name] for row in rows(*arguments)}

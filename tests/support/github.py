@@ -151,6 +151,9 @@ class GitHub:
                     return self._tree(sha, "recursive" in query)
                 case ["git", "blobs", sha] if "raw" in request.headers["accept"]:
                     return Reply(body=self._git("cat-file", "blob", sha))
+                case ["compare", ends]:
+                    base = self._git("merge-base", *ends.split("...")).decode().strip()
+                    return json_reply({"merge_base_commit": {"sha": base}})
                 case ["tarball", sha]:
                     return Reply(302, headers={"Location": f"{self.downloads}/archive/{sha}"})
         except subprocess.CalledProcessError:

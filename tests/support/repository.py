@@ -70,11 +70,11 @@ def git(directory, *arguments, date=None):
 class Repository:
     """Its commits are a day apart, from 2025-01-01."""
 
-    def __init__(self, path):
+    def __init__(self, path, *options):
         self.path = path
         self.now = datetime(2024, 12, 31, 12, tzinfo=UTC)
         path.mkdir()
-        self.git("init", "-q", "-b", "main")
+        self.git("init", "-q", "-b", "main", *options)
 
     def __fspath__(self):
         return str(self.path)

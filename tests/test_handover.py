@@ -1,0 +1,146 @@
+"""Output for KernelIndex, a warehouse and upstream's scripts."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from support.command import ROOT, answer, column, contents, refusal, rows, run
+from support.kernelindex import Catalogue
+from support.repository import EAGER, entry, module, timing_path, timings
+from support.world import SMALL, timed
+
+PARTS = "export", "--format", "kernelindex", "-o", "parts"
+
+
+def published():
+    catalogue = Catalogue()
+    for part in Path("parts").glob("kbetl-*.yaml"):
+        catalogue.publish(part.read_bytes())
+    return catalogue
+
+
+def test_parts_of_several_commits_publish_where_a_submission_would_not(world):
+    world()
+    run("backfill", "--all")
+    done = run("export", "--format", "submission")
+    assert "KernelIndex would refuse" in done.stderr
+    assert "--format kernelindex" in done.stderr
+    with pytest.raises(AssertionError, match="is taken"):
+        Catalogue().publish(done.stdout.encode())
+    run(*PARTS)
+    assert published().runs == column("run_digest")
+
+
+def test_the_runs_of_one_operation_are_split_when_they_outgrow_a_part(repo):
+    repo.commit({timing_path(f"host{n}"): timings(1.0 + n / 1000) for n in range(1, 160)})
+    run("ingest", "--source", repo, "--mode", "torch")
+    assert "the limit is 262,144" in run("export", "--format", "submission").stderr
+    run(*PARTS)
+    assert len(list(Path("parts").iterdir())) > 1
+    assert len(published().runs) == 162
+
+
+def test_long_and_odd_names_stay_apart_and_stay_yaml(repo):
+    paths = [f"level1/7_{'a' * 120}{end}.py" for end in ("b", "c", "\x85\u2028")]
+    files = {f"KernelBench/{path}": module() for path in paths}
+    repo.commit(files | {timing_path("H"): timings(entry(std=8.4e-6), 2.0, 3.0, problems=paths)})
+    run("ingest", "--source", repo, "--host", "H")
+    run(*PARTS)
+    assert published().runs == column("run_digest")
+
+
+def test_an_export_replaces_its_own_parts_and_nothing_else(world):
+    world()
+    run("backfill", "--all")
+    others = {"theirs.yaml": b"a: 1", f"kbetl-{'0' * 16}.yaml": b"not ours"}
+    Path("parts").mkdir()
+    for name, data in others.items():
+        Path("parts", name).write_bytes(data)
+    run(*PARTS)
+    assert "so it stays" in run(*PARTS, "--host", "Big").stderr
+    run(*PARTS[:-1], "fresh", "--host", "Big")
+    assert contents("parts") == contents("fresh") | others
+    before = contents("parts")
+    max(Path("output").rglob("manifests.jsonl")).write_text("")
+    refusal(*PARTS)
+    assert contents("parts") == before
+    assert "-o DIR" in refusal(*PARTS[:-2], code=2)
+
+
+def test_doubted_runs_are_left_out_and_counted(world):
+    world()
+    Path(EAGER).write_text(timed(SMALL))
+    run("ingest")
+    run("ingest", "--file", EAGER, "--host", "mine", "--ref", "c3")
+    assert "left out 24 doubted runs" in run(*PARTS).stderr
+    assert published().runs == column("run_digest", "--host", "Big")
+    assert "holds 24 doubted runs" in run("export").stderr
+
+
+def test_a_baseline_comes_back_as_upstreams_script_reads_it(repo):
+    saved = timings(entry(num_trials="100"), None, 3.0).encode("utf-16")
+    repo.commit({timing_path("Gone"): saved})
+    repo.commit({timing_path("Gone"): None})
+    run("backfill", "--all", "--source", repo)
+    done = run("export", "--format", "baseline", "--host", "Gone")
+    assert json.loads(done.stdout) == {
+        "level1": {"1_Matmul.py": entry()},
+        "level2": {"1_Conv_Sum.py": entry(3.0)},
+    }
+    assert "left out 1 entry with no timing" in done.stderr
+    error = refusal("export", "--format", "baseline", "--host", "Alpha_Modal", code=2)
+    chosen = re.search(r"--batch \w+", error)[0].split()
+    assert json.loads(run("export", "--format", "baseline", *chosen).stdout) == json.loads(
+        timings()
+    )
+
+
+def test_the_manuals_upsert_is_idempotent(world):
+    (script,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "handover.md").read_text("utf-8"), re.S
+    )
+    world()
+    for load, total in ((["ingest"], 24), (["ingest"], 24), (["backfill", "--all"], 48)):
+        run(*load)
+        assert run("-c", script, command=[sys.executable]).stdout == f"{total}\n"
+
+
+def test_status(repo):
+    run("ingest", "--source", "sample")
+    run("ingest", "--source", repo)
+    status = answer("status")
+    assert (status["format"], len(status["batches"])) == (2, 5)
+    assert status["batches"][0]["batch"] == rows()[0]["batch"]
+    assert "5 batches, 36 rows" in run("status").stdout
+    assert len(answer("status", "--host", "Example_Small")["batches"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["ingest", "--source", "nowhere"], 1),
+        (["ingest", "--max-wait", "0"], 75),
+        (["ingest", "--no-such-option"], 2),
+        (["backfill", "--source", "sample"], 2),
+        (["status"], 1),
+        (["diff", "nope", "--source", "sample"], 1),
+        (
+            [
+                "score",
+                "sample",
+                "--level",
+                "1",
+                "--baseline",
+                "Example_Small",
+                "--source",
+                "sample",
+            ],
+            3,
+        ),
+    ],
+)
+def test_a_failure_is_json_too(arguments, code):
+    failure = answer(*arguments, code=code)
+    assert (failure["exit_code"], len(failure["error"]) > 10) == (code, True)

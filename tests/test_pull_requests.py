@@ -1,0 +1,74 @@
+import json
+
+import pytest
+from support.command import advice, answer, occurring, prose, refusal
+from support.github import GitHub
+from support.repository import timing_path
+from support.world import A100, FIRST, LARGE, NAMES, RELEASES, SMALL, START, TIMED, timed
+
+import etl
+
+MODEL = "\nclass Model:\n    def forward(self, x, gain):\n        return x + gain\n"
+PROBLEM = START[FIRST] + MODEL
+
+
+def with_topic(world, code):
+    repo = world(START | {FIRST: PROBLEM}, TIMED, {timing_path("G"): timed(SMALL, A100)})
+    repo.git("switch", "-c", "topic", "c2")
+    repo.commit({FIRST: code})
+    repo.git("switch", "main")
+    return repo
+
+
+def test_three_dots_start_from_the_merge_base(world):
+    repo = with_topic(world, PROBLEM.replace("x + gain", "x * gain"))
+    diff = answer("diff", "main...topic")
+    assert occurring(diff["counts"]) == {"stale": 1, "unchanged": 23}
+    report = prose("diff", "main...topic")
+    assert report.count(NAMES[1]) == 1
+    assert "only the computation changed" in report
+    assert "- return x + gain + return x * gain" in report
+    for form in ("markdown", "html"):
+        assert "return x * gain" in prose("diff", "main...topic", "--format", form)
+    with GitHub(repo.path) as server:
+        assert (
+            answer("diff", "main...topic", "--source", server.name, "--api-url", server.url) == diff
+        )
+    (warning,) = answer("diff", "main", "topic")["warnings"]
+    assert warning.startswith("main is no ancestor of topic")
+    assert answer(*advice(warning)[0]) == diff
+    assert answer("diff", "c2", "topic")["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "parts"),
+    [
+        ("rows = 32768", "rows = 64", ["inputs"]),
+        ("torch.rand(", "torch.randn(", ["inputs"]),
+        ("gain = 0.5", "gain = 2", ["arguments"]),
+        ("width = 4", "width = 8", ["inputs", "arguments"]),
+    ],
+)
+def test_what_changed_in_a_problem(world, old, new, parts):
+    repo = with_topic(world, PROBLEM.replace(old, new))
+    (changed,) = etl.diff("main...topic", source=repo).problems["changed"]
+    assert changed["parts"] == parts
+    assert [line[0] for line in changed["lines"]] == ["-", "+"]
+
+
+def test_unrelated_branches_have_no_merge_base(world):
+    repo = world()
+    repo.git("switch", "--orphan", "other")
+    repo.commit(START)
+    assert "no commit in common" in refusal("diff", "main...other")
+
+
+def test_nulls_are_not_timings(world):
+    two = json.loads(timed({number: LARGE[number] for number in (1, 2)}))["level1"]
+    world(
+        *RELEASES, {timing_path("New"): json.dumps({"level1": dict.fromkeys(NAMES.values()) | two})}
+    )
+    assert prose("diff", "c3", "c4").startswith(
+        "2 timings are new; 22 new entries failed; New/torch mostly failed"
+    )
+    assert "22 of 24 entries hold no timing" in answer("diff", "c3", "c4")["warnings"][0]
