@@ -54,7 +54,7 @@ jobs:
             git worktree add --detach data
             git -C data switch --orphan "$DATA_BRANCH"
             echo '* -text' > data/.gitattributes
-            printf '%s\n' store.lock pending.tmp > data/.gitignore
+            printf '%s\n' store.lock pending.tmp staging.tmp > data/.gitignore
           fi
 
       - name: Report what is new
