@@ -4,6 +4,7 @@ import io
 import os
 import pty
 import resource
+import shutil
 import signal
 import stat
 import subprocess
@@ -13,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from support.command import KBETL, answer, column, contents, refusal, rows, run
+from support.command import KBETL, ROOT, answer, column, contents, refusal, rows, run
 from support.repository import EAGER, module, timing_path, timings, write_files
 
 import etl
@@ -228,3 +229,12 @@ def test_a_long_backfill_commits_less_often_and_still_keeps_what_it_fetched(repo
     assert "35 batches stored" in run("backfill", "--all", code=75).stderr
     github.remaining = 20
     assert answer("backfill", "--all")["batches"] == {"new": 7, "existing": 35}
+
+
+def test_an_index_from_before_an_upgrade():
+    shutil.copytree(kept := ROOT / "tests" / "stores" / "format-1", "output")
+    run("rebuild")
+    upgraded = contents()
+    shutil.copy(kept / "index.json", "output")
+    assert "adopted 2 complete batches" in run("rebuild").stderr
+    assert contents() == upgraded

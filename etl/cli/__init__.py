@@ -10,10 +10,10 @@ def main() -> None:
     try:
         # Imported here, so that Ctrl-C while it loads is answered like any other.
         from etl.cli.group import kbetl
-        from etl.cli.output import buffer_stdout
+        from etl.cli.output import whole_stdout
 
-        buffer_stdout()
-        kbetl(prog_name="kbetl")
+        with whole_stdout():
+            kbetl(prog_name="kbetl")
     except KeyboardInterrupt:
         print("error: interrupted", file=sys.stderr)
         sys.exit(130)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,13 +18,22 @@ from etl.text import printable
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def buffer_stdout() -> None:
+@contextmanager
+def whole_stdout() -> Iterator[None]:
     """Under PYTHONUNBUFFERED nothing takes up the rest of a short write, so it would be lost."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         if isinstance(sys.stdout.buffer, io.RawIOBase):
             descriptor, encoding = sys.stdout.fileno(), sys.stdout.encoding
             sys.stdout = open(descriptor, "w", encoding=encoding, closefd=False)  # noqa: SIM115
         sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            # It has been reported. Python would try once more as it exits, and exit with 120.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def say(line: str = "") -> None:

@@ -30,10 +30,8 @@ def sort_out(store: Store) -> Strays:
             broken.append((folder, f"has lost its {layout.DESCRIPTION}"))
         elif store.damaged_files(batch) and not store.index_damage:
             broken.append((folder, "is not in the index, and is damaged"))
-        elif not (twin := store.batches.get(batch.id) or whole.get(batch.id)):
+        elif batch.id not in whole and not _is_held(store, batch):
             whole[batch.id] = batch
-        elif store.damaged_inputs(twin):
-            broken.append((folder, "is another copy of a damaged batch"))
         else:
             # A rebuild was stopped between two derivations of the same inputs.
             delete_batch(store, folder)
@@ -48,6 +46,11 @@ def sort_out(store: Store) -> Strays:
         for name in set(store.stray_shared_files()) - needed:
             set_aside(store, name)
     return Strays(list(whole.values()), messages)
+
+
+def _is_held(store: Store, batch: Batch) -> bool:
+    """An index from before a rebuild names the same batch, in a folder that is gone."""
+    return batch.id in store.batches and not store.damaged_inputs(store.batches[batch.id])
 
 
 def adoption_notice(batches: list[Batch]) -> str:
