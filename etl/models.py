@@ -170,6 +170,7 @@ class Plan:
     uncommitted: list[str] = field(default_factory=list)
     outdated: list[str] = field(default_factory=list)
     rerun: int = 0
+    traced: bool = True
 
     @property
     def path(self) -> TimingPath:

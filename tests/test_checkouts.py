@@ -90,7 +90,7 @@ def partial_clone(repo, rule):
 
 def test_a_blobless_clone_fetches_in_bulk_and_says_so(world):
     partial_clone(world(), "blob:none")
-    assert "fetching 25 files" in run("backfill", "--all", "--source", "partial").stderr
+    assert "fetching 9 files" in run("backfill", "--all", "--source", "partial").stderr
     assert len(list(Path("partial/objects/pack").glob("*.pack"))) <= 3
     run("backfill", "--all", "--store", "whole")
     assert contents() == contents("whole")
@@ -183,3 +183,19 @@ def test_a_file_without_level_keys(repo):
         ("level2", "passed"),
     ]
     assert "level1, level2" in rows()[0]["reason"]
+
+
+def test_an_edit_that_comes_to_light_later_is_loaded_and_then_kept(checkout):
+    run("ingest", "--file", FOLDER)
+    write_files(checkout.path, {FIRST: module(512)})
+    assert answer("ingest", "--file", FOLDER)["batches"]["new"] == 2
+    checkout.git("checkout", FIRST)
+    assert answer("ingest", "--file", FOLDER)["warnings"] == []
+
+
+def test_a_source_that_lacks_the_checkouts_commit_is_pointed_out(checkout):
+    git(".", "clone", "-q", "--bare", checkout, "published")
+    write_files(checkout.path, {FIRST: module(512)})
+    checkout.git("commit", "-am", "Shrink")
+    said = run("ingest", "--file", FOLDER, "--source", "published").stderr
+    assert "not those of its checkout for level1/1_Step1.py" in said

@@ -107,7 +107,7 @@ def test_half_precision(repo):
 
 def test_a_doubted_row_gets_no_speed_verdict(world):
     world(*RELEASES, {timing_path("Big"): timed(LARGE, H100, 0.5)})
-    assert occurring(answer("diff", "c3", "c4")["counts"]) == {"doubted": 8, "faster": 16}
+    assert occurring(answer("diff", "c3", "c4")["counts"]) == {"doubted": 7, "faster": 17}
 
 
 def test_a_copy_of_a_published_file_has_its_history(repo):
@@ -220,3 +220,33 @@ def test_impossible_rows_in_a_format_1_store_show_a_doubt():
     assert contents() == before
     run("rebuild")
     assert rows() == table
+
+
+def test_a_stored_doubt_is_a_finding_and_no_baseline(repo):
+    save(timed(LARGE, H100, 1000))
+    run(*OWN)
+    assert kinds("file:mine") == ["unit"]
+    assert "not in milliseconds" in prose("compare", "Big", "file:mine").split(". ")[0]
+    save(json.dumps({"1": {"correctness": True, "runtime": 50}}), "results.json")
+    assert "doubted" in refusal(
+        "score", "results.json", "--level", "1", "--baseline", "mine", code=3
+    )
+
+
+def test_a_problem_that_grew_since_binds_the_file_to_before(repo):
+    save(timed(LARGE))
+    run(*OWN)
+    repo.commit({FIRST: module(LARGE[1] * 64)})
+    assert answer(*OWN)["batches"] == {"new": 0, "existing": 1}
+    run(*OWN, "--store", "fresh")
+    assert (column("commit", "--store", "fresh"), column("doubt", "--store", "fresh")) == (
+        {repo.c[3]},
+        {""},
+    )
+
+
+def test_show_prefers_the_binding_that_is_not_doubted(repo):
+    save(timed(SMALL))
+    run(*OWN, "--ref", "c3")
+    run(*OWN)
+    assert f"rows={SMALL[1]}," in prose("show", f"mine/torch/level1/{NAMES[1]}")

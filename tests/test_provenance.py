@@ -1,6 +1,7 @@
 """What history tells of a committed file, by its content."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,10 @@ from support.world import (
     modules,
     timed,
 )
+
+import etl
+from etl.load.writer import Writer
+from etl.transform import evidence
 
 H, G = timing_path("H"), timing_path("G")
 RESPELLED = json.dumps(json.loads(timed(SMALL)), sort_keys=True).replace(": 100,", ": 1e2,")
@@ -200,8 +205,10 @@ def test_after_a_merge_show_gives_the_file_that_it_kept(world, load, other_chang
         [{G: None}],
         [RETIMED, TIMED],
         [EDIT],
+        [{H: None}, TIMED],
+        [RETIMED, TIMED, RETIMED],
     ],
-    ids=["retimed", "then a note", "deleted", "reverted", "edited"],
+    ids=["retimed", "then a note", "deleted", "reverted", "edited", "restored", "reverted twice"],
 )
 def test_backfill_and_ingest_agree_in_either_order_and_turn_the_gate_green(world, later):
     world(START, TIMED | {G: timed(SMALL, A100)}, *later)
@@ -224,3 +231,40 @@ def test_a_clone_of_a_fork_is_not_cited_as_upstream_in_silence(world, url):
     git(world(), "remote", "add", "origin", url)
     assert "--repo example/fork" in answer("ingest")["warnings"][0]
     assert answer("ingest", "--repo", "Example/Fork")["warnings"] == []
+
+
+def test_a_stored_host_is_the_file_that_the_newest_commit_has(world):
+    world(START, TIMED, RETIMED, TIMED)
+    run("ingest")
+    run("backfill", "--all")
+    assert answer("compare", "H", "ScalingIntelligence/KernelBench:H")["ratio"]["median"] == 1
+
+
+def test_a_file_that_kept_most_of_its_entries_is_pointed_out(world):
+    world(START, TIMED, EDIT | {H: timed(SMALL).replace("2_Step2.py", "2_Other.py")})
+    assert "24 of its 24 timings are as they were" in run("ingest").stderr
+
+
+def test_a_binding_from_format_1_is_corrected_by_a_backfill_even_after_a_rebuild(
+    world, monkeypatch
+):
+    repo = world(*RELEASES, {timing_path("Mine"): timed(SMALL)})
+    with monkeypatch.context() as earlier:
+        earlier.setattr(evidence, "FEWEST_TIMINGS", 1000)
+        etl.backfill("Mine", source=repo)
+    with Writer("output") as writer:
+        writer.commit(add=[replace(b, measurements=None) for b in writer.store.batches.values()])
+    assert "backfill again" in run("rebuild").stderr
+    warning = answer("backfill", "Mine")["warnings"][-1]
+    assert column("commit", "--distinct") == {repo.c[2]}
+    run(*advice(warning)[0], "--yes")
+    assert column("doubt") == {""}
+
+
+def test_the_advice_for_a_damaged_inferred_batch_restores_it(world):
+    world(*RELEASES, {timing_path("Mine"): timed(SMALL)})
+    run("backfill", "Mine")
+    whole = contents()
+    next(Path("output").rglob("timing.json")).unlink()
+    run(*advice(answer("rebuild", code=1)["errors"][0])[0], "--source", "repo")
+    assert contents() == whole

@@ -134,6 +134,10 @@ def test_what_cannot_be_scored_is_listed(world):
     Path("results.json").write_text(json.dumps(document | {"99": document["1"]}))
     now, then = answer(*arguments, "--baseline", "H", "--baseline", "H@c2")["baselines"]
     assert (numbers(now["unscored"]), numbers(then["unscored"])) == ([1, 2, 3, 99], [2, 3, 99])
+    run("backfill", "--all")
+    run("ingest")
+    for name in ("ScalingIntelligence/KernelBench:H", f"repo/{timing_path('H')}"):
+        assert answer(*arguments, "--baseline", name)["baselines"][0]["wins"] == now["wins"]
     assert (now["wins"]["1.0"], then["wins"]["1.0"], numbers(now["suspect"])) == (1, 2, [4])
 
 

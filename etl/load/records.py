@@ -36,7 +36,7 @@ _BATCH_2: Fields = {
     **_BATCH_1,
     **_each("timed_commit timed_by doubt", str | None),
     **_each("rerun doubted", int),
-    **{"uncommitted": list, "outdated": list, "measurements": dict},
+    **{"traced": bool, "uncommitted": list, "outdated": list, "measurements": dict},
 }
 _ROW_1: Fields = {
     **_each("level problem status", str),
@@ -159,7 +159,8 @@ def _batch(record: Json, place: str) -> Batch:
         return Batch(**_checked(record, _BATCH_2, place))
     # Format 1 took the measured commit for the timed one.
     measured = _checked(record, _BATCH_1, place)["measured_commit"]
-    return Batch(**record, timed_commit=measured, timed_by=HISTORY if measured else None)
+    timed_by = HISTORY if measured else None
+    return Batch(**record, timed_commit=measured, timed_by=timed_by, traced=False)
 
 
 def _row_fields(status: str, doubt: str | None) -> Fields:

@@ -63,7 +63,7 @@ def best_binding(batch: Batch) -> tuple[object, ...]:
     """Orders the batches of one measurement, the one with the modules that it timed first."""
     elsewhere = batch.timed_commit not in (None, batch.commit)
     believed = batch.counts[PASSED] - batch.doubted - batch.counts["stale"]
-    untraced, renamed = batch.measurements is None, batch.files_written is None
+    untraced, renamed = not batch.traced, batch.files_written is None
     return (
         elsewhere,
         -believed,

@@ -47,6 +47,7 @@ def _steps(
     unread: dict[str, None] = {}
     others: set[str] = set()
     planned: set[str] = set()
+    untraced = [batch for batch in session.stored(store) if not batch.traced]
     found = False
     for position in positions:
         commit = lineage.history.commits[position]
@@ -67,11 +68,24 @@ def _steps(
                 yield step
             if isinstance(step, Job):
                 planned.add(step.plan.id)
+                yield Note(warnings=_misbound(store, untraced, step))
         session.progress.advance()
     yield from _kept_by_merges(session, store, lineage, positions, wanted)
     yield Note(warnings=[*skipped(others), *unread])
     if not found:
         yield Note(warnings=["no commit wrote such a timing file in that period"])
+
+
+def _misbound(store: Store, untraced: list[Batch], job: Job) -> list[str]:
+    """An earlier release bound every file to the commit that wrote it."""
+    plan = job.plan
+    return [
+        f"{job.place} is also stored with modules that it did not time; "
+        f"{store.command('remove', '--batch', batch.id)} takes that out"
+        for batch in untraced
+        if (batch.path, batch.timing_blob) == (plan.path, plan.timing_blob)
+        and batch.timed_commit != (plan.timed_commit or plan.measured_commit)
+    ]
 
 
 def _is_wanted(version: Version, wanted: Wanted) -> bool:
@@ -82,7 +96,7 @@ def _settled(stored: list[Batch], options: plans.Options) -> dict[str | None, li
     """By commit, the batches of files that timed the commit that wrote them."""
     settled = defaultdict(list)
     for batch in stored:
-        is_traced = batch.measurements is not None and batch.timed_by != INFERRED
+        is_traced = batch.traced and batch.timed_by != INFERRED
         at_its_commit = batch.commit == batch.measured_commit and batch.files_written
         if is_traced and at_its_commit and batch.options == options:
             settled[batch.commit].append(batch)
@@ -128,16 +142,29 @@ def _kept_by_merges(
     session: Session, store: Store, lineage: Lineage, positions: Sequence[int], wanted: Wanted
 ) -> Steps:
     """A version that a merge discarded must not pass for the newest, so the one that was kept is
-    loaded once more, at that merge."""
-    history = lineage.history
-    newest: dict[object, Version] = {}
-    for position in positions if history.linear_length < len(history.commits) else ():
-        newest |= {v.path: v for v in history.written(position) if _is_wanted(v, wanted)}
-    for version in newest.values():
-        merges = (c for c in history.commits[: version.position][::-1] if len(c.parents) > 1)
-        for merge in merges:
-            if history.timings(merge).get(version.path, version.blob) != version.blob:
-                snapshot, behind = lineage.releases.snapshot(merge), session.lineage(merge.sha)
-                steps = snapshot_steps(session, store, behind, snapshot, [version.path], wanted)
-                yield from (step for step in steps if isinstance(step, Job) or not step.advice)
-                break
+    loaded once more, at a commit after both."""
+    history, releases = lineage.history, lineage.releases
+    newest = {v.path: v for at in positions for v in history.written(at) if _is_wanted(v, wanted)}
+    listed = {commit.sha for commit in history.commits}
+    stored = {batch.path: batch for batch in session.stored(store) if batch.files_present}
+    for path, version in newest.items():
+        later = [
+            commit for commit in history.commits[: version.position] if len(commit.parents) > 1
+        ]
+        after = [c for c in later if history.timings(c).get(path, version.blob) != version.blob][
+            -1:
+        ]
+        # git lists no side of a merge that left nothing, though an ingest may have seen it.
+        last = stored.get(path)
+        if (
+            not after
+            and last
+            and last.measured_commit not in listed
+            and last.release[0] > version.commit.date
+        ):
+            head = releases.source.resolve(wanted.ref)
+            after = [head] if head.date > last.release[0] and path in history.timings(head) else []
+        for commit in after:
+            snapshot, behind = releases.snapshot(commit), session.lineage(commit.sha)
+            steps = snapshot_steps(session, store, behind, snapshot, [path], wanted)
+            yield from (step for step in steps if isinstance(step, Job) or not step.advice)

@@ -1,8 +1,9 @@
 """What a checkout's files hold that its commit does not: edited problems, and new timings."""
 
 import os
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from etl.errors import KbetlError
 from etl.fetch.checkout import Checkout, checkout_around
@@ -13,17 +14,23 @@ from etl.pipeline.session import Session
 from etl.text import some
 
 
-def edited_modules(session: Session, file: Path) -> dict[str, Blob]:
-    """The modules that differ from the last commit's, in the checkout that this file lies in."""
+class WorkTree(NamedTuple):
+    top: Path
+    committed: dict[str, Blob]
+    edited: dict[str, Blob]
+    """The modules that differ from the last commit's."""
+
+
+def work_tree_around(session: Session, file: Path) -> WorkTree | None:
     checkout = checkout_around(file)
     if checkout is None:
-        return {}
+        return None
     location = session.location._replace(source=checkout.top, root=checkout.root)
     clone, tree = session.open(location), _work_tree(checkout)
-    with closing(clone):
-        committed = clone.modules(clone.snapshot(clone.source.resolve(None)))
+    committed = clone.modules(clone.snapshot(clone.source.resolve(None)))
     files = tree.modules(tree.snapshot(tree.source.resolve(None)))
-    return {p: m for p, m in files.items() if not session.parsers.same(m, committed.get(p))}
+    edited = {p: m for p, m in files.items() if not session.parsers.same(m, committed.get(p))}
+    return WorkTree(checkout.top, committed, edited)
 
 
 def uncommitted_timings(session: Session, head: Commit) -> list[str]:

@@ -111,12 +111,12 @@ class _Weighing:
         assumed = evidence.size_profile(self._lineage.parsers.problems(self._question.modules))
         other_sizes = not evidence.same_generation(sizes, assumed)
         fits = self._best_named(sizes, [match.version.commit for match in matches])
+        broken = self._impossible(self._question.entries, self._releases.modules(fits))
         if other_sizes:
             # The first file of a generation has no rival to be likened to, and breaks no bound.
-            broken = self._impossible(self._question.entries, self._releases.modules(fits))
             if not (rival or broken < self.broken) or (broken > self.broken and not found.unit):
                 return found
-        elif self._unknown_at(fits.commit) >= self.unknown:
+        elif (self._unknown_at(fits.commit), bool(broken)) >= (self.unknown, bool(self.broken)):
             fits = self._question.assumed
         return found._replace(fits=fits, other_sizes=other_sizes, evidence=self._told(best, rival))
 

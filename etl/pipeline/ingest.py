@@ -12,7 +12,7 @@ from etl.modes import file_mode, match_mode
 from etl.pipeline import plans
 from etl.pipeline.checkouts import uncommitted_timings
 from etl.pipeline.lineage import Lineage
-from etl.pipeline.loading import Load, Note, intact
+from etl.pipeline.loading import Load, Note, Steps, intact
 from etl.pipeline.local_batches import folder_job
 from etl.pipeline.passed_over import passed_over
 from etl.pipeline.provenance import job_at, trace
@@ -56,18 +56,19 @@ def plan_ingest(session: Session, wanted: Wanted, store: Store) -> Load:
         steps = snapshot_steps(session, store, lineage, tip, paths, wanted)
         return Load(source.origin, head.sha or None, chain([opening], steps))
 
-    def gaps() -> Iterator[Note]:
+    only = paths if wanted.is_filtered else None
+    unchanged = _unchanged(stored, tip, paths, wanted)
+    if unchanged and intact(store, unchanged) and _has_stood_still(lineage, tip, unchanged, only):
+        return Load(source.origin, unchanged[0].commit, [opening, Note(len(unchanged))])
+    snapshot = _newest_change(lineage, tip, stored)
+
+    def steps_and_gaps() -> Steps:
+        yield opening
+        yield from snapshot_steps(session, store, lineage, snapshot, paths, wanted)
         if earlier:
-            only = paths if wanted.is_filtered else None
             yield passed_over(session, lineage.history, tip, earlier, only)
 
-    if (unchanged := _unchanged(stored, tip, paths, wanted)) and intact(store, unchanged):
-        is_quiet = lineage.history.commits[0].date <= unchanged[0].release[0]
-        idle = chain([opening, Note(len(unchanged))], () if is_quiet else gaps())
-        return Load(source.origin, unchanged[0].commit, idle)
-    snapshot = _newest_change(lineage, tip, stored)
-    steps = snapshot_steps(session, store, lineage, snapshot, paths, wanted)
-    return Load(source.origin, snapshot.commit.sha, chain([opening], steps, gaps()))
+    return Load(source.origin, snapshot.commit.sha, steps_and_gaps())
 
 
 def snapshot_steps(
@@ -142,6 +143,16 @@ def _unchanged(
     batches = [newest[path] for path in paths if path in newest]
     same = [b for b in batches if (b.timing_blob, b.modules) == (tip.timings[b.path], modules)]
     return same if len(same) == len(paths) else []
+
+
+def _has_stood_still(
+    lineage: Lineage, tip: Snapshot, stored: list[Batch], only: list[TimingPath] | None
+) -> bool:
+    """False if other versions came and went since these batches. The newest commit is the tip's."""
+    since = min(batch.release[0] for batch in stored)
+    between = (commit for commit in lineage.history.commits[1:] if commit.date > since)
+    states = (lineage.history.timings(commit).items() ^ tip.timings.items() for commit in between)
+    return not any(only is None or path in only for changed in states for path, _ in changed)
 
 
 def _newest_change(lineage: Lineage, tip: Snapshot, stored: list[Batch]) -> Snapshot:

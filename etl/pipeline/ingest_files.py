@@ -93,7 +93,10 @@ def _is_no_news(stored: Batch, plan: Plan) -> bool:
     """The default branch moves on, which tells nothing new about a file that was bound before."""
     if is_same_batch(stored, plan):
         return True
-    alike = (stored.repository, stored.options) == (plan.repository, plan.options)
-    if plan.timed_by is None and stored.timed_by is None and stored.measurements is not None:
-        return alike and not stored.counts["rejected"]
-    return alike and plan.timed_by != STATED and stored.modules == plan.modules
+    if plan.timed_by == STATED or (stored.repository, stored.options) != (
+        plan.repository,
+        plan.options,
+    ):
+        return False
+    is_sound = stored.traced and not (stored.doubted or stored.counts["rejected"])
+    return stored.modules == plan.modules or (is_sound and not plan.uncommitted)

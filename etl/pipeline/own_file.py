@@ -27,7 +27,7 @@ from etl.models import (
 )
 from etl.modes import file_mode
 from etl.pipeline import plans
-from etl.pipeline.checkouts import edited_modules
+from etl.pipeline.checkouts import WorkTree, work_tree_around
 from etl.pipeline.inference import Inference, Question, infer
 from etl.pipeline.lineage import Lineage
 from etl.pipeline.provenance import Provenance, trace
@@ -90,8 +90,8 @@ def bind(
     assumed = releases.snapshot(releases.source.resolve(ref)) if ref else session.tip
     if not assumed.modules:
         raise releases.no_modules(assumed.commit)
-    edits = edited_modules(session, files[0].path) if files else {}
-    binder = _Binder(session, assumed, bool(ref), options, edits)
+    tree = work_tree_around(session, files[0].path) if files else None
+    binder = _Binder(session, assumed, bool(ref), options, tree)
     return [binder.bind(file, files, always) for file in files]
 
 
@@ -100,7 +100,11 @@ class _Binder(NamedTuple):
     assumed: Snapshot
     is_stated: bool
     options: plans.Options
-    edits: Mapping[str, Blob]
+    tree: WorkTree | None
+
+    @property
+    def edits(self) -> Mapping[str, Blob]:
+        return self.tree.edited if self.tree else {}
 
     def bind(self, file: OwnFile, beside: Sequence[OwnFile], always: bool) -> Bound:
         releases, lineage = self.session.releases, self.session.lineage(None)
@@ -128,6 +132,7 @@ class _Binder(NamedTuple):
         notes = self._on_binding(snapshot, inference, copied, always) + self._on_edits(
             file, is_assumed
         )
+        notes += self._on_other_commit(file) if is_assumed else []
         job = job._replace(plan=plan, findings=tuple(filter(None, found)), notes=tuple(notes))
         return Bound(job, snapshot, inference)
 
@@ -170,7 +175,8 @@ class _Binder(NamedTuple):
         if self.is_stated:
             named = {"host": file.host, "mode": file.mode, **self.options, "ref": fits.sha[:12]}
             ingest = self.session.command("ingest", "--file", str(file.path), **named)
-            outcome = f"--ref stands, so every row has a doubt; {ingest} binds it to those"
+            remedy = ingest if file.mode else f"--ref {fits.sha[:12]}"
+            outcome = f"--ref stands, so every row has a doubt; {remedy} binds it to those"
         message = (
             f"inferred to have timed other sizes than {assumed.sha[:7]} has, those of "
             f"{dated(fits)}: {inference.evidence}; {outcome}"
@@ -197,6 +203,21 @@ class _Binder(NamedTuple):
         return [
             f"inferred to have timed {dated(fits.commit)}, and bound to it: {inference.evidence}"
         ]
+
+    def _on_other_commit(self, file: OwnFile) -> list[str]:
+        """The source that was given may not have what the file's own checkout has."""
+        if not (self.tree and self.tree.committed):
+            return []
+        bound = self.session.releases.modules(self.assumed)
+        differing = set(self.session.parsers.changed(self.tree.committed, bound))
+        timed = [
+            entry.path for entry in file.entries if entry.path in differing - self.edits.keys()
+        ]
+        note = (
+            f"the source's modules are not those of its checkout for {some(timed, 3)}; "
+            f"if it timed the checkout's, pass --source {self.tree.top}"
+        )
+        return [note] * bool(timed)
 
     def _on_edits(self, file: OwnFile, are_used: bool) -> list[str]:
         names = {entry.problem for entry in file.entries}

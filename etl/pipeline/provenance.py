@@ -1,5 +1,6 @@
 """What a committed timing file timed, and its job at one commit or another."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from etl.pipeline.plans import Options
 from etl.pipeline.session import Session
 from etl.text import dated
 from etl.transform import values
+from etl.transform.evidence import FEWEST_TIMINGS
 
 
 class Provenance(NamedTuple):
@@ -36,6 +38,7 @@ class Provenance(NamedTuple):
     timed_by: str | None
     inference: Inference
     repeats: Finding | None
+    notes: tuple[str, ...]
 
 
 def trace(
@@ -54,7 +57,16 @@ def trace(
         timed, timed_by = assumed, HISTORY if _follows_modules(lineage, original) else None
     measured = original.commit if is_dated else None
     repeats = _repeats(lineage, version, original)
-    return Provenance(version, original, measured, timed, timed_by, inference, repeats)
+    return Provenance(
+        version,
+        original,
+        measured,
+        timed,
+        timed_by,
+        inference,
+        repeats,
+        _kept_entries(lineage, original),
+    )
 
 
 def job_at(
@@ -117,7 +129,7 @@ def _job(
     )
     inputs = Inputs(lineage.data(file), releases.modules(bound), releases.licence(bound))
     found = tuple(filter(None, (unit, provenance.repeats)))
-    return Job(plan, inputs, releases.place(file.path, file.commit), found)
+    return Job(plan, inputs, releases.place(file.path, file.commit), found, provenance.notes)
 
 
 def _with_inference(job: Job, provenance: Provenance, outcome: str) -> Job:
@@ -129,7 +141,7 @@ def _with_inference(job: Job, provenance: Provenance, outcome: str) -> Job:
     )
     if inference.other_sizes:
         return job._replace(findings=(Finding(OTHER_SIZES, [], message), *job.findings))
-    return job._replace(notes=(message,))
+    return job._replace(notes=(message, *job.notes))
 
 
 def _follows_modules(lineage: Lineage, version: Version) -> bool:
@@ -140,6 +152,22 @@ def _follows_modules(lineage: Lineage, version: Version) -> bool:
     return any(
         releases.snapshot(releases.source.resolve(p)).modules for p in version.commit.parents
     )
+
+
+def _kept_entries(lineage: Lineage, version: Version) -> tuple[str, ...]:
+    """Provenance is of a whole file, so one that was only partly timed again is pointed out."""
+    history = lineage.history
+    own = Counter(entry.values for entry in lineage.entries(version) if entry.mean)
+    for commit in history.before(version.position) if own.total() >= FEWEST_TIMINGS else ():
+        if blob := history.timings(commit).get(version.path):
+            before = lineage.entries(version._replace(commit=commit, blob=blob))
+            kept = (own & Counter(entry.values for entry in before)).total()
+            if kept * 2 > own.total():
+                return (
+                    f"{kept:,} of its {own.total():,} timings are as they were at "
+                    f"{commit.sha[:7]}; they count as measured anew, but may be older",
+                )
+    return ()
 
 
 def _repeats(lineage: Lineage, version: Version, original: Version) -> Finding | None:

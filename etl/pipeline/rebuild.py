@@ -9,6 +9,7 @@ from etl.load.store import StorePath
 from etl.load.writer import Writer
 from etl.models import FILE, FOLDER, SAMPLE, Batch, Json, StoredRow
 from etl.results import Rebuilt
+from etl.text import count
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
 
@@ -36,7 +37,9 @@ def rebuild_store(path: StorePath) -> Rebuilt:
             if lost := [name for name in damaged if layout.is_input(name)]:
                 files = " and ".join(str(store.path / name) for name in lost)
                 command = _command(old, path)
-                errors.append(f"{files} must be fetched again: run `{command}`, then rebuild")
+                errors.append(
+                    f"{files} must be fetched again: run `{command}`{_caveat(old)}, then rebuild"
+                )
                 continue
             job = store.job(old)
             try:
@@ -51,6 +54,12 @@ def rebuild_store(path: StorePath) -> Rebuilt:
             repaired += damaged
         writer.commit()
         warnings = [notice for notice in writer.notices if notice not in errors]
+        if untraced := sum(not batch.traced for batch in store.batches.values()):
+            warnings.append(
+                f"{count(untraced, 'batch keeps', 'batches keep')} the provenance that an earlier "
+                "release took from paths and bytes, which only the source can correct: backfill "
+                "again, or remove a batch and load it again"
+            )
         return Rebuilt(len(store.batches), repaired, upgraded, changed, errors, warnings)
 
 
@@ -69,10 +78,21 @@ def _changed_runs(batch: Batch, old: list[StoredRow], new: list[StoredRow]) -> l
 
 
 def _command(batch: Batch, store: StorePath) -> str:
-    """The ingest that fetches this batch's inputs, and so restores them."""
-    words = ["kbetl", "ingest", "--host", batch.host, "--mode", batch.mode]
-    words += ["--source", batch.repository or (SAMPLE if batch.commit else FOLDER.upper())]
+    """The load that fetches this batch's inputs, and so restores them."""
+    words = ["ingest", "--host", batch.host, "--mode", batch.mode]
     words += ["--file", batch.file] * (batch.origin == FILE)
-    for option, value in {"ref": batch.commit, "root": batch.root, **batch.options}.items():
+    options = {"ref": batch.commit, "root": batch.root, **batch.options}
+    if batch.measured_commit and not batch.files_present:
+        # Its commit has its modules, but not its file.
+        words, options["ref"] = ["backfill", batch.host], None
+    words += ["--source", batch.repository or (SAMPLE if batch.commit else FOLDER.upper())]
+    for option, value in options.items():
         words += [f"--{option.replace('_', '-')}", value] if value else []
-    return shlex.join([*words, "--store", str(store)])
+    return shlex.join(["kbetl", *words, "--store", str(store)])
+
+
+def _caveat(batch: Batch) -> str:
+    """A store keeps no path, so that its bytes are the same wherever it was made."""
+    if batch.origin in (FILE, FOLDER):
+        return f" with the path of your {batch.origin}"
+    return " (or from your clone, if GitHub lacks that commit)" if batch.repository else ""

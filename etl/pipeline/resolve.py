@@ -1,7 +1,8 @@
 """Turns whatever names timings into TimingSets: a path, a source's host, or a stored host."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from etl.errors import UnknownNameError, UnknownRefError, UsageError
 from etl.fetch.history import Version
 from etl.fetch.sample import NOTICE
 from etl.load.selection import Filters, best_binding, select
-from etl.models import SAMPLE, Batch, Job, TimingSet
+from etl.models import FILE, HISTORY, SAMPLE, Batch, Blob, Job, TimingSet
 from etl.modes import EAGER, file_mode, match_mode
 from etl.pipeline.inference import Match
 from etl.pipeline.lineage import Lineage
@@ -39,8 +40,8 @@ class Named(NamedTuple):
     label: str
     job: Job
     nearest: Match | None = None
-    lineage: Lineage | None = None
-    """The history that it was found in, if it is a source's host."""
+    beside: Callable[[], Mapping[str, Blob]] | None = None
+    """The modules that it is still published with, which may have been edited since."""
 
     def timings(self, session: Session, *, for_runs: bool = False) -> TimingSet:
         return timing_set(self.job, session.parsers, for_runs=for_runs)
@@ -77,7 +78,11 @@ def plain(file: OwnFile) -> Named:
 
 def bound(session: Session, files: list[OwnFile], asked: Asked) -> list[Named]:
     bindings = bind(session, files, asked.ref, asked.options, always=asked.searching)
-    return [Named(each.job.place, each.job, each.inference.nearest) for each in bindings]
+    today = partial(session.releases.modules, session.tip) if not asked.ref else None
+    return [
+        Named(job.place, job, inference.nearest, today if job.plan.timed_by == HISTORY else None)
+        for job, _, inference in bindings
+    ]
 
 
 def resolve(session: Session, name: Name, asked: Asked) -> list[Named]:
@@ -110,14 +115,35 @@ def published(session: Session, lineage: Lineage, version: Version, asked: Asked
         note = "the clone is shallow, so it may have timed older modules"
         job = job._replace(notes=(*job.notes, note))
     label = f"{job.plan.host}/{job.plan.mode}{_measured(job)}"
-    return Named(label, job, provenance.inference.nearest, lineage)
+    return Named(label, job, provenance.inference.nearest, partial(_beside, lineage, version))
+
+
+def _beside(lineage: Lineage, version: Version) -> Mapping[str, Blob]:
+    releases = lineage.releases
+    snapshot = releases.snapshot(releases.source.resolve(lineage.history.head))
+    return releases.modules(snapshot) if version.path in snapshot.timings else {}
 
 
 def stored(session: Session, batches: Iterable[Batch]) -> Named:
     """The last measurement among these batches of one host and mode."""
-    ordered = sorted(batches, key=best_binding)
-    job = session.store.job(max(ordered, key=lambda batch: (batch.measured_at or "", batch.rerun)))
-    return Named(f"{job.plan.origin}:{job.plan.host}/{job.plan.mode}{_measured(job)}", job)
+    listed = list(batches)
+    last = max(listed, key=_recency)
+    same = (
+        b
+        for b in listed
+        if (b.measurements or b.timing_blob) == (last.measurements or last.timing_blob)
+    )
+    job = session.store.job(min(same, key=best_binding))
+    label = f"{job.plan.origin}:{job.plan.host}/{job.plan.mode}{_measured(job)}"
+    return Named(
+        label, job, beside=partial(session.store.modules, last) if last.files_present else None
+    )
+
+
+def _recency(batch: Batch) -> tuple[object, ...]:
+    """A commit may have brought back older values, and a file is as new as its own date."""
+    seen = batch.committed_at if batch.origin != FILE else None
+    return max(seen or "", batch.measured_at or ""), batch.sequence if seen else 0, batch.rerun
 
 
 def _origins(session: Session) -> set[str]:

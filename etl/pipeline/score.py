@@ -102,7 +102,7 @@ def _fitting(
                 taken.add((plan.origin, plan.host, plan.mode))
                 fitting.setdefault(named.timings(session).measurements[level], candidate)
     if not fitting:
-        timed_others = f" ({some(sorted(others))} timed other sizes)" * bool(others)
+        timed_others = f" ({some(sorted(others))} timed other sizes, or is doubted)" * bool(others)
         raise UnknownNameError(
             f"neither the source nor the store has a baseline of these problems on {gpu}"
             f"{timed_others}. To make one, run KernelBench's scripts/generate_baseline_time.py on "
@@ -150,7 +150,11 @@ def _candidate(
     elif not mismatch.is_same_gpu(gpu, own_gpu):
         causes.append(f"it was timed on {gpu}, and the results on {own_gpu}")
     later = _later_generation(session, named, timings)
-    if cause := mismatch.other_sizes(results, rows, list(speedups(results, rows).values()), later):
+    if timings.plan.doubt:
+        causes.append(f"all of it is doubted ({timings.plan.doubt}), as a check of it explains")
+    elif cause := mismatch.other_sizes(
+        results, rows, list(speedups(results, rows).values()), later
+    ):
         causes.append(cause)
     return _Candidate(baseline, causes, warnings)
 
@@ -158,14 +162,10 @@ def _candidate(
 def _with_later_edits(session: Session, named: Named) -> Named:
     """A host that is still published stands for the problems beside it, edited or not."""
     plan, timed = named.job.plan, named.job.inputs.modules
-    if not (named.lineage and timed):
+    modules = named.beside() if named.beside else None
+    if not (timed and modules and is_same_generation(session, timed, modules)):
         return named
-    releases = session.releases
-    beside = releases.snapshot(releases.source.resolve(named.lineage.history.head))
-    modules = releases.modules(beside)
-    if plan.path not in beside.timings or not is_same_generation(session, timed, modules):
-        return named
-    stale = session.parsers.changed(timed, modules)
+    stale = [*(plan.stale or ()), *session.parsers.changed(timed, modules)]
     return named._replace(job=named.job._replace(plan=replace(plan, stale=stale)))
 
 

@@ -41,10 +41,13 @@ def _run(table: Table, wanted: str, found: list[tuple[Batch, StoredRow]]) -> Run
     passed = [pair for pair in found if pair[1].status == PASSED]
     if not passed:
         raise UnknownNameError(f"'{wanted}' has no run: {_without_run(*found[0])}")
+    if _is_doubted(table, *passed[0]):
+        key = table.keys(passed[0][0])
+        passed.sort(key=lambda pair: table.keys(pair[0]) != key or _is_doubted(table, *pair))
     batch, row = passed[0]
     newer = next(pair for pair in found if pair[0].origin == batch.origin)
     warnings = notices(store, [batch])
-    if newer[0].age[:2] > batch.age[:2]:
+    if not newer[1].run_digest and newer[0].age[:2] > batch.age[:2]:
         warnings.append(f"a newer batch has no such run: {_without_run(*newer)}")
     manifests, digest = store.manifests(batch), row.run_digest or ""
     spec = manifests[digest]["spec"]
@@ -58,6 +61,11 @@ def _run(table: Table, wanted: str, found: list[tuple[Batch, StoredRow]]) -> Run
         [other.summary() | {"run_digest": its.run_digest} for other, its in passed[1:]],
         warnings,
     )
+
+
+def _is_doubted(table: Table, batch: Batch, row: StoredRow) -> bool:
+    """The same measurement may be stored too with the modules that it timed."""
+    return any(each.doubt for each in table.stored(Part(batch)) if each.path == row.path)
 
 
 def _without_run(batch: Batch, row: StoredRow) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from etl.models import FAILED, IMPOSSIBLE, PASSED, Finding, Row, TimingSet
+from etl.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, UNIT, Finding, Row, TimingSet
 from etl.modes import mode_without
 from etl.text import count, duration, some
 from etl.transform import hardware
@@ -10,13 +10,22 @@ from etl.transform.evidence import is_impossible, least_time
 
 _NOISY = 0.2
 _TOO_SHORT_MS = 0.05
+# A store keeps a file's doubt, but not the evidence for it.
+_RECORDED = {
+    OTHER_SIZES: "it was found to fit other sizes than it is bound to; "
+    "backfill its host, or load its file without --ref",
+    UNIT: "it was found to be hundreds of times off its nearest reference; "
+    "convert it to milliseconds, and load it again",
+}
 
 
 def findings(timings: TimingSet) -> list[Finding]:
     """Those that came with it from history, and then its own."""
     rows = timings.rows
     found = _impossible(rows), _mixed_gpus(rows), _mostly_failed(rows), _noisy(rows), _short(rows)
-    return [*timings.findings, *filter(None, found)]
+    doubt, known = timings.plan.doubt, {finding.kind for finding in timings.findings}
+    recorded = [Finding(doubt, [], _RECORDED[doubt])] if doubt and doubt not in known else []
+    return [*recorded, *timings.findings, *filter(None, found)]
 
 
 def cautions(timings: TimingSet) -> list[str]:
