@@ -3,7 +3,7 @@
 from etl.analysis.check import Check
 from etl.models import HISTORY, INFERRED, PASSED, STATED, Finding, Json
 from etl.reports.document import Document, Section
-from etl.reports.phrases import ALARMS, listed, times
+from etl.reports.phrases import alarms, times
 from etl.reports.report import Report
 from etl.text import count, some
 
@@ -27,18 +27,16 @@ def _answer(files: list[Json]) -> str:
     holding = f"{current:,} of {count(passed, 'timing')} hold for today's problems"
     if current and not all(file["timed_by"] for file in files):
         holding += ", as far as can be told"
-    kinds = [f["kind"] for file in files for f in file["findings"] if Finding(**f).is_alarm]
-    if not kinds:
-        return (
-            f"Nothing is wrong with {'it' if len(files) == 1 else 'them'}: {holding}."
-            if passed and current
-            else f"No baseline for today: {holding}."
-        )
-    alarms = listed([ALARMS[kind] for kind in dict.fromkeys(kinds)])
-    if len(files) == 1:
-        return f"Take care: it {alarms}; {holding}."
-    flawed = sum(any(Finding(**f).is_alarm for f in file["findings"]) for file in files)
-    return f"Take care with {flawed} of {len(files)} files: one or more {alarms}; {holding}."
+    found = [
+        (finding["kind"], "it" if len(files) == 1 else f"{file['host']}/{file['mode']}")
+        for file in files
+        for finding in file["findings"]
+    ]
+    if said := alarms(found):
+        return f"Take care: {said}; {holding}."
+    if not current:
+        return f"No baseline for today: {holding}."
+    return f"Nothing is wrong with {'it' if len(files) == 1 else 'them'}: {holding}."
 
 
 def _section(file: Json, everything: bool) -> Section:

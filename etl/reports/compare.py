@@ -75,7 +75,7 @@ def _answer(comparison: Comparison) -> str:
     finding = _finding(comparison)
     if not reservation:
         return finding
-    return f"{reservation[0].upper()}{reservation[1:]}. For what that leaves it worth: {finding}"
+    return f"{reservation[0].upper()}{reservation[1:]}. With that in mind: {finding}"
 
 
 def _reservation(comparison: Comparison) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 from etl.analysis.diff import Diff
 from etl.models import FAILED, PASSED, REJECTED, Json
 from etl.reports.document import Detail, Document, Plot, Section
-from etl.reports.phrases import ALARMS, by_medians, change, listed, movement, spread
+from etl.reports.phrases import alarms, by_medians, change, listed, movement, spread
 from etl.reports.report import Report
 from etl.text import count, renames, shorten, some
 
@@ -111,7 +111,8 @@ def _answer(diff: Diff) -> str:
         )
         return f"Nothing changed: each of the {count(total, 'timing')} is the same{also}."
     steady_times = "No timing changed" + " beyond noise" * bool(counts["within_noise"])
-    first = "; ".join(filter(None, [timings or steady_times, untimed, edits, _alarms(diff)]))
+    found = [(f["kind"], _file(f)) for f in diff.findings if f["side"] == "new"]
+    first = "; ".join(filter(None, [timings or steady_times, untimed, edits, alarms(found)]))
     old = diff.rows["old_mean_ns"].count()
     steady = diff.rows.filter(pl.col("verdict").is_in(["unchanged", "within_noise"]))
     holding = steady["old_mean_ns"].count()
@@ -122,19 +123,6 @@ def _answer(diff: Diff) -> str:
     if not holding:
         return f"{first}. No old timing carries over, so old speedups must be measured again."
     return f"{first}. Speedups are unaffected for {holding:,} of the {count(old, 'old timing')}."
-
-
-def _alarms(diff: Diff) -> str:
-    files = defaultdict(list)
-    for finding in diff.findings:
-        if finding["side"] == "new" and finding["kind"] in ALARMS:
-            files[finding["kind"]].append(_file(finding))
-    return listed(
-        [
-            f"{names[0]}{f' (like {len(names) - 1:,} more)' * (len(names) > 1)} {ALARMS[kind]}"
-            for kind, names in files.items()
-        ]
-    )
 
 
 def _tally(noun: str, numbers: dict[str, int], plural: str | None = None) -> str:
@@ -169,7 +157,9 @@ def _files(diff: Diff) -> Section:
         for name, group in groups.items():
             timings = sum(file["timings"] for file in group)
             others = sum(file["entries"] for file in group) - timings
-            entries = count(timings, "timing") + f" and {others:,} entries without" * bool(others)
+            entries = count(timings, "timing") + f" and {others:,} failed or unusable" * bool(
+                others
+            )
             modes = f" in {count(len(group), 'mode')}" * group[0]["whole_host"]
             rows.append((name, f"{verdict}, {entries}{modes}"))
     return Section("Hosts and files that came or went", ("host or file", "change"), rows, brief=15)

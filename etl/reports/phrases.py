@@ -1,8 +1,9 @@
 """Ratios, spreads and findings as people say them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from etl.text import duration, three_digits
+from etl.text import count, duration, three_digits
 
 ALARMS = {
     "impossible": "has impossible timings",
@@ -48,3 +49,17 @@ def by_medians(of_means: float, of_medians: float | None, threshold: float) -> s
     if max(of_medians, 1 / of_medians) <= 1 + threshold:
         return f", but only by the means of the trials: their medians agree ({times(of_medians)})"
     return f", by the means of the trials: by their medians it is {change(of_medians)}"
+
+
+def alarms(found: Iterable[tuple[str, str]]) -> str:
+    """Findings, each as its kind and its file's name, in one clause. Notes are left out."""
+    files = defaultdict(list)
+    for kind, name in found:
+        if kind in ALARMS:
+            files[kind].append(name)
+    return listed(
+        [
+            f"{first} {ALARMS[kind]}" + f" (and {count(len(others), 'more file')})" * bool(others)
+            for kind, (first, *others) in files.items()
+        ]
+    )

@@ -21,7 +21,7 @@ from etl.reports.document import Curves, Plot
 from etl.text import duration
 
 _COLOURS = {"no clear change": "#9aa5b1", "faster": "#0072b2", "slower": "#d55e00"}
-_BINS = 41
+_BINS = 31
 _TALLEST_LINEAR_BAR = 150
 _MOST_VECTOR_POINTS = 2000
 _LARGEST_P = 4
@@ -64,14 +64,10 @@ def ratios_svg(plot: Plot) -> bytes:
     low, high = min(seen) / 1.01, max(seen) * 1.01
     edges = [low * (high / low) ** (step / _BINS) for step in range(_BINS + 1)]
     # Thousands of unchanged timings would flatten the few that moved, so a tall plot has a
-    # logarithmic axis. Stacking would distort its bars, so there each is drawn from the ground.
+    # logarithmic axis. Stacking would distort its bars, so there they stand side by side.
     heights = Counter(bisect(edges, ratio) for group in groups for ratio in group)
     is_tall = max(heights.values()) > _TALLEST_LINEAR_BAR
-    if is_tall:
-        for group, colour in zip(groups, _COLOURS.values(), strict=True):
-            axes.hist(group, edges, color=colour, alpha=0.75)
-    else:
-        axes.hist(groups, edges, stacked=True, color=list(_COLOURS.values()))
+    axes.hist(groups, edges, stacked=not is_tall, rwidth=1, color=list(_COLOURS.values()))
     for edge in (1 / bound, bound):
         axes.axvline(edge, color="#52606d", linewidth=0.8, linestyle="--")
     axes.set_xscale("log")
