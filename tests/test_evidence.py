@@ -250,3 +250,11 @@ def test_show_prefers_the_binding_that_is_not_doubted(repo):
     run(*OWN, "--ref", "c3")
     run(*OWN)
     assert f"rows={SMALL[1]}," in prose("show", f"mine/torch/level1/{NAMES[1]}")
+
+
+def test_a_file_that_is_stored_under_another_name_is_pointed_out(repo):
+    save(timed(LARGE))
+    run(*OWN)
+    (warning,) = answer("ingest", "--file", EAGER, "--host", "again")["warnings"]
+    assert "repeats the values of file:mine/torch" in warning
+    assert len(rows("--distinct")) == 24

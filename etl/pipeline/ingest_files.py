@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from etl.errors import InputError, UsageError
 from etl.load.store import Store
-from etl.models import FILE, STATED, Batch, Plan
+from etl.models import FILE, STATED, Batch, Job, Plan
 from etl.modes import file_mode, full_mode, match_mode
 from etl.pipeline.ingest import Wanted, skipped
 from etl.pipeline.loading import Load, Note, Steps
@@ -13,6 +13,8 @@ from etl.pipeline.local_batches import after_reruns, copies, is_same_batch
 from etl.pipeline.older_names import advice_on_names
 from etl.pipeline.own_file import Bound, OwnFile, bind, read_own_file, timing_files
 from etl.pipeline.session import Session
+from etl.text import some
+from etl.transform import values
 from etl.transform.rows import with_levels
 
 
@@ -79,7 +81,7 @@ def _steps(session: Session, store: Store, file: OwnFile, bound: Bound) -> Steps
         f"{store.command('remove', '--batch', twin.id)} takes out the earlier {twin.label}"
         for twin in earlier
     ]
-    yield Note(warnings=twins)
+    yield Note(warnings=twins + _repeated(store, file, job))
     if not bound.inference.fits and job.inputs.modules:
         paths = [entry.path for entry in with_levels(file.entries, job.inputs.modules)]
         named = [path for path in paths if path not in plan.uncommitted]
@@ -87,6 +89,22 @@ def _steps(session: Session, store: Store, file: OwnFile, bound: Bound) -> Steps
         if advice := advice_on_names(history, bound.snapshot, named):
             job = job._replace(notes=(*job.notes, advice))
     yield job._replace(plan=after_reruns(store, plan))
+
+
+def _repeated(store: Store, file: OwnFile, job: Job) -> list[str]:
+    """The same values under another name, where the source and the folder do not show it."""
+    if not values.has_timings(file.entries) or "repeats" in (f.kind for f in job.findings):
+        return []
+    keys = values.measurements(file.entries).items()
+    others = [
+        f"{batch.origin}:{batch.label}"
+        for batch in store.batches.values()
+        if (batch.host, batch.mode) != (file.host, file.mode)
+        and keys <= (batch.measurements or {}).items()
+    ]
+    return [f"{file.place}: it repeats the values of {some(others, 3)}; count them once"] * bool(
+        others
+    )
 
 
 def _is_no_news(stored: Batch, plan: Plan) -> bool:
