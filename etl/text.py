@@ -56,6 +56,7 @@ def three_digits(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
+@lru_cache(maxsize=4096)
 def problem_number(problem: str) -> int | None:
     digits = problem.partition("_")[0].removesuffix(".py")
     return int(digits) if digits.isdecimal() and len(digits) < 16 else None

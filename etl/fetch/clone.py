@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,6 +19,8 @@ from etl.text import count
 
 _OLDEST_GIT = 2, 24
 _TREE = "40000"
+# So many ids fit in any pipe, so asking never waits for answers that nobody is reading yet.
+_ASKED_AT_ONCE = 60
 _REMEMBERED_TREES = 512
 # Set inside git hooks, where they would point our commands at another repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
@@ -115,14 +117,26 @@ class Clone(Source):
             raise SourceError(f"{error}; {self._completion(self._promisor)}") from None
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
-        if (size := self._ask(blob)) is None:
-            raise SourceError(f"{self.name} lacks the content of {path} at {commit.sha[:7]}")
-        if size > limits.size_limit(path):
-            self.close()  # Quicker than reading past it.
-            return None
-        if not has_blob_id(data := self._answer(size), blob):
-            raise SourceError(f"{self.name}: {path} does not match its blob id; run git fsck")
-        return data
+        return self.blobs(commit, [(path, blob)])[0]
+
+    def blobs(self, commit: Commit, files: Sequence[tuple[str, str]]) -> list[bytes | None]:
+        found: list[bytes | None] = []
+        while asked := files[len(found) : len(found) + _ASKED_AT_ONCE]:
+            self._ask(blob for _, blob in asked)
+            for path, blob in asked:
+                size = self._size()
+                if size is not None and size > limits.size_limit(path):
+                    self.close()  # Quicker than reading past it.
+                    found.append(None)
+                    break
+                if size is None or not has_blob_id(data := self._answer(size), blob):
+                    self.close()
+                    fault = "is missing" if size is None else "does not match its blob id"
+                    raise SourceError(
+                        f"{self.name}: {path} at {commit.sha[:7]} {fault}; run git fsck"
+                    )
+                found.append(data)
+        return found
 
     def is_cut_off(self, commit: Commit) -> bool:
         if commit.parents:
@@ -142,11 +156,13 @@ class Clone(Source):
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=self._environment
         )
 
-    def _ask(self, name: str) -> int | None:
-        """The size of an object, which `_answer` then reads."""
+    def _ask(self, names: Iterable[str]) -> None:
+        """git answers each in turn, with a `_size` and then an `_answer`."""
         assert self._objects.stdin
+        os.write(self._objects.stdin.fileno(), "".join(f"{name}\n" for name in names).encode())
+
+    def _size(self) -> int | None:
         assert self._objects.stdout
-        os.write(self._objects.stdin.fileno(), f"{name}\n".encode())
         header = self._objects.stdout.readline().split()
         return int(header[2]) if len(header) == 3 else None
 
@@ -156,7 +172,8 @@ class Clone(Source):
 
     def _read_tree(self, tree: str) -> list[tuple[str, str, str]]:
         """git keeps each entry as its mode, a space, its name, a NUL and its id in binary."""
-        if (size := self._ask(tree)) is None:
+        self._ask([tree])
+        if (size := self._size()) is None:
             raise SourceError(f"{self.name} lacks tree {tree[:7]}; run git fsck")
         entries = re.findall(
             rb"(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), self._answer(size), re.S

@@ -89,11 +89,13 @@ class Releases:
             self.prefetch(snapshot.commit, (), modules=True)
             # Neighbouring commits share most modules, so the last ones read are kept.
             before, held = self._modules
+            new = [name for name, blob in listed.items() if before.get(name) != blob]
+            files = [(self._module_path(snapshot, name), snapshot.modules[name]) for name in new]
             read = {
-                name: held[name] if before.get(name) == blob else self._module(snapshot, name)
-                for name, blob in listed.items()
+                name: Blob(snapshot.modules[name], data, snapshot.nested.get(name))
+                for name, data in zip(new, self.source.blobs(snapshot.commit, files), strict=True)
             }
-            self._modules = listed, read
+            self._modules = listed, {name: read.get(name) or held[name] for name in listed}
         return self._modules[1]
 
     def licence(self, snapshot: Snapshot) -> bytes | None:
@@ -118,11 +120,6 @@ class Releases:
 
     def _module_path(self, snapshot: Snapshot, name: str) -> str:
         return f"{self.module_folder}/{snapshot.nested.get(name, name)}"
-
-    def _module(self, snapshot: Snapshot, name: str) -> Blob:
-        blob = snapshot.modules[name]
-        data = self.source.blob(snapshot.commit, self._module_path(snapshot, name), blob)
-        return Blob(blob, data, snapshot.nested.get(name))
 
     def _list(self, commit: Commit) -> Snapshot:
         wanted = [self.timing_folder, self.module_folder, *self._licences]

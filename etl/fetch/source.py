@@ -62,6 +62,10 @@ class Source(ABC):
     ) -> None:
         """Get these files at once, and those beside them too if that costs nothing more."""
 
+    def blobs(self, commit: Commit, files: Sequence[tuple[str, str]]) -> list[bytes | None]:
+        """As `blob`, for each path and id."""
+        return [self.blob(commit, path, blob) for path, blob in files]
+
     def merge_base(self, a: Commit, b: Commit) -> Commit | None:
         """The newest commit that both descend from. In a line of commits, that is the older."""
         return min(a, b, key=lambda commit: commit.date)

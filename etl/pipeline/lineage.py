@@ -25,6 +25,7 @@ class Lineage:
         self.profile = lru_cache(maxsize=128)(self._profile)
         self._frugal = frugal and history.releases.source.is_metered
         self._at_hand: dict[str, Callable[[], bytes]] = {}
+        self._last = "", b""
         self._fingerprints: dict[str, int] = {}
         self._by_blob: dict[str, Version] = {}
         self._by_fingerprint: dict[int, list[Version]] = defaultdict(list)
@@ -46,7 +47,10 @@ class Lineage:
     def data(self, version: Version) -> bytes:
         if version.blob in self._at_hand:
             return self._at_hand[version.blob]()
-        return self.releases.timing(version.commit, version.path, version.blob)
+        if self._last[0] != version.blob:
+            data = self.releases.timing(version.commit, version.path, version.blob)
+            self._last = version.blob, data
+        return self._last[1]
 
     def entries(self, version: Version) -> list[Entry]:
         """An unreadable file is evidence of nothing. It is reported where it is loaded."""

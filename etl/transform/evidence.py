@@ -5,10 +5,11 @@ docs/provenance.md says where each threshold comes from.
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
 
-from etl.models import PASSED, Entry, Problem
+from etl.models import PASSED, Entry, Input, Problem
 from etl.text import problem_number
 from etl.transform import hardware
 
@@ -37,14 +38,15 @@ class Distance(NamedTuple):
         return max(self.factor, 1 / self.factor)
 
 
-def input_bytes(facts: Problem, precision: str | None = None) -> int:
-    return sum(math.prod(t.shape) * _DTYPE_BYTES[t.dtype_at(precision)] for t in facts.inputs)
+@lru_cache(maxsize=4096)
+def input_bytes(inputs: tuple[Input, ...], precision: str | None = None) -> int:
+    return sum(math.prod(t.shape) * _DTYPE_BYTES[t.dtype_at(precision)] for t in inputs)
 
 
 def least_time(facts: Problem, gpu: str | None, precision: str | None) -> float:
     """In milliseconds: a GPU cannot finish before it has read what its cache does not hold."""
     memory = hardware.memory(gpu)
-    return max(0, input_bytes(facts, precision) - memory.cache_bytes) / memory.bytes_per_ms
+    return max(0, input_bytes(facts.inputs, precision) - memory.cache_bytes) / memory.bytes_per_ms
 
 
 def is_impossible(entry: Entry, facts: Problem) -> bool:
@@ -57,7 +59,7 @@ def time_profile(entries: Iterable[Entry]) -> Profile:
 
 
 def size_profile(problems: Mapping[str, Problem]) -> Profile:
-    return _profile({path: max(input_bytes(facts), 1) for path, facts in problems.items()})
+    return _profile({path: max(input_bytes(facts.inputs), 1) for path, facts in problems.items()})
 
 
 def distance(own: Profile, other: Profile) -> Distance | None:

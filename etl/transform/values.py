@@ -12,7 +12,7 @@ from etl.models import PASSED, Entry
 
 # Fewer timings than this may be equal in two files by chance.
 _FEWEST_IN_A_LEVEL = 3
-_MEAN = re.compile(r'"\s*(?:mean|Mean|MEAN)\s*"\s*:[\s"]*(\d*\.?\d+(?:[eE][+-]?\d+)?)')
+_MEAN = re.compile(r'mean\s*"\s*:[\s"]*(\d+\.?\d*(?:e[+-]?\d+)?)')
 
 
 def values_digest(entries: Iterable[Entry], *salt: str | None) -> str:
@@ -31,7 +31,7 @@ def are_equal(entries: Sequence[Entry], other: Sequence[Entry]) -> bool:
 
 def fingerprint(data: bytes) -> int:
     """Equal for files of equal values, and far quicker than parsing, so it picks what to parse."""
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = data.decode(json.detect_encoding(data), "replace").lower()
     return hash(frozenset(map(float, _MEAN.findall(text))))
 
 
