@@ -1,15 +1,14 @@
 """What a checkout's files hold that its commit does not: edited problems, and new timings."""
 
-import os
-from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.errors import KbetlError
+from etl.errors import InputError
 from etl.fetch.checkout import Checkout, checkout_around
 from etl.fetch.folder import Folder
 from etl.fetch.release import Releases
-from etl.models import Blob, Commit
+from etl.models import Blob, Commit, TimingPath
 from etl.pipeline.session import Session
 from etl.text import some
 
@@ -33,29 +32,37 @@ def work_tree_around(session: Session, file: Path) -> WorkTree | None:
     return WorkTree(checkout.top, committed, edited)
 
 
-def uncommitted_timings(session: Session, head: Commit) -> list[str]:
-    """A warning for each host whose files in the source's work tree are not the committed ones."""
+def uncommitted_files(session: Session, head: Commit) -> list[Path]:
+    """The timing files in the source's work tree that are not the committed ones."""
     releases, top = session.releases, session.releases.source.work_tree
     if top is None:
         return []
     tree, committed = _work_tree(Checkout(top, releases.root)), releases.timings(head)
     state = tree.source.resolve(None)
-    hosts: dict[str, list[str]] = {}
-    for path, blob in tree.timings(state).items():
-        if path in committed:
-            with suppress(KbetlError):
-                # core.autocrlf changes line ends, which is no edit.
-                if blob == committed[path] or (
-                    tree.timing(state, path, blob).split()
-                    == releases.timing(head, path, committed[path]).split()
-                ):
-                    continue
-        hosts.setdefault(path.host, []).append(path.file)
+
+    def is_committed(path: TimingPath, blob: str) -> bool:
+        if path not in committed or blob == committed[path]:
+            return path in committed
+        try:
+            # core.autocrlf changes line ends, which is no edit.
+            own, theirs = (
+                tree.timing(state, path, blob),
+                releases.timing(head, path, committed[path]),
+            )
+        except InputError:
+            return False
+        return own.splitlines() == theirs.splitlines()
+
+    files = tree.timings(state).items()
+    return [top / tree.timing_path(path) for path, blob in files if not is_committed(path, blob)]
+
+
+def uncommitted_timings(session: Session, head: Commit) -> list[str]:
+    """A warning for each host that has such files."""
     return [
-        f"left out {host}'s uncommitted {some(files, 3)}; "
-        f"{session.command('ingest', '--file', os.fspath(top / tree.timing_folder / host))} "
-        "loads that folder"
-        for host, files in hosts.items()
+        f"left out {folder.name}'s uncommitted {some([file.name for file in files], 3)}; "
+        f"{session.command('ingest', '--file', str(folder))} loads that folder"
+        for folder, files in groupby(uncommitted_files(session, head), lambda file: file.parent)
     ]
 
 

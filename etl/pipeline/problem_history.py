@@ -70,7 +70,7 @@ def _version(table: Table, number: int, rows: list[TableRow]) -> Json:
     return {
         "version": number,
         "problem": path,
-        "commit": batch.timed_commit or batch.commit,
+        "commit": None if path in batch.uncommitted else batch.timed_commit or batch.commit,
         "shapes": facts.shapes() if isinstance(facts, Problem) else None,
         "current": any(row.current for row in rows),
         "changes": [],

@@ -14,6 +14,8 @@ from etl.models import SAMPLE, Problem, Result, TimingSet
 from etl.modes import COMPILED, EAGER, file_mode
 from etl.pipeline import resolve
 from etl.pipeline.check import is_same_generation, todays_modules
+from etl.pipeline.checkouts import uncommitted_files
+from etl.pipeline.own_file import read_own_file
 from etl.pipeline.resolve import Asked, Name, Named
 from etl.pipeline.session import Session
 from etl.reports.score import ScoreReport
@@ -112,7 +114,7 @@ def _fitting(
 
 
 def _of_gpu(session: Session, gpu: str, asked: Asked) -> Iterator[Named]:
-    """The source's, newest first, and then the store's."""
+    """The source's, newest first, then those uncommitted in its work tree, then the store's."""
     lineage = session.lineage(asked.ref)
     last = lineage.history.last_versions()
     versions = [*last.values(), *(v for v in lineage.history.versions() if v != last.get(v.path))]
@@ -123,6 +125,11 @@ def _of_gpu(session: Session, gpu: str, asked: Asked) -> Iterator[Named]:
     for version in versions:
         if mismatch.is_same_gpu(gpu, commonest(e.hardware for e in lineage.entries(version))):
             yield resolve.published(session, lineage, version, asked)
+    for path in uncommitted_files(session, session.tip.commit):
+        if file_mode(path.name) in (EAGER, COMPILED):
+            file = read_own_file(session, path)
+            if mismatch.is_same_gpu(gpu, commonest(entry.hardware for entry in file.entries)):
+                yield from resolve.bound(session, [file], asked)
     hosts = defaultdict(list)
     for batch in session.store.batches.values():
         if batch.mode in (EAGER, COMPILED) and batch.origin != SAMPLE:

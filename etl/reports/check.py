@@ -25,7 +25,7 @@ class CheckReport(Check, Report):
 def _answer(files: list[Json]) -> str:
     passed, current = sum(f["counts"][PASSED] for f in files), sum(f["current"] for f in files)
     holding = f"{current:,} of {count(passed, 'timing')} hold for today's problems"
-    if current and not all(file["timed_by"] for file in files):
+    if current and any(file["timed_by"] in (None, INFERRED) for file in files):
         holding += ", as far as can be told"
     found = [
         (finding["kind"], "it" if len(files) == 1 else f"{file['host']}/{file['mode']}")
