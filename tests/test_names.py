@@ -68,6 +68,13 @@ def test_a_row_without_a_module_is_unusable_in_every_command(world):
     assert occurring(answer("compare", "H@c2", "H@c3")["counts"]) == {"matched": 23, "failed": 1}
 
 
+def test_a_rejected_timing_that_moved_is_not_called_unaffected(world):
+    lacking = {path: text for path, text in START.items() if path != FIRST}
+    world(lacking, TIMED, {timing_path("H"): timed(SMALL, factor=2)})
+    opening = " ".join(run("diff", "c2", "c3").stdout.split())
+    assert opening.startswith("23 timings are slower and 1 changed but unusable. No old timing")
+
+
 def test_twin_files_are_two_batches(world):
     world(START, TIMED | {timing_path("H", "baseline_time.json"): timed(SMALL)})
     assert answer("ingest")["batches"] == {"new": 2, "existing": 0}

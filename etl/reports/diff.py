@@ -71,6 +71,13 @@ def _answer(diff: Diff) -> str:
     total, renamed = diff.rows["new_mean_ns"].count(), len(problems["renamed"])
     added = Counter(row["new_status"] for row in _with(diff, "added"))
     removed = Counter(row["old_status"] for row in _with(diff, "removed"))
+    # An entry that is rejected on both sides has the verdict `unchanged`, whatever its figures.
+    unjudged = diff.rows.filter(
+        pl.col("old_status") != PASSED,
+        pl.col("new_status") != PASSED,
+        pl.col("old_mean_ns").is_not_null(),
+        pl.col("old_mean_ns").ne_missing(pl.col("new_mean_ns")),
+    ).height
     timings = _tally(
         "timing",
         {
@@ -79,6 +86,7 @@ def _answer(diff: Diff) -> str:
             "stale": counts["stale"],
             "not comparable": counts["redefined"] + counts["setup_changed"],
             "doubted": counts["doubted"],
+            "changed but unusable": unjudged,
             "newly failing": counts["newly_failing"],
             "recovered": counts["recovered"],
             "new": added[PASSED],
@@ -115,7 +123,7 @@ def _answer(diff: Diff) -> str:
     first = "; ".join(filter(None, [timings or steady_times, untimed, edits, alarms(found)]))
     old = diff.rows["old_mean_ns"].count()
     steady = diff.rows.filter(pl.col("verdict").is_in(["unchanged", "within_noise"]))
-    holding = steady["old_mean_ns"].count()
+    holding = steady["old_mean_ns"].count() - unjudged
     if not old:
         return f"{first}."
     if holding == old:
