@@ -1,6 +1,7 @@
 """What passes between the stages."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -284,6 +285,12 @@ class StoredRow(NamedTuple):
     @property
     def path(self) -> str:
         return f"{self.level}/{self.problem}"
+
+
+def row_counts(rows: Sequence[Row | StoredRow]) -> dict[str, int]:
+    counts = Counter(row.status for row in rows)
+    counts["stale"] = sum(bool(row.stale) for row in rows)
+    return {name: counts[name] for name in COUNTS}
 
 
 class Derived(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from etl.errors import UnknownNameError
-from etl.models import Commit
+from etl.models import PASSED, Commit, Json
 
 _NOT_SLUG = re.compile(r"[^a-z0-9]+")
 
@@ -39,6 +39,12 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 def some(names: Sequence[str], most: int = 5) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def row_tally(file: Json) -> str:
+    """As in "248 passed, 2 failed", from a file's `counts` and `doubted`."""
+    counts = file["counts"] | {"doubted": file["doubted"]}
+    return ", ".join(f"{n:,} {name}" for name, n in counts.items() if n or name == PASSED)
 
 
 def duration(nanoseconds: float) -> str:

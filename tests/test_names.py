@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support.command import answer, occurring, refusal, rows, run
+from support.command import answer, occurring, prose, refusal, rows, run
 from support.repository import COMPILED, EAGER, entry, timing_path, timings
 from support.world import FIRST, LARGE, SMALL, START, TIMED, history, modules, timed
 
@@ -71,7 +71,7 @@ def test_a_row_without_a_module_is_unusable_in_every_command(world):
 def test_a_rejected_timing_that_moved_is_not_called_unaffected(world):
     lacking = {path: text for path, text in START.items() if path != FIRST}
     world(lacking, TIMED, {timing_path("H"): timed(SMALL, factor=2)})
-    opening = " ".join(run("diff", "c2", "c3").stdout.split())
+    opening = prose("diff", "c2", "c3")
     assert opening.startswith("23 timings are slower and 1 changed but unusable. No old timing")
 
 

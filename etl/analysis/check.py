@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from etl.defaults import FINDINGS
-from etl.models import COUNTS, Finding, Json, TimingSet
+from etl.models import Finding, Json, TimingSet, row_counts
 
 
 class Checked(NamedTuple):
@@ -48,14 +48,12 @@ class Check:
 
 def _about(file: Checked) -> Json:
     plan, rows = file.timings.plan, file.timings.rows
-    counts = Counter(row.status for row in rows)
-    counts["stale"] = sum(bool(row.stale) for row in rows)
     return {
         "label": file.label,
         "host": plan.host,
         "mode": plan.mode or None,
         "hardware": sorted({row.entry.hardware for row in rows if row.entry.hardware}),
-        "counts": {name: counts[name] for name in COUNTS},
+        "counts": row_counts(rows),
         "doubted": sum(bool(row.doubt) for row in rows),
         "timed_commit": plan.timed_commit,
         "timed_at": plan.committed_at if plan.timed_commit == plan.commit else None,

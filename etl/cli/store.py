@@ -15,7 +15,7 @@ from etl.defaults import EXPORT_FORMATS
 from etl.errors import KbetlError, StoreError, UsageError
 from etl.models import Json
 from etl.modes import short_mode
-from etl.text import count
+from etl.text import count, row_tally
 
 _LISTED = 20
 
@@ -170,8 +170,6 @@ def _print_batches(batches: list[Json]) -> None:
 
 def _batch_line(batch: Json) -> tuple[str, ...]:
     at = f" at {batch['commit'][:7]}" if batch["commit"] else ""
-    counts = batch["counts"] | {"doubted": batch["doubted"]}
-    rows = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n or name == "passed")
     file = f"{batch['host']}/{short_mode(batch['mode'])}{at}"
     date = (batch["measured_at"] or "unknown")[: 10 if batch["measured_commit"] else 16]
-    return batch["batch"], file, date, rows
+    return batch["batch"], file, date, row_tally(batch)

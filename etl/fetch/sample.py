@@ -12,6 +12,7 @@ from etl.fetch.source import Listing, Source
 from etl.models import SAMPLE, Commit
 
 NOTICE = "the sample's figures are made up: nobody measured them"
+NOTICE_SENTENCE = f"{NOTICE.capitalize()}."
 
 
 def _sample_directory() -> Path:

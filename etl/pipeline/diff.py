@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from etl.errors import InputError, SourceError, UnknownRefError, UsageError
 from etl.fetch.release import Releases
-from etl.fetch.sample import NOTICE
+from etl.fetch.sample import NOTICE_SENTENCE
 from etl.models import FOLDER, SAMPLE, Batch, Blob, Commit, Job, Release, Snapshot, TimingPath
 from etl.pipeline import plans
 from etl.pipeline.passed_over import ingested_commits
@@ -174,7 +174,7 @@ def _read(session: Session, releases: Releases, commit: Commit, name: str | None
     snapshot = releases.snapshot(commit)
     if not (snapshot.timings or snapshot.modules):
         raise releases.no_timings(commit)
-    warnings = [f"{NOTICE.capitalize()}."] * (releases.source.origin == SAMPLE)
+    warnings = [NOTICE_SENTENCE] * (releases.source.origin == SAMPLE)
     if not (snapshot.modules or commit.sha):
         warnings.append(f"{name or 'The new side'} has no modules, so they were not checked.")
     if snapshot.skipped:

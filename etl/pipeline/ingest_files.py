@@ -15,6 +15,7 @@ from etl.pipeline.own_file import Bound, OwnFile, bind, read_own_file, timing_fi
 from etl.pipeline.session import Session
 from etl.text import some
 from etl.transform import values
+from etl.transform.findings import repetition
 from etl.transform.rows import with_levels
 
 
@@ -102,9 +103,7 @@ def _repeated(store: Store, file: OwnFile, job: Job) -> list[str]:
         if (batch.host, batch.mode) != (file.host, file.mode)
         and keys <= (batch.measurements or {}).items()
     ]
-    return [f"{file.place}: it repeats the values of {some(others, 3)}; count them once"] * bool(
-        others
-    )
+    return [f"{file.place}: {repetition(some(others, 3)).message}"] if others else []
 
 
 def _is_no_news(stored: Batch, plan: Plan) -> bool:

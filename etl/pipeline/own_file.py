@@ -34,6 +34,7 @@ from etl.pipeline.provenance import Provenance, trace
 from etl.pipeline.session import Session
 from etl.text import count, dated, some, well_formed
 from etl.transform import evidence, values
+from etl.transform.findings import repetition
 
 
 class OwnFile(NamedTuple):
@@ -241,5 +242,4 @@ def _repeats(file: OwnFile, beside: Sequence[OwnFile], copied: Provenance | None
     ]
     if copied and copied.version.path != (file.host, file.path.name):
         others.append(str(copied.version.path))
-    message = f"it repeats the values of {some(others)}; count them once"
-    return Finding("repeats", [], message) if others else None
+    return repetition(some(others)) if others else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from etl.errors import UnknownNameError
-from etl.models import Blob, Json, Problem
+from etl.models import Blob, Json
 from etl.pipeline.queries import notices
 from etl.pipeline.table import Part, Table, TableRow
 from etl.results import ProblemHistory
@@ -65,13 +65,11 @@ def _identity(path: str) -> tuple[str, object]:
 
 def _version(table: Table, number: int, rows: list[TableRow]) -> Json:
     batch, path = rows[0].batch, rows[0].stored.path
-    module = table.timed_modules(batch).get(path)
-    facts = table.parsers.facts(module) if module else None
     return {
         "version": number,
         "problem": path,
         "commit": None if path in batch.uncommitted else batch.timed_commit or batch.commit,
-        "shapes": facts.shapes() if isinstance(facts, Problem) else None,
+        "shapes": table.parsers.shapes(table.timed_modules(batch).get(path)),
         "current": any(row.current for row in rows),
         "changes": [],
     }

@@ -26,6 +26,7 @@ from etl.pipeline.session import Session
 from etl.text import dated
 from etl.transform import values
 from etl.transform.evidence import FEWEST_TIMINGS
+from etl.transform.findings import repetition
 
 
 class Provenance(NamedTuple):
@@ -177,8 +178,7 @@ def _repeats(lineage: Lineage, version: Version, original: Version) -> Finding |
     )
     if other is None:
         return None
-    place = lineage.releases.place(other.path, other.commit)
-    return Finding("repeats", [], f"it repeats the values of {place}; count them once")
+    return repetition(lineage.releases.place(other.path, other.commit))
 
 
 def _containing(lineage: Lineage, version: Version) -> Iterator[Version]:

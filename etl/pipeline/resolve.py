@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from etl.errors import UnknownNameError, UnknownRefError, UsageError
 from etl.fetch.history import Version
-from etl.fetch.sample import NOTICE
+from etl.fetch.sample import NOTICE_SENTENCE
 from etl.load.selection import Filters, best_binding, select
 from etl.models import FILE, HISTORY, SAMPLE, Batch, Blob, Job, TimingSet
 from etl.modes import EAGER, file_mode, match_mode
@@ -48,7 +48,7 @@ class Named(NamedTuple):
 
     def cautions(self, timings: TimingSet) -> list[str]:
         """How the name and the file were understood."""
-        made_up = [f"{NOTICE.capitalize()}."] * (timings.plan.origin == SAMPLE)
+        made_up = [NOTICE_SENTENCE] * (timings.plan.origin == SAMPLE)
         return made_up + [f"{self.label}: {note}" for note in (*timings.warnings, *self.job.notes)]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from etl.analysis.score import Baseline, speedups
 from etl.errors import MismatchError, TryLaterError, UnknownNameError
 from etl.fetch.folder import read_json_file
-from etl.fetch.sample import NOTICE, sample_results
+from etl.fetch.sample import NOTICE_SENTENCE, sample_results
 from etl.models import SAMPLE, Problem, Result, TimingSet
 from etl.modes import COMPILED, EAGER, file_mode
 from etl.pipeline import resolve
@@ -45,7 +45,7 @@ def score(
     is_sample = place == SAMPLE and not path.is_file()
     data = read_json_file(sample_results() if is_sample else path)
     results, warnings = read_results(data, place, how.sample)
-    warnings += [f"{NOTICE.capitalize()}."] * is_sample
+    warnings += [NOTICE_SENTENCE] * is_sample
     if names:
         named = [each for name in names for each in _named(session, name, asked)]
         candidates = [_candidate(session, each, results, how.level) for each in named]

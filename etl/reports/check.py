@@ -5,7 +5,7 @@ from etl.models import HISTORY, INFERRED, PASSED, STATED, Finding, Json
 from etl.reports.document import Document, Section
 from etl.reports.phrases import alarms, times
 from etl.reports.report import Report
-from etl.text import count, some
+from etl.text import count, row_tally, some
 
 _KNOWN = {STATED: "as stated", HISTORY: "by its history", INFERRED: "inferred from its figures"}
 _GENERATIONS = {
@@ -40,9 +40,8 @@ def _answer(files: list[Json]) -> str:
 
 
 def _section(file: Json, everything: bool) -> Section:
-    counts = file["counts"] | {"doubted": file["doubted"]}
     rows = [
-        ("rows", ", ".join(f"{n:,} {name}" for name, n in counts.items() if n or name == PASSED)),
+        ("rows", row_tally(file)),
         ("GPU", ", ".join(file["hardware"]) or "not stated"),
         ("timed", _timed(file)),
         ("today", f"{count(file['current'], 'timing holds', 'timings hold')}"),

@@ -51,6 +51,10 @@ def cautions(timings: TimingSet) -> list[str]:
     return found
 
 
+def repetition(of: str) -> Finding:
+    return Finding("repeats", [], f"it repeats the values of {of}; count them once")
+
+
 def _impossible(rows: list[Row]) -> Finding | None:
     broken = [(row.entry, row.facts) for row in rows if row.doubt == IMPOSSIBLE and row.facts]
     if not broken:

@@ -29,6 +29,10 @@ class Parsers:
             self._facts[module.id] = read_module(module.data)
         return self._facts[module.id]
 
+    def shapes(self, module: Blob | None) -> str | None:
+        facts = module and self.facts(module)
+        return facts.shapes() if isinstance(facts, Problem) else None
+
     def problems(self, modules: Mapping[str, Blob]) -> dict[str, Problem]:
         """The facts of those modules that have any."""
         read = ((path, self.facts(module)) for path, module in modules.items())

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from etl.models import Blob, Json, Problem
+from etl.models import Blob, Json
 from etl.text import problem_order, renames
 from etl.transform.parsers import Parsers
 from etl.transform.syntax import changed_lines, changed_parts
@@ -11,10 +11,7 @@ from etl.transform.syntax import changed_lines, changed_parts
 def problem_changes(
     old: Mapping[str, Blob], new: Mapping[str, Blob], parsers: Parsers
 ) -> dict[str, list[Json]]:
-    def shapes(module: Blob | None) -> str | None:
-        facts = module and parsers.facts(module)
-        return facts.shapes() if isinstance(facts, Problem) else None
-
+    shapes = parsers.shapes
     problems: dict[str, list[Json]] = {"added": [], "removed": [], "changed": [], "reformatted": []}
     for path in sorted(old.keys() | new.keys(), key=lambda path: problem_order(*path.split("/"))):
         was, now = old.get(path), new.get(path)

@@ -1,13 +1,11 @@
 """Makes a run, with all that it refers to, of every passed row of a TimingSet."""
 
-from collections import Counter
 from dataclasses import fields
 from functools import cache, partial
 
 from etl import modes, transform
 from etl.canonical import comparison_key
 from etl.models import (
-    COUNTS,
     PASSED,
     Batch,
     Derived,
@@ -17,6 +15,7 @@ from etl.models import (
     Row,
     StoredRow,
     TimingSet,
+    row_counts,
 )
 from etl.text import slug, some
 from etl.transform import manifests, names
@@ -57,14 +56,11 @@ class Deriver:
             level, problem, status, reason, *_ = row.entry
             family = names.family(level, problem)
             rows.append(StoredRow(level, problem, status, reason, family, row.stale))
-        counts = Counter(row.status for row in rows)
-        counts["stale"] = sum(bool(row.stale) for row in rows)
-        counted = {name: counts[name] for name in COUNTS}
         planned = {field.name: getattr(plan, field.name) for field in fields(Plan)}
         batch = Batch(
             **planned,
             transform=transform.VERSION,
-            counts=counted,
+            counts=row_counts(rows),
             doubted=sum(bool(row.doubt) for row in rows),
             measurements=timings.measurements,
         )
