@@ -41,13 +41,14 @@ def plan_backfill(session: Session, wanted: Wanted, period: tuple[str, str], sto
 def _steps(
     session: Session, store: Store, lineage: Lineage, positions: Sequence[int], wanted: Wanted
 ) -> Steps:
-    settled = _settled(session.stored(store), wanted.options)
+    stored = session.stored(store)
+    settled = _settled(stored, wanted.options)
     finished = _finished(store, lineage, settled)
     session.progress.start(len(positions))
     unread: dict[str, None] = {}
     others: set[str] = set()
     planned: set[str] = set()
-    untraced = [batch for batch in session.stored(store) if not batch.traced]
+    untraced = [batch for batch in stored if not batch.traced]
     found = False
     for position in positions:
         commit = lineage.history.commits[position]

@@ -210,10 +210,8 @@ class _Binder(NamedTuple):
         if not (self.tree and self.tree.committed):
             return []
         bound = self.session.releases.modules(self.assumed)
-        differing = set(self.session.parsers.changed(self.tree.committed, bound))
-        timed = [
-            entry.path for entry in file.entries if entry.path in differing - self.edits.keys()
-        ]
+        differing = self.session.parsers.changed(self.tree.committed, bound) - self.edits.keys()
+        timed = [entry.path for entry in file.entries if entry.path in differing]
         note = (
             f"the source's modules are not those of its checkout for {some(timed, 3)}; "
             f"if it timed the checkout's, pass --source {self.tree.top}"

@@ -185,7 +185,8 @@ def _from_store(session: Session, text: str, origins: list[str], asked: Asked) -
     batches = [b for b in session.store.batches.values() if not origins or b.origin in origins]
     for host, mode, ref in _readings(text):
         if hosts := names_like(host, (batch.host for batch in batches)):
-            own = [batch for batch in batches if batch.host == match_name("host", host, hosts)]
+            host = match_name("host", host, hosts)
+            own = [batch for batch in batches if batch.host == host]
             own = [batch for batch in own if batch.root == session.location.root] or own
             trees = {f"{b.origin}:{b.host}" + f" with --root {b.root}" * bool(b.root) for b in own}
             if len(trees) > 1:

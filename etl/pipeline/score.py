@@ -36,6 +36,7 @@ class _Candidate(NamedTuple):
     baseline: Baseline
     mismatches: list[str]
     warnings: list[str]
+    measurement: str | None
 
 
 def score(
@@ -52,7 +53,7 @@ def score(
     else:
         candidates = _fitting(session, results, asked, how.level)
         warnings.append("No --baseline was given, so every one of this GPU that fits is used.")
-    for baseline, _, _ in candidates:
+    for baseline, *_ in candidates:
         if not baseline.rows:
             raise UnknownNameError(f"{baseline.label} has no problems of {how.level}")
     causes = [f"{c.baseline.label}: {'; '.join(c.mismatches)}" for c in candidates if c.mismatches]
@@ -102,7 +103,7 @@ def _fitting(
                 others.add(plan.host)
             elif candidate.baseline.rows:
                 taken.add((plan.origin, plan.host, plan.mode))
-                fitting.setdefault(named.timings(session).measurements[level], candidate)
+                fitting.setdefault(candidate.measurement, candidate)
     if not fitting:
         timed_others = f" ({some(sorted(others))} timed other sizes, or is doubted)" * bool(others)
         raise UnknownNameError(
@@ -157,13 +158,12 @@ def _candidate(
     elif not mismatch.is_same_gpu(gpu, own_gpu):
         causes.append(f"it was timed on {gpu}, and the results on {own_gpu}")
     later = _later_generation(session, named, timings)
+    ratios = list(speedups(results, rows).values())
     if timings.plan.doubt:
         causes.append(f"all of it is doubted ({timings.plan.doubt}), as a check of it explains")
-    elif cause := mismatch.other_sizes(
-        results, rows, list(speedups(results, rows).values()), later
-    ):
+    elif cause := mismatch.other_sizes(results, rows, ratios, len(baseline.too_fast), later):
         causes.append(cause)
-    return _Candidate(baseline, causes, warnings)
+    return _Candidate(baseline, causes, warnings, timings.measurements.get(level))
 
 
 def _with_later_edits(session: Session, named: Named) -> Named:

@@ -75,13 +75,14 @@ def _without_run(batch: Batch, row: StoredRow) -> str:
 def _matches(store: Store, batches: list[Batch], wanted: str) -> list[tuple[Batch, StoredRow]]:
     host, slash, rest = wanted.partition("/")
     if slash:
-        hosts = names_like(host, (batch.host for batch in batches))
-        own = [b for b in batches if hosts and b.host == match_name("host", host, hosts)]
+        if not (hosts := names_like(host, (batch.host for batch in batches))):
+            return []
+        host = match_name("host", host, hosts)
         mode, _, path = rest.partition("/")
         return [
             (batch, row)
-            for batch in own
-            if batch.mode in (mode, full_mode(mode))
+            for batch in batches
+            if batch.host == host and batch.mode in (mode, full_mode(mode))
             for row in store.rows(batch)
             if row.path in (path, f"{path}.py")
         ]

@@ -35,12 +35,16 @@ def other_sizes(
     results: Mapping[int, Result],
     rows: Sequence[Row],
     speedups: Sequence[float],
+    broken: int,
     later: Mapping[str, Problem],
 ) -> str | None:
-    """The evidence, if there is any. `later` has the problems of a later generation."""
+    """The evidence, if there is any.
+
+    `broken` counts the results that are `too_fast`. `later` has the problems of a later generation.
+    """
     if len(speedups) < _FEWEST:
         return None
-    middle, broken = median(speedups), len(too_fast(results, rows))
+    middle = median(speedups)
     if broken >= _FEWEST and (broken >= _SHARE * len(speedups) or middle > _FACTOR):
         return (
             f"the results ran on smaller sizes: {broken} of {len(speedups)} finished "
