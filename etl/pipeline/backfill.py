@@ -149,12 +149,9 @@ def _kept_by_merges(
     listed = {commit.sha for commit in history.commits}
     stored = {batch.path: batch for batch in session.stored(store) if batch.files_present}
     for path, version in newest.items():
-        later = [
-            commit for commit in history.commits[: version.position] if len(commit.parents) > 1
-        ]
-        after = [c for c in later if history.timings(c).get(path, version.blob) != version.blob][
-            -1:
-        ]
+        merges = (c for c in history.commits[: version.position] if len(c.parents) > 1)
+        others = [c for c in merges if history.timings(c).get(path, version.blob) != version.blob]
+        after = others[-1:]
         # git lists no side of a merge that left nothing, though an ingest may have seen it.
         last = stored.get(path)
         if (

@@ -44,13 +44,11 @@ def uncommitted_files(session: Session, head: Commit) -> list[Path]:
         if path not in committed or blob == committed[path]:
             return path in committed
         try:
-            # core.autocrlf changes line ends, which is no edit.
-            own, theirs = (
-                tree.timing(state, path, blob),
-                releases.timing(head, path, committed[path]),
-            )
+            own = tree.timing(state, path, blob)
+            theirs = releases.timing(head, path, committed[path])
         except InputError:
             return False
+        # core.autocrlf changes line ends, which is no edit.
         return own.splitlines() == theirs.splitlines()
 
     files = tree.timings(state).items()

@@ -37,10 +37,8 @@ def after_reruns(store: Store, plan: Plan) -> Plan:
 
 def folder_job(session: Session, store: Store, job: Job) -> Job:
     """Values that the store had beside other modules did not time the edited ones."""
-    releases, entries = (
-        session.releases,
-        session.parsers.timings(job.inputs.timing, job.place).entries,
-    )
+    releases = session.releases
+    entries = session.parsers.timings(job.inputs.timing, job.place).entries
     time = releases.source.modified_at(releases.timing_path(job.plan.path))
     plan = plans.local(job.plan, FOLDER, time, entries)
     earlier = list(copies(session, store, plan, entries))

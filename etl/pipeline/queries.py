@@ -31,10 +31,8 @@ def notices(store: Store, batches: Iterable[Batch]) -> list[str]:
 
 def status(store: Store, filters: Filters) -> Status:
     everything = filters.origins or {batch.origin for batch in store.batches.values()}
-    batches, table = (
-        select(store.batches.values(), filters._replace(origins=everything)),
-        Table(store),
-    )
+    batches = select(store.batches.values(), filters._replace(origins=everything))
+    table = Table(store)
     summaries = [batch.summary() for batch in batches]
     for batch, summary in zip(batches, summaries, strict=True):
         if batch.measurements is None:

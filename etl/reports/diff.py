@@ -114,9 +114,8 @@ def _answer(diff: Diff) -> str:
         or any(diff.files.values())
     ):
         also = ", and so is every problem" * diff.modules_checked
-        also += f", though {len(problems['reformatted']):,} are laid out anew" * bool(
-            problems["reformatted"]
-        )
+        if reformatted := len(problems["reformatted"]):
+            also += f", though {reformatted:,} are laid out anew"
         return f"Nothing changed: each of the {count(total, 'timing')} is the same{also}."
     steady_times = "No timing changed" + " beyond noise" * bool(counts["within_noise"])
     found = [(f["kind"], _file(f)) for f in diff.findings if f["side"] == "new"]
@@ -165,9 +164,9 @@ def _files(diff: Diff) -> Section:
         for name, group in groups.items():
             timings = sum(file["timings"] for file in group)
             others = sum(file["entries"] for file in group) - timings
-            entries = count(timings, "timing") + f" and {others:,} failed or unusable" * bool(
-                others
-            )
+            entries = count(timings, "timing")
+            if others:
+                entries += f" and {others:,} failed or unusable"
             modes = f" in {count(len(group), 'mode')}" * group[0]["whole_host"]
             rows.append((name, f"{verdict}, {entries}{modes}"))
     return Section("Hosts and files that came or went", ("host or file", "change"), rows, brief=15)

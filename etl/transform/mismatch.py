@@ -16,7 +16,9 @@ _TELLING_LEVELS = "level1", "level2"
 
 
 def is_same_gpu(a: str | None, b: str | None) -> bool:
-    return bool(a and b) and (a or "").casefold().split() == (b or "").casefold().split()
+    if not (a and b):
+        return False
+    return a.casefold().split() == b.casefold().split()
 
 
 def too_fast(results: Mapping[int, Result], rows: Sequence[Row]) -> set[int]:

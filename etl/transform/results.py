@@ -53,10 +53,8 @@ def _result(samples: list[Any]) -> Result:
     statistics = _fields(fields.get("runtime_stats"))
     gpus = (each.get("hardware") for each in (_fields(fields.get("metadata")), fields, statistics))
     gpu = next((well_formed(gpu.strip()) for gpu in gpus if type(gpu) is str and gpu.strip()), None)
-    runtime, std = (
-        _number(fields.get("runtime", fields.get("avg_runtime"))),
-        _number(statistics.get("std")),
-    )
+    runtime = _number(fields.get("runtime", fields.get("avg_runtime")))
+    std = _number(statistics.get("std"))
     return Result(
         correct,
         runtime if runtime and runtime >= 1e-6 else None,
