@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from etl.api import *  # noqa: F403
+    from etl.core.progress import Progress as Progress
     from etl.errors import *  # noqa: F403
-    from etl.progress import Progress as Progress
     from etl.reports.report import Report as Report
     from etl.results import *  # noqa: F403
 
@@ -20,7 +20,7 @@ _HOMES = {
         "StoreChangedError StoreError StoreLockedError StrictError TryLaterError "
         "UnknownNameError UnknownRefError UsageError"
     ),
-    "progress": "Progress",
+    "core.progress": "Progress",
     "reports.report": "Report",
     "results": "Exported Hosts LoadReport ProblemHistory Rebuilt Removed Run Status Verification",
 }

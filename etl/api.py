@@ -9,27 +9,27 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict, Unpack
 
-from etl import defaults
-from etl.dates import When, parse_bound
+from etl.commands import exports, queries
+from etl.commands.backfill import plan_backfill
+from etl.commands.hosts import list_hosts
+from etl.commands.ingest import Wanted, plan_ingest
+from etl.commands.ingest_files import plan_own_files, read_own_files
+from etl.commands.loading import run_load
+from etl.commands.rebuild import rebuild_store
+from etl.commands.resolve import Asked
+from etl.commands.session import Session
+from etl.commands.show import show as find
+from etl.core import defaults
+from etl.core.dates import When, parse_bound
+from etl.core.files import output_file
+from etl.core.models import Json
+from etl.core.progress import Progress
 from etl.errors import UsageError
 from etl.fetch.locate import Location, around
-from etl.files import output_file
 from etl.load.selection import Filters, select
 from etl.load.store import Store
-from etl.models import Json
-from etl.pipeline import exports, queries
-from etl.pipeline.backfill import plan_backfill
-from etl.pipeline.hosts import list_hosts
-from etl.pipeline.ingest import Wanted, plan_ingest
-from etl.pipeline.ingest_files import plan_own_files, read_own_files
-from etl.pipeline.loading import run_load
-from etl.pipeline.plans import stated_options
-from etl.pipeline.rebuild import rebuild_store
-from etl.pipeline.resolve import Asked
-from etl.pipeline.session import Session
-from etl.pipeline.show import show as find
-from etl.pipeline.table import Part, Table
-from etl.progress import Progress
+from etl.load.table import Part, Table
+from etl.provenance.plans import stated_options
 from etl.results import (
     Exported,
     Hosts,
@@ -153,7 +153,7 @@ def diff(
     **where: Unpack[Where],
 ) -> DiffReport:
     """What changed between two refs or folders, or in `A...B`; else since the last ingest."""
-    from etl.pipeline.diff import diff
+    from etl.commands.diff import diff
 
     _check_amount("--threshold", threshold)
     _check_amount("--sigma", sigma)
@@ -170,7 +170,7 @@ def compare(
     **where: Unpack[Where],
 ) -> ComparisonReport:
     """B's times over A's. Each is a timing file or `[ORIGIN:]HOST[/MODE][@REF]`."""
-    from etl.pipeline.compare import compare
+    from etl.commands.compare import compare
 
     _check_amount("--threshold", threshold)
     with _session([a, b], **where) as session:
@@ -185,7 +185,7 @@ def check(
     **where: Unpack[Where],
 ) -> CheckReport:
     """Whether these timing files, hosts' folders or hosts can be trusted as baselines."""
-    from etl.pipeline.check import check
+    from etl.commands.check import check
 
     if not targets:
         raise UsageError("name a timing file, a host's folder or a host to check")
@@ -208,7 +208,7 @@ def score(
     **where: Unpack[Where],
 ) -> ScoreReport:
     """fast_p of an eval_results.json. With no baselines, against all of its GPU and sizes."""
-    from etl.pipeline.score import Scoring, score
+    from etl.commands.score import Scoring, score
 
     for threshold in p:
         _check_amount("--p", threshold)
@@ -240,7 +240,7 @@ def table(
     store: AnyPath = defaults.STORE, *, distinct: bool = False, **filters: Unpack[FilterOptions]
 ) -> pl.DataFrame:
     """The row table, as `kbetl export --format parquet` writes it."""
-    from etl.pipeline.frames import frame
+    from etl.load.frames import frame
 
     return frame(*_chosen(store, distinct, _filters(**filters)))
 

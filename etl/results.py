@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from etl.models import COUNTS, Json
+from etl.core.models import COUNTS, Json
 
 
 @dataclass

@@ -3,7 +3,7 @@ import rfc8785
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from etl.canonical import canonical, canonical_of_valid
+from etl.core.canonical import canonical, canonical_of_valid
 
 exact_integers = st.integers(-(2**53) + 1, 2**53 - 1)
 floats = st.floats(allow_nan=False, allow_infinity=False)

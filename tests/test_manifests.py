@@ -5,9 +5,9 @@ from pydantic import ValidationError
 from support.command import ROOT, records, rows, run
 from support.repository import COMPILED, entry, module, timing_path, timings
 
-from etl import modes
-from etl.defaults import UPSTREAM
-from etl.models import Blob, Inputs, Job, Plan
+from etl.core import modes
+from etl.core.defaults import UPSTREAM
+from etl.core.models import Blob, Inputs, Job, Plan
 from etl.transform import hardware, names, schema
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set

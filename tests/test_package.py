@@ -19,7 +19,7 @@ from support.repository import timing_path, timings
 import etl
 from etl import errors
 from etl.cli.group import kbetl
-from etl.pipeline.table import COLUMNS
+from etl.load.table import COLUMNS
 
 
 def doc(name):
@@ -86,11 +86,13 @@ def imports():
 
 
 def test_each_layer_imports_only_those_below_it():
-    stages = {"fetch", "transform", "load", "analysis"}
-    below = dict.fromkeys(stages, ()) | {
+    stages = {"fetch", "transform", "load", "analysis", "provenance"}
+    below = dict.fromkeys(("fetch", "transform", "analysis"), ()) | {
+        "load": {"transform"},
+        "provenance": {"fetch", "transform", "commands"},
         "reports": {"analysis"},
-        "pipeline": {*stages, "reports"},
-        "api": {*stages, "reports", "pipeline"},
+        "commands": {*stages, "reports"},
+        "api": {*stages, "reports", "commands"},
         "cli": {"api"},
         "__main__": {"cli"},
         "etl": {"api", "reports"},

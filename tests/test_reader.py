@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.modules import CASES, source
 
-from etl.models import Problem
-from etl.transform.reader.facts import read_module
+from etl.core.models import Problem
+from etl.reader.facts import read_module
 
 
 def read(body, top=""):

@@ -9,7 +9,7 @@ import pytest
 from support.modules import CASES, source
 from support.repository import git
 
-from etl.transform.reader.facts import read_module
+from etl.reader.facts import read_module
 
 with warnings.catch_warnings(action="ignore"):
     torch = pytest.importorskip("torch", reason="PyTorch is not installed")

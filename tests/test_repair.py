@@ -10,7 +10,7 @@ from support.repository import EAGER, timings
 
 import etl
 from etl import transform
-from etl.canonical import sha256
+from etl.core.canonical import sha256
 from etl.load import layout
 from etl.load import records as store_records
 from etl.load.store import Store

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from etl.defaults import FINDINGS
-from etl.models import Finding, Json, TimingSet, row_counts
+from etl.core.defaults import FINDINGS
+from etl.core.models import Finding, Json, TimingSet, row_counts
 
 
 class Checked(NamedTuple):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from etl.analysis.pairs import BY_MEDIANS, FEWEST_FOR_A_SHIFT, SUMMARY, beyond, joined, nanoseconds
-from etl.models import PASSED, Finding, Json, TimingSet
-from etl.text import renames
+from etl.core.models import PASSED, Finding, Json, TimingSet
+from etl.core.text import renames
 
 OUTCOMES = ("matched", "left_only", "right_only", "failed", "not_comparable")
 DURATIONS = ("under 100 µs", "100 µs to 1 ms", "1 ms or more")

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from etl.analysis.pairs import Files
 from etl.analysis.verdicts import judge, shifts
-from etl.defaults import VERDICTS
-from etl.models import PASSED, Json, Release
+from etl.core.defaults import VERDICTS
+from etl.core.models import PASSED, Json, Release
 
 
 class Diff:

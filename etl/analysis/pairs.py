@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from etl.models import Entry, TimingSet
+from etl.core.models import Entry, TimingSet
 
 VALUES = ("mean", "std", "min", "max", "median", "trials", "hardware", "precision")
 # A median of fewer rows says nothing about a file as a whole.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from etl.models import PASSED, Json, Plan, Result, Row
-from etl.text import problem_number
+from etl.core.models import PASSED, Json, Plan, Result, Row
+from etl.core.text import problem_number
 
 _NEAR_TIE = 1.05
 _SUSPECT = 10

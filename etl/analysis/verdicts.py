@@ -14,7 +14,7 @@ from etl.analysis.pairs import (
     joined,
     nanoseconds,
 )
-from etl.models import PASSED
+from etl.core.models import PASSED
 
 COMPARABLE = ("unchanged", "slower", "faster", "within_noise")
 

@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 import etl
-from etl import defaults
 from etl.cli.options import (
     Command,
     output_option,
@@ -20,6 +19,7 @@ from etl.cli.options import (
 )
 from etl.cli.output import note, opened, warn
 from etl.cli.progress import ShownProgress
+from etl.core import defaults
 from etl.errors import StrictError, UsageError
 
 _threshold_option = click.option(

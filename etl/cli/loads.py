@@ -21,11 +21,11 @@ from etl.cli.options import (
 )
 from etl.cli.output import print_json, print_table, say, warn
 from etl.cli.progress import ShownProgress
+from etl.core.models import Json
+from etl.core.modes import short_mode
+from etl.core.text import count, problem_order, shorten
 from etl.errors import InputError, LoadError, TryLaterError
-from etl.models import Json
-from etl.modes import short_mode
 from etl.results import LoadReport
-from etl.text import count, problem_order, shorten
 
 _LISTED = 12
 _WIDTH = 100

@@ -8,8 +8,8 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
-from etl import defaults
 from etl.cli.output import complain, print_json
+from etl.core import defaults
 from etl.errors import KbetlError, UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -12,8 +12,8 @@ from typing import BinaryIO
 
 import click
 
-from etl.files import output_file
-from etl.text import printable
+from etl.core.files import output_file
+from etl.core.text import printable
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -1,11 +1,11 @@
 """A run and a problem as `show` prints them."""
 
 from etl.cli.output import print_table, say
-from etl.defaults import UPSTREAM
-from etl.models import Json
-from etl.modes import short_mode
+from etl.core.defaults import UPSTREAM
+from etl.core.models import Json
+from etl.core.modes import short_mode
+from etl.core.text import count, duration
 from etl.results import ProblemHistory, Run
-from etl.text import count, duration
 
 _SPREAD = {"median": "median_ns", "std": "std_ns", "min": "min_ns", "max": "max_ns"}
 

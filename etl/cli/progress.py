@@ -6,9 +6,9 @@ import sys
 from typing import TYPE_CHECKING
 
 from etl.cli.output import note
-from etl.models import Batch
-from etl.progress import Progress
-from etl.text import count
+from etl.core.models import Batch
+from etl.core.progress import Progress
+from etl.core.text import count
 
 if TYPE_CHECKING:
     import rich.progress

@@ -11,11 +11,11 @@ import etl
 from etl.cli.options import Command, fail, filter_options, json_option, output_option, store_option
 from etl.cli.output import complain, note, opened, print_json, print_table, say, warn
 from etl.cli.pages import print_problem, print_run
-from etl.defaults import EXPORT_FORMATS
+from etl.core.defaults import EXPORT_FORMATS
+from etl.core.models import Json
+from etl.core.modes import short_mode
+from etl.core.text import count, row_tally
 from etl.errors import KbetlError, StoreError, UsageError
-from etl.models import Json
-from etl.modes import short_mode
-from etl.text import count, row_tally
 
 _LISTED = 20
 

@@ -11,10 +11,10 @@ import httpx
 import orjson
 import tenacity
 
-from etl.dates import from_epoch
+from etl.core.dates import from_epoch
+from etl.core.text import shorten
 from etl.errors import NetworkError, RateLimitError, SourceError, UsageError
 from etl.fetch.transfer import Answer, exchange, host_of, may_pass
-from etl.text import shorten
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ import tarfile
 import zlib
 from collections.abc import Mapping
 
-from etl import limits
-from etl.canonical import blob_id
+from etl.core import limits
+from etl.core.canonical import blob_id
 from etl.errors import NetworkError, SourceError
 
 _TOO_LARGE = (

@@ -9,13 +9,13 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from etl import limits
-from etl.canonical import has_blob_id
-from etl.dates import from_epoch
+from etl.core import limits
+from etl.core.canonical import has_blob_id
+from etl.core.dates import from_epoch
+from etl.core.models import Commit
+from etl.core.text import count
 from etl.errors import SourceError, UnknownRefError
 from etl.fetch.source import Listing, Source
-from etl.models import Commit
-from etl.text import count
 
 _OLDEST_GIT = 2, 24
 _TREE = "40000"

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from etl import limits
-from etl.canonical import blob_id
-from etl.dates import from_epoch
+from etl.core import limits
+from etl.core.canonical import blob_id
+from etl.core.dates import from_epoch
+from etl.core.models import FOLDER, Commit
+from etl.core.text import well_formed
 from etl.errors import SourceError, UnknownRefError
 from etl.fetch.source import Listing, Source
-from etl.models import FOLDER, Commit
-from etl.text import well_formed
 
 
 def read_file(path: Path, limit: int) -> bytes | None:

@@ -9,16 +9,16 @@ from urllib.parse import urlencode
 import httpx
 import orjson
 
-from etl import limits
-from etl.canonical import blob_id
-from etl.dates import instant
+from etl.core import limits
+from etl.core.canonical import blob_id
+from etl.core.dates import instant
+from etl.core.models import Commit
+from etl.core.text import well_formed
 from etl.errors import NetworkError, SourceError, UnknownRefError
 from etl.fetch.api import Api, NotFoundError
 from etl.fetch.archive import read_archive
 from etl.fetch.source import Listing, Source, is_below
 from etl.fetch.transfer import Answer
-from etl.models import Commit
-from etl.text import well_formed
 
 T = TypeVar("T")
 

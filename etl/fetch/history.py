@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from etl.core.models import Commit, TimingPath
 from etl.fetch.release import Releases
-from etl.models import Commit, TimingPath
 
 
 class Version(NamedTuple):

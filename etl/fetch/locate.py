@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from etl.defaults import API_URL, MAX_WAIT, TIMEOUT, UPSTREAM
+from etl.core.defaults import API_URL, MAX_WAIT, TIMEOUT, UPSTREAM
+from etl.core.models import SAMPLE
+from etl.core.text import well_formed
 from etl.errors import SourceError, UsageError
 from etl.fetch.checkout import checkout_around
 from etl.fetch.clone import Clone, git_directory
@@ -14,8 +16,6 @@ from etl.fetch.folder import Folder
 from etl.fetch.release import Releases
 from etl.fetch.sample import Sample
 from etl.fetch.source import Source
-from etl.models import SAMPLE
-from etl.text import well_formed
 
 _REPOSITORY = r"([A-Za-z0-9][\w-]*/(?!\.\.?/?$)[\w.-]+?)(?:\.git)?/?"
 _GITHUB = r"(?:(?:https?://)?(?:www\.)?github\.com/|(?:ssh://)?(?:git@)?github\.com[:/])"

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from functools import cache
 from sys import intern
 
-from etl import limits
+from etl.core import limits
+from etl.core.models import Blob, Commit, Snapshot, TimingPath
+from etl.core.text import some
 from etl.errors import SourceError
 from etl.fetch.source import Source, is_below
-from etl.models import Blob, Commit, Snapshot, TimingPath
-from etl.text import some
 
 _LICENCES = ("LICENSE", "LICENSE.md", "LICENSE.txt")
 _NO_HOST = "old"

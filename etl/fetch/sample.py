@@ -5,11 +5,11 @@ from pathlib import Path
 
 import orjson
 
-from etl.canonical import blob_id
+from etl.core.canonical import blob_id
+from etl.core.models import SAMPLE, Commit
 from etl.errors import UnknownRefError
 from etl.fetch.folder import Folder
 from etl.fetch.source import Listing, Source
-from etl.models import SAMPLE, Commit
 
 NOTICE = "the sample's figures are made up: nobody measured them"
 NOTICE_SENTENCE = f"{NOTICE.capitalize()}."

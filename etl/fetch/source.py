@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.models import Commit
+from etl.core.models import Commit
 
 _NO_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
 

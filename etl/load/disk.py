@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
+from etl.core.files import writing
 from etl.errors import StoreLockedError
-from etl.files import writing
 
 _held: set[BinaryIO] = set()
 

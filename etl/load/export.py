@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import orjson
 
+from etl.core.models import Batch, Json, StoredRow
+from etl.core.text import count, some
 from etl.load.store import Store
-from etl.models import Batch, Json, StoredRow
-from etl.text import count, some
 
 SUBMISSION_BYTES = 262_144
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import orjson
 
-from etl.files import output_file, writing
+from etl.core.files import output_file, writing
+from etl.core.models import StoredRow
 from etl.load.export import SUBMISSION_BYTES, Chosen, Pooling
 from etl.load.store import Store
-from etl.models import StoredRow
 
 # Runs of one operation share most of their bytes, but only this many batches are held at once.
 _BATCHES_AT_ONCE = 12

@@ -2,9 +2,9 @@
 
 import re
 
-from etl.canonical import blob_id
-from etl.models import Batch
-from etl.text import slug
+from etl.core.canonical import blob_id
+from etl.core.models import Batch
+from etl.core.text import slug
 
 INDEX, LOCK, PENDING = "index.json", "store.lock", "pending.tmp"
 BATCHES, UPSTREAM, LOST = "batches", "upstream", "lost+found"

@@ -11,9 +11,9 @@ from types import UnionType
 
 import orjson
 
-from etl.canonical import sha256
+from etl.core.canonical import sha256
+from etl.core.models import HISTORY, PASSED, Batch, Blob, Json, StoredRow
 from etl.errors import StoreError
-from etl.models import HISTORY, PASSED, Batch, Blob, Json, StoredRow
 
 FORMAT = 2
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from etl.core.models import PASSED, SAMPLE, Batch
+from etl.core.modes import match_mode
+from etl.core.text import match_name, some
 from etl.errors import UnknownNameError
-from etl.models import PASSED, SAMPLE, Batch
-from etl.modes import match_mode
-from etl.text import match_name, some
 
 
 class Filters(NamedTuple):

@@ -5,11 +5,11 @@ import re
 import shlex
 from pathlib import Path
 
-from etl import defaults
-from etl.canonical import sha256
+from etl.core import defaults
+from etl.core.canonical import sha256
+from etl.core.models import Batch, Blob, Inputs, Job, Json, StoredRow
 from etl.errors import StoreChangedError, StoreError
 from etl.load import layout, records
-from etl.models import Batch, Blob, Inputs, Job, Json, StoredRow
 
 StorePath = str | os.PathLike[str]
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.files import writing
+from etl.core.files import writing
+from etl.core.models import Batch
+from etl.core.text import count, some
 from etl.load import layout, records
 from etl.load.store import Store
-from etl.models import Batch
-from etl.text import count, some
 
 
 class Strays(NamedTuple):

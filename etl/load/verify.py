@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from etl.canonical import comparison_key, has_blob_id, manifest_digest, sha256
-from etl.limits import EXACT_INTEGER
+from etl.core.canonical import comparison_key, has_blob_id, manifest_digest, sha256
+from etl.core.limits import EXACT_INTEGER
+from etl.core.models import PASSED, Batch, Json, StoredRow
 from etl.load import layout
 from etl.load.store import Store
-from etl.models import PASSED, Batch, Json, StoredRow
 
 
 def faults(store: Store) -> tuple[list[str], int]:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from etl.canonical import sha256
+from etl.core.canonical import sha256
+from etl.core.files import replacing, write_synced, writing
+from etl.core.models import Batch, Blob, Derived, Inputs
 from etl.errors import StoreError
-from etl.files import replacing, write_synced, writing
 from etl.load import disk, layout, records, strays
 from etl.load.store import Store, StorePath
-from etl.models import Batch, Blob, Derived, Inputs
 
 
 class Writer:

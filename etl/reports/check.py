@@ -1,11 +1,11 @@
 """Puts a check into words: whether to trust each file, and what to do if not."""
 
 from etl.analysis.check import Check
-from etl.models import HISTORY, INFERRED, PASSED, STATED, Finding, Json
+from etl.core.models import HISTORY, INFERRED, PASSED, STATED, Finding, Json
+from etl.core.text import count, row_tally, some
 from etl.reports.document import Document, Section
 from etl.reports.phrases import alarms, times
 from etl.reports.report import Report
-from etl.text import count, row_tally, some
 
 _KNOWN = {STATED: "as stated", HISTORY: "by its history", INFERRED: "inferred from its figures"}
 _GENERATIONS = {

@@ -7,11 +7,11 @@ import polars as pl
 
 from etl.analysis.compare import Comparison
 from etl.analysis.pairs import FEWEST_FOR_A_SHIFT, SUMMARY, beyond
-from etl.models import Json
+from etl.core.models import Json
+from etl.core.text import count, shorten
 from etl.reports.document import Document, Plot, Section
 from etl.reports.phrases import ALARMS, by_medians, change, listed, movement, spread, times
 from etl.reports.report import Report
-from etl.text import count, shorten
 
 # Files of one generation are this far apart only when GPUs or modes differ a great deal.
 _TELLING_SPREAD = 0.8

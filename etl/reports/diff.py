@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 import polars as pl
 
 from etl.analysis.diff import Diff
-from etl.models import FAILED, PASSED, REJECTED, Json
+from etl.core.models import FAILED, PASSED, REJECTED, Json
+from etl.core.text import count, renames, shorten, some
 from etl.reports.document import Detail, Document, Plot, Section
 from etl.reports.phrases import alarms, by_medians, change, listed, movement, spread
 from etl.reports.report import Report
-from etl.text import count, renames, shorten, some
 
 _FEW = 4
 _PARTS = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import jinja2
 
+from etl.core.text import printable
 from etl.reports.document import Curves, Document, Plot
 from etl.reports.plots import curves_svg, ratios_svg, scatter_svg
-from etl.text import printable
 
 _BRIEF = 200
 

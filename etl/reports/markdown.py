@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from etl import limits
+from etl.core import limits
+from etl.core.text import printable, shorten
 from etl.reports.document import Document, Section
-from etl.text import printable, shorten
 
 _BRIEF = 50
 _LONGEST_TEXT = 2000

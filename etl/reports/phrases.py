@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from etl.text import count, duration, three_digits
+from etl.core.text import count, duration, three_digits
 
 ALARMS = {
     "impossible": "has impossible timings",

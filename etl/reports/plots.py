@@ -17,8 +17,8 @@ from matplotlib.ticker import (
     StrMethodFormatter,
 )
 
+from etl.core.text import duration
 from etl.reports.document import Curves, Plot
-from etl.text import duration
 
 _COLOURS = {"no clear change": "#9aa5b1", "faster": "#0072b2", "slower": "#d55e00"}
 _BINS = 31

@@ -5,13 +5,13 @@ from abc import ABC, abstractmethod
 import orjson
 import polars as pl
 
-from etl.defaults import REPORT_FORMATS
+from etl.core.defaults import REPORT_FORMATS
+from etl.core.models import Json
+from etl.core.spreadsheet import to_csv
 from etl.errors import KbetlError, UsageError
-from etl.models import Json
 from etl.reports.document import Curves, Document, Plot
 from etl.reports.markdown import to_markdown
 from etl.reports.terminal import to_text
-from etl.spreadsheet import to_csv
 
 
 class Report(ABC):

@@ -1,11 +1,11 @@
 """Puts a score into words: fast_1 with its denominator, then what to look at twice."""
 
 from etl.analysis.score import Score
-from etl.models import FILE, Json
+from etl.core.models import FILE, Json
+from etl.core.text import count
 from etl.reports.document import Curves, Document, Section
 from etl.reports.phrases import listed, times
 from etl.reports.report import Report
-from etl.text import count
 
 
 class ScoreReport(Score, Report):

@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from etl.core.text import count, printable, shorten
 from etl.reports.document import Document, Section
-from etl.text import count, printable, shorten
 
 _WIDTH = 80
 _CODE_LINES = 12

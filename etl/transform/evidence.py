@@ -9,8 +9,8 @@ from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
 
-from etl.models import PASSED, Entry, Input, Problem
-from etl.text import problem_number
+from etl.core.models import PASSED, Entry, Input, Problem
+from etl.core.text import problem_number
 from etl.transform import hardware
 
 FEWEST_TIMINGS = 20

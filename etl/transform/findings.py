@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from etl.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, UNIT, Finding, Row, TimingSet
-from etl.modes import mode_without
-from etl.text import count, duration, some
+from etl.core.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, UNIT, Finding, Row, TimingSet
+from etl.core.modes import mode_without
+from etl.core.text import count, duration, some
 from etl.transform import hardware
 from etl.transform.evidence import is_impossible, least_time
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from etl.limits import MIB
+from etl.core.limits import MIB
 
 UNKNOWN = "unknown"
 

@@ -4,7 +4,7 @@ import codecs
 import json
 from typing import Any
 
-from etl import limits
+from etl.core import limits
 from etl.errors import InputError
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"

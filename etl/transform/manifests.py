@@ -7,10 +7,10 @@ from typing import NamedTuple
 import orjson
 from pydantic import ValidationError
 
-from etl import modes
-from etl.canonical import canonical, canonical_of_valid, sha256
-from etl.models import Entry, Json, Problem
-from etl.text import slug
+from etl.core import modes
+from etl.core.canonical import canonical, canonical_of_valid, sha256
+from etl.core.models import Entry, Json, Problem
+from etl.core.text import slug
 from etl.transform import hardware, names, schema
 from etl.transform.timings import interval, nanoseconds
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from etl.models import Entry, Problem, Result, Row
-from etl.text import problem_number, three_digits
+from etl.core.models import Entry, Problem, Result, Row
+from etl.core.text import problem_number, three_digits
 from etl.transform.evidence import is_impossible
 
 # One kernel that cheats is suspect. This many, and this share of all, ran on other sizes.

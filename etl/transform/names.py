@@ -3,7 +3,7 @@
 import hashlib
 from functools import lru_cache
 
-from etl.text import shorten, slug
+from etl.core.text import shorten, slug
 
 # What a word must contain, in order of precedence. ^ and $ stand for the word's ends.
 _FAMILIES = {

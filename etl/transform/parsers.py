@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from etl import limits
-from etl.models import PASSED, Blob, Problem, Row
+from etl.core import limits
+from etl.core.models import PASSED, Blob, Problem, Row
+from etl.reader.facts import read_module
 from etl.transform.json_text import LFS_POINTER, LFS_REMEDY
-from etl.transform.reader.facts import read_module
 from etl.transform.syntax import is_same_syntax
 from etl.transform.timings import TimingFile, read_timings
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from etl.models import Blob, Json
-from etl.text import problem_order, renames
+from etl.core.models import Blob, Json
+from etl.core.text import problem_order, renames
 from etl.transform.parsers import Parsers
 from etl.transform.syntax import changed_lines, changed_parts
 

@@ -4,9 +4,9 @@ import math
 from contextlib import suppress
 from typing import Any
 
+from etl.core.models import Result
+from etl.core.text import some, well_formed
 from etl.errors import InputError
-from etl.models import Result
-from etl.text import some, well_formed
 from etl.transform.json_text import Pairs, parse
 
 _LAYOUT = '{"1": [{"sample_id": 0, "correctness": true, "runtime": <milliseconds>}]}'

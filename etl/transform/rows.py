@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from etl.models import IMPOSSIBLE, PASSED, REJECTED, Entry, Job, Plan, Problem, Row, TimingSet
-from etl.text import problem_order, some
+from etl.core.models import IMPOSSIBLE, PASSED, REJECTED, Entry, Job, Plan, Problem, Row, TimingSet
+from etl.core.text import problem_order, some
 from etl.transform.evidence import is_impossible
 from etl.transform.parsers import Parsers
 from etl.transform.values import measurements

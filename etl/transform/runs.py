@@ -3,9 +3,10 @@
 from dataclasses import fields
 from functools import cache, partial
 
-from etl import modes, transform
-from etl.canonical import comparison_key
-from etl.models import (
+from etl import transform
+from etl.core import modes
+from etl.core.canonical import comparison_key
+from etl.core.models import (
     PASSED,
     Batch,
     Derived,
@@ -17,7 +18,7 @@ from etl.models import (
     TimingSet,
     row_counts,
 )
-from etl.text import slug, some
+from etl.core.text import slug, some
 from etl.transform import manifests, names
 from etl.transform.manifests import ManifestError
 from etl.transform.rows import rejected

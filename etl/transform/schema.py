@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints
 from pydantic import Field as Bounds
 from typing_extensions import TypedDict
 
-from etl.limits import EXACT_INTEGER
+from etl.core.limits import EXACT_INTEGER
 
 Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
 Token = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]

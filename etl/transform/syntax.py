@@ -4,7 +4,7 @@ import ast
 import difflib
 from collections.abc import Iterator
 
-from etl.transform.reader.parsing import parse
+from etl.reader.parsing import parse
 
 _UNPARSABLE = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)

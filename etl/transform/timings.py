@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
-from etl import limits
+from etl.core import limits
+from etl.core.models import FAILED, PASSED, REJECTED, Entry
+from etl.core.text import problem_order, shorten, some, well_formed
 from etl.errors import InputError
-from etl.models import FAILED, PASSED, REJECTED, Entry
-from etl.text import problem_order, shorten, some, well_formed
 from etl.transform.json_text import Pairs, parse
 
 PRECISIONS = {

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 import orjson
 
-from etl.canonical import sha256
-from etl.models import PASSED, Entry
+from etl.core.canonical import sha256
+from etl.core.models import PASSED, Entry
 
 # Fewer timings than this may be equal in two files by chance.
 _FEWEST_IN_A_LEVEL = 3

@@ -1,0 +1,68 @@
+"""The row table as typed polars frames, written a piece at a time so that memory stays flat."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from etl.core.spreadsheet import to_csv
+from etl.load.table import COLUMNS, Part, Table, TableRow
+
+_ROWS_AT_ONCE = 2000
+_ROW_GROUP = 10_000
+_INTEGERS = [name for name in COLUMNS if name.endswith("_ns")] + ["samples", "rank", "ranked_among"]
+_SCHEMA = {
+    **dict.fromkeys(COLUMNS, pl.String),
+    **dict.fromkeys(_INTEGERS, pl.Int64),
+    **dict.fromkeys(("stale", "current"), pl.Boolean),
+}
+_INSTANTS = pl.col("measured_at", "observed_at").str.to_datetime(
+    "%Y-%m-%dT%H:%M:%S%.3fZ", time_unit="ms", time_zone="UTC"
+)
+
+
+def frame(table: Table, parts: Sequence[Part]) -> pl.DataFrame:
+    return pl.concat(_pieces(table, parts), rechunk=True)
+
+
+def write_csv(table: Table, parts: Sequence[Part], output: BinaryIO) -> None:
+    for number, piece in enumerate(_pieces(table, parts)):
+        output.write(to_csv(piece, header=number == 0).encode())
+
+
+def write_parquet(table: Table, parts: Sequence[Part], output: BinaryIO) -> None:
+    # polars pulls the pieces from its own threads, and would reword an error on the way out.
+    failures: list[Exception] = []
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        try:
+            yield from _pieces(table, parts)
+        except Exception as error:
+            failures.append(error)
+
+    with tempfile.TemporaryDirectory() as folder:
+        lazy = register_io_source(source, schema=_typed([]).schema)
+        lazy.sink_parquet(path := Path(folder, "rows.parquet"), row_group_size=_ROW_GROUP)
+        if failures:
+            raise failures[0]
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, output)
+
+
+def _pieces(table: Table, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
+    """At least one, so that an empty table still has its columns."""
+    rows: list[TableRow] = []
+    for part in parts:
+        if len(rows) >= _ROWS_AT_ONCE:
+            yield _typed(rows)
+            rows = []
+        rows += table.rows(part)
+    yield _typed(rows)
+
+
+def _typed(rows: Sequence[TableRow]) -> pl.DataFrame:
+    return pl.DataFrame([row.to_dict() for row in rows], _SCHEMA).with_columns(_INSTANTS)

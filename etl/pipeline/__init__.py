@@ -1,1 +1,0 @@
-"""The only place where fetch, transform and load meet."""

@@ -1,0 +1,1 @@
+"""What a timing file timed, and how that is known."""
