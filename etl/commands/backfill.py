@@ -10,7 +10,7 @@ from etl.commands.session import Session
 from etl.core.models import INFERRED, Batch, Job
 from etl.core.text import match_name, some
 from etl.errors import InputError, SourceError
-from etl.fetch.history import Version
+from etl.fetch.history import FileVersion
 from etl.load.store import Store
 from etl.provenance import plans
 from etl.provenance.committed import timed_job, trace
@@ -89,7 +89,7 @@ def _misbound(store: Store, untraced: list[Batch], job: Job) -> list[str]:
     ]
 
 
-def _is_wanted(version: Version, wanted: Wanted) -> bool:
+def _is_wanted(version: FileVersion, wanted: Wanted) -> bool:
     return not wanted.hosts or version.path.host in wanted.hosts
 
 
@@ -111,7 +111,7 @@ def _finished(store: Store, lineage: Lineage, settled: dict[str | None, list[Bat
         batches = sorted(settled.get(commit.sha, ()), key=lambda batch: batch.path)
         if batches and batches[0].files_written == len(batches) and intact(store, batches):
             finished.add(position)
-            versions = [Version(position, commit, b.path, b.timing_blob) for b in batches]
+            versions = [FileVersion(position, commit, b.path, b.timing_blob) for b in batches]
             lineage.history.remember(position, versions)
             for batch in batches:
                 lineage.remember(batch.timing_blob, partial(store.timing, batch))
@@ -119,7 +119,7 @@ def _finished(store: Store, lineage: Lineage, settled: dict[str | None, list[Bat
 
 
 def _version_steps(
-    session: Session, lineage: Lineage, versions: list[Version], options: plans.Options
+    session: Session, lineage: Lineage, versions: list[FileVersion], options: plans.Options
 ) -> Steps:
     if not versions:
         return

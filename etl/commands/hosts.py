@@ -8,7 +8,7 @@ from etl.commands.session import Session
 from etl.core.models import PASSED, SAMPLE, Json
 from etl.core.modes import file_mode
 from etl.errors import InputError
-from etl.fetch.history import Version
+from etl.fetch.history import FileVersion
 from etl.fetch.sample import NOTICE
 from etl.provenance.lineage import Lineage
 from etl.results import Hosts
@@ -61,7 +61,7 @@ def list_hosts(session: Session, ref: str | None) -> Hosts:
     return Hosts(hosts, [NOTICE] * (source.origin == SAMPLE) + tip.unread, errors)
 
 
-def _date(lineage: Lineage, version: Version) -> str | None:
+def _date(lineage: Lineage, version: FileVersion) -> str | None:
     commit, source = lineage.original(version).commit, lineage.releases.source
     if source.is_cut_off(commit):
         return None

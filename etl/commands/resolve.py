@@ -11,7 +11,7 @@ from etl.core.models import FILE, HISTORY, SAMPLE, Batch, Blob, Job, TimingSet
 from etl.core.modes import EAGER, file_mode, match_mode
 from etl.core.text import match_name, names_like, some
 from etl.errors import UnknownNameError, UnknownRefError, UsageError
-from etl.fetch.history import Version
+from etl.fetch.history import FileVersion
 from etl.fetch.sample import NOTICE_SENTENCE
 from etl.load.selection import Filters, best_binding, select
 from etl.provenance.committed import timed_job, trace
@@ -107,7 +107,7 @@ def resolve(session: Session, name: Name, asked: Asked) -> list[Named]:
     raise UnknownNameError(f"unknown host '{text}'; known: {listed} (nor is it a file)")
 
 
-def published(session: Session, lineage: Lineage, version: Version, asked: Asked) -> Named:
+def published(session: Session, lineage: Lineage, version: FileVersion, asked: Asked) -> Named:
     session.releases.prefetch(version.commit, [version.path], modules=True)
     provenance = trace(lineage, version, asked.options, always=asked.searching)
     job = timed_job(session, lineage, provenance, asked.options)
@@ -118,7 +118,7 @@ def published(session: Session, lineage: Lineage, version: Version, asked: Asked
     return Named(label, job, provenance.inference.nearest, partial(_beside, lineage, version))
 
 
-def _beside(lineage: Lineage, version: Version) -> Mapping[str, Blob]:
+def _beside(lineage: Lineage, version: FileVersion) -> Mapping[str, Blob]:
     releases = lineage.releases
     snapshot = releases.snapshot(releases.source.resolve(lineage.history.head))
     return releases.modules(snapshot) if version.path in snapshot.timings else {}

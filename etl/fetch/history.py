@@ -8,7 +8,7 @@ from etl.core.models import Commit, TimingPath
 from etl.fetch.release import Releases
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     """A timing file as one commit wrote it. A higher position is earlier in history."""
 
     position: int
@@ -23,7 +23,7 @@ class History:
     def __init__(self, releases: Releases, sha: str | None) -> None:
         self.releases = releases
         self.head = sha
-        self._written: dict[int, list[Version]] = {}
+        self._written: dict[int, list[FileVersion]] = {}
         self.timings = lru_cache(maxsize=32)(releases.timings)
 
     @cached_property
@@ -43,29 +43,29 @@ class History:
         # From a merge on, the list interleaves branches, and only real parents can tell.
         return list(map(self.releases.source.resolve, self.commits[position].parents))
 
-    def written(self, position: int) -> list[Version]:
+    def written(self, position: int) -> list[FileVersion]:
         if position not in self._written:
             commit = self.commits[position]
             inherited = list(map(self.timings, self.before(position)))
             self._written[position] = [
-                Version(position, commit, path, blob)
+                FileVersion(position, commit, path, blob)
                 for path, blob in sorted(self.timings(commit).items())
                 if all(timings.get(path) != blob for timings in inherited)
             ]
         return self._written[position]
 
-    def remember(self, position: int, versions: list[Version]) -> None:
+    def remember(self, position: int, versions: list[FileVersion]) -> None:
         """What a commit wrote, from a caller who knows it already."""
         self._written[position] = versions
 
-    def versions(self, start: int = 0) -> Iterator[Version]:
+    def versions(self, start: int = 0) -> Iterator[FileVersion]:
         """Newest first."""
         for position in range(start, len(self.commits)):
             yield from self.written(position)
 
-    def writers(self, files: Mapping[TimingPath, str]) -> dict[TimingPath, Version]:
+    def writers(self, files: Mapping[TimingPath, str]) -> dict[TimingPath, FileVersion]:
         """The newest version of each path that has these bytes."""
-        found: dict[TimingPath, Version] = {}
+        found: dict[TimingPath, FileVersion] = {}
         for version in self.versions() if files else ():
             if files.get(version.path) == version.blob:
                 found.setdefault(version.path, version)
@@ -73,9 +73,9 @@ class History:
                     break
         return found
 
-    def last_versions(self) -> dict[TimingPath, Version]:
+    def last_versions(self) -> dict[TimingPath, FileVersion]:
         """Of every file that there ever was. A merge may have discarded a newer one."""
-        last: dict[TimingPath, Version] = {}
+        last: dict[TimingPath, FileVersion] = {}
         final: dict[TimingPath, str] = {}
         for position, commit in enumerate(self.commits):
             if position == 0 or len(commit.parents) > 1:

@@ -19,7 +19,7 @@ from etl.core.models import (
     Snapshot,
 )
 from etl.core.text import dated
-from etl.fetch.history import Version
+from etl.fetch.history import FileVersion
 from etl.provenance import plans
 from etl.provenance.inference import Inference, Question, infer
 from etl.provenance.lineage import Lineage
@@ -30,8 +30,8 @@ from etl.transform.findings import repetition
 
 
 class Provenance(NamedTuple):
-    version: Version
-    original: Version
+    version: FileVersion
+    original: FileVersion
     """Where its values first appeared."""
     measured: Commit | None
     timed: Snapshot
@@ -43,7 +43,7 @@ class Provenance(NamedTuple):
 
 
 def trace(
-    lineage: Lineage, version: Version, options: Options, *, always: bool = False
+    lineage: Lineage, version: FileVersion, options: Options, *, always: bool = False
 ) -> Provenance:
     releases, original = lineage.releases, lineage.original(version)
     assumed = releases.snapshot(original.commit)
@@ -116,7 +116,7 @@ def timed_job(session: Session, lineage: Lineage, provenance: Provenance, option
 
 
 def _job(
-    lineage: Lineage, plan: Plan, bound: Snapshot, provenance: Provenance, file: Version
+    lineage: Lineage, plan: Plan, bound: Snapshot, provenance: Provenance, file: FileVersion
 ) -> Job:
     releases, measured, unit = lineage.releases, provenance.measured, provenance.inference.unit
     plan = replace(
@@ -145,7 +145,7 @@ def _with_inference(job: Job, provenance: Provenance, outcome: str) -> Job:
     return job._replace(notes=(message, *job.notes))
 
 
-def _follows_modules(lineage: Lineage, version: Version) -> bool:
+def _follows_modules(lineage: Lineage, version: FileVersion) -> bool:
     """Timings that arrive with the first modules were copied, from who knows which commit."""
     releases = lineage.releases
     if any(releases.snapshot(c).modules for c in lineage.history.before(version.position)):
@@ -155,7 +155,7 @@ def _follows_modules(lineage: Lineage, version: Version) -> bool:
     )
 
 
-def _kept_entries(lineage: Lineage, version: Version) -> tuple[str, ...]:
+def _kept_entries(lineage: Lineage, version: FileVersion) -> tuple[str, ...]:
     """Provenance is of a whole file, so one that was only partly timed again is pointed out."""
     history = lineage.history
     own = Counter(entry.values for entry in lineage.entries(version) if entry.mean)
@@ -171,7 +171,7 @@ def _kept_entries(lineage: Lineage, version: Version) -> tuple[str, ...]:
     return ()
 
 
-def _repeats(lineage: Lineage, version: Version, original: Version) -> Finding | None:
+def _repeats(lineage: Lineage, version: FileVersion, original: FileVersion) -> Finding | None:
     """Of two equal files in one commit, the later by name repeats the earlier."""
     other = (
         original if original.path != version.path else next(_containing(lineage, original), None)
@@ -181,7 +181,7 @@ def _repeats(lineage: Lineage, version: Version, original: Version) -> Finding |
     return repetition(lineage.releases.place(other.path, other.commit))
 
 
-def _containing(lineage: Lineage, version: Version) -> Iterator[Version]:
+def _containing(lineage: Lineage, version: FileVersion) -> Iterator[FileVersion]:
     """Equal files of its commit, and larger ones of its host, such as a shard was merged into."""
     history = lineage.history
     written = [each for each in history.written(version.position) if each.path < version.path]

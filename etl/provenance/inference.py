@@ -7,7 +7,7 @@ from typing import NamedTuple
 from etl.core.models import UNIT, Blob, Commit, Entry, Finding, Problem, Snapshot
 from etl.core.modes import file_mode
 from etl.core.text import count, three_digits
-from etl.fetch.history import Version
+from etl.fetch.history import FileVersion
 from etl.provenance.lineage import Lineage
 from etl.transform import evidence
 from etl.transform.evidence import Distance, Profile
@@ -35,7 +35,7 @@ class Question(NamedTuple):
 
 
 class Match(NamedTuple):
-    version: Version
+    version: FileVersion
     distance: Distance
 
     def __str__(self) -> str:
@@ -79,7 +79,7 @@ class _Weighing:
         question, history = self._question, self._lineage.history
         own = {v.path for v in history.written(question.position)} if question.position >= 0 else ()
         beside = (
-            Version(question.position, question.assumed.commit, path, blob)
+            FileVersion(question.position, question.assumed.commit, path, blob)
             for path, blob in question.assumed.timings.items()
             if path.host != question.host and path not in own
         )
@@ -120,7 +120,7 @@ class _Weighing:
             fits = self._question.assumed
         return found._replace(fits=fits, other_sizes=other_sizes, evidence=self._told(best, rival))
 
-    def _references(self) -> list[Version]:
+    def _references(self) -> list[FileVersion]:
         versions = self._lineage.history.versions(self._question.position + 1)
         # Oldest first, so that of a file and its copy the file comes first.
         others = [version for version in versions if version.path.host != self._question.host][::-1]
@@ -128,12 +128,12 @@ class _Weighing:
         self._lineage.prefetch(others)
         return others
 
-    def _matches(self, versions: list[Version]) -> Iterator[Match]:
+    def _matches(self, versions: list[FileVersion]) -> Iterator[Match]:
         for version in versions:
             if distance := evidence.distance(self._profile, self._lineage.profile(version)):
                 yield Match(version, distance)
 
-    def _is_sound(self, version: Version) -> bool:
+    def _is_sound(self, version: FileVersion) -> bool:
         """A reference must have timed the modules of its own commit."""
         modules = self._releases.modules(self._releases.snapshot(version.commit))
         if not modules or self._impossible(self._lineage.entries(version), modules):

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from etl.core.models import Entry
 from etl.errors import InputError
-from etl.fetch.history import History, Version
+from etl.fetch.history import FileVersion, History
 from etl.transform import values
 from etl.transform.evidence import Profile, time_profile
 from etl.transform.parsers import Parsers
@@ -27,8 +27,8 @@ class Lineage:
         self._at_hand: dict[str, Callable[[], bytes]] = {}
         self._last = "", b""
         self._fingerprints: dict[str, int] = {}
-        self._by_blob: dict[str, Version] = {}
-        self._by_fingerprint: dict[int, list[Version]] = defaultdict(list)
+        self._by_blob: dict[str, FileVersion] = {}
+        self._by_fingerprint: dict[int, list[FileVersion]] = defaultdict(list)
         self._indexed = 0
         """How many of the oldest commits those two cover."""
 
@@ -36,7 +36,7 @@ class Lineage:
         """A way to get these bytes without asking the source."""
         self._at_hand[blob] = read
 
-    def prefetch(self, versions: Iterable[Version]) -> None:
+    def prefetch(self, versions: Iterable[FileVersion]) -> None:
         by_commit = defaultdict(list)
         for version in versions:
             if version.blob not in self._at_hand:
@@ -44,7 +44,7 @@ class Lineage:
         for commit, paths in by_commit.items():
             self.releases.prefetch(commit, paths, modules=False)
 
-    def data(self, version: Version) -> bytes:
+    def data(self, version: FileVersion) -> bytes:
         if version.blob in self._at_hand:
             return self._at_hand[version.blob]()
         if self._last[0] != version.blob:
@@ -52,24 +52,24 @@ class Lineage:
             self._last = version.blob, data
         return self._last[1]
 
-    def entries(self, version: Version) -> list[Entry]:
+    def entries(self, version: FileVersion) -> list[Entry]:
         """An unreadable file is evidence of nothing. It is reported where it is loaded."""
         try:
             return self.parsers.timings(self.data(version), str(version.path)).entries
         except InputError:
             return []
 
-    def original(self, version: Version) -> Version:
+    def original(self, version: FileVersion) -> FileVersion:
         """The first version with these values, under any path or spelling."""
         while earlier := self._earlier_copy(version):
             version = earlier
         return version
 
-    def equal(self, version: Version, among: Iterable[Version]) -> Iterator[Version]:
+    def equal(self, version: FileVersion, among: Iterable[FileVersion]) -> Iterator[FileVersion]:
         alike = (other for other in among if self.fingerprint(other) == self.fingerprint(version))
         return (o for o in alike if values.are_equal(self.entries(version), self.entries(o)))
 
-    def fingerprint(self, version: Version) -> int:
+    def fingerprint(self, version: FileVersion) -> int:
         if version.blob not in self._fingerprints:
             try:
                 self._fingerprints[version.blob] = values.fingerprint(self.data(version))
@@ -77,10 +77,10 @@ class Lineage:
                 self._fingerprints[version.blob] = 0
         return self._fingerprints[version.blob]
 
-    def _profile(self, version: Version) -> Profile:
+    def _profile(self, version: FileVersion) -> Profile:
         return time_profile(self.entries(version))
 
-    def _earlier_copy(self, version: Version) -> Version | None:
+    def _earlier_copy(self, version: FileVersion) -> FileVersion | None:
         if not values.has_timings(self.entries(version)):
             return None
         history, position = self.history, version.position

@@ -27,7 +27,7 @@ from etl.core.modes import file_mode
 from etl.core.text import count, dated, some, well_formed
 from etl.errors import InputError
 from etl.fetch.folder import file_time, read_json_file
-from etl.fetch.history import Version
+from etl.fetch.history import FileVersion
 from etl.fetch.release import is_timing_file
 from etl.provenance import plans
 from etl.provenance.committed import Provenance, trace
@@ -158,7 +158,7 @@ class _Binder(NamedTuple):
         if len(evidence.time_profile(file.entries)) < evidence.FEWEST_TIMINGS:
             return None
         commit, mark = self.assumed.commit, values.fingerprint(file.data)
-        candidates = [Version(-1, commit, *each) for each in self.assumed.timings.items()]
+        candidates = [FileVersion(-1, commit, *each) for each in self.assumed.timings.items()]
         lineage.prefetch(candidates)
         for each in candidates + ([inference.nearest.version] if inference.nearest else []):
             if lineage.fingerprint(each) == mark and values.are_equal(

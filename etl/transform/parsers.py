@@ -7,7 +7,7 @@ from etl.core.models import PASSED, Blob, Problem, Row
 from etl.reader.facts import read_module
 from etl.transform.json_text import LFS_POINTER, LFS_REMEDY
 from etl.transform.syntax import is_same_syntax
-from etl.transform.timings import TimingFile, read_timings
+from etl.transform.timings import ParsedTimings, read_timings
 
 _REMEMBERED_TIMING_FILES = 48
 _REMEMBERED_TIMING_BYTES = 4 * limits.MIB
@@ -17,7 +17,7 @@ class Parsers:
     def __init__(self) -> None:
         self._facts: dict[str, Problem | str] = {}
         self._same: dict[tuple[str, str], bool] = {}
-        self._timings: dict[bytes, TimingFile] = {}
+        self._timings: dict[bytes, ParsedTimings] = {}
 
     def facts(self, module: Blob) -> Problem | str:
         """The module's facts, or the reason why they cannot be known."""
@@ -67,7 +67,7 @@ class Parsers:
         pairs = ((module, (new or {}).get(path)) for path, module in (old or {}).items())
         return {b.id: a.id for a, b in pairs if b and a.id != b.id and self.same(a, b)}
 
-    def timings(self, data: bytes, place: str) -> TimingFile:
+    def timings(self, data: bytes, place: str) -> ParsedTimings:
         parsed = self._timings.pop(data) if data in self._timings else read_timings(data, place)
         self._timings[data] = parsed
         while len(self._timings) > 1 and (

@@ -23,7 +23,7 @@ _DECIMAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _LONGEST_MS = limits.EXACT_INTEGER // 1_000_000
 
 
-class TimingFile(NamedTuple):
+class ParsedTimings(NamedTuple):
     entries: list[Entry]
     warnings: list[str]
 
@@ -49,7 +49,7 @@ def precision_name(written: str) -> str | None:
     return next((key for key, others in PRECISIONS.items() if name in (key, *others)), None)
 
 
-def read_timings(data: bytes, place: str) -> TimingFile:
+def read_timings(data: bytes, place: str) -> ParsedTimings:
     """The entries come back sorted, so that the order in the file changes nothing."""
     document = parse(data, place)
     sections: Pairs = document if type(document) is tuple else ()
@@ -89,7 +89,7 @@ def read_timings(data: bytes, place: str) -> TimingFile:
     if not entries:
         warnings.append("the file holds no entries")
     entries.sort(key=lambda entry: problem_order(entry.level, entry.problem))
-    return TimingFile(entries, warnings)
+    return ParsedTimings(entries, warnings)
 
 
 def _is_meta(key: str) -> bool:
