@@ -42,6 +42,8 @@ class Clone(Source):
         self._environment = {k: v for k, v in os.environ.items() if k not in _INHERITED}
         self._environment["GIT_LITERAL_PATHSPECS"] = "1"
         self._seen: dict[str, Commit] = {}
+        self._head: Commit | None = None
+        self._default_head: Commit | None = None
         # Neighbouring commits share most of their folders.
         self._entries = lru_cache(maxsize=_REMEMBERED_TREES)(self._read_tree)
         self._check_version()
@@ -54,18 +56,29 @@ class Clone(Source):
         return self._of_remotes("url")
 
     def resolve(self, ref: str | None) -> Commit:
+        """Return the commit that a ref names. None means HEAD, which is looked up once."""
+        if ref is None:
+            if self._head is None:
+                self._head = self._look_up(None)
+            return self._head
         if ref in self._seen:
             return self._seen[ref]
-        # An ordinary clone has every branch but one only as origin/<name>.
-        for name in [ref, f"refs/remotes/origin/{ref}"] if ref else ["HEAD"]:
-            with suppress(SourceError):
-                # rev-list would take a range, and answer with its end.
-                if ".." not in name and not name.startswith("^"):
-                    return self._commits("-2", "--end-of-options", f"{name}^{{commit}}", "--")[0]
-        self._git("rev-parse", "--git-dir")
-        if ref is None:
-            raise SourceError(f"{self.name}: its default branch has no commits; pass --ref")
-        raise UnknownRefError(f"unknown ref '{ref}' in {self.name}")
+        return self._look_up(ref)
+
+    def default_head(self) -> Commit:
+        """Return the HEAD of origin, else of the first remote that has one, else the clone's."""
+        if self._default_head is None:
+            origin_first = sorted(self.remotes(), key=lambda remote: remote != "origin")
+            names = [f"refs/remotes/{remote}/HEAD" for remote in origin_first]
+            self._default_head = self._first_commit_named(names) or self.resolve(None)
+        return self._default_head
+
+    def is_ancestor(self, sha: str, commit: Commit) -> bool:
+        """Tell whether the sha is in the commit's history, as far as the clone holds that."""
+        if sha == commit.sha:
+            return True
+        # git never sees the sha: a partial clone would try to download one that it lacks.
+        return sha in self._git("rev-list", commit.sha, "--").decode().split()
 
     def merge_base(self, a: Commit, b: Commit) -> Commit | None:
         found = self._git("merge-base", a.sha, b.sha, fine=1).decode().strip()
@@ -179,6 +192,29 @@ class Clone(Source):
             rb"(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), self._answer(size), re.S
         )
         return [(m.decode(), n.decode(errors="backslashreplace"), i.hex()) for m, n, i in entries]
+
+    def _look_up(self, ref: str | None) -> Commit:
+        """Ask git for the commit that a ref names, and raise if there is none."""
+        # An ordinary clone has every branch but one only as origin/<name>.
+        names = [ref, f"refs/remotes/origin/{ref}"] if ref else ["HEAD"]
+        commit = self._first_commit_named(names)
+        if commit is not None:
+            return commit
+        self._git("rev-parse", "--git-dir")  # Raises the clearer error, if the clone is damaged.
+        if ref is None:
+            raise SourceError(f"{self.name}: its default branch has no commits; pass --ref")
+        raise UnknownRefError(f"unknown ref '{ref}' in {self.name}")
+
+    def _first_commit_named(self, names: Iterable[str]) -> Commit | None:
+        """Return the commit of the first of these names that git knows."""
+        for name in names:
+            # rev-list would take a range, and answer with its end.
+            if ".." in name or name.startswith("^"):
+                continue
+            with suppress(SourceError):
+                # The commit before it is often wanted next, and comes at no cost.
+                return self._commits("-2", "--end-of-options", f"{name}^{{commit}}", "--")[0]
+        return None
 
     def _check_version(self) -> None:
         found = re.search(r"(\d+)\.(\d+)", self._git("--version").decode(errors="replace"))

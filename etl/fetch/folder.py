@@ -47,6 +47,10 @@ class Folder(Source):
             raise UnknownRefError(f"unknown ref '{ref}': {self.name} is a folder, not a git clone")
         return Commit("", "")
 
+    def is_ancestor(self, sha: str, commit: Commit) -> bool:
+        """Tell whether the sha is empty, as that of the folder's only state is."""
+        return sha == commit.sha
+
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         yield self.resolve(sha)
 

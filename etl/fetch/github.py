@@ -22,6 +22,7 @@ from etl.fetch.transfer import Answer
 
 T = TypeVar("T")
 
+_FULL_SHA = re.compile(r"[0-9a-f]{40}")
 _NEEDS_TOKEN = "(a private one needs GITHUB_TOKEN)"
 
 
@@ -40,6 +41,7 @@ class GitHub(Source):
         self._url = f"{api.url}/repos/{repository}"
         self._oversized: set[str] = set()
         self._seen: dict[str, Commit] = {}
+        self._head: Commit | None = None
         self._archived: set[str] = set()
         self._held: dict[str, bytes | None] = {}
 
@@ -47,21 +49,32 @@ class GitHub(Source):
         self._api.close()
 
     def resolve(self, ref: str | None) -> Commit:
+        """Return the commit that a ref names. None means the default branch, asked for once."""
+        if ref is None:
+            if self._head is None:
+                self._head = self._look_up(None)
+            return self._head
         if ref in self._seen:
             return self._seen[ref]
-        # Its parents are often wanted next, and come at no cost.
-        for commit in self._commits(ref, per_page="5"):
-            return commit
-        raise SourceError(f"{self.name} has no commits")
+        return self._look_up(ref)
+
+    def is_ancestor(self, sha: str, commit: Commit) -> bool:
+        """Answer from the commits already seen if they suffice, and else with one request."""
+        ancestors = self._known_ancestors(commit)
+        if sha in ancestors:
+            return True
+        has_seen_whole_history = ancestors.issubset(self._seen)
+        if has_seen_whole_history or not _FULL_SHA.fullmatch(sha):
+            return False
+        try:
+            return self._merge_base_sha(sha, commit.sha) == sha
+        except NotFoundError:
+            return False
 
     def merge_base(self, a: Commit, b: Commit) -> Commit | None:
-        def read(document: Any, response: httpx.Response) -> str:
-            return _sha(document["merge_base_commit"]["sha"])
-
+        """Ask GitHub for the newest commit that both descend from, if there is one."""
         try:
-            return self.resolve(
-                self._json(f"{self._url}/compare/{a.sha}...{b.sha}?per_page=1", read)
-            )
+            return self.resolve(self._merge_base_sha(a.sha, b.sha))
         except NotFoundError:
             return None
 
@@ -94,6 +107,34 @@ class GitHub(Source):
         if blob not in self._held:
             self._held[blob] = self._blob(path, blob)
         return self._held[blob]
+
+    def _look_up(self, ref: str | None) -> Commit:
+        """Ask GitHub for the commit that a ref names."""
+        # Its parents are often wanted next, and come at no cost.
+        commit = next(self._commits(ref, per_page="5"), None)
+        if commit is None:
+            raise SourceError(f"{self.name} has no commits")
+        return commit
+
+    def _known_ancestors(self, commit: Commit) -> set[str]:
+        """Collect the commit's sha, and those that its parents lead to without a request."""
+        ancestors = {commit.sha}
+        pending = list(commit.parents)
+        while pending:
+            sha = pending.pop()
+            if sha not in ancestors:
+                ancestors.add(sha)
+                if sha in self._seen:
+                    pending.extend(self._seen[sha].parents)
+        return ancestors
+
+    def _merge_base_sha(self, a: str, b: str) -> str:
+        """Ask GitHub to compare two commits. Unknown or unrelated ones raise NotFoundError."""
+
+        def read(document: Any, response: httpx.Response) -> str:
+            return _sha(document["merge_base_commit"]["sha"])
+
+        return self._json(f"{self._url}/compare/{a}...{b}?per_page=1", read)
 
     def _lacking(self, files: Mapping[str, str]) -> dict[str, str]:
         return {
@@ -212,6 +253,6 @@ def _commit_page(document: Any, response: httpx.Response) -> tuple[list[Commit],
 
 def _sha(text: str) -> str:
     """These end up in addresses and file names."""
-    if not re.fullmatch(r"[0-9a-f]{40}", text):
+    if not _FULL_SHA.fullmatch(text):
         raise ValueError
     return text

@@ -46,6 +46,10 @@ class Sample(Source):
                 return commit
         raise UnknownRefError(f"unknown ref '{ref}'; the sample has {', '.join(self._commits)}")
 
+    def is_ancestor(self, sha: str, commit: Commit) -> bool:
+        """Tell whether the sha is that of this release or of an earlier one."""
+        return any(earlier.sha == sha for earlier in self.log(commit.sha, ""))
+
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         newest = self.resolve(sha)
         return (commit for commit in reversed(self._commits.values()) if commit.date <= newest.date)

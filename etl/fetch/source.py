@@ -41,6 +41,17 @@ class Source(ABC):
     def resolve(self, ref: str | None) -> Commit:
         """The commit that a ref names; None means the default branch."""
 
+    def default_head(self) -> Commit:
+        """Return the head of the default branch, whichever branch is checked out."""
+        return self.resolve(None)
+
+    @abstractmethod
+    def is_ancestor(self, sha: str, commit: Commit) -> bool:
+        """Tell whether the commit with this full sha is `commit` or one of its ancestors.
+
+        A sha that the source does not know, as after a force-push, is no ancestor.
+        """
+
     @abstractmethod
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         """The commits that touched a path, newest first, as `git log -- path` lists them."""
