@@ -1,4 +1,4 @@
-"""Runs the real command as a process."""
+"""Runs the real command, and reads what it prints and stores."""
 
 import csv
 import io
@@ -10,27 +10,45 @@ import subprocess
 import sys
 from pathlib import Path
 
+from support.in_process import run_in_process
+
 ROOT = Path(__file__).parents[2]
 REPORTS = "diff", "compare", "check", "score"
 KBETL = [sys.executable, "-m", "etl"]
+# Variables that only a starting interpreter heeds.
+READ_AT_START = "PYTHON", "LANG", "LC_", "TZ"
 
 
-def run(*arguments, code=0, command=KBETL, env=None, **options):
-    """Fails on another exit code than `code`, and on any traceback."""
+def run(*arguments, code=0, command=None, env=None, **options):
+    """Run kbetl, and fail on another exit code than `code` or on any traceback.
+
+    It runs in this process unless the call needs a new one. `command=KBETL` asks for a new one.
+    """
+    arguments = [os.fspath(argument) for argument in arguments]
+    env = env or {}
     options.setdefault("input", "")
-    done = subprocess.run(
-        [*command, *map(os.fspath, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | (env or {}),
-        timeout=200,
-        **options,
-    )
+    if command or needs_a_process(env, options):
+        done = subprocess.run(
+            [*(command or KBETL), *arguments],
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | env,
+            timeout=200,
+            **options,
+        )
+    else:
+        done = run_in_process(arguments, env, **options)
     assert code is None or done.returncode == code, done.stdout + done.stderr
     if "--debug" not in arguments:
         assert "Traceback" not in done.stderr
         assert "error: unexpected" not in done.stderr
     return done
+
+
+def needs_a_process(env, options):
+    if options.keys() - {"input", "cwd"}:
+        return True
+    return any(name.startswith(READ_AT_START) for name in env)
 
 
 def answer(*arguments, **options):
