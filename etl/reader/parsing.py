@@ -6,6 +6,7 @@ import re
 import threading
 import warnings
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 _FILENAME = "<kbetl problem module>"
@@ -21,6 +22,8 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+# The reader and the version's digest ask for the same tree, one after the other.
+@lru_cache(maxsize=1)
 def parse(source: bytes) -> ast.Module:
     """`warnings.catch_warnings` would swap the filters of every thread, and may not swap back."""
     with _LOCK:

@@ -1,55 +1,65 @@
 """Parses each module and timing file once, however many batches name it."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from etl.core import limits
 from etl.core.models import PASSED, Blob, Problem, Row
 from etl.reader.facts import read_module
 from etl.transform.json_text import LFS_POINTER, LFS_REMEDY
-from etl.transform.syntax import is_same_syntax
 from etl.transform.timings import ParsedTimings, read_timings
+from etl.transform.versions import module_version
 
 _REMEMBERED_TIMING_FILES = 48
 _REMEMBERED_TIMING_BYTES = 4 * limits.MIB
 
 
+class _ReadModule(NamedTuple):
+    facts: Problem | str
+    version: str
+
+
 class Parsers:
+    """The parsers of modules and timing files, with a memory of what they have read."""
+
     def __init__(self) -> None:
-        self._facts: dict[str, Problem | str] = {}
-        self._same: dict[tuple[str, str], bool] = {}
+        self._modules: dict[str, _ReadModule] = {}
         self._timings: dict[bytes, ParsedTimings] = {}
 
     def facts(self, module: Blob) -> Problem | str:
-        """The module's facts, or the reason why they cannot be known."""
-        if module.data is None:
-            return f"the module is {limits.over(limits.MODULE_BYTES)}; move its data out of it"
-        if module.data.startswith(LFS_POINTER):
-            return f"the module {LFS_REMEDY}"
-        if module.id not in self._facts:
-            self._facts[module.id] = read_module(module.data)
-        return self._facts[module.id]
+        """Return the module's facts, or the reason why they cannot be known."""
+        return self._read(module).facts
+
+    def version(self, module: Blob) -> str:
+        """Return the version of the problem that the module defines."""
+        return self._read(module).version
+
+    def versions(self, modules: Mapping[str, Blob]) -> dict[str, str]:
+        """Return each module's version, by its path."""
+        return {path: self.version(module) for path, module in modules.items()}
+
+    def known_facts(self, module: Blob | None) -> Problem | None:
+        """Return the module's facts, or None if there is no module or it cannot be read."""
+        if module is None:
+            return None
+        facts = self.facts(module)
+        return facts if isinstance(facts, Problem) else None
 
     def shapes(self, module: Blob | None) -> str | None:
-        facts = module and self.facts(module)
-        return facts.shapes() if isinstance(facts, Problem) else None
+        """Describe the module's inputs, if they are known."""
+        facts = self.known_facts(module)
+        return facts.shapes() if facts else None
 
     def problems(self, modules: Mapping[str, Blob]) -> dict[str, Problem]:
-        """The facts of those modules that have any."""
-        read = ((path, self.facts(module)) for path, module in modules.items())
-        return {path: facts for path, facts in read if isinstance(facts, Problem)}
+        """Return the facts of those modules that can be read."""
+        read = {path: self.known_facts(module) for path, module in modules.items()}
+        return {path: facts for path, facts in read.items() if facts}
 
     def same(self, a: Blob | None, b: Blob | None) -> bool:
-        """Whether two modules have equal syntax trees, docstrings aside."""
-        if a is None or b is None or a.id == b.id:
-            return (a and a.id) == (b and b.id)
-        # Other inputs settle it, where they have been read already.
-        was, now = self._facts.get(a.id), self._facts.get(b.id)
-        if isinstance(was, Problem) and isinstance(now, Problem) and was.inputs != now.inputs:
-            return False
-        if (a.id, b.id) not in self._same:
-            is_read = a.data is not None and b.data is not None
-            self._same[a.id, b.id] = is_read and is_same_syntax(a.data or b"", b.data or b"")
-        return self._same[a.id, b.id]
+        """Tell whether two modules are of one version, or both are absent."""
+        if a is None or b is None:
+            return a is b
+        return a.id == b.id or self.version(a) == self.version(b)
 
     def holds(self, row: Row, today: Mapping[str, Blob]) -> bool:
         """Whether a row is a sound timing of one of these modules."""
@@ -57,22 +67,48 @@ class Parsers:
         return bool(is_sound) and self.same(row.module, today.get(row.path))
 
     def changed(self, old: Mapping[str, Blob], new: Mapping[str, Blob]) -> list[str]:
+        """List the problems that came, went or changed their version."""
         paths = old.keys() | new.keys()
         return sorted(path for path in paths if not self.same(old.get(path), new.get(path)))
 
     def reformatted(
         self, old: Mapping[str, Blob] | None, new: Mapping[str, Blob] | None
     ) -> dict[str, str]:
-        """The old blob id for each new one that is the same module in other bytes."""
-        pairs = ((module, (new or {}).get(path)) for path, module in (old or {}).items())
-        return {b.id: a.id for a, b in pairs if b and a.id != b.id and self.same(a, b)}
+        """Map each new blob id that is an old module in other bytes to that module's id."""
+        if not (old and new):
+            return {}
+        return {
+            new[path].id: module.id
+            for path, module in old.items()
+            if path in new and module.id != new[path].id and self.same(module, new[path])
+        }
 
     def timings(self, data: bytes, place: str) -> ParsedTimings:
-        parsed = self._timings.pop(data) if data in self._timings else read_timings(data, place)
+        """Parse a timing file. `place` names it in an error."""
+        parsed = self._timings.pop(data, None) or read_timings(data, place)
         self._timings[data] = parsed
-        while len(self._timings) > 1 and (
+        while len(self._timings) > 1 and self._remembers_too_much():
+            least_recent = next(iter(self._timings))
+            del self._timings[least_recent]
+        return parsed
+
+    def _remembers_too_much(self) -> bool:
+        return (
             len(self._timings) > _REMEMBERED_TIMING_FILES
             or sum(map(len, self._timings)) > _REMEMBERED_TIMING_BYTES
-        ):
-            del self._timings[next(iter(self._timings))]
-        return parsed
+        )
+
+    def _read(self, module: Blob) -> _ReadModule:
+        if module.id not in self._modules:
+            self._modules[module.id] = _read_module(module)
+        return self._modules[module.id]
+
+
+def _read_module(module: Blob) -> _ReadModule:
+    if module.data is None:
+        reason = f"the module is {limits.over(limits.MODULE_BYTES)}; move its data out of it"
+        # Its bytes are never read, so its blob id has to stand for them.
+        return _ReadModule(reason, module.id)
+    if module.data.startswith(LFS_POINTER):
+        return _ReadModule(f"the module {LFS_REMEDY}", module_version(module.data))
+    return _ReadModule(read_module(module.data), module_version(module.data))

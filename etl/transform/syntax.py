@@ -1,89 +1,76 @@
-"""What a module says, apart from how it is laid out, and how two versions of it differ."""
+"""How two versions of a module differ: in which lines, and in which parts of the problem."""
 
 import ast
 import difflib
 from collections.abc import Iterator
 
 from etl.reader.parsing import parse
+from etl.transform.versions import UNPARSABLE, spell
 
-_UNPARSABLE = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
-_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 _PARTS = {"inputs": "get_inputs", "arguments": "get_init_inputs", "computation": "Model"}
 
-
-def is_same_syntax(a: bytes, b: bytes) -> bool:
-    """Whether their syntax trees are equal, docstrings aside."""
-    try:
-        return _equal(parse(a), parse(b))
-    except _UNPARSABLE:
-        return a.splitlines() == b.splitlines()
+Definitions = dict[str, list[ast.AST]]
+"""The top-level code that gives each name its value."""
 
 
 def changed_parts(old: bytes, new: bytes) -> list[str]:
-    """Which of the inputs, the constructor's arguments and the computation differ."""
+    """Tell which of the inputs, the constructor's arguments and the computation differ."""
     try:
-        before, after = (_definitions(parse(source)) for source in (old, new))
-        changed = {
-            n for n in before.keys() | after.keys() if not _equal(before.get(n), after.get(n))
-        }
-    except _UNPARSABLE:
+        before = _definitions(parse(old))
+        after = _definitions(parse(new))
+    except UNPARSABLE:
         return []
-    return [part for part, name in _PARTS.items() if not changed.isdisjoint(_needed(name, after))]
+    names = before.keys() | after.keys()
+    changed = {name for name in names if spell(before.get(name)) != spell(after.get(name))}
+    return [part for part, name in _PARTS.items() if changed & _names_needed_by(name, after)]
 
 
 def changed_lines(old: bytes, new: bytes) -> list[str]:
-    """Each starts with - or +. Blank lines and the ends of lines count for nothing."""
-    before, after = (
-        [line.rstrip() for line in source.decode(errors="replace").splitlines() if line.strip()]
-        for source in (old, new)
-    )
-    lines = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
-    return [line for line in lines if not line.startswith("@@")]
+    """List the lines that went (-) or came (+). Blank lines and line ends count for nothing."""
+    lines = list(difflib.unified_diff(_code_lines(old), _code_lines(new), n=0, lineterm=""))
+    without_file_names = lines[2:]
+    return [line for line in without_file_names if not line.startswith("@@")]
 
 
-def _field(node: ast.AST, name: str) -> object:
-    if name == "body" and isinstance(node, _DOCUMENTED):
-        return node.body if ast.get_docstring(node, clean=False) is None else node.body[1:]
-    return getattr(node, name)
+def _code_lines(source: bytes) -> list[str]:
+    lines = source.decode(errors="replace").splitlines()
+    return [line.rstrip() for line in lines if line.strip()]
 
 
-def _equal(a: object, b: object) -> bool:
-    if isinstance(a, ast.AST) and isinstance(b, type(a)):
-        return all(_equal(_field(a, name), _field(b, name)) for name in a._fields)
-    if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(map(_equal, a, b))
-    return type(a) is type(b) and a == b
-
-
-def _definitions(tree: ast.Module) -> dict[str, list[ast.AST]]:
-    """The top-level code that gives each name its value."""
-    found: dict[str, list[ast.AST]] = {}
+def _definitions(tree: ast.Module) -> Definitions:
+    definitions: Definitions = {}
     for statement in tree.body:
-        for name, code in _bindings(statement):
-            found.setdefault(name, []).append(code)
-    return found
+        for name, code in _names_defined_by(statement):
+            definitions.setdefault(name, []).append(code)
+    return definitions
 
 
-def _bindings(statement: ast.stmt) -> Iterator[tuple[str, ast.AST]]:
+def _names_defined_by(statement: ast.stmt) -> Iterator[tuple[str, ast.AST]]:
+    """Yield each name that a statement gives a value, with the code of that value."""
     match statement:
         case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
             yield name, statement
         case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
-            yield from ((alias.asname or alias.name, alias) for alias in aliases)
+            for alias in aliases:
+                yield alias.asname or alias.name, alias
         case ast.Assign([ast.Tuple(names)], ast.Tuple(values)) if len(names) == len(values):
             yield from zip(map(ast.unparse, names), values, strict=True)
         case ast.Assign(targets, value) if all(isinstance(each, ast.Name) for each in targets):
-            yield from ((ast.unparse(target), value) for target in targets)
+            for target in targets:
+                yield ast.unparse(target), value
         case _:
             used = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
-            stored = [node for node in used if isinstance(node.ctx, ast.Store)]
-            yield from ((node.id, statement) for node in stored or used)
+            assigned = [node for node in used if isinstance(node.ctx, ast.Store)]
+            for node in assigned or used:
+                yield node.id, statement
 
 
-def _needed(name: str, definitions: dict[str, list[ast.AST]]) -> set[str]:
-    needed, pending = set(), [name]
+def _names_needed_by(start: str, definitions: Definitions) -> set[str]:
+    needed = set()
+    pending = [start]
     while pending:
-        if (name := pending.pop()) not in needed:
+        name = pending.pop()
+        if name not in needed:
             needed.add(name)
             for code in definitions.get(name, ()):
                 pending += _free_names(code)
@@ -91,13 +78,14 @@ def _needed(name: str, definitions: dict[str, list[ast.AST]]) -> set[str]:
 
 
 def _free_names(code: ast.AST) -> set[str]:
-    """A parameter or a local hides the constant of its name."""
+    """Find the top-level names that code uses. A parameter or a local hides one of its name."""
     if isinstance(code, ast.ClassDef):
         return set().union(*map(_free_names, (*code.bases, *code.body)))
     nodes = list(ast.walk(code))
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    used = {node.id for node in names}
     if not isinstance(code, ast.FunctionDef):
         return used
-    own = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    return (used - own).union(*map(_free_names, code.args.defaults))
+    assigned = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    return (used - assigned - parameters).union(*map(_free_names, code.args.defaults))

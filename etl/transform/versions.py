@@ -1,0 +1,78 @@
+"""The version of a problem: a digest of what its module says, however that is laid out.
+
+Stores keep versions, and compare them across repositories and machines. So the digest is of a
+spelling of our own, since `ast.dump` and the trees themselves differ between Pythons.
+"""
+
+import ast
+import hashlib
+
+from etl.reader.parsing import parse
+
+UNPARSABLE = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
+
+_DIGITS = 16
+_HAS_DOCSTRING = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+# `ctx` follows from a node's place, and `kind` is only the u of u"text".
+_IGNORED_FIELDS = ("ctx", "kind")
+
+
+def module_version(source: bytes) -> str:
+    """Digest a module's syntax tree, docstrings aside; or its lines, if it is not valid Python."""
+    try:
+        spelling = spell(parse(source)).encode()
+    except UNPARSABLE:
+        spelling = b"\n".join([b"unparsable", *source.splitlines()])
+    return hashlib.sha256(spelling).hexdigest()[:_DIGITS]
+
+
+def spell(code: object) -> str:
+    """Write a node, or a list of nodes, as text that is equal exactly when the code is.
+
+    It goes level by level, so that no depth of nesting can exhaust Python's stack.
+    """
+    words = []
+    queue = [code]
+    for item in queue:
+        if isinstance(item, ast.AST):
+            words.append(type(item).__name__)
+            for name, value in _fields(item):
+                words.append(name)
+                queue.append(value)
+        elif isinstance(item, list):
+            words.append(f"[{len(item)}]")
+            queue += item
+        elif type(item) is int:
+            words.append(hex(item))  # Python refuses to write a huge integer in decimal.
+        else:
+            words.append(ascii(item))
+    return " ".join(words)
+
+
+def _fields(node: ast.AST) -> list[tuple[str, object]]:
+    """List the fields that say something. Newer Pythons add some, which stay empty in old code."""
+    if isinstance(node, ast.JoinedStr):
+        return [("values", _joined_pieces(node))]
+    fields = []
+    for name in node._fields:
+        value = getattr(node, name)
+        if name == "body" and _has_docstring(node):
+            value = value[1:]
+        if value is not None and value != [] and name not in _IGNORED_FIELDS:
+            fields.append((name, value))
+    return fields
+
+
+def _has_docstring(node: ast.AST) -> bool:
+    return isinstance(node, _HAS_DOCSTRING) and ast.get_docstring(node, clean=False) is not None
+
+
+def _joined_pieces(f_string: ast.JoinedStr) -> list[object]:
+    """Join an f-string's neighbouring pieces of text, which each Python cuts differently."""
+    pieces: list[object] = [""]
+    for value in f_string.values:
+        if isinstance(value, ast.Constant):
+            pieces[-1] = f"{pieces[-1]}{value.value!s}"
+        else:
+            pieces += [value, ""]
+    return pieces
