@@ -22,8 +22,8 @@ from etl.commands.show import show as find
 from etl.core import defaults
 from etl.core.dates import When, parse_bound
 from etl.core.files import output_file
-from etl.core.models import Json
 from etl.core.progress import Progress
+from etl.core.summaries import BatchSummary
 from etl.errors import UsageError
 from etl.fetch.locate import Location, around
 from etl.load.selection import Filters, select
@@ -281,7 +281,7 @@ def rebuild(store: AnyPath = defaults.STORE) -> Rebuilt:
 def remove(
     store: AnyPath = defaults.STORE,
     *,
-    confirm: Callable[[list[Json]], bool] | None = None,
+    confirm: Callable[[list[BatchSummary]], bool] | None = None,
     **filters: Unpack[FilterOptions],
 ) -> Removed:
     """Take batches out, and list them. `confirm` sees the list first, and may say no."""

@@ -1,52 +1,94 @@
 """What speaks for and against each of some timing files."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import polars as pl
 
 from etl.core.defaults import FINDINGS
 from etl.core.models import Finding, Json, TimingSet, row_counts
 
+_SCHEMA = {
+    "label": pl.String,
+    "host": pl.String,
+    "mode": pl.String,
+    "timed_commit": pl.String,
+    "timed_by": pl.String,
+    "current": pl.Int64,
+    "kind": pl.String,
+    "problems": pl.Int64,
+    "message": pl.String,
+}
+
+
+class FindingSummary(TypedDict):
+    """A finding as JSON has it."""
+
+    kind: str
+    problems: list[str]
+    message: str
+
+
+class NearestFile(TypedDict):
+    """The published file whose figures are most alike. `ratio` is the checked time over its."""
+
+    host: str
+    mode: str
+    commit: str | None
+    spread: float
+    ratio: float
+    fits: bool
+
+
+class FileSummary(TypedDict):
+    """A checked file as JSON has it. `current` counts its timings of today's problems."""
+
+    label: str
+    host: str
+    mode: str | None
+    hardware: list[str]
+    counts: dict[str, int]
+    doubted: int
+    timed_commit: str | None
+    timed_at: str | None
+    timed_by: str | None
+    generation: str | None
+    current: int
+    nearest: NearestFile | None
+    findings: list[FindingSummary]
+
 
 class Checked(NamedTuple):
+    """A timing file with all that was found out about it."""
+
     label: str
     timings: TimingSet
     findings: list[Finding]
     current: int
     generation: str | None
-    nearest: Json | None
+    nearest: NearestFile | None
 
 
 class Check:
-    """`files` as JSON has them, `counts` of files by finding, and `rows`, a finding each."""
+    """The checked `files`, `counts` of files by finding, and `rows`, one for each finding."""
 
     def __init__(self, files: list[Checked], warnings: list[str]) -> None:
-        self.files = list(map(_about, files))
+        self.files = [_summarize_file(file) for file in files]
         self.warnings = warnings
-        kinds = Counter(kind for file in files for kind in {f.kind for f in file.findings})
-        self.counts = {kind: kinds[kind] for kind in FINDINGS}
-        texts = dict.fromkeys(("label", "host", "mode", "timed_commit", "timed_by"), pl.String)
-        schema = texts | {
-            "current": pl.Int64,
-            "kind": pl.String,
-            "problems": pl.Int64,
-            "message": pl.String,
-        }
-        lines = [
-            file | finding | {"problems": len(finding.get("problems", ()))}
-            for file in self.files
-            for finding in file["findings"] or [{}]
-        ]
-        self.rows = pl.DataFrame(
-            [{name: line.get(name) for name in schema} for line in lines], schema
-        )
+        self.counts = _count_files_by_finding(files)
+        self.rows = _finding_rows(self.files)
 
     def to_dict(self) -> Json:
+        """Return what `--format json` prints."""
         return {"files": self.files, "warnings": self.warnings}
 
 
-def _about(file: Checked) -> Json:
+def summarize_finding(finding: Finding) -> FindingSummary:
+    """Turn a finding into the dict that check, compare and diff hand out."""
+    return {"kind": finding.kind, "problems": finding.problems, "message": finding.message}
+
+
+def _summarize_file(file: Checked) -> FileSummary:
     plan, rows = file.timings.plan, file.timings.rows
     return {
         "label": file.label,
@@ -54,12 +96,31 @@ def _about(file: Checked) -> Json:
         "mode": plan.mode or None,
         "hardware": sorted({row.entry.hardware for row in rows if row.entry.hardware}),
         "counts": row_counts(rows),
-        "doubted": sum(bool(row.doubt) for row in rows),
+        "doubted": sum(1 for row in rows if row.doubt),
         "timed_commit": plan.timed_commit,
         "timed_at": plan.committed_at if plan.timed_commit == plan.commit else None,
         "timed_by": plan.timed_by,
         "generation": file.generation,
         "current": file.current,
         "nearest": file.nearest,
-        "findings": [finding._asdict() for finding in file.findings],
+        "findings": [summarize_finding(finding) for finding in file.findings],
     }
+
+
+def _count_files_by_finding(files: list[Checked]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for file in files:
+        counts.update({finding.kind for finding in file.findings})
+    return {kind: counts[kind] for kind in FINDINGS}
+
+
+def _finding_rows(files: list[FileSummary]) -> pl.DataFrame:
+    """Make a row for each finding, and one without a kind for each file that has none."""
+    rows = []
+    for file in files:
+        file_columns = {name: value for name, value in file.items() if name in _SCHEMA}
+        if not file["findings"]:
+            rows.append({**file_columns, "kind": None, "problems": 0, "message": None})
+        for finding in file["findings"]:
+            rows.append({**file_columns, **finding, "problems": len(finding["problems"])})
+    return pl.DataFrame(rows, _SCHEMA)

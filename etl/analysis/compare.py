@@ -1,21 +1,34 @@
 """Two sets of timings against each other."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict, cast
 
 import polars as pl
 
-from etl.analysis.pairs import BY_MEDIANS, FEWEST_FOR_A_SHIFT, SUMMARY, beyond, joined, nanoseconds
+from etl.analysis.check import FindingSummary, summarize_finding
+from etl.analysis.pairs import count_values, differs, join_sides, nanoseconds
+from etl.analysis.ratios import (
+    BY_MEDIANS,
+    FEWEST_FOR_A_SHIFT,
+    SUMMARY,
+    RatioSummary,
+    beyond_threshold,
+)
 from etl.core.models import PASSED, Finding, Json, TimingSet
 from etl.core.text import renames
 
 OUTCOMES = ("matched", "left_only", "right_only", "failed", "not_comparable")
 DURATIONS = ("under 100 µs", "100 µs to 1 ms", "1 ms or more")
-_DEVIATIONS = 10
+
+_SIDES = ("a", "b")
+_DEVIATIONS_IN_JSON = 10
 _FEWEST_IN_A_FAMILY = 3
+_IS_DOUBTED = pl.coalesce("a_doubt", "b_doubt").is_not_null()
 
 
 class Side(NamedTuple):
+    """One of the two timing files, with what must be said against it."""
+
     label: str
     timings: TimingSet
     alarms: list[Finding]
@@ -30,6 +43,34 @@ class Likeness(NamedTuple):
     other_unit: bool
 
 
+class SideSummary(TypedDict):
+    """A side as JSON has it. Its `findings` are the alarms alone."""
+
+    label: str
+    mode: str | None
+    commit: str | None
+    timed_commit: str | None
+    timed_by: str | None
+    hardware: list[str]
+    precision: list[str]
+    findings: list[FindingSummary]
+
+
+class OverallRatio(TypedDict):
+    """B's time over A's for all matched problems. Each figure is None if none is matched."""
+
+    median: float | None
+    geomean: float | None
+    p05: float | None
+    p95: float | None
+
+
+class GroupRatio(RatioSummary):
+    """B's time over A's for the matched problems of one level, family or duration."""
+
+    matched: int
+
+
 class Comparison:
     """Five disjoint `counts`, the `ratio` of B to A overall and by group, and `rows` as a frame."""
 
@@ -42,38 +83,42 @@ class Comparison:
         family: Callable[[str, str], str],
         threshold: float,
     ) -> None:
-        self.a, self.b = _about(a), _about(b)
+        self.a = _summarize_side(a)
+        self.b = _summarize_side(b)
         self.likeness = likeness
         self.threshold = threshold
-        self.warnings = [*a.cautions, *b.cautions]
-        self.warnings += [f"{side.label}: {f.message}" for side in (a, b) for f in side.alarms]
+        self.warnings = _side_warnings(a, b)
         self.modules_checked = a.timings.modules is not None and b.timings.modules is not None
-        self.rows = _rows(a.timings, b.timings, reformatted, family)
-        self.counts = dict.fromkeys(OUTCOMES, 0) | dict(self.rows["outcome"].value_counts().rows())
-        doubt = pl.coalesce("a_doubt", "b_doubt").is_not_null()
-        self.doubted = len(self.rows.filter(doubt, outcome="not_comparable"))
-        matched = self.rows.drop_nulls("ratio")
-        self.ratio: Json = matched.select(**SUMMARY).row(0, named=True)
-        self.by_medians: float | None = matched.select(BY_MEDIANS).item()
-        self.by_level = _grouped(matched, pl.col("level"))
-        self.by_family = _grouped(matched, pl.col("family"))
-        is_large = pl.len().over("family") >= _FEWEST_IN_A_FAMILY
-        self.by_large_family = _grouped(
-            matched, pl.when(is_large).then("family").otherwise(pl.lit("other"))
-        )
-        durations = _grouped(matched, _duration(pl.col("a_mean_ns")))
-        self.by_duration = {name: durations[name] for name in DURATIONS if name in durations}
-        shifted = matched.select(beyond(SUMMARY["median"], threshold)).item()
-        self.shifted = len(matched) >= FEWEST_FOR_A_SHIFT and bool(shifted)
-        distance = (pl.col("ratio") / SUMMARY["median"]).log().abs()
-        self.deviations = matched.sort(distance, descending=True, maintain_order=True)
+
+        self.rows = _compare_rows(a.timings, b.timings, reformatted, family)
+        self.counts = count_values(self.rows["outcome"], OUTCOMES)
+        self.doubted = len(self.rows.filter(_IS_DOUBTED, outcome="not_comparable"))
         self.renamed = renames(self.paths("left_only"), self.paths("right_only"))
 
+        matched = self.rows.drop_nulls("ratio")
+        self.ratio = cast(OverallRatio, matched.select(**SUMMARY).row(0, named=True))
+        self.by_medians: float | None = matched.select(BY_MEDIANS).item()
+        self.by_level = _group_ratios(matched, pl.col("level"))
+        self.by_family = _group_ratios(matched, pl.col("family"))
+        self.by_large_family = _ratios_by_large_family(matched)
+        self.by_duration = _ratios_by_duration(matched)
+        self.shifted = _is_shifted(matched, threshold)
+        self.deviations = _furthest_from_median_first(matched)
+
+    @property
+    def overall(self) -> GroupRatio | None:
+        """All matched problems as one group, or None if there is none."""
+        if not self.counts["matched"]:
+            return None
+        return cast(GroupRatio, {"matched": self.counts["matched"], **self.ratio})
+
     def paths(self, outcome: str) -> list[str]:
-        rows = self.rows.filter(pl.col("outcome") == outcome)
-        return [f"{level}/{problem}" for level, problem in rows.select("level", "problem").rows()]
+        """List the problems that have this outcome, each as `level1/1_Name.py`."""
+        rows = self.rows.filter(outcome=outcome).select("level", "problem").rows()
+        return [f"{level}/{problem}" for level, problem in rows]
 
     def to_dict(self) -> Json:
+        """Return what `--format json` prints."""
         return {
             "a": self.a,
             "b": self.b,
@@ -83,19 +128,20 @@ class Comparison:
             "by_medians": self.by_medians,
             "shifted": self.shifted,
             "modules_checked": self.modules_checked,
-            "spread": self.likeness and self.likeness.spread,
+            "spread": self.likeness.spread if self.likeness else None,
             "by_level": self.by_level,
             "by_family": self.by_family,
             "by_duration": self.by_duration,
             "renamed": [{"a": a, "b": b} for a, b in self.renamed.items()],
-            "deviations": self.deviations.head(_DEVIATIONS).to_dicts(),
+            "deviations": self.deviations.head(_DEVIATIONS_IN_JSON).to_dicts(),
             "warnings": self.warnings,
             "rows": self.rows.to_dicts(),
         }
 
 
-def _about(side: Side) -> Json:
-    plan, entries = side.timings.plan, [row.entry for row in side.timings.rows]
+def _summarize_side(side: Side) -> SideSummary:
+    plan = side.timings.plan
+    entries = [row.entry for row in side.timings.rows]
     return {
         "label": side.label,
         "mode": plan.mode or None,
@@ -104,53 +150,95 @@ def _about(side: Side) -> Json:
         "timed_by": plan.timed_by,
         "hardware": sorted({entry.hardware for entry in entries if entry.hardware}),
         "precision": sorted({entry.precision for entry in entries if entry.precision}),
-        "findings": [finding._asdict() for finding in side.alarms],
+        "findings": [summarize_finding(finding) for finding in side.alarms],
     }
 
 
-def _rows(
+def _side_warnings(a: Side, b: Side) -> list[str]:
+    warnings = [*a.cautions, *b.cautions]
+    for side in (a, b):
+        warnings += [f"{side.label}: {finding.message}" for finding in side.alarms]
+    return warnings
+
+
+def _compare_rows(
     a: TimingSet, b: TimingSet, reformatted: Mapping[str, str], family: Callable[[str, str], str]
 ) -> pl.DataFrame:
-    other_code = (pl.col(f"a_{n}").ne_missing(pl.col(f"b_{n}")) for n in ("module", "timed"))
-    doubted = pl.coalesce("a_doubt", "b_doubt").is_not_null()
-    rules = {
-        "left_only": pl.col("b_status").is_null(),
-        "right_only": pl.col("a_status").is_null(),
-        "failed": (pl.col("a_status") != PASSED) | (pl.col("b_status") != PASSED),
-        "not_comparable": pl.any_horizontal(*other_code, doubted),
-    }
-    outcome = pl.coalesce(
-        *(pl.when(fits).then(pl.lit(name)) for name, fits in rules.items()), pl.lit("matched")
-    )
-    rows = joined({("", ""): a}, {("", ""): b}, ("a", "b"), reformatted).with_columns(
-        outcome=outcome
-    )
-    families = [family(*key) for key in rows.select("level", "problem").rows()]
+    # Under one blank host and mode, the two files pair by problem alone.
+    rows = join_sides({("", ""): a}, {("", ""): b}, _SIDES, reformatted)
+    families = [family(level, problem) for level, problem in rows.select("level", "problem").rows()]
+    rows = rows.with_columns(outcome=_outcome(), family=pl.Series(families, dtype=pl.String))
     is_matched = pl.col("outcome") == "matched"
-    return rows.with_columns(family=pl.Series(families, dtype=pl.String)).select(
-        *("level", "problem", "family", "outcome"),
-        pl.when(is_matched).then(pl.col("b_mean") / pl.col("a_mean")).alias("ratio"),
-        *map(nanoseconds, ("a_mean", "b_mean", "a_std", "b_std")),
-        *("a_hardware", "b_hardware", "a_reason", "b_reason", "a_doubt", "b_doubt"),
-        median_ratio=pl.when(is_matched, pl.col("a_median") > 0, pl.col("b_median") > 0).then(
-            pl.col("b_median") / pl.col("a_median")
-        ),
+    has_medians = (pl.col("a_median") > 0) & (pl.col("b_median") > 0)
+    ratio = pl.col("b_mean") / pl.col("a_mean")
+    median_ratio = pl.col("b_median") / pl.col("a_median")
+    return rows.select(
+        "level",
+        "problem",
+        "family",
+        "outcome",
+        pl.when(is_matched).then(ratio).alias("ratio"),
+        nanoseconds("a_mean"),
+        nanoseconds("b_mean"),
+        nanoseconds("a_std"),
+        nanoseconds("b_std"),
+        "a_hardware",
+        "b_hardware",
+        "a_reason",
+        "b_reason",
+        "a_doubt",
+        "b_doubt",
+        pl.when(is_matched, has_medians).then(median_ratio).alias("median_ratio"),
     )
 
 
-def _duration(nanoseconds: pl.Expr) -> pl.Expr:
-    short, middling, long = map(pl.lit, DURATIONS)
-    return (
-        pl.when(nanoseconds < 1e5)
-        .then(short)
-        .when(nanoseconds < 1e6)
-        .then(middling)
-        .otherwise(long)
-    )
+def _outcome() -> pl.Expr:
+    """Give each row the outcome of the first rule that fits."""
+    rules = [
+        ("left_only", pl.col("b_status").is_null()),
+        ("right_only", pl.col("a_status").is_null()),
+        ("failed", (pl.col("a_status") != PASSED) | (pl.col("b_status") != PASSED)),
+        ("not_comparable", differs(_SIDES, "module", "timed") | _IS_DOUBTED),
+    ]
+    fitting = [pl.when(fits).then(pl.lit(outcome)) for outcome, fits in rules]
+    return pl.coalesce(*fitting, pl.lit("matched"))
 
 
-def _grouped(matched: pl.DataFrame, key: pl.Expr) -> dict[str, Json]:
-    groups = (
-        matched.with_columns(key=key).group_by("key").agg(matched=pl.len(), **SUMMARY).sort("key")
+def _group_ratios(matched: pl.DataFrame, key: pl.Expr) -> dict[str, GroupRatio]:
+    groups = matched.with_columns(key=key).group_by("key").agg(matched=pl.len(), **SUMMARY)
+    ratios = {}
+    for group in groups.sort("key").to_dicts():
+        name = group.pop("key")
+        ratios[name] = cast(GroupRatio, group)
+    return ratios
+
+
+def _ratios_by_large_family(matched: pl.DataFrame) -> dict[str, GroupRatio]:
+    """Group by family, with all small families together as `other`."""
+    is_large = pl.len().over("family") >= _FEWEST_IN_A_FAMILY
+    return _group_ratios(matched, pl.when(is_large).then("family").otherwise(pl.lit("other")))
+
+
+def _ratios_by_duration(matched: pl.DataFrame) -> dict[str, GroupRatio]:
+    """Group by A's time, shortest first."""
+    short, middling, long = DURATIONS
+    duration = (
+        pl.when(pl.col("a_mean_ns") < 1e5)
+        .then(pl.lit(short))
+        .when(pl.col("a_mean_ns") < 1e6)
+        .then(pl.lit(middling))
+        .otherwise(pl.lit(long))
     )
-    return {group.pop("key"): group for group in groups.to_dicts()}
+    groups = _group_ratios(matched, duration)
+    return {name: groups[name] for name in DURATIONS if name in groups}
+
+
+def _is_shifted(matched: pl.DataFrame, threshold: float) -> bool:
+    if len(matched) < FEWEST_FOR_A_SHIFT:
+        return False
+    return bool(matched.select(beyond_threshold(SUMMARY["median"], threshold)).item())
+
+
+def _furthest_from_median_first(matched: pl.DataFrame) -> pl.DataFrame:
+    distance = (pl.col("ratio") / SUMMARY["median"]).log().abs()
+    return matched.sort(distance, descending=True, maintain_order=True)

@@ -3,11 +3,78 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import TypedDict, cast
 
-from etl.analysis.pairs import Files
-from etl.analysis.verdicts import judge, shifts
+import polars as pl
+
+from etl.analysis.check import FindingSummary, summarize_finding
+from etl.analysis.pairs import Files, count_values
+from etl.analysis.ratios import (
+    BY_MEDIANS,
+    FEWEST_FOR_A_SHIFT,
+    SUMMARY,
+    RatioSummary,
+    beyond_threshold,
+)
+from etl.analysis.verdicts import judge
 from etl.core.defaults import VERDICTS
-from etl.core.models import PASSED, Json, Release
+from etl.core.models import PASSED, Finding, Json, Release
+from etl.core.summaries import CodeChange, ProblemChange, ProblemChanges, ProblemRename
+
+
+class ReleaseSummary(TypedDict):
+    """One side of a diff as JSON has it."""
+
+    label: str
+    commit: str | None
+
+
+class UnpairedFile(TypedDict):
+    """A timing file that one side lacks. `whole_host` is true if that side lacks its host too."""
+
+    host: str
+    mode: str
+    entries: int
+    timings: int
+    whole_host: bool
+
+
+class FileChanges(TypedDict):
+    """The timing files that came and went."""
+
+    added: list[UnpairedFile]
+    removed: list[UnpairedFile]
+
+
+class Shift(RatioSummary):
+    """A file whose median ratio, over its compared `rows`, passes the threshold."""
+
+    host: str
+    mode: str
+    rows: int
+    by_medians: float | None
+
+
+class FileFinding(FindingSummary):
+    """A finding against a file that changed. `side` is `old` or `new`."""
+
+    side: str
+    host: str
+    mode: str
+
+
+class RedefinedProblem(ProblemChange, CodeChange):
+    """A problem whose code changed, with the parts and lines that did."""
+
+
+class DetailedProblemChanges(TypedDict):
+    """The same as `ProblemChanges`, with how the code of each changed problem differs."""
+
+    added: list[ProblemChange]
+    removed: list[ProblemChange]
+    changed: list[RedefinedProblem]
+    reformatted: list[ProblemChange]
+    renamed: list[ProblemRename]
 
 
 class Diff:
@@ -17,36 +84,50 @@ class Diff:
         self,
         old: Release,
         new: Release,
-        problems: dict[str, list[Json]],
-        how_changed: Callable[[str], Json],
+        problems: ProblemChanges,
+        how_changed: Callable[[str], CodeChange],
         reformatted: Mapping[str, str],
-        findings: list[Json],
+        findings: list[FileFinding],
         threshold: float,
         sigma: float,
         warnings: list[str],
     ) -> None:
-        self.old = {"label": old.label, "commit": old.commit}
-        self.new = {"label": new.label, "commit": new.commit}
+        self.old = ReleaseSummary(label=old.label, commit=old.commit)
+        self.new = ReleaseSummary(label=new.label, commit=new.commit)
         self.threshold = threshold
         self.sigma = sigma
         self.warnings = warnings
-        self.modules_checked = old.modules is not None and new.modules is not None
-        was, now = _by_host_and_mode(old, new), _by_host_and_mode(new, old)
-        self.rows = judge(was, now, reformatted, threshold, sigma)
-        self.counts = dict.fromkeys(VERDICTS, 0) | dict(self.rows["verdict"].value_counts().rows())
-        self.shifts = shifts(self.rows, threshold).to_dicts()
-        self.files = {"added": _only_in(now, was), "removed": _only_in(was, now)}
         self.outline = problems
         self.how_changed = how_changed
         self.findings = findings
+        self.modules_checked = old.modules is not None and new.modules is not None
+
+        old_files = _files_by_host_and_mode(old, new)
+        new_files = _files_by_host_and_mode(new, old)
+        self.rows = judge(old_files, new_files, reformatted, threshold, sigma)
+        self.counts = count_values(self.rows["verdict"], VERDICTS)
+        self.shifts = _find_shifts(self.rows, threshold)
+        self.files = FileChanges(
+            added=_unpaired_files(new_files, old_files),
+            removed=_unpaired_files(old_files, new_files),
+        )
 
     @cached_property
-    def problems(self) -> dict[str, list[Json]]:
+    def problems(self) -> DetailedProblemChanges:
         """The `outline` with how each problem changed, which takes long to work out for all."""
-        changed = [each | self.how_changed(each["problem"]) for each in self.outline["changed"]]
-        return self.outline | {"changed": changed}
+        redefined: list[RedefinedProblem] = []
+        for change in self.outline["changed"]:
+            redefined.append({**change, **self.how_changed(change["problem"])})
+        return {
+            "added": self.outline["added"],
+            "removed": self.outline["removed"],
+            "changed": redefined,
+            "reformatted": self.outline["reformatted"],
+            "renamed": self.outline["renamed"],
+        }
 
     def to_dict(self) -> Json:
+        """Return what `--format json` prints."""
         return {
             "old": self.old,
             "new": self.new,
@@ -62,27 +143,46 @@ class Diff:
         }
 
 
-def _by_host_and_mode(side: Release, other: Release) -> Files:
-    # Two files of one mode, such as baseline_time.json and baseline_time_torch.json, stay apart.
-    own, theirs = (Counter((s.plan.host, s.plan.mode) for s in each.sets) for each in (side, other))
+def file_finding(side: str, host: str, mode: str, finding: Finding) -> FileFinding:
+    """Turn a finding into a dict that also names the side and the file that it is against."""
+    return {"side": side, "host": host, "mode": mode, **summarize_finding(finding)}
+
+
+def _files_by_host_and_mode(side: Release, other: Release) -> Files:
+    own_counts, other_counts = _count_files(side), _count_files(other)
     files = {}
     for timings in side.sets:
-        host, mode = key = timings.plan.host, timings.plan.mode
-        shared = max(own[key], theirs[key]) > 1
-        files[host, f"{mode} ({timings.plan.file})" if shared else mode] = timings
+        host, mode = timings.plan.host, timings.plan.mode
+        # Two files of one mode, as baseline_time.json and baseline_time_torch.json, stay apart.
+        if own_counts[host, mode] > 1 or other_counts[host, mode] > 1:
+            mode = f"{mode} ({timings.plan.file})"
+        files[host, mode] = timings
     return files
 
 
-def _only_in(side: Files, other: Files) -> list[Json]:
-    hosts = {host for host, _ in other}
+def _count_files(release: Release) -> Counter[tuple[str, str]]:
+    return Counter((timings.plan.host, timings.plan.mode) for timings in release.sets)
+
+
+def _unpaired_files(side: Files, other: Files) -> list[UnpairedFile]:
+    other_hosts = {host for host, _ in other}
     return [
         {
             "host": host,
             "mode": mode,
             "entries": len(timings.rows),
             "timings": sum(row.status == PASSED for row in timings.rows),
-            "whole_host": host not in hosts,
+            "whole_host": host not in other_hosts,
         }
         for (host, mode), timings in sorted(side.items())
         if (host, mode) not in other
     ]
+
+
+def _find_shifts(rows: pl.DataFrame, threshold: float) -> list[Shift]:
+    by_file = rows.drop_nulls("ratio").group_by("host", "mode")
+    files = by_file.agg(rows=pl.len(), **SUMMARY, by_medians=BY_MEDIANS)
+    shifted = files.filter(
+        beyond_threshold(pl.col("median"), threshold), pl.col("rows") >= FEWEST_FOR_A_SHIFT
+    )
+    return cast(list[Shift], shifted.sort("host", "mode").to_dicts())

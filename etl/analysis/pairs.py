@@ -1,4 +1,4 @@
-"""Joins two sides by name, and sums up ratios. Diff and compare share this."""
+"""Pairs the timings of two sides by name. Diff and compare share this."""
 
 from collections.abc import Mapping
 
@@ -6,63 +6,68 @@ import polars as pl
 
 from etl.core.models import Entry, TimingSet
 
-VALUES = ("mean", "std", "min", "max", "median", "trials", "hardware", "precision")
-# A median of fewer rows says nothing about a file as a whole.
-FEWEST_FOR_A_SHIFT = 3
+_TIMES = ("mean", "std", "min", "max", "median")
+VALUES = (*_TIMES, "trials", "hardware", "precision")
 
 Files = Mapping[tuple[str, str], TimingSet]
-"""By host and mode."""
+"""Timing files by host and mode."""
 
 _KEYS = ["host", "mode", "level", "problem"]
-_TYPES = dict.fromkeys(VALUES[:5], pl.Float64()) | {"trials": pl.Int64()}
 _COLUMNS = (*Entry._fields, "host", "mode", "doubt", "module", "timed")
-_SCHEMA = {name: _TYPES.get(name, pl.String()) for name in _COLUMNS}
-
-ratio = pl.col("ratio")
-SUMMARY = {
-    "median": ratio.median(),
-    "geomean": ratio.log().mean().exp(),
-    "p05": ratio.quantile(0.05, "linear"),
-    "p95": ratio.quantile(0.95, "linear"),
-}
-# The same, from each entry's own median where it has one, which outliers do not move.
-BY_MEDIANS = pl.when(pl.col("median_ratio").count() * 2 > pl.len()).then(
-    pl.col("median_ratio").median()
-)
+_NUMBER_TYPES = dict.fromkeys(_TIMES, pl.Float64()) | {"trials": pl.Int64()}
+_SCHEMA = {name: _NUMBER_TYPES.get(name, pl.String()) for name in _COLUMNS}
 
 
-def joined(
+def join_sides(
     left: Files, right: Files, prefixes: tuple[str, str], reformatted: Mapping[str, str]
 ) -> pl.DataFrame:
-    """One row for each host, mode, level and problem, with each side's columns under its prefix.
+    """Make a row for each host, mode, level and problem, with each side's columns prefixed.
 
     `module` is equal for the same module. `timed` is null unless the row is stale, and then tells
     where it was timed.
     """
-    frames = (
-        _frame(side, aliases).select(*_KEYS, pl.exclude(_KEYS).name.prefix(f"{prefix}_"))
-        for side, aliases, prefix in zip((left, right), ({}, reformatted), prefixes, strict=True)
-    )
+    left_prefix, right_prefix = prefixes
+    left_rows = _prefix_columns(_side_rows(left, {}), left_prefix)
+    right_rows = _prefix_columns(_side_rows(right, reformatted), right_prefix)
+    both = left_rows.join(right_rows, on=_KEYS, how="full", coalesce=True)
     number = pl.col("problem").str.extract(r"^([0-9]{1,15})").cast(pl.Int64)
-    both = next(frames).join(next(frames), on=_KEYS, how="full", coalesce=True)
     return both.sort("host", "mode", "level", number, "problem")
 
 
-def beyond(ratios: pl.Expr, threshold: float) -> pl.Expr:
-    """Rounded, so that exactly 10% slower is never over 10% by an error of the last bit."""
-    return (pl.max_horizontal(ratios, 1 / ratios) - 1).round(12) > threshold
-
-
 def nanoseconds(column: str) -> pl.Expr:
+    """Round a column of milliseconds to whole nanoseconds, and add `_ns` to its name."""
     return (pl.col(column) * 1e6 + 0.5).floor().cast(pl.Int64).alias(f"{column}_ns")
 
 
-def _frame(files: Files, aliases: Mapping[str, str]) -> pl.DataFrame:
+def differs(prefixes: tuple[str, str], *columns: str) -> pl.Expr:
+    """Tell whether the sides differ in any of the columns. Null equals only null."""
+    left, right = prefixes
+    return pl.any_horizontal(
+        pl.col(f"{left}_{column}").ne_missing(pl.col(f"{right}_{column}")) for column in columns
+    )
+
+
+def count_values(column: pl.Series, names: tuple[str, ...]) -> dict[str, int]:
+    """Count how often each name occurs in a column, zeros included."""
+    counts = dict.fromkeys(names, 0)
+    counts.update(column.value_counts().rows())
+    return counts
+
+
+def _prefix_columns(rows: pl.DataFrame, prefix: str) -> pl.DataFrame:
+    return rows.select(*_KEYS, pl.exclude(_KEYS).name.prefix(f"{prefix}_"))
+
+
+def _side_rows(files: Files, module_aliases: Mapping[str, str]) -> pl.DataFrame:
     rows = []
     for (host, mode), timings in files.items():
         plan = timings.plan
-        timed = plan.timed_commit or plan.measured_commit or plan.timing_blob
+        timed_at = plan.timed_commit or plan.measured_commit or plan.timing_blob
         for row in timings.rows:
-            module = row.module and aliases.get(row.module.id, row.module.id)
-            rows.append((*row.entry, host, mode, row.doubt, module, timed if row.stale else None))
-    return pl.DataFrame(list(zip(*rows, strict=True)) or None, _SCHEMA, orient="col")
+            module = module_aliases.get(row.module.id, row.module.id) if row.module else None
+            timed = timed_at if row.stale else None
+            rows.append((*row.entry, host, mode, row.doubt, module, timed))
+    if not rows:
+        return pl.DataFrame(schema=_SCHEMA)
+    columns = list(zip(*rows, strict=True))
+    return pl.DataFrame(columns, _SCHEMA, orient="col")

@@ -1,38 +1,60 @@
 """Kernels' results over baselines: fast_p, and which results to look at twice."""
 
-import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import geometric_mean
-from typing import NamedTuple
+from typing import NotRequired, TypedDict
 
 import polars as pl
 
-from etl.core.models import PASSED, Json, Plan, Result, Row
-from etl.core.text import problem_number
+from etl.analysis.score_lines import Baseline, ScoreLine, score_lines
+from etl.core.models import Json, Result
 
-_NEAR_TIE = 1.05
-_SUSPECT = 10
 _SCHEMA = {
-    **dict.fromkeys(("baseline", "problem"), pl.String),
-    **{"number": pl.Int64, "correct": pl.Boolean},
-    **dict.fromkeys(("baseline_ms", "runtime_ms", "speedup"), pl.Float64),
-    **{"near_tie": pl.Boolean, "suspect": pl.String, "unscored": pl.String},
+    "baseline": pl.String,
+    "problem": pl.String,
+    "number": pl.Int64,
+    "correct": pl.Boolean,
+    "baseline_ms": pl.Float64,
+    "runtime_ms": pl.Float64,
+    "speedup": pl.Float64,
+    "near_tie": pl.Boolean,
+    "suspect": pl.String,
+    "unscored": pl.String,
 }
 
 
-class Baseline(NamedTuple):
-    """The rows of one level. `too_fast` numbers the results that break their memory bound."""
+class FlaggedResult(TypedDict):
+    """A result to look at twice. A near tie has no `reason`, and an unscored one no `speedup`."""
+
+    problem: str | None
+    number: int
+    speedup: NotRequired[float]
+    reason: NotRequired[str]
+
+
+class BaselineScore(TypedDict):
+    """The score against one baseline. `wins` and `fast_p` are keyed by p, as in `"1.0"`."""
 
     label: str
-    plan: Plan
-    gpu: str | None
-    rows: list[Row]
-    too_fast: set[int]
+    host: str
+    mode: str | None
+    hardware: str | None
+    origin: str
+    repository: str | None
+    commit: str | None
+    timing_blob: str | None
+    problems: int
+    scored: int
+    wins: dict[str, int]
+    fast_p: dict[str, float]
+    geomean: float | None
+    near_ties: list[FlaggedResult]
+    suspect: list[FlaggedResult]
+    unscored: list[FlaggedResult]
 
 
 class Score:
-    """`baselines` as JSON has them, and `rows` as a frame, one for each baseline and problem."""
+    """The score against each of the `baselines`, and `rows`, one for each baseline and problem."""
 
     def __init__(
         self,
@@ -47,20 +69,24 @@ class Score:
         self.label = label
         self.level = level
         self.forced = forced
-        self.warnings = [*(f"Forced. {cause}." for cause in forced), *warnings]
+        self.warnings = [f"Forced. {cause}." for cause in forced] + warnings
         self.counts = {
             "attempted": len(results),
-            "correct": sum(r.correct for r in results.values()),
+            "correct": sum(result.correct for result in results.values()),
         }
-        judged = [_judged(results, baseline) for baseline in baselines]
-        self.rows = pl.DataFrame([line for lines in judged for line in lines], _SCHEMA)
-        self.speedups = [[line["speedup"] for line in lines if line["speedup"]] for lines in judged]
-        self.baselines = [
-            _summary(*each, thresholds)
-            for each in zip(baselines, judged, self.speedups, strict=True)
-        ]
+        self.speedups: list[list[float]] = []
+        self.baselines: list[BaselineScore] = []
+        all_lines = []
+        for baseline in baselines:
+            lines = score_lines(results, baseline)
+            speedups = [line["speedup"] for line in lines if line["speedup"]]
+            self.speedups.append(speedups)
+            self.baselines.append(_summarize_baseline(baseline, lines, speedups, thresholds))
+            all_lines += lines
+        self.rows = pl.DataFrame(all_lines, _SCHEMA)
 
     def to_dict(self) -> Json:
+        """Return what `--format json` prints."""
         number = self.level.removeprefix("level")
         return {
             "level": int(number) if number.isdecimal() else self.level,
@@ -71,79 +97,13 @@ class Score:
         }
 
 
-def speedups(results: Mapping[int, Result], rows: Sequence[Row]) -> dict[str, float]:
-    """Of every correct result that has a time, whatever else is known of the baseline."""
-    paired = ((row, results.get(_number(row), Result())) for row in rows)
-    return {
-        row.path: row.entry.mean / result.runtime
-        for row, result in paired
-        if row.entry.mean and result.correct and result.runtime
-    }
-
-
-def _number(row: Row) -> int:
-    number = problem_number(row.entry.problem)
-    return -1 if number is None else number
-
-
-def _judged(results: Mapping[int, Result], baseline: Baseline) -> list[Json]:
-    ratios, numbers = speedups(results, baseline.rows), Counter(map(_number, baseline.rows))
-    blank, lines = dict.fromkeys(_SCHEMA) | {"baseline": baseline.label, "near_tie": False}, []
-    for row in baseline.rows:
-        number, mean = _number(row), row.entry.mean
-        result = results.get(number, Result())
-        line = blank | {"problem": row.path, "number": number, "correct": result.correct}
-        line |= {"baseline_ms": mean, "runtime_ms": result.runtime}
-        line["unscored"] = result.fault or _hindrance(result, row, baseline, numbers[number])
-        if row.path in ratios and not line["unscored"] and mean and result.runtime:
-            speedup = line["speedup"] = ratios[row.path]
-            noise = math.hypot(result.std, row.entry.std or 0)
-            is_close = round(speedup, 12) <= _NEAR_TIE or mean - result.runtime <= noise
-            line["near_tie"] = speedup > 1 and is_close
-            if number in baseline.too_fast:
-                line["suspect"] = "it finished before its inputs could have been read"
-            elif speedup > _SUSPECT:
-                line["suspect"] = f"it is over {_SUSPECT} times faster"
-        lines.append(line)
-    lacking = {"unscored": "the baseline has no such problem"}
-    return lines + [
-        blank
-        | {"number": number, "correct": result.correct, "runtime_ms": result.runtime}
-        | lacking
-        for number, result in results.items()
-        if number not in numbers and result.correct
-    ]
-
-
-def _hindrance(result: Result, row: Row, baseline: Baseline, namesakes: int) -> str | None:
-    """Why a correct result has no speedup."""
-    if not result.correct:
-        return None
-    if not result.runtime:
-        return "it has no time"
-    if namesakes > 1:
-        return "the baseline has several problems of this number"
-    if row.status != PASSED:
-        return f"the baseline is {row.status}: {row.entry.reason}"
-    if row.doubt:
-        return f"the baseline is doubted: {row.doubt}"
-    if row.stale:
-        return "the baseline is stale: the problem was edited after it was timed"
-    if row.entry.hardware and row.entry.hardware not in (baseline.gpu, result.hardware):
-        return f"the baseline timed this one on {row.entry.hardware}"
-    return None
-
-
-def _summary(
-    baseline: Baseline, lines: list[Json], ratios: list[float], thresholds: Sequence[float]
-) -> Json:
-    def listed(kind: str, *keys: str) -> list[Json]:
-        reason = {"reason": kind} if kind != "near_tie" else {}
-        named = {key: key for key in ("problem", "number", *keys)} | reason
-        return [{name: line[key] for name, key in named.items()} for line in lines if line[kind]]
-
+def _summarize_baseline(
+    baseline: Baseline, lines: list[ScoreLine], speedups: list[float], thresholds: Sequence[float]
+) -> BaselineScore:
     plan, problems = baseline.plan, len(baseline.rows)
-    wins = {str(float(p)): sum(ratio > p for ratio in ratios) for p in thresholds}
+    wins = {}
+    for p in thresholds:
+        wins[str(float(p))] = sum(speedup > p for speedup in speedups)
     return {
         "label": baseline.label,
         "host": plan.host,
@@ -154,11 +114,20 @@ def _summary(
         "commit": plan.commit,
         "timing_blob": plan.timing_blob or None,
         "problems": problems,
-        "scored": len(ratios),
+        "scored": len(speedups),
         "wins": wins,
         "fast_p": {p: won / problems for p, won in wins.items()},
-        "geomean": geometric_mean(ratios) if ratios else None,
-        "near_ties": listed("near_tie", "speedup"),
-        "suspect": listed("suspect", "speedup"),
-        "unscored": listed("unscored"),
+        "geomean": geometric_mean(speedups) if speedups else None,
+        "near_ties": [_flag(line) for line in lines if line["near_tie"]],
+        "suspect": [_flag(line, line["suspect"]) for line in lines if line["suspect"]],
+        "unscored": [_flag(line, line["unscored"]) for line in lines if line["unscored"]],
     }
+
+
+def _flag(line: ScoreLine, reason: str | None = None) -> FlaggedResult:
+    flagged = FlaggedResult(problem=line["problem"], number=line["number"])
+    if line["speedup"] is not None:
+        flagged["speedup"] = line["speedup"]
+    if reason:
+        flagged["reason"] = reason
+    return flagged

@@ -25,7 +25,7 @@ from etl.core.models import Json
 from etl.core.modes import short_mode
 from etl.core.text import count, problem_order, shorten
 from etl.errors import InputError, LoadError, TryLaterError
-from etl.results import LoadReport
+from etl.results import HostSummary, LoadReport
 
 _LISTED = 12
 _WIDTH = 100
@@ -89,7 +89,7 @@ def hosts(as_json: bool, **options: Any) -> None:
         fail(InputError("; ".join(errors)))
 
 
-def _print_hosts(hosts: list[Json]) -> None:
+def _print_hosts(hosts: list[HostSummary]) -> None:
     header = "host", "GPUs", "modes", "first", "last", "upstream", "stored", "current"
     lines = list(map(_host_line, hosts))
     widths = [max(map(len, column)) + 2 for column in zip(header, *lines, strict=True)]
@@ -107,7 +107,7 @@ def _print_hosts(hosts: list[Json]) -> None:
                 say(indent + line)
 
 
-def _host_line(host: Json) -> tuple[str, ...]:
+def _host_line(host: HostSummary) -> tuple[str, ...]:
     gpus = [gpu.removeprefix("NVIDIA ") for gpu in host["gpus"]]
     return (
         host["host"],
@@ -167,7 +167,7 @@ def _print_batches(report: LoadReport) -> None:
         return
     for batch in report.loaded:
         when = "at an unknown date"
-        if batch["measured_commit"]:
+        if batch["measured_commit"] and batch["measured_at"]:
             when = f"by {batch['measured_at'][:10]} ({batch['measured_commit'][:7]})"
         elif batch["measured_at"]:
             when = f"at {batch['measured_at']}"

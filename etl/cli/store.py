@@ -12,8 +12,8 @@ from etl.cli.options import Command, fail, filter_options, json_option, output_o
 from etl.cli.output import complain, note, opened, print_json, print_table, say, warn
 from etl.cli.pages import print_problem, print_run
 from etl.core.defaults import EXPORT_FORMATS
-from etl.core.models import Json
 from etl.core.modes import short_mode
+from etl.core.summaries import BatchSummary
 from etl.core.text import count, row_tally
 from etl.errors import KbetlError, StoreError, UsageError
 
@@ -129,7 +129,7 @@ def rebuild(as_json: bool, store: str) -> None:
         for path in result.repaired:
             say(f"  repaired {path}")
         for run in result.changed[:_LISTED]:
-            old, new = (run[side][7:19] if run[side] else "none" for side in ("old", "new"))
+            old, new = (digest[7:19] if digest else "none" for digest in (run["old"], run["new"]))
             say(f"  {run['external_id']}: {old} is now {new}")
         if len(result.changed) > _LISTED:
             say(f"  and {len(result.changed) - _LISTED:,} more")
@@ -146,7 +146,7 @@ def rebuild(as_json: bool, store: str) -> None:
 def remove(yes: bool, **options: Any) -> None:
     """Take batches out, after listing them and asking."""
 
-    def confirm(batches: list[Json]) -> bool:
+    def confirm(batches: list[BatchSummary]) -> bool:
         _print_batches(batches)
         try:
             return yes or click.confirm(
@@ -162,14 +162,14 @@ def remove(yes: bool, **options: Any) -> None:
     say(f"Removed {count(len(removed), 'batch', 'batches')}.")
 
 
-def _print_batches(batches: list[Json]) -> None:
+def _print_batches(batches: list[BatchSummary]) -> None:
     for origin, own in groupby(batches, key=lambda batch: (batch["origin"], batch["root"])):
         say(" below ".join(filter(None, origin)))
         print_table(("batch", "file", "measured", "rows"), map(_batch_line, own), "  ")
 
 
-def _batch_line(batch: Json) -> tuple[str, ...]:
+def _batch_line(batch: BatchSummary) -> tuple[str, ...]:
     at = f" at {batch['commit'][:7]}" if batch["commit"] else ""
     file = f"{batch['host']}/{short_mode(batch['mode'])}{at}"
     date = (batch["measured_at"] or "unknown")[: 10 if batch["measured_commit"] else 16]
-    return batch["batch"], file, date, row_tally(batch)
+    return batch["batch"], file, date, row_tally(dict(batch))

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from etl.analysis.check import Checked
+from etl.analysis.check import Checked, NearestFile
 from etl.commands.resolve import Asked, Name, Named, resolve
 from etl.commands.session import Session
-from etl.core.models import OTHER_SIZES, REJECTED, Batch, Blob, Json, TimingSet
+from etl.core.models import OTHER_SIZES, REJECTED, Batch, Blob, TimingSet
 from etl.core.modes import file_mode
 from etl.core.text import count
 from etl.load.table import Table
@@ -56,7 +56,7 @@ def _generation(
     return "current" if is_same_generation(session, timings.modules, today) else "other"
 
 
-def _nearest(match: Match | None) -> Json | None:
+def _nearest(match: Match | None) -> NearestFile | None:
     if match is None:
         return None
     version, distance = match

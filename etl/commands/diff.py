@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from etl.analysis.diff import file_finding
 from etl.commands.passed_over import ingested_commits
 from etl.commands.resolve import Name, looks_like_path
 from etl.commands.session import Session
@@ -52,9 +53,8 @@ def diff(
     found = []
     for side, release in (("new", now), ("old", was)):
         for timings in (each for each in release.sets if each.plan.path in written):
-            about = {"side": side, "host": timings.plan.host, "mode": timings.plan.mode}
             for finding in findings(timings):
-                found.append(about | finding._asdict())
+                found.append(file_finding(side, timings.plan.host, timings.plan.mode, finding))
                 warnings += [f"{timings.place}: {finding.message}"] * finding.is_alarm
     problems = problem_changes(was.modules or {}, now.modules or {}, session.parsers)
     reformatted = session.parsers.reformatted(was.modules, now.modules)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from etl.commands.resolve import Asked, published
 from etl.commands.session import Session
-from etl.core.models import PASSED, SAMPLE, Json
+from etl.core.models import PASSED, SAMPLE
 from etl.core.modes import file_mode
 from etl.errors import InputError
 from etl.fetch.history import FileVersion
 from etl.fetch.sample import NOTICE
 from etl.provenance.lineage import Lineage
-from etl.results import Hosts
+from etl.results import Hosts, HostSummary
 
 
 class _Read(NamedTuple):
@@ -68,7 +68,7 @@ def _date(lineage: Lineage, version: FileVersion) -> str | None:
     return commit.date or source.modified_at(lineage.releases.timing_path(version.path))
 
 
-def _host(name: str, versions: list[_Read], upstream: bool) -> Json:
+def _host(name: str, versions: list[_Read], upstream: bool) -> HostSummary:
     dates = [version.date for version in versions if version.date]
     stored = sum(version.stored for version in versions)
     return {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from etl.commands.queries import outdated_notice
 from etl.commands.session import Session
-from etl.core.models import COUNTS, REJECTED, SAMPLE, Batch, Derived, Job, Json
+from etl.core.models import COUNTS, REJECTED, SAMPLE, Batch, Derived, Job
 from etl.core.progress import Progress
 from etl.core.text import count, some
 from etl.errors import InputError, KbetlError, LoadError, SourceError, StrictError, TryLaterError
@@ -15,7 +15,7 @@ from etl.fetch.locate import miscited
 from etl.fetch.sample import NOTICE
 from etl.load.store import Store
 from etl.load.writer import Writer
-from etl.results import LoadReport
+from etl.results import LoadReport, PassedOverVersion
 from etl.transform.findings import cautions, findings
 from etl.transform.rows import timing_set
 
@@ -31,7 +31,7 @@ class Note(NamedTuple):
     existing: int = 0
     warnings: Sequence[str] = ()
     errors: Sequence[str] = ()
-    passed_over: Sequence[Json] = ()
+    passed_over: Sequence[PassedOverVersion] = ()
     advice: Sequence[str] = ()
 
 

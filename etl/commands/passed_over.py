@@ -10,6 +10,7 @@ from etl.core.modes import file_mode
 from etl.core.text import count, some
 from etl.errors import SourceError, TryLaterError
 from etl.fetch.history import History
+from etl.results import PassedOverVersion
 
 # Each costs a request, and more than one is needed only after a force-push or a pinned ingest.
 _MOST_ANCHORS = 5
@@ -39,7 +40,7 @@ def passed_over(
         return Note(warnings=[f"could not look for versions that a backfill should load: {error}"])
     if not missed:
         return Note()
-    found = [
+    found: list[PassedOverVersion] = [
         {"host": path.host, "mode": file_mode(path.file), "file": path.file, "commit": commit}
         for _, commit, path in missed
     ]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from etl.commands.queries import notices
-from etl.core.models import Blob, Json
+from etl.core.models import Blob
 from etl.core.text import problem_number, problem_order, some
 from etl.errors import UnknownNameError
 from etl.load.table import Part, Table, TableRow
-from etl.results import ProblemHistory
+from etl.results import ProblemHistory, ProblemVersion
 
 
 def matching_paths(table: Table, parts: list[Part], name: str) -> set[str]:
@@ -63,7 +63,7 @@ def _identity(path: str) -> tuple[str, object]:
     return level, problem if number is None else number
 
 
-def _version(table: Table, number: int, rows: list[TableRow]) -> Json:
+def _version(table: Table, number: int, rows: list[TableRow]) -> ProblemVersion:
     batch, path = rows[0].batch, rows[0].stored.path
     return {
         "version": number,
@@ -75,7 +75,7 @@ def _version(table: Table, number: int, rows: list[TableRow]) -> Json:
     }
 
 
-def _changes(before: Json, after: Json) -> Iterator[str]:
+def _changes(before: ProblemVersion, after: ProblemVersion) -> Iterator[str]:
     if renamed := before["problem"] != after["problem"]:
         yield "renamed"
     sizes = [re.sub(r" [a-z]\w+", "", version["shapes"] or "") for version in (before, after)]

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from etl import transform
-from etl.core.models import SAMPLE, Batch, Json
+from etl.core.models import SAMPLE, Batch
+from etl.core.summaries import BatchSummary
 from etl.core.text import count
 from etl.errors import UnknownNameError, UsageError
 from etl.fetch.sample import NOTICE
@@ -55,7 +56,7 @@ def verify(path: StorePath) -> Verification:
 
 
 def remove(
-    path: StorePath, filters: Filters, confirm: Callable[[list[Json]], bool] | None
+    path: StorePath, filters: Filters, confirm: Callable[[list[BatchSummary]], bool] | None
 ) -> Removed:
     if not any(filters):
         raise UsageError(f"say what to remove, with --{' or --'.join(KINDS)}")

@@ -3,13 +3,13 @@
 import shlex
 
 from etl import transform
-from etl.core.models import FILE, FOLDER, SAMPLE, Batch, Json, StoredRow
+from etl.core.models import FILE, FOLDER, SAMPLE, Batch, StoredRow
 from etl.core.text import count
 from etl.errors import InputError, StoreError
 from etl.load import layout
 from etl.load.store import StorePath
 from etl.load.writer import Writer
-from etl.results import Rebuilt
+from etl.results import ChangedRun, Rebuilt
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
 
@@ -19,7 +19,7 @@ def rebuild_store(path: StorePath) -> Rebuilt:
 
     deriver, parsers = Deriver(), Parsers()
     repaired: list[str] = []
-    changed: list[Json] = []
+    changed: list[ChangedRun] = []
     errors: list[str] = []
     upgraded = 0
     with Writer(path) as writer:
@@ -63,7 +63,7 @@ def rebuild_store(path: StorePath) -> Rebuilt:
         return Rebuilt(len(store.batches), repaired, upgraded, changed, errors, warnings)
 
 
-def _changed_runs(batch: Batch, old: list[StoredRow], new: list[StoredRow]) -> list[Json]:
+def _changed_runs(batch: Batch, old: list[StoredRow], new: list[StoredRow]) -> list[ChangedRun]:
     before, after = ({row.path: row.run_digest for row in rows} for rows in (old, new))
     return [
         {

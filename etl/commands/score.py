@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.analysis.score import Baseline, speedups
+from etl.analysis.score_lines import Baseline, speedups
 from etl.commands import resolve
 from etl.commands.check import is_same_generation, todays_modules
 from etl.commands.checkouts import uncommitted_files

@@ -58,7 +58,7 @@ def _run(table: Table, wanted: str, found: list[tuple[Batch, StoredRow]]) -> Run
         workload,
         manifests[workload["spec"]["operationSpecDigest"]],
         manifests[spec["implementationDigest"]],
-        [other.summary() | {"run_digest": its.run_digest} for other, its in passed[1:]],
+        [{**other.summary(), "run_digest": its.run_digest or ""} for other, its in passed[1:]],
         warnings,
     )
 

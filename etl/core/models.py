@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from etl.core.summaries import BatchSummary
+
 FILE, FOLDER, SAMPLE = "file", "folder", "sample"
 PASSED, FAILED, REJECTED = "passed", "failed", "rejected"
 COUNTS = (PASSED, FAILED, REJECTED, "stale")
@@ -203,10 +205,22 @@ class Batch(Plan):
     """None in a batch from before doubts and measurements were recorded."""
     files: dict[str, str] = field(default_factory=dict)
 
-    def summary(self) -> Json:
-        shown = ("origin", "host", "mode", "commit", "measured_commit", "measured_at", "counts")
-        added = ("root", "file", "timed_commit", "timed_by", "doubted")
-        return {"batch": self.id} | {name: getattr(self, name) for name in (*shown, *added)}
+    def summary(self) -> BatchSummary:
+        return {
+            "batch": self.id,
+            "origin": self.origin,
+            "host": self.host,
+            "mode": self.mode,
+            "commit": self.commit,
+            "measured_commit": self.measured_commit,
+            "measured_at": self.measured_at,
+            "counts": self.counts,
+            "root": self.root,
+            "file": self.file,
+            "timed_commit": self.timed_commit,
+            "timed_by": self.timed_by,
+            "doubted": self.doubted,
+        }
 
 
 class Finding(NamedTuple):

@@ -1,7 +1,7 @@
 """Puts a check into words: whether to trust each file, and what to do if not."""
 
-from etl.analysis.check import Check
-from etl.core.models import HISTORY, INFERRED, PASSED, STATED, Finding, Json
+from etl.analysis.check import Check, FileSummary
+from etl.core.models import HISTORY, INFERRED, PASSED, STATED, Finding
 from etl.core.text import count, row_tally, some
 from etl.reports.document import Document, Section
 from etl.reports.phrases import alarms, times
@@ -22,7 +22,7 @@ class CheckReport(Check, Report):
         return Document(title, _answer(self.files), self.warnings, sections, is_titled=False)
 
 
-def _answer(files: list[Json]) -> str:
+def _answer(files: list[FileSummary]) -> str:
     passed, current = sum(f["counts"][PASSED] for f in files), sum(f["current"] for f in files)
     holding = f"{current:,} of {count(passed, 'timing')} hold for today's problems"
     if current and any(file["timed_by"] in (None, INFERRED) for file in files):
@@ -39,9 +39,9 @@ def _answer(files: list[Json]) -> str:
     return f"Nothing is wrong with {'it' if len(files) == 1 else 'them'}: {holding}."
 
 
-def _section(file: Json, everything: bool) -> Section:
+def _section(file: FileSummary, everything: bool) -> Section:
     rows = [
-        ("rows", row_tally(file)),
+        ("rows", row_tally(dict(file))),
         ("GPU", ", ".join(file["hardware"]) or "not stated"),
         ("timed", _timed(file)),
         ("today", f"{count(file['current'], 'timing holds', 'timings hold')}"),
@@ -57,7 +57,7 @@ def _section(file: Json, everything: bool) -> Section:
     return Section(file["label"], ("", ""), rows, brief=len(rows), counted=False)
 
 
-def _timed(file: Json) -> str:
+def _timed(file: FileSummary) -> str:
     if not file["timed_by"]:
         return "unknown: neither history nor its figures tell"
     commit = (file["timed_commit"] or "the folder")[: 10 if not file["timed_commit"] else 7]

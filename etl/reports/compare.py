@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from etl.analysis.compare import Comparison
-from etl.analysis.pairs import FEWEST_FOR_A_SHIFT, SUMMARY, beyond
+from etl.analysis.compare import Comparison, GroupRatio, SideSummary
+from etl.analysis.ratios import FEWEST_FOR_A_SHIFT, SUMMARY, beyond_threshold
 from etl.core.models import Json
 from etl.core.text import count, shorten
 from etl.reports.document import Document, Plot, Section
@@ -24,7 +24,7 @@ class ComparisonReport(Comparison, Report):
 
     def document(self, *, everything: bool) -> Document:
         counts = self.counts
-        overall = {"all": self.ratio | {"matched": counts["matched"]}} if counts["matched"] else {}
+        overall = {"all": self.overall} if self.overall else {}
         families = sorted(self.by_large_family.items(), key=lambda item: -item[1]["matched"])
         deviations = [
             (_path(row), movement(row["ratio"], row["a_mean_ns"], row["b_mean_ns"]))
@@ -53,7 +53,11 @@ class ComparisonReport(Comparison, Report):
     def plot(self) -> Plot:
         ratio = pl.col("ratio")
         direction = pl.when(ratio > 1).then(pl.lit("slower")).otherwise(pl.lit("faster"))
-        group = pl.when(beyond(ratio, self.threshold)).then(direction).fill_null("no clear change")
+        group = (
+            pl.when(beyond_threshold(ratio, self.threshold))
+            .then(direction)
+            .fill_null("no clear change")
+        )
         points = self.deviations.select("a_mean_ns", "b_mean_ns", group)
         return Plot(("A", "B"), points.rows(), self.threshold)
 
@@ -62,7 +66,7 @@ def _path(row: Json) -> str:
     return f"{row['level']}/{row['problem']}"
 
 
-def _side(side: Json) -> str:
+def _side(side: SideSummary) -> str:
     stated = listed(side["hardware"] + side["precision"])
     return str(side["label"]) + f", on {stated}" * bool(stated)
 
@@ -115,7 +119,8 @@ def _is_same_setup(comparison: Comparison) -> bool:
 
 def _finding(comparison: Comparison) -> str:
     """Every figure here is a median, so that none seems to contradict another."""
-    ratio, bound = comparison.ratio, 1 + comparison.threshold
+    assert comparison.overall
+    ratio, bound = comparison.overall, 1 + comparison.threshold
     middle, matched = ratio["median"], count(comparison.counts["matched"], "problem")
     figures = (
         f"Over {matched}, B/A has median {times(middle)}; {spread(ratio['p05'], ratio['p95'])}."
@@ -169,14 +174,18 @@ def _cautions(comparison: Comparison) -> list[str]:
     return cautions
 
 
-def _several(groups: dict[str, Json]) -> dict[str, Json]:
+def _several(groups: dict[str, GroupRatio]) -> dict[str, GroupRatio]:
     """One group would only repeat the whole."""
     return groups if len(groups) > 1 else {}
 
 
-def _ratios(key: str, groups: Mapping[str, Json]) -> Section:
+def _ratios(key: str, groups: Mapping[str, GroupRatio]) -> Section:
     rows = [
-        (name, f"{group['matched']:,}", *(times(group[figure]) for figure in SUMMARY))
+        (
+            name,
+            f"{group['matched']:,}",
+            *(times(group[figure]) for figure in ("median", "geomean", "p05", "p95")),
+        )
         for name, group in groups.items()
     ]
     header = key.removeprefix("A's "), "matched", *SUMMARY

@@ -1,11 +1,13 @@
 """Puts a diff into words: the answer first, then the evidence."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 import polars as pl
 
 from etl.analysis.diff import Diff
 from etl.core.models import FAILED, PASSED, REJECTED, Json
+from etl.core.summaries import ProblemChange, ProblemRename
 from etl.core.text import count, renames, shorten, some
 from etl.reports.document import Detail, Document, Plot, Section
 from etl.reports.phrases import alarms, by_medians, change, listed, movement, spread
@@ -147,7 +149,7 @@ def _with(diff: Diff, *verdicts: str) -> list[Json]:
     return diff.rows.filter(pl.col("verdict").is_in(verdicts)).to_dicts()
 
 
-def _file(row: Json) -> str:
+def _file(row: Mapping[str, object]) -> str:
     return f"{row['host']}/{row['mode']}"
 
 
@@ -157,7 +159,7 @@ def _path(row: Json) -> str:
 
 def _files(diff: Diff) -> Section:
     rows = []
-    for verdict, files in diff.files.items():
+    for verdict, files in (("added", diff.files["added"]), ("removed", diff.files["removed"])):
         groups = defaultdict(list)
         for file in files:
             groups[file["host"] if file["whole_host"] else _file(file)].append(file)
@@ -172,7 +174,7 @@ def _files(diff: Diff) -> Section:
     return Section("Hosts and files that came or went", ("host or file", "change"), rows, brief=15)
 
 
-def _resized(problem: Json) -> str:
+def _resized(problem: ProblemChange | ProblemRename) -> str:
     old, new = (problem[key] or "unknown shapes" for key in ("old_shapes", "new_shapes"))
     return f"inputs stay {old}" if old == new else f"{old} -> {new}"
 
@@ -187,12 +189,18 @@ def _problems(diff: Diff) -> list[Section]:
             f"Problems {kind}",
             ("problem", "inputs"),
             [
-                (problem["problem"], problem[shapes] or "unknown shapes")
-                for problem in diff.outline[kind]
+                (
+                    problem["problem"],
+                    problem["new_shapes"] or problem["old_shapes"] or "unknown shapes",
+                )
+                for problem in problems
                 if problem["problem"] not in paired
             ],
         )
-        for kind, shapes in (("added", "new_shapes"), ("removed", "old_shapes"))
+        for kind, problems in (
+            ("added", diff.outline["added"]),
+            ("removed", diff.outline["removed"]),
+        )
     ]
     return [
         *alone,
@@ -237,7 +245,7 @@ def _doubted(diff: Diff) -> Section:
 
 def _entries(diff: Diff) -> Section:
     """Those that came or went inside a file that is on both sides."""
-    whole = [_file(file) for files in diff.files.values() for file in files]
+    whole = [_file(file) for file in diff.files["added"] + diff.files["removed"]]
     inside = diff.rows.filter(
         pl.col("verdict").is_in(["added", "removed"]),
         ~pl.concat_str("host", "mode", separator="/").is_in(

@@ -1,7 +1,9 @@
 """Puts a score into words: fast_1 with its denominator, then what to look at twice."""
 
-from etl.analysis.score import Score
-from etl.core.models import FILE, Json
+from typing import Literal
+
+from etl.analysis.score import BaselineScore, Score
+from etl.core.models import FILE
 from etl.core.text import count
 from etl.reports.document import Curves, Document, Section
 from etl.reports.phrases import listed, times
@@ -32,7 +34,7 @@ class ScoreReport(Score, Report):
         return Curves(list(zip(_names(self.baselines), self.speedups, problems, strict=True)))
 
 
-def _names(baselines: list[Json]) -> list[str]:
+def _names(baselines: list[BaselineScore]) -> list[str]:
     return [f"B{number}" for number in range(1, len(baselines) + 1)]
 
 
@@ -46,11 +48,11 @@ def _answer(score: Score) -> str:
     return f"{forced}fast_{float(p):g} is {listed(shares)}."
 
 
-def _share(baseline: Json, p: str) -> str:
+def _share(baseline: BaselineScore, p: str) -> str:
     return f"{baseline['fast_p'][p]:.0%} ({baseline['wins'][p]:,} of {baseline['problems']:,})"
 
 
-def _table(names: list[str], baselines: list[Json]) -> Section:
+def _table(names: list[str], baselines: list[BaselineScore]) -> Section:
     rows = [
         (f"fast_{float(p):g}", *(_share(each, p) for each in baselines))
         for p in baselines[0]["wins"]
@@ -63,7 +65,12 @@ def _table(names: list[str], baselines: list[Json]) -> Section:
     return Section(title, ("", *names), rows, brief=len(rows), figures=True, counted=False)
 
 
-def _listing(title: str, baselines: list[tuple[str, Json]], key: str, note: str) -> Section:
+def _listing(
+    title: str,
+    baselines: list[tuple[str, BaselineScore]],
+    key: Literal["near_ties", "suspect", "unscored"],
+    note: str,
+) -> Section:
     rows = []
     for name, baseline in baselines:
         for item in baseline[key]:
@@ -74,7 +81,7 @@ def _listing(title: str, baselines: list[tuple[str, Json]], key: str, note: str)
     return Section(title, ("problem", ""), rows, note)
 
 
-def _citation(level: str, baseline: Json) -> str:
+def _citation(level: str, baseline: BaselineScore) -> str:
     where = baseline["repository"] or ("the sample" if baseline["commit"] else "no repository")
     at = f" at {baseline['commit'][:12]}" if baseline["commit"] else ""
     own = " (own file)" * (baseline["origin"] == FILE)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from etl.core.models import Blob, Json
+from etl.core.models import Blob
+from etl.core.summaries import CodeChange, ProblemChange, ProblemChanges, ProblemRename
 from etl.core.text import problem_order, renames
 from etl.transform.parsers import Parsers
 from etl.transform.syntax import changed_lines, changed_parts
@@ -10,26 +11,40 @@ from etl.transform.syntax import changed_lines, changed_parts
 
 def problem_changes(
     old: Mapping[str, Blob], new: Mapping[str, Blob], parsers: Parsers
-) -> dict[str, list[Json]]:
-    shapes = parsers.shapes
-    problems: dict[str, list[Json]] = {"added": [], "removed": [], "changed": [], "reformatted": []}
-    for path in sorted(old.keys() | new.keys(), key=lambda path: problem_order(*path.split("/"))):
-        was, now = old.get(path), new.get(path)
-        if was and now and was.id == now.id:
+) -> ProblemChanges:
+    """Sort the problems whose modules differ by the kind of change, in the problems' order."""
+    changes = ProblemChanges(added=[], removed=[], changed=[], reformatted=[], renamed=[])
+    paths = sorted(old.keys() | new.keys(), key=lambda path: problem_order(*path.split("/")))
+    for path in paths:
+        before, after = old.get(path), new.get(path)
+        if before and after and before.id == after.id:
             continue
-        about: Json = {"problem": path, "old_shapes": shapes(was), "new_shapes": shapes(now)}
-        if not (was and now):
-            problems["added" if now else "removed"].append(about)
+        change = ProblemChange(
+            problem=path, old_shapes=parsers.shapes(before), new_shapes=parsers.shapes(after)
+        )
+        if before is None:
+            changes["added"].append(change)
+        elif after is None:
+            changes["removed"].append(change)
+        elif parsers.same(before, after):
+            changes["reformatted"].append(change)
         else:
-            problems["reformatted" if parsers.same(was, now) else "changed"].append(about)
-    gone, came = ([each["problem"] for each in problems[kind]] for kind in ("removed", "added"))
-    problems["renamed"] = [
-        {"old": a, "new": b, "old_shapes": shapes(old[a]), "new_shapes": shapes(new[b])}
-        for a, b in renames(gone, came).items()
+            changes["changed"].append(change)
+    changes["renamed"] = _pair_renames(changes["removed"], changes["added"])
+    return changes
+
+
+def how_changed(old: Mapping[str, Blob], new: Mapping[str, Blob], path: str) -> CodeChange:
+    """Find the parts and lines that differ in a module that both releases have."""
+    before = old[path].data or b""
+    after = new[path].data or b""
+    return {"parts": changed_parts(before, after), "lines": changed_lines(before, after)}
+
+
+def _pair_renames(removed: list[ProblemChange], added: list[ProblemChange]) -> list[ProblemRename]:
+    old_shapes = {change["problem"]: change["old_shapes"] for change in removed}
+    new_shapes = {change["problem"]: change["new_shapes"] for change in added}
+    return [
+        {"old": old, "new": new, "old_shapes": old_shapes[old], "new_shapes": new_shapes[new]}
+        for old, new in renames(old_shapes, new_shapes).items()
     ]
-    return problems
-
-
-def how_changed(old: Mapping[str, Blob], new: Mapping[str, Blob], path: str) -> Json:
-    sources = old[path].data or b"", new[path].data or b""
-    return {"parts": changed_parts(*sources), "lines": changed_lines(*sources)}

@@ -1,0 +1,55 @@
+"""The plain dicts that describe a batch or a changed problem, in JSON and in the Python API."""
+
+from typing import TypedDict
+
+
+class BatchSummary(TypedDict):
+    """A batch as `status`, `remove` and a load list it. `batch` is its id."""
+
+    batch: str
+    origin: str
+    host: str
+    mode: str
+    commit: str | None
+    measured_commit: str | None
+    measured_at: str | None
+    counts: dict[str, int]
+    root: str
+    file: str
+    timed_commit: str | None
+    timed_by: str | None
+    doubted: int
+
+
+class ProblemChange(TypedDict):
+    """A problem that differs between two releases, with its input shapes where they are known."""
+
+    problem: str
+    old_shapes: str | None
+    new_shapes: str | None
+
+
+class ProblemRename(TypedDict):
+    """A removed and an added problem that have the same level and number."""
+
+    old: str
+    new: str
+    old_shapes: str | None
+    new_shapes: str | None
+
+
+class CodeChange(TypedDict):
+    """The parts of a module that differ, and its changed lines, each starting with - or +."""
+
+    parts: list[str]
+    lines: list[str]
+
+
+class ProblemChanges(TypedDict):
+    """All problems that differ. A renamed one is also among the removed and the added."""
+
+    added: list[ProblemChange]
+    removed: list[ProblemChange]
+    changed: list[ProblemChange]
+    reformatted: list[ProblemChange]
+    renamed: list[ProblemRename]
