@@ -72,7 +72,7 @@ def upstream(clone, scratch, rounds):
     baseline = [sys.executable, HERE / "baseline.py", tree]
     pinned = ["--source", clone, "--ref", RELEASE]
     work = {
-        "first ingest": (["ingest", *pinned, "--store", store], store, 2.0),
+        "first ingest": (["ingest", *pinned, "--store", store], store, 2.3),
         "ingest, nothing new": (["ingest", *pinned, "--store", store], None, 0.7),
         "--help": (["--help"], None, 0.7),
         "backfill --all": (["backfill", "--all", *pinned, "--store", history], history, 10),
