@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from etl.reports.report import Report as Report
     from etl.results import *  # noqa: F403
 
-_HOMES = {
+_NAMES_BY_MODULE = {
     "api": (
         "backfill check compare diff export hosts ingest rebuild remove score show status table "
         "verify"
@@ -24,18 +24,21 @@ _HOMES = {
     "reports.report": "Report",
     "results": "Exported Hosts LoadReport ProblemHistory Rebuilt Removed Run Status Verification",
 }
-_HOME = {name: module for module, names in _HOMES.items() for name in names.split()}
+_MODULE_BY_NAME = {
+    name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()
+}
 
 if not TYPE_CHECKING:  # A type checker cannot evaluate it, and would take it for empty.
-    __all__ = sorted(_HOME)
+    __all__ = sorted(_MODULE_BY_NAME)
 
 
 def __getattr__(name: str) -> Any:
-    # Importing on first use keeps `kbetl --help` from loading the pipeline.
-    if name not in _HOME:
+    """Import a public name on first use, so that `kbetl --help` does not load the commands."""
+    if name not in _MODULE_BY_NAME:
         raise AttributeError(f"module 'etl' has no attribute '{name}'")
-    return getattr(import_module(f"etl.{_HOME[name]}"), name)
+    module = import_module(f"etl.{_MODULE_BY_NAME[name]}")
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOME})
+    return sorted({*globals(), *_MODULE_BY_NAME})

@@ -9,39 +9,39 @@ if TYPE_CHECKING:
 
 
 class KbetlError(Exception):
-    """Something failed, and running it again unchanged will not help."""
+    """The base of kbetl's errors. Unless it is a `TryLaterError`, a retry will not help."""
 
     exit_code = 1
 
 
 class UsageError(KbetlError):
-    """The options are malformed or contradict each other."""
+    """Options that are malformed or contradict each other."""
 
     exit_code = 2
 
 
 class SourceError(KbetlError):
-    """A repository or folder cannot be read."""
+    """A repository or folder that cannot be read."""
 
 
 class UnknownRefError(SourceError):
-    """The source has no such branch or commit."""
+    """A branch or commit that the source does not have."""
 
 
 class UnknownNameError(KbetlError):
-    """A host, mode, origin, batch or run was asked for that is absent or ambiguous."""
+    """A name of a host, mode, origin, batch or run that is absent or ambiguous."""
 
 
 class InputError(KbetlError):
-    """A timing file cannot be read as a whole."""
+    """An input file that cannot be read as a whole."""
 
 
 class StoreError(KbetlError):
-    """The store is damaged, too new, or cannot be written."""
+    """A store that is damaged or too new, or a file that cannot be written."""
 
 
 class LoadError(KbetlError):
-    """A load did not do all that was asked. `report` holds what it did."""
+    """A load that did not do all that was asked. `report` holds what the load did."""
 
     def __init__(self, message: str, report: LoadReport) -> None:
         super().__init__(message)
@@ -53,34 +53,34 @@ class LoadError(KbetlError):
 
 
 class StrictError(LoadError):
-    """A strict load met rejected or doubted rows, and wrote nothing."""
+    """A strict load that met rejected or doubted rows, and wrote nothing."""
 
     exit_code = 3
 
 
 class MismatchError(KbetlError):
-    """Results were set against a baseline of another GPU or of other sizes."""
+    """Results that were set against a baseline of another GPU or of other sizes."""
 
     exit_code = 3
 
 
 class TryLaterError(KbetlError):
-    """The same call may well succeed later."""
+    """A passing failure. The same call may succeed later."""
 
     exit_code = 75
 
 
 class NetworkError(TryLaterError):
-    """GitHub could not be reached, or its answers arrived damaged."""
+    """A failure to reach GitHub, or an answer that arrived damaged."""
 
 
 class RateLimitError(TryLaterError):
-    """GitHub asks for a longer wait than the caller allows."""
+    """A request from GitHub to wait longer than the caller allows."""
 
 
 class StoreLockedError(TryLaterError):
-    """Another process is writing the store."""
+    """A store that another process is writing."""
 
 
 class StoreChangedError(TryLaterError):
-    """Another process removed or replaced a batch while it was being read."""
+    """A batch that another process removed or replaced while it was being read."""

@@ -4,16 +4,16 @@ from etl.core.models import Batch
 
 
 class Progress:
-    """Silent. Override what you want to hear of, as the command does for its progress bar."""
+    """A listener to a load, which does nothing. Override the methods that you need."""
 
     def start(self, commits: int) -> None:
-        """A backfill will go through this many commits."""
+        """Report that a backfill will go through this many commits."""
 
     def advance(self) -> None:
-        """One of them is done."""
+        """Report that a backfill has finished one more commit."""
 
     def stored(self, batch: Batch) -> None:
-        """A backfill committed this batch."""
+        """Report that a backfill has committed this batch to the store."""
 
     def say(self, message: str) -> None:
-        """Something to know now rather than at the end, such as a wait."""
+        """Report something that should not wait for the end, such as a pause."""
