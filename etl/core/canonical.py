@@ -9,18 +9,21 @@ import orjson
 
 
 def canonical(value: object) -> bytes:
-    """Raises ValueError for what the RFC cannot hold: NaN, inexact integers, lone surrogates."""
+    """Serialise a value as canonical JSON.
+
+    Raises ValueError for what the RFC cannot hold: NaN, inexact integers, lone surrogates.
+    """
     try:
-        return orjson.dumps(_prepared(value), option=orjson.OPT_STRICT_INTEGER)
+        return orjson.dumps(_normalised(value), option=orjson.OPT_STRICT_INTEGER)
     except orjson.JSONEncodeError as error:
         raise ValueError(f"not canonical JSON: {error}") from None
 
 
 def canonical_of_valid(spec: object, numbers: Iterable[float] = ()) -> bytes:
-    """The same, several times faster, for a validated spec whose only floats are in `numbers`.
+    """Serialise a validated spec as `canonical` does, but several times faster.
 
-    Its keys are ASCII, so orjson can stray from the RFC only in a float that is whole, or small
-    enough for an exponent.
+    `numbers` must hold every float of the spec. A valid spec's keys are ASCII, so orjson can stray
+    from the RFC only in a float that is whole, or small enough for an exponent.
     """
     for number in numbers:
         if type(number) is float and (number.is_integer() or abs(number) < 1e-4):
@@ -29,53 +32,61 @@ def canonical_of_valid(spec: object, numbers: Iterable[float] = ()) -> bytes:
 
 
 def sha256(data: bytes) -> str:
+    """Hash bytes into a digest as manifests write it: `sha256:` and 64 hex digits."""
     return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
 def digest(value: object) -> str:
+    """Hash a value's canonical JSON."""
     return sha256(canonical(value))
 
 
 def manifest_digest(manifest: dict[str, Any], numbers: Iterable[float]) -> str:
+    """Hash a validated manifest without its metadata. `numbers` holds its spec's floats."""
     identity = {key: manifest[key] for key in ("apiVersion", "kind", "spec")}
     return sha256(canonical_of_valid(identity, numbers))
 
 
 def comparison_key(operation: str, workload: str, protocol: str, environment: str) -> str:
+    """Hash the four digests that runs must share to be ranked against each other."""
     # Digests need no escaping, so the canonical JSON can be written out as it stands.
     return sha256(
-        f'{{"correctness":"{_NOT_ASSERTED}","environment":"{environment}",'
+        f'{{"correctness":"{_NO_CORRECTNESS_DIGEST}","environment":"{environment}",'
         f'"metric":"latency:mean:ns","operation":"{operation}","protocol":"{protocol}",'
         f'"v":1,"workload":"{workload}"}}'.encode()
     )
 
 
 def blob_id(data: bytes, algorithm: str = "sha1") -> str:
-    """The name that git gives these bytes."""
-    return hashlib.new(
-        algorithm, b"blob %d\0" % len(data) + data, usedforsecurity=False
-    ).hexdigest()
+    """Compute the id that git gives a file with these bytes."""
+    header = b"blob %d\0" % len(data)
+    return hashlib.new(algorithm, header + data, usedforsecurity=False).hexdigest()
 
 
 def has_blob_id(data: bytes, blob: str) -> bool:
-    """A repository names its objects by SHA-1 or by SHA-256."""
-    return blob_id(data, "sha1" if len(blob) == 40 else "sha256") == blob
+    """Check bytes against a git id, whose length tells SHA-1 from SHA-256."""
+    algorithm = "sha1" if len(blob) == 40 else "sha256"
+    return blob_id(data, algorithm) == blob
 
 
-def _prepared(value: Any) -> Any:
+def _normalised(value: Any) -> Any:
+    """Copy a value with its keys in the RFC's order and its floats in the RFC's spelling."""
     if isinstance(value, dict):
         keys = sorted(value, key=_utf16)
-        return {key: _prepared(value[key]) for key in keys}
+        return {key: _normalised(value[key]) for key in keys}
     if isinstance(value, list | tuple):
-        return [_prepared(item) for item in value]
-    return orjson.Fragment(_js_number(value)) if isinstance(value, float) else value
+        return [_normalised(item) for item in value]
+    if isinstance(value, float):
+        return orjson.Fragment(_javascript_number(value))
+    return value
 
 
 def _utf16(key: str) -> bytes:
     return key.encode("utf-16-be")
 
 
-def _js_number(value: float) -> str:
+def _javascript_number(value: float) -> str:
+    """Write a float as JavaScript does: with no exponent from 1e-6 to below 1e21."""
     if not math.isfinite(value):
         raise ValueError(f"not canonical JSON: {value}")
     if value == 0:
@@ -88,7 +99,10 @@ def _js_number(value: float) -> str:
         return f"{mantissa}e{power:+d}"
     sign = "-" if value < 0 else ""
     digits = mantissa.lstrip("-").replace(".", "")
-    return sign + (digits.ljust(power + 1, "0") if power > 0 else f"0.{'0' * (-power - 1)}{digits}")
+    if power > 0:
+        return sign + digits.ljust(power + 1, "0")
+    leading_zeros = "0" * (-power - 1)
+    return f"{sign}0.{leading_zeros}{digits}"
 
 
-_NOT_ASSERTED = digest({"correctness": {"comparator": "not_asserted"}})
+_NO_CORRECTNESS_DIGEST = digest({"correctness": {"comparator": "not_asserted"}})

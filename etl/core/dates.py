@@ -8,15 +8,18 @@ from etl.errors import UsageError
 
 When = str | date
 
-_YEAR_OR_MONTH = r"(\d{4})(?:-(\d\d))?"
+_YEAR_OR_MONTH = r"(?P<year>\d{4})(?:-(?P<month>\d\d))?"
 
 
 def instant(moment: datetime) -> str:
-    aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return aware.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    """Write a moment as `2025-01-31T14:30:00.000Z`. A moment without a zone is taken as UTC."""
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def from_epoch(seconds: float) -> str:
+    """Write a Unix time as an instant."""
     return instant(datetime.fromtimestamp(seconds, UTC))
 
 
@@ -24,11 +27,7 @@ def parse_instant(option: str, when: When, *, end: bool = False) -> str:
     """Read an ISO 8601 date or time. A day means its start, or with `end` its last instant."""
     text = str(when).strip().upper()
     try:
-        try:
-            moment = datetime.combine(date.fromisoformat(text), time.max if end else time.min)
-        except ValueError:
-            moment = datetime.fromisoformat(text.removesuffix(" UTC"))
-        return instant(moment)
+        return instant(_parse_moment(text, end=end))
     except (ValueError, OverflowError):
         raise UsageError(
             f"{option}: '{when}' is ambiguous or no date; "
@@ -37,9 +36,22 @@ def parse_instant(option: str, when: When, *, end: bool = False) -> str:
 
 
 def parse_bound(option: str, when: When, *, end: bool = False) -> str:
-    """As `parse_instant`, but a bound may also be a whole month or year."""
-    if period := re.fullmatch(_YEAR_OR_MONTH, str(when).strip()):
-        year, month = int(period[1]), int(period[2] or (12 if end else 1))
-        if year and 1 <= month <= 12:
-            when = date(year, month, calendar.monthrange(year, month)[1] if end else 1)
+    """Read one end of a range of dates: what `parse_instant` reads, or a whole month or year."""
+    period = re.fullmatch(_YEAR_OR_MONTH, str(when).strip())
+    if period:
+        year = int(period["year"])
+        month = 12 if end else 1
+        if period["month"]:
+            month = int(period["month"])
+        if year >= 1 and 1 <= month <= 12:
+            _, last_day = calendar.monthrange(year, month)
+            when = date(year, month, last_day if end else 1)
     return parse_instant(option, when, end=end)
+
+
+def _parse_moment(text: str, *, end: bool) -> datetime:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        return datetime.fromisoformat(text.removesuffix(" UTC"))
+    return datetime.combine(day, time.max if end else time.min)

@@ -15,6 +15,7 @@ _STREAMS = ("/dev/std", "/dev/fd/", "/proc/")
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turn an OSError, other than a broken pipe, into a StoreError that names `path`."""
     try:
         yield
     except BrokenPipeError:
@@ -24,6 +25,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write_synced(path: Path, data: bytes) -> None:
+    """Write a file in place, and wait until its bytes are on the disk."""
     with path.open("wb") as file:
         file.write(data)
         file.flush()
@@ -32,8 +34,13 @@ def write_synced(path: Path, data: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path, temporary: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """Open `temporary` for writing. Rename it to `path` on success, and delete it on failure."""
+
+    def open_with_mode(name: str, flags: int) -> int:
+        return os.open(name, flags, mode)
+
     try:
-        with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "wb", opener=open_with_mode) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -46,28 +53,36 @@ def replacing(path: Path, temporary: Path, mode: int = 0o666) -> Iterator[Binary
 
 @contextmanager
 def output_file(path: Path) -> Iterator[BinaryIO]:
-    """A failure leaves the file as it was, and success keeps its permissions and links to it."""
+    """Open the file that a user named for output.
+
+    A failure leaves the file as it was. Success keeps its permissions, and symbolic links to it.
+    A pipe, device or open stream cannot be replaced, and is appended to.
+    """
     with writing(path):
         target = Path(os.path.realpath(path))
-        old = target.stat() if os.path.lexists(target) else None
-        if os.path.abspath(path).startswith(_STREAMS) or (old and not stat.S_ISREG(old.st_mode)):
+        existing = target.stat() if os.path.lexists(target) else None
+        is_stream = os.path.abspath(path).startswith(_STREAMS)
+        is_special = existing is not None and not stat.S_ISREG(existing.st_mode)
+        if is_stream or is_special:
             with path.open("ab") as stream:
                 yield stream
             return
         temporary = target.with_name(f".kbetl-{os.urandom(8).hex()}.tmp")
-        with replacing(target, temporary, 0o600 if old else 0o666) as file:
-            if old:
-                _inherit(temporary, old)
+        # The existing file may be private, so its replacement starts private.
+        mode = 0o600 if existing else 0o666
+        with replacing(target, temporary, mode) as file:
+            if existing:
+                _copy_owner_and_permissions(temporary, existing)
             yield file
 
 
-def _inherit(path: Path, old: os.stat_result) -> None:
-    mode = stat.S_IMODE(old.st_mode)
+def _copy_owner_and_permissions(path: Path, existing: os.stat_result) -> None:
+    mode = stat.S_IMODE(existing.st_mode)
     if hasattr(os, "chown"):
         with suppress(PermissionError):
-            os.chown(path, old.st_uid, -1)
+            os.chown(path, existing.st_uid, -1)
         try:
-            os.chown(path, -1, old.st_gid)
+            os.chown(path, -1, existing.st_gid)
         except PermissionError:
             mode &= ~stat.S_IRWXG  # Another group must not get what was meant for that one.
     path.chmod(mode)

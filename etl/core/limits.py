@@ -20,15 +20,17 @@ READER_INTEGER_BITS = 128
 
 
 def size_limit(path: str) -> int:
+    """Return the most bytes that the timing file or module at this path may have."""
     return TIMING_FILE_BYTES if path.endswith(".json") else MODULE_BYTES
 
 
 def over(limit: int) -> str:
+    """Say that a limit in bytes was exceeded, as the end of a message."""
     return f"over the limit of {limit // MIB} MiB"
 
 
 def timing_within(data: bytes | None, place: str) -> bytes:
-    """A reader gives None for a file that is too large."""
+    """Return a timing file's bytes. Refuse None, which stands for a file that is too large."""
     if data is None:
         raise InputError(f"{place} is {over(TIMING_FILE_BYTES)} for a timing file")
     return data

@@ -13,97 +13,144 @@ _NOT_SLUG = re.compile(r"[^a-z0-9]+")
 
 @lru_cache(maxsize=4096)
 def slug(text: str) -> str:
+    """Reduce text to lower-case ASCII letters and digits, with hyphens between the words."""
     return _NOT_SLUG.sub("-", text.lower()).strip("-")
 
 
 def well_formed(text: str) -> str:
     """Spell out lone surrogates, which JSON escapes and file names allow and UTF-8 does not."""
-    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+    if text.isascii():
+        return text
+    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot steer a terminal or forge a line."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return "".join(_printable_character(character) for character in text)
+
+
+def _printable_character(character: str) -> str:
+    if character.isprintable():
+        return character
+    return character.encode("unicode_escape").decode()
 
 
 def shorten(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
+    """Cut text to `width` characters, the last of which is then an ellipsis."""
+    if len(text) <= width:
+        return text
+    return text[: width - 1] + "…"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Write a number with its noun, as in "1 row" or "1,200 rows"."""
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def some(names: Sequence[str], most: int = 5) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    """List the first names and count the rest, as in "a, b and 3 more"."""
+    listed = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{listed} and {len(names) - most:,} more"
+    return listed
 
 
 def row_tally(file: Json) -> str:
-    """As in "248 passed, 2 failed", from a file's `counts` and `doubted`."""
+    """Sum up a file's `counts` and `doubted`, as in "248 passed, 2 failed"."""
     counts = file["counts"] | {"doubted": file["doubted"]}
-    return ", ".join(f"{n:,} {name}" for name, n in counts.items() if n or name == PASSED)
+    parts = []
+    for name, number in counts.items():
+        if number or name == PASSED:
+            parts.append(f"{number:,} {name}")
+    return ", ".join(parts)
 
 
 def duration(nanoseconds: float) -> str:
+    """Write a time in the largest unit that it reaches, as in "4.28 ms"."""
     for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
-        if nanoseconds >= size * 0.9995:
+        if nanoseconds >= size * 0.9995:  # From here on, three digits round to 1.00.
             return f"{three_digits(nanoseconds / size)} {unit}"
     return f"{nanoseconds:.0f} ns"
 
 
 def dated(commit: Commit) -> str:
+    """Name a commit by its short sha and its day, as in "1a2b3c4 (2025-01-31)"."""
     return f"{commit.sha[:7]} ({commit.date[:10]})"
 
 
 def three_digits(value: float) -> str:
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+    """Write a number with three significant digits, or as a whole number from 100 up."""
+    if value >= 99.95:
+        return f"{value:,.0f}"
+    return f"{value:#.3g}"
 
 
 @lru_cache(maxsize=4096)
 def problem_number(problem: str) -> int | None:
+    """Read the number that a problem's file name starts with, such as 7 from `7_Name.py`."""
     digits = problem.partition("_")[0].removesuffix(".py")
-    return int(digits) if digits.isdecimal() and len(digits) < 16 else None
+    if digits.isdecimal() and len(digits) < 16:
+        return int(digits)
+    return None
 
 
 @lru_cache(maxsize=4096)
 def problem_order(level: str, problem: str) -> tuple[str, int, str]:
+    """Make a key that sorts problems by level and number, with unnumbered ones first."""
     number = problem_number(problem)
-    return level, -1 if number is None else number, problem
+    if number is None:
+        number = -1
+    return level, number, problem
 
 
 def renames(gone: Iterable[str], came: Iterable[str]) -> dict[str, str]:
-    """Pairs problems that are alone on each side with their level and number."""
-    before, after = _by_number(gone), _by_number(came)
-    return {
-        paths[0]: after[key][0]
-        for key, paths in before.items()
-        if len(paths) == 1 and len(after.get(key, ())) == 1
-    }
+    """Map each problem's path that is gone to the new path of the same level and number.
+
+    A number that several problems share, on either side, gives no pair.
+    """
+    new_by_number = _group_by_number(came)
+    pairs = {}
+    for key, old_paths in _group_by_number(gone).items():
+        new_paths = new_by_number.get(key, [])
+        if len(old_paths) == 1 and len(new_paths) == 1:
+            pairs[old_paths[0]] = new_paths[0]
+    return pairs
 
 
-def _by_number(paths: Iterable[str]) -> dict[tuple[str, int], list[str]]:
-    found: dict[tuple[str, int], list[str]] = {}
+def _group_by_number(paths: Iterable[str]) -> dict[tuple[str, int], list[str]]:
+    groups: dict[tuple[str, int], list[str]] = {}
     for path in paths:
         level, _, problem = path.partition("/")
-        if (number := problem_number(problem)) is not None:
-            found.setdefault((level, number), []).append(path)
-    return found
+        number = problem_number(problem)
+        if number is not None:
+            groups.setdefault((level, number), []).append(path)
+    return groups
 
 
 def commonest(names: Iterable[str | None]) -> str | None:
-    return next((name for name, _ in Counter(filter(None, names)).most_common(1)), None)
+    """Return the most frequent name that is not empty. The first one seen wins a tie."""
+    counts = Counter(name for name in names if name)
+    if not counts:
+        return None
+    name, _ = counts.most_common(1)[0]
+    return name
 
 
 def names_like(wanted: str, known: Iterable[str]) -> list[str]:
-    """The name itself if it is known, else those that differ from it just in case."""
+    """List the wanted name if it is known, else the known names that differ only in case."""
     alike = sorted({name for name in known if name.casefold() == wanted.casefold()})
     return [wanted] if wanted in alike else alike
 
 
 def match_name(kind: str, wanted: str, known: Collection[str], hint: str = "") -> str:
+    """Find the one known name that a user means, or raise UnknownNameError.
+
+    `kind` says what is named, such as "host". `hint` ends the message about an unknown name.
+    """
     alike = names_like(wanted, known)
     if len(alike) == 1:
         return alike[0]
