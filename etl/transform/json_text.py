@@ -18,12 +18,16 @@ Pairs = tuple[tuple[str, Any], ...]
 
 
 def parse(data: bytes, place: str) -> Any:
-    """Objects come back as Pairs and all numbers as floats, NaN and Infinity among them."""
+    """Parse JSON, or raise InputError with the place and the cause.
+
+    Objects come back as Pairs. All numbers come back as floats, NaN and Infinity among them.
+    """
     if data.startswith(LFS_POINTER):
         raise InputError(f"{place} {LFS_REMEDY}")
     if not data.strip():
         raise InputError(f"{place}: broken JSON at line 1, column 1: the file is empty")
-    if sum(map(data.count, b",[{")) > limits.JSON_VALUES:
+    estimated_values = data.count(b",") + data.count(b"[") + data.count(b"{")
+    if estimated_values > limits.JSON_VALUES:
         raise InputError(f"{place} is over the limit of {limits.JSON_VALUES:,} JSON values")
     try:
         return json.loads(_decode(data, place), object_pairs_hook=tuple, parse_int=float)
@@ -42,8 +46,9 @@ def _decode(data: bytes, place: str) -> str:
         return data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
         before = codecs.decode(error.object[: error.start], error.encoding, "replace")
-        line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+        line = before.count("\n") + 1
+        column = len(before) - before.rfind("\n")
+        encoding_name = encoding.removesuffix("-sig").upper()
         raise InputError(
-            f"{place}: line {line}, column {column} is not {encoding.removesuffix('-sig').upper()}"
-            "; save the file as UTF-8"
+            f"{place}: line {line}, column {column} is not {encoding_name}; save the file as UTF-8"
         ) from None

@@ -24,72 +24,107 @@ _LONGEST_MS = limits.EXACT_INTEGER // 1_000_000
 
 
 class ParsedTimings(NamedTuple):
+    """The entries of one timing file, and warnings about the file as a whole."""
+
     entries: list[Entry]
     warnings: list[str]
 
 
 class _Rejected(Exception):
-    pass
+    """An entry that cannot be read. The message becomes its row's reason."""
 
 
 def nanoseconds(milliseconds: float) -> int:
+    """Convert milliseconds to whole nanoseconds. Halves round up, as in JavaScript."""
     return math.floor(milliseconds * 1e6 + 0.5)
 
 
 def interval(entry: Entry) -> tuple[int, int] | None:
-    """The mean's 95% interval. The format clamps its lower end, and only that."""
+    """Compute the mean's 95% interval in nanoseconds. The format clamps only the lower end."""
     if entry.mean is None or entry.std is None or entry.trials is None:
         return None
-    half = 1.96 * entry.std / math.sqrt(entry.trials)
-    return nanoseconds(max(entry.mean - half, entry.min or 0)), nanoseconds(entry.mean + half)
+    margin = 1.96 * entry.std / math.sqrt(entry.trials)
+    low = max(entry.mean - margin, entry.min or 0)
+    high = entry.mean + margin
+    return nanoseconds(low), nanoseconds(high)
 
 
 def precision_name(written: str) -> str | None:
-    name = written.strip().lower().removeprefix("torch.")
-    return next((key for key, others in PRECISIONS.items() if name in (key, *others)), None)
+    """Normalise a precision, such as `torch.float16` to `fp16`. Return None if it is unknown."""
+    spelling = written.strip().lower().removeprefix("torch.")
+    for name, aliases in PRECISIONS.items():
+        if spelling == name or spelling in aliases:
+            return name
+    return None
 
 
 def read_timings(data: bytes, place: str) -> ParsedTimings:
-    """The entries come back sorted, so that the order in the file changes nothing."""
+    """Read a timing file's entries, sorted so that their order in the file changes nothing."""
     document = parse(data, place)
     sections: Pairs = document if type(document) is tuple else ()
-    levels = [(_level(key), value) for key, value in sections if _is_level(key, value)]
-    ignored = [key for key, value in sections if not _is_level(key, value) and not _is_meta(key)]
-    if flat := () if levels else tuple(pair for pair in sections if _is_problem(pair[0])):
-        # Without level keys the level stays empty, until the modules tell it.
-        levels, ignored = [("", flat)], [key for key in ignored if not _is_problem(key)]
-    elif not any(level.startswith("level") and type(value) is tuple for level, value in levels):
-        raise InputError(f"{place} is not a KernelBench timing file: expected {_LAYOUT}")
+    levels, ignored_keys = _find_levels(sections, place)
+    entries = _read_entries(levels, _file_precisions(sections))
+    entries.sort(key=lambda entry: problem_order(entry.level, entry.problem))
 
     warnings = []
-    if ignored:
-        warnings.append(f"ignored top-level keys that are no level: {well_formed(some(ignored))}")
-    stated = [
-        value
-        for key, meta in sections
-        if _is_meta(key) and type(meta) is tuple
-        for name, value in meta
-        if name.strip().lower() == "precision"
-    ]
+    if ignored_keys:
+        listed = well_formed(some(ignored_keys))
+        warnings.append(f"ignored top-level keys that are no level: {listed}")
+    if not entries:
+        warnings.append("the file holds no entries")
+    return ParsedTimings(entries, warnings)
 
+
+def _find_levels(sections: Pairs, place: str) -> tuple[list[tuple[str, Any]], list[str]]:
+    """Return each level's name with its problems, and the top-level keys that are ignored."""
+    levels = []
+    ignored_keys = []
+    for key, value in sections:
+        if _is_level(key, value):
+            levels.append((_level_name(key), value))
+        elif not _is_meta(key):
+            ignored_keys.append(key)
+
+    if not levels:
+        top_level_problems = tuple((key, value) for key, value in sections if _is_problem(key))
+        if top_level_problems:
+            # Without level keys the level stays empty, until the modules tell it.
+            ignored_keys = [key for key in ignored_keys if not _is_problem(key)]
+            return [("", top_level_problems)], ignored_keys
+    if not any(level.startswith("level") and type(value) is tuple for level, value in levels):
+        raise InputError(f"{place} is not a KernelBench timing file: expected {_LAYOUT}")
+    return levels, ignored_keys
+
+
+def _file_precisions(sections: Pairs) -> list[Any]:
+    """Collect every `precision` that the file's meta sections state. One at most is valid."""
+    precisions = []
+    for key, section in sections:
+        if _is_meta(key) and type(section) is tuple:
+            for name, value in section:
+                if name.strip().lower() == "precision":
+                    precisions.append(value)
+    return precisions
+
+
+def _read_entries(levels: list[tuple[str, Any]], file_precisions: list[Any]) -> list[Entry]:
+    """Make an entry for each problem, and a rejected one for a level that is no object."""
     entries = []
-    found: dict[tuple[str, str], list[Any]] = {}
+    values_by_problem: dict[tuple[str, str], list[Any]] = {}
     for level, problems in levels:
         if type(problems) is not tuple:
             reason = f"the level is {_describe(problems)}, not an object of problems"
             entries.append(Entry(level, "", REJECTED, reason))
             continue
-        for problem, value in problems:
-            found.setdefault((level, well_formed(problem.strip())), []).append(value)
-    for (level, problem), values in found.items():
+        for key, value in problems:
+            problem = well_formed(key.strip())
+            values_by_problem.setdefault((level, problem), []).append(value)
+    for (level, problem), values in values_by_problem.items():
         try:
-            entries.append(_entry(level, problem, values, stated))
+            entries.append(_read_entry(level, problem, values, file_precisions))
         except _Rejected as cause:
             entries.append(Entry(level, problem, REJECTED, str(cause)))
-    if not entries:
-        warnings.append("the file holds no entries")
-    entries.sort(key=lambda entry: problem_order(entry.level, entry.problem))
-    return ParsedTimings(entries, warnings)
+    return entries
 
 
 def _is_meta(key: str) -> bool:
@@ -101,54 +136,97 @@ def _is_problem(key: str) -> bool:
 
 
 def _is_level(key: str, value: Any) -> bool:
-    """Numbered, or holding problems."""
-    problems = type(value) is tuple and any(_is_problem(name) for name, _ in value)
-    return bool(re.fullmatch(r"level\d+", _level(key))) or (problems and not _is_meta(key))
+    """Tell whether a top-level key is named like `level1`, or else holds problems."""
+    if re.fullmatch(r"level\d+", _level_name(key)):
+        return True
+    if _is_meta(key) or type(value) is not tuple:
+        return False
+    return any(_is_problem(name) for name, _ in value)
 
 
-def _level(key: str) -> str:
+def _level_name(key: str) -> str:
     key = well_formed(key.strip())
     return key if key.startswith("level") else key.lower()
 
 
-def _entry(level: str, problem: str, values: list[Any], stated: list[Any]) -> Entry:
+def _read_entry(level: str, problem: str, values: list[Any], file_precisions: list[Any]) -> Entry:
+    """Make a passed or failed entry from all that the file has for a problem, or reject it."""
     if len(values) > 1:
         raise _Rejected(f"duplicate key: the file has this problem {len(values)} times; keep one")
     value = values[0]
     if value is None:
         return Entry(level, problem, FAILED, "the file has null: the problem was not timed")
+    fields = _read_fields(value)
+    # An empty `error` beside a mean says that nothing went wrong.
+    if "error" in fields and (fields["error"] or fields.get("mean") is None):
+        return Entry(level, problem, FAILED, _failure_reason(fields["error"]))
+    return _read_passed_entry(level, problem, fields, file_precisions)
+
+
+def _read_fields(value: Any) -> dict[str, Any]:
+    """Turn an entry's JSON object into a dict with lower-case keys, none of them repeated."""
     if type(value) is not tuple:
         raise _Rejected(f"the entry is {_describe(value)}, not an object with a mean")
     fields = dict(value)
     if not fields.keys() <= _USUAL_KEYS:
         fields = {key.strip().lower(): item for key, item in value}
     if len(fields) < len(value):
-        twice = Counter(key.strip().lower() for key, _ in value).most_common(1)[0][0]
-        raise _Rejected(f"duplicate key {_describe(twice)} in the entry; keep one")
-    if "error" in fields and (fields["error"] or fields.get("mean") is None):
-        error = fields["error"]
-        said = well_formed(" ".join(error.split())) if type(error) is str else _describe(error)
-        return Entry(level, problem, FAILED, shorten(f"error: {said}", 500))
+        key_counts = Counter(key.strip().lower() for key, _ in value)
+        repeated, _ = key_counts.most_common(1)[0]
+        raise _Rejected(f"duplicate key {_describe(repeated)} in the entry; keep one")
+    return fields
 
-    mean, std = _time(fields, "mean"), _time(fields, "std")
-    low, high, median = _time(fields, "min"), _time(fields, "max"), _time(fields, "median")
+
+def _failure_reason(error: Any) -> str:
+    message = well_formed(" ".join(error.split())) if type(error) is str else _describe(error)
+    return shorten(f"error: {message}", 500)
+
+
+def _read_passed_entry(
+    level: str, problem: str, fields: dict[str, Any], file_precisions: list[Any]
+) -> Entry:
+    mean = _read_milliseconds(fields, "mean")
+    std = _read_milliseconds(fields, "std")
+    low = _read_milliseconds(fields, "min")
+    high = _read_milliseconds(fields, "max")
+    median = _read_milliseconds(fields, "median")
     if mean is None:
         raise _Rejected("no mean")
     if nanoseconds(mean) == 0:
         raise _Rejected(f"mean is {mean:g} ms, and must be at least a nanosecond")
-    for name, middle in (("mean", mean), ("median", median)):
-        if middle is not None and low is not None and low > middle:
-            raise _Rejected(f"min {low!r} is above {name} {middle!r}")
-        if middle is not None and high is not None and middle > high:
-            raise _Rejected(f"{name} {middle!r} is above max {high!r}")
-    trials, hardware = _trials(fields), _text(fields.get("hardware"), "hardware")
-    precision = _precision([fields["precision"]] if fields.get("precision") is not None else stated)
-    device = well_formed(fields["device"]) if type(fields.get("device")) is str else None
-    figures = mean, std, low, high, median, trials
-    return Entry(level, problem, PASSED, None, *figures, hardware, precision, device)
+    _check_between("mean", mean, low, high)
+    if median is not None:
+        _check_between("median", median, low, high)
+    trials = _read_trials(fields)
+    hardware = _read_text(fields.get("hardware"), "hardware")
+    precision = _read_precision(fields, file_precisions)
+    device = _read_device(fields)
+    return Entry(
+        level,
+        problem,
+        PASSED,
+        None,
+        mean,
+        std,
+        low,
+        high,
+        median,
+        trials,
+        hardware,
+        precision,
+        device,
+    )
 
 
-def _number(value: Any, name: str) -> float:
+def _check_between(name: str, value: float, low: float | None, high: float | None) -> None:
+    if low is not None and low > value:
+        raise _Rejected(f"min {low!r} is above {name} {value!r}")
+    if high is not None and value > high:
+        raise _Rejected(f"{name} {value!r} is above max {high!r}")
+
+
+def _read_number(value: Any, name: str) -> float:
+    """Read a finite number, from a JSON number or a string of decimal digits."""
     if type(value) is str and re.fullmatch(_DECIMAL, value.strip(), re.ASCII):
         value = float(value)
     if type(value) is not float or not math.isfinite(value):
@@ -156,21 +234,26 @@ def _number(value: Any, name: str) -> float:
     return value
 
 
-def _time(fields: dict[str, Any], name: str) -> float | None:
+def _read_milliseconds(fields: dict[str, Any], name: str) -> float | None:
     value = fields.get(name)
-    if value is None or (type(value) is float and 0 <= value <= _LONGEST_MS):
+    if value is None:
+        return None
+    if type(value) is float and 0 <= value <= _LONGEST_MS:
         return value
-    value = _number(value, name)
-    if 0 <= value <= _LONGEST_MS:
-        return value
-    cause = "negative" if value < 0 else "more nanoseconds than JSON holds exactly"
-    raise _Rejected(f"{name} is {value:g} ms, which is {cause}")
+    number = _read_number(value, name)
+    if number < 0:
+        raise _Rejected(f"{name} is {number:g} ms, which is negative")
+    if number > _LONGEST_MS:
+        raise _Rejected(
+            f"{name} is {number:g} ms, which is more nanoseconds than JSON holds exactly"
+        )
+    return number
 
 
-def _trials(fields: dict[str, Any]) -> int | None:
+def _read_trials(fields: dict[str, Any]) -> int | None:
     if fields.get("num_trials") is None:
         return None
-    value = _number(fields["num_trials"], "num_trials")
+    value = _read_number(fields["num_trials"], "num_trials")
     if value > limits.EXACT_INTEGER:
         raise _Rejected(f"num_trials is {value:g}, more than JSON holds exactly")
     if value < 1 or not value.is_integer():
@@ -178,28 +261,48 @@ def _trials(fields: dict[str, Any]) -> int | None:
     return int(value)
 
 
-def _text(value: Any, name: str) -> str | None:
-    if value is not None and type(value) is not str:
+def _read_text(value: Any, name: str) -> str | None:
+    """Read an optional string. A blank one counts as absent."""
+    if value is None:
+        return None
+    if type(value) is not str:
         raise _Rejected(f"{name} is {_describe(value)}, not a string")
-    return well_formed(value.strip()) or None if value else None
+    return well_formed(value.strip()) or None
 
 
-def _precision(stated: list[Any]) -> str | None:
-    if len(stated) > 1:
-        raise _Rejected("duplicate key: meta states the precision twice; keep one")
-    written = _text(stated[0], "precision") if stated else None
+def _read_device(fields: dict[str, Any]) -> str | None:
+    device = fields.get("device")
+    return well_formed(device) if type(device) is str else None
+
+
+def _read_precision(fields: dict[str, Any], file_precisions: list[Any]) -> str | None:
+    """Read the entry's own precision, or else the one that the file states for all entries."""
+    stated = fields.get("precision")
+    if stated is None:
+        if not file_precisions:
+            return None
+        if len(file_precisions) > 1:
+            raise _Rejected("duplicate key: meta states the precision twice; keep one")
+        stated = file_precisions[0]
+    written = _read_text(stated, "precision")
     if written is None:
         return None
-    if name := precision_name(written):
-        return name
-    raise _Rejected(f"precision {_describe(written)} is none of {', '.join(PRECISIONS)}")
+    name = precision_name(written)
+    if name is None:
+        raise _Rejected(f"precision {_describe(written)} is none of {', '.join(PRECISIONS)}")
+    return name
 
 
 def _describe(value: Any) -> str:
+    """Word a JSON value for a message."""
     if type(value) is str:
         return f"'{well_formed(shorten(value, 60))}'"
     if type(value) is float:
         return f"{value:g}".replace("nan", "NaN").replace("inf", "Infinity")
     if type(value) is bool:
         return str(value).lower()
-    return "null" if value is None else "an object" if type(value) is tuple else "a list"
+    if value is None:
+        return "null"
+    if type(value) is tuple:
+        return "an object"
+    return "a list"
