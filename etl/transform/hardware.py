@@ -10,6 +10,8 @@ UNKNOWN = "unknown"
 
 
 class _Model(NamedTuple):
+    """A GPU model's entry in the table below."""
+
     vendor: str
     architecture: str
     gigabytes_per_second: int
@@ -17,6 +19,8 @@ class _Model(NamedTuple):
 
 
 class Memory(NamedTuple):
+    """A GPU's memory bandwidth, and the size of its last-level cache."""
+
     bytes_per_ms: float
     cache_bytes: int
 
@@ -67,6 +71,7 @@ _VARIANT_BANDWIDTHS = {
 }
 _VENDORS = {"nvidia": "nvidia", "tesla": "nvidia", "amd": "amd"}
 
+# The longest name is tried first, so that "RTX 3090 Ti" is not read as a form of "RTX 3090".
 _KNOWN = (
     "(?P<product>(?:(?:NVIDIA|Tesla|GeForce|AMD|Instinct) )*"
     f"(?P<model>{'|'.join(sorted(_MODELS, key=len, reverse=True))}))"
@@ -74,48 +79,74 @@ _KNOWN = (
 )
 # These share a desktop card's number, and are another chip.
 _PORTABLE = r"(?i)laptop|mobile|notebook|max-q"
-_NO_CUDA = (
+_NON_CUDA_DEVICE = r"cpu|mps|xla|xpu|npu|hpu|musa|mlu|tpu"
+_NON_CUDA_HARDWARE = (
     r"(?i)\b(tpu|cpu|npu|xpu|mps|mtt|apple|intel|xeon|epyc|ascend|gaudi|trainium)(?![a-uw-z])"
 )
 
 
 def profile(hardware: str) -> dict[str, str]:
-    """The hardware of an environment."""
-    known = _recognised(hardware)
-    if known is None:
-        words = re.findall(r"[a-z]+", hardware.lower())
-        vendor = next((_VENDORS[word] for word in words if word in _VENDORS), UNKNOWN)
-        return {"vendor": vendor, "product": hardware, "architecture": UNKNOWN}
-    model = _MODELS[known["model"]]
-    found = {"vendor": model.vendor, "product": hardware, "architecture": model.architecture}
-    # Splitting loses the separator, so only the usual one splits: "A100-SXM4-80GB", "H100 PCIe".
-    # Two strings then never share a profile.
-    if (form := known["form"]) and known["separator"] == ("-" if "-" in form else " "):
-        found |= {"product": known["product"], "formFactor": form}
-    return found
+    """Describe a GPU as the `hardware` of an environment's manifest."""
+    match = _match_known_gpu(hardware)
+    if match is None:
+        return {"vendor": _named_vendor(hardware), "product": hardware, "architecture": UNKNOWN}
+    model = _MODELS[match["model"]]
+    described = {"vendor": model.vendor, "product": hardware, "architecture": model.architecture}
+    form = match["form"]
+    if form:
+        # Splitting loses the separator, so only the usual one splits: "A100-SXM4-80GB",
+        # "H100 PCIe". Two strings then never share a profile.
+        usual_separator = "-" if "-" in form else " "
+        if match["separator"] == usual_separator:
+            described["product"] = match["product"]
+            described["formFactor"] = form
+    return described
 
 
 @lru_cache(maxsize=256)
 def memory(hardware: str | None) -> Memory:
-    """An unknown GPU is given twice the best bandwidth, so that it is never wrongly doubted."""
-    known = _recognised(hardware or "")
-    if known is None:
-        fastest = max(model.gigabytes_per_second for model in _MODELS.values())
-        return Memory(2 * fastest * 1e6, max(model.cache_mib for model in _MODELS.values()) * MIB)
-    model = _MODELS[known["model"]]
-    variants = (
-        bandwidth
-        for (name, mark), bandwidth in _VARIANT_BANDWIDTHS.items()
-        if name == known["model"] and mark in (known["form"] or "")
-    )
-    return Memory(next(variants, model.gigabytes_per_second) * 1e6, model.cache_mib * MIB)
+    """Look up a GPU's bandwidth and cache.
+
+    An unknown GPU gets twice the best bandwidth and the largest cache, so that its timings are
+    never wrongly doubted.
+    """
+    match = _match_known_gpu(hardware or "")
+    if match is None:
+        gigabytes_per_second = 2 * max(model.gigabytes_per_second for model in _MODELS.values())
+        cache_mib = max(model.cache_mib for model in _MODELS.values())
+    else:
+        gigabytes_per_second = _bandwidth(match["model"], match["form"] or "")
+        cache_mib = _MODELS[match["model"]].cache_mib
+    return Memory(bytes_per_ms=gigabytes_per_second * 1e6, cache_bytes=cache_mib * MIB)
 
 
 def lacks_cuda(hardware: str | None, device: str | None) -> bool:
-    """PyTorch calls AMD's GPUs `cuda` too, and times them with the same events."""
-    other_device = re.match(r"cpu|mps|xla|xpu|npu|hpu|musa|mlu|tpu", (device or "").lower())
-    return bool(other_device or re.search(_NO_CUDA, hardware or ""))
+    """Tell whether an entry names a device that CUDA events cannot time.
+
+    PyTorch calls AMD's GPUs `cuda` too, and times them with the same events.
+    """
+    if device and re.match(_NON_CUDA_DEVICE, device.lower()):
+        return True
+    return re.search(_NON_CUDA_HARDWARE, hardware or "") is not None
 
 
-def _recognised(hardware: str) -> re.Match[str] | None:
-    return None if re.search(_PORTABLE, hardware) else re.fullmatch(_KNOWN, hardware)
+def _match_known_gpu(hardware: str) -> re.Match[str] | None:
+    """Split a known GPU's name into `product`, `model`, `separator` and `form`."""
+    if re.search(_PORTABLE, hardware):
+        return None
+    return re.fullmatch(_KNOWN, hardware)
+
+
+def _named_vendor(hardware: str) -> str:
+    for word in re.findall(r"[a-z]+", hardware.lower()):
+        if word in _VENDORS:
+            return _VENDORS[word]
+    return UNKNOWN
+
+
+def _bandwidth(model: str, form: str) -> int:
+    """Look up gigabytes per second, for the variant that `form` names if there is one."""
+    for (variant_model, mark), gigabytes_per_second in _VARIANT_BANDWIDTHS.items():
+        if variant_model == model and mark in form:
+            return gigabytes_per_second
+    return _MODELS[model].gigabytes_per_second

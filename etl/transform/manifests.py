@@ -15,11 +15,11 @@ from etl.transform import hardware, names, schema
 from etl.transform.timings import interval, nanoseconds
 
 API_VERSION = "kernelindex.dev/v1alpha1"
-_MODELS = {model.__name__: model for model in schema.Manifest.__subclasses__()}
+_MODEL_BY_KIND = {model.__name__: model for model in schema.Manifest.__subclasses__()}
 
 
 class Sealed(NamedTuple):
-    """A validated manifest, as canonical JSON."""
+    """A validated manifest as canonical JSON, with its digest."""
 
     digest: str
     json: bytes
@@ -36,15 +36,22 @@ class Subject(NamedTuple):
 
 
 class ManifestError(ValueError):
-    """An entry cannot become a run. The message is its row's reason."""
+    """A value that a manifest cannot hold. The message becomes the rejected row's reason."""
 
 
 def subject(level: str, file: str, facts: Problem) -> Subject:
-    slug, title = names.problem_slug(level, file), names.problem_title(file)
-    return Subject(file, slug, title, names.family(level, file), facts)
+    """Work out the names that all manifests of one problem share."""
+    return Subject(
+        file=file,
+        slug=names.problem_slug(level, file),
+        title=names.problem_title(file),
+        family=names.family(level, file),
+        facts=facts,
+    )
 
 
 def project() -> Sealed:
+    """Build the SoftwareProject manifest of PyTorch, which is the same for every run."""
     spec = {
         "name": "PyTorch",
         "kind": "library",
@@ -55,6 +62,7 @@ def project() -> Sealed:
 
 
 def operation(problem: Subject, uri: str) -> Sealed:
+    """Build a problem's OperationSpec: its symbolic shapes, and its module at `uri`."""
     facts = problem.facts
     spec = {
         "family": problem.family,
@@ -71,6 +79,7 @@ def operation(problem: Subject, uri: str) -> Sealed:
 
 
 def workload(problem: Subject, operation_digest: str, precision: str | None) -> Sealed:
+    """Build a problem's WorkloadCase: its concrete shapes and scalars at one precision."""
     facts = problem.facts
     spec: Json = {
         "operationSpecDigest": operation_digest,
@@ -82,15 +91,13 @@ def workload(problem: Subject, operation_digest: str, precision: str | None) -> 
         "correctness": {"comparator": "not_asserted"},
     }
     if facts.scalars:
-        spec["scalars"] = {
-            name: {"dtype": "int32" if value == int(value) else "fp32", "value": value}
-            for name, value in facts.scalars.items()
-        }
+        spec["scalars"] = {name: _scalar(value) for name, value in facts.scalars.items()}
     metadata = names.metadata(f"{problem.slug}-case", f"{problem.title} · KernelBench inputs")
     return _seal("WorkloadCase", metadata, spec, facts.scalars.values())
 
 
 def implementation(problem: Subject, operation_digest: str, titled_mode: tuple[str, str]) -> Sealed:
+    """Build the ImplementationRevision of a problem's module, for a mode and its title."""
     mode, mode_title = titled_mode
     spec = {
         "projectRevision": {},
@@ -115,6 +122,7 @@ def implementation(problem: Subject, operation_digest: str, titled_mode: tuple[s
 
 
 def protocol(trials: int | None) -> Sealed:
+    """Build the BenchmarkProtocol of KernelBench's timing scripts for this many trials."""
     spec = {
         "harness": {
             "name": "KernelBench timing scripts",
@@ -136,13 +144,18 @@ def protocol(trials: int | None) -> Sealed:
 
 
 def environment(host: str, gpu: str, options: Mapping[str, str], *, mixed: bool) -> Sealed:
+    """Build the ExecutionEnvironment of a host's GPU.
+
+    `mixed` says that the timing file names several GPUs. The manifest's name then includes the GPU.
+    """
     software: Json = {}
     if "torch_version" in options:
         software["framework"] = {"name": "pytorch", "version": options["torch_version"]}
     if "cuda_version" in options:
         software["cudaToolkit"] = options["cuda_version"]
+    name = f"{host}-{gpu}" if mixed else host
     metadata = names.metadata(
-        slug(f"{host}-{gpu}" if mixed else host) or "host",
+        slug(name) or "host",
         f"KernelBench host · {gpu.removeprefix('NVIDIA ')} ({names.provider(host)})",
     )
     spec = {"hardware": hardware.profile(gpu), "software": software}
@@ -150,49 +163,72 @@ def environment(host: str, gpu: str, options: Mapping[str, str], *, mixed: bool)
 
 
 def run_figures(entry: Entry) -> tuple[Json, dict[str, float]]:
-    """The fields of a run's spec that follow from its entry, and the entry's own milliseconds."""
+    """Convert an entry's figures for its run.
+
+    Returns the part of the run's spec that holds nanoseconds, and the entry's own milliseconds.
+    """
     latency: Json = {}
     metrics = {}
-    for name, metric, value in (
+    for statistic, metric, milliseconds in (
         ("mean", "mean_ms", entry.mean),
         ("minimum", "min_ms", entry.min),
         ("maximum", "max_ms", entry.max),
         ("median", "median_ms", entry.median),
     ):
-        if value is not None:
-            latency[name], metrics[metric] = nanoseconds(value), value
-    if confidence := interval(entry):
+        if milliseconds is not None:
+            latency[statistic] = nanoseconds(milliseconds)
+            metrics[metric] = _int_if_whole(milliseconds)
+    confidence = interval(entry)
+    if confidence:
         latency["confidence95"] = confidence
-    spec: Json = {"status": "passed", "timing": {"primaryStatistic": "mean", "latencyNs": latency}}
+    timing: Json = {"primaryStatistic": "mean", "latencyNs": latency}
     if entry.trials:
-        spec["timing"]["samples"] = entry.trials
+        timing["samples"] = entry.trials
+    spec: Json = {"status": "passed", "timing": timing}
     if entry.std is not None:
-        std, metrics["std_ms"] = nanoseconds(entry.std), entry.std
         spec["measurements"] = [
-            {"metric": "latency", "unit": "ns", "statistic": "std", "value": std}
+            {"metric": "latency", "unit": "ns", "statistic": "std", "value": nanoseconds(entry.std)}
         ]
-    return spec, {name: int(ms) if ms.is_integer() else ms for name, ms in metrics.items()}
+        metrics["std_ms"] = _int_if_whole(entry.std)
+    return spec, metrics
 
 
 def run(metadata: Json, spec: Json) -> Sealed:
+    """Build a BenchmarkRun from its finished metadata and spec."""
     return _seal("BenchmarkRun", metadata, spec, spec["sourceNative"]["metrics"].values())
 
 
+def _scalar(value: float) -> Json:
+    dtype = "int32" if value == int(value) else "fp32"
+    return {"dtype": dtype, "value": value}
+
+
+def _int_if_whole(value: float) -> float:
+    """Turn 2.0 into 2, which keeps `canonical_of_valid` on its fast path."""
+    return int(value) if value.is_integer() else value
+
+
 def _seal(kind: str, metadata: Json, spec: Json, floats: Iterable[float] = ()) -> Sealed:
+    """Validate, serialise and hash a manifest. `floats` must hold every float of the spec."""
+    _validate(kind, metadata, spec)
+    # The spec is the costly part, so the digest and the manifest share one rendering of it.
+    head = _head(kind)
+    tail = b',"spec":' + canonical_of_valid(spec, floats) + b"}"
+    metadata_json = orjson.dumps(metadata, option=orjson.OPT_SORT_KEYS)
+    return Sealed(sha256(head + tail), b"".join((head, b',"metadata":', metadata_json, tail)))
+
+
+def _validate(kind: str, metadata: Json, spec: Json) -> None:
+    manifest = {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
     try:
-        _MODELS[kind].model_validate(
-            {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
-        )
+        _MODEL_BY_KIND[kind].model_validate(manifest)
     except ValidationError as error:
         first = error.errors()[0]
-        field = ".".join(map(str, first["loc"]))
+        field = ".".join(str(step) for step in first["loc"])
         raise ManifestError(f"{kind} cannot hold {field}: {first['msg']}") from None
-    # The spec is the costly part, so the digest and the manifest share one rendering of it.
-    head, tail = _head(kind), b',"spec":' + canonical_of_valid(spec, floats) + b"}"
-    about = orjson.dumps(metadata, option=orjson.OPT_SORT_KEYS)
-    return Sealed(sha256(head + tail), b"".join((head, b',"metadata":', about, tail)))
 
 
 @cache
 def _head(kind: str) -> bytes:
+    """Serialise the keys that every manifest of a kind starts with, and leave the object open."""
     return canonical({"apiVersion": API_VERSION, "kind": kind}).removesuffix(b"}")

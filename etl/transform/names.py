@@ -39,35 +39,57 @@ _TITLE_LENGTH = 200
 
 @lru_cache(maxsize=4096)
 def family(level: str, problem: str) -> str:
+    """Classify a problem by the first word of its title that names a family.
+
+    The numbered levels other than 1 and 2 hold whole models.
+    """
     number = level.removeprefix("level").lstrip("0")
     if number.isdecimal() and number not in ("1", "2"):
         return "model"
-    return next(filter(None, map(_word_family, problem_title(problem).lower().split())), "other")
+    for word in problem_title(problem).lower().split():
+        name = _word_family(word)
+        if name:
+            return name
+    return "other"
 
 
 @lru_cache(maxsize=4096)
 def _word_family(word: str) -> str | None:
     marked = f"^{word}$"
-    return next((name for mark, name in _MARKS if mark in marked), None)
+    for mark, name in _MARKS:
+        if mark in marked:
+            return name
+    return None
 
 
 @lru_cache(maxsize=4096)
 def problem_slug(level: str, problem: str) -> str:
+    """Name a problem for its manifests: `level1` and `7_Name.py` give `l1-7-name`."""
     return slug(f"l{level.removeprefix('level')}-{problem.removesuffix('.py')}")
 
 
 @lru_cache(maxsize=4096)
 def problem_title(problem: str) -> str:
+    """Turn a problem's file name into words, without its number."""
     words = [word for word in problem.removesuffix(".py").split("_") if word]
-    return " ".join(words[1:] if len(words) > 1 and words[0].isdecimal() else words)
+    if len(words) > 1 and words[0].isdecimal():
+        words = words[1:]
+    return " ".join(words)
 
 
 def provider(host: str) -> str:
-    return next((name for end, name in _PROVIDERS.items() if host.lower().endswith(end)), host)
+    """Name the provider that a host's name ends in, or else return the host's name."""
+    for ending, name in _PROVIDERS.items():
+        if host.lower().endswith(ending):
+            return name
+    return host
 
 
 def metadata(own_slug: str, title: str) -> dict[str, str]:
+    """Build a manifest's name and title, each cut to the length that the format allows."""
     name = f"kernelbench-{own_slug}"
     if len(name) > _NAME_LENGTH:
-        name = f"{name[:91]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+        # The hash keeps apart long names that start alike.
+        ending = "-" + hashlib.sha256(name.encode()).hexdigest()[:8]
+        name = name[: _NAME_LENGTH - len(ending)] + ending
     return {"name": name, "title": shorten(title, _TITLE_LENGTH)}

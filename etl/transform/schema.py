@@ -27,12 +27,16 @@ Positive = Annotated[int, Bounds(gt=0, le=EXACT_INTEGER)]
 
 
 class Metadata(TypedDict):
+    """A manifest's name, title and labels, which are no part of its digest."""
+
     name: Slug
     title: Text200
     labels: NotRequired[dict[Token, Text200]]
 
 
 class Manifest(BaseModel):
+    """The fields that all seven kinds share. Each subclass is named after its `kind`."""
+
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     apiVersion: Literal["kernelindex.dev/v1alpha1"]
@@ -40,11 +44,15 @@ class Manifest(BaseModel):
 
 
 class ProjectHost(TypedDict):
+    """The site that hosts a project, and the project's name there."""
+
     kind: Literal["github"]
     id: Text200
 
 
 class ProjectSpec(TypedDict):
+    """The spec of a SoftwareProject."""
+
     name: Text200
     kind: Literal["library"]
     repository: Uri
@@ -52,41 +60,57 @@ class ProjectSpec(TypedDict):
 
 
 class SoftwareProject(Manifest):
+    """The manifest of the library that was timed, which is always PyTorch."""
+
     kind: Literal["SoftwareProject"]
     spec: ProjectSpec
 
 
 class Axis(TypedDict):
+    """A named size of an operation, whose value a workload gives."""
+
     role: Literal["variable"]
     type: Literal["integer"]
 
 
 class SymbolicTensor(TypedDict):
+    """A tensor whose dims are numbers or the names of axes."""
+
     shape: Annotated[list[Natural | Token], Bounds(min_length=1)]
     dtype: Token
 
 
 class Port(TypedDict):
+    """A named input or output of an operation."""
+
     name: Token
     tensor: SymbolicTensor
 
 
 class Semantics(TypedDict):
+    """The claims about whether an operation changes its inputs and repeats its results."""
+
     mutation: Literal["none"]
     determinism: Literal["unspecified"]
 
 
 class Artifact(TypedDict):
+    """The address of a problem's module, and the digest of its bytes."""
+
     uri: Uri
     digest: Digest
 
 
 class Reference(TypedDict):
+    """The code that defines an operation."""
+
     language: Literal["python"]
     artifact: Artifact
 
 
 class Operation(TypedDict):
+    """The spec of an OperationSpec."""
+
     family: Slug
     axes: dict[Token, Axis]
     inputs: Annotated[list[Port], Bounds(min_length=1)]
@@ -96,25 +120,35 @@ class Operation(TypedDict):
 
 
 class OperationSpec(Manifest):
+    """The manifest of what a problem computes, with its sizes as named axes."""
+
     kind: Literal["OperationSpec"]
     spec: Operation
 
 
 class ConcreteTensor(TypedDict):
+    """A tensor whose dims are all numbers."""
+
     shape: Annotated[list[Natural], Bounds(min_length=1)]
     dtype: Token
 
 
 class Scalar(TypedDict):
+    """A number that a problem takes beside its tensors."""
+
     dtype: Literal["int32", "fp32"]
     value: float
 
 
 class Correctness(TypedDict):
+    """The check of a run's outputs. Timing files state none."""
+
     comparator: Literal["not_asserted"]
 
 
 class Workload(TypedDict):
+    """The spec of a WorkloadCase."""
+
     operationSpecDigest: Digest
     axes: dict[Token, Natural]
     tensors: dict[Token, ConcreteTensor]
@@ -123,41 +157,55 @@ class Workload(TypedDict):
 
 
 class WorkloadCase(Manifest):
+    """The manifest of the sizes and dtypes that an operation was timed on."""
+
     kind: Literal["WorkloadCase"]
     spec: Workload
 
 
 class Empty(TypedDict):
-    pass
+    """An object that the format requires, and for which timing files give no values."""
 
 
 class OperationLink(TypedDict):
+    """The digest of the operation that an implementation computes."""
+
     specDigest: Digest
 
 
 class EntryPoint(TypedDict):
+    """The function that was timed. `interface` holds the mode."""
+
     language: Literal["python"]
     symbol: Text200
     interface: Token
 
 
 class Support(TypedDict):
+    """The architectures and dtypes that an implementation claims. kbetl claims none."""
+
     hardwareArchitectures: list[Token]
     dtypes: list[Token]
 
 
 class SourceFile(TypedDict):
+    """The digest, name and size of a problem's module."""
+
     contentDigest: Digest
     fileName: Text200
     sizeBytes: Positive
 
 
 class Licensing(TypedDict):
+    """The licence of a module, as SPDX identifiers."""
+
     declared: Text200
     concluded: Text200
 
 
 class Implementation(TypedDict):
+    """The spec of an ImplementationRevision."""
+
     projectRevision: Empty
     operation: OperationLink
     callable: EntryPoint
@@ -167,37 +215,51 @@ class Implementation(TypedDict):
 
 
 class ImplementationRevision(Manifest):
+    """The manifest of a problem's module in one mode, such as eager."""
+
     kind: Literal["ImplementationRevision"]
     spec: Implementation
 
 
 class Harness(TypedDict):
+    """The scripts that took the timings."""
+
     name: Text200
     repository: Uri
 
 
 class Method(TypedDict):
+    """The timer, and the statistic that runs are ranked by."""
+
     timer: Token
     primaryStatistic: Literal["mean"]
 
 
 class Comparability(TypedDict):
+    """A protocol's family, and a note on which of its runs may be compared."""
+
     family: Token
     notes: Text500
 
 
 class Protocol(TypedDict):
+    """The spec of a BenchmarkProtocol."""
+
     harness: Harness
     measurement: Method
     comparability: Comparability
 
 
 class BenchmarkProtocol(Manifest):
+    """The manifest of how timings were taken. Each number of trials has its own."""
+
     kind: Literal["BenchmarkProtocol"]
     spec: Protocol
 
 
 class Hardware(TypedDict):
+    """A GPU, as `hardware.profile` describes it."""
+
     vendor: Token
     product: Text200
     architecture: Token
@@ -205,26 +267,36 @@ class Hardware(TypedDict):
 
 
 class Framework(TypedDict):
+    """The version of PyTorch that took the timings."""
+
     name: Token
     version: Text100
 
 
 class Software(TypedDict, total=False):
+    """The versions of PyTorch and CUDA, where the user stated them."""
+
     framework: Framework
     cudaToolkit: Text100
 
 
 class Environment(TypedDict):
+    """The spec of an ExecutionEnvironment."""
+
     hardware: Hardware
     software: Software
 
 
 class ExecutionEnvironment(Manifest):
+    """The manifest of the GPU and software that a run used."""
+
     kind: Literal["ExecutionEnvironment"]
     spec: Environment
 
 
 class Latency(TypedDict):
+    """The statistics of a run's trials, in nanoseconds."""
+
     mean: Natural
     minimum: NotRequired[Natural]
     maximum: NotRequired[Natural]
@@ -233,12 +305,16 @@ class Latency(TypedDict):
 
 
 class Timing(TypedDict):
+    """A run's latency, and its number of trials."""
+
     primaryStatistic: Literal["mean"]
     samples: NotRequired[Positive]
     latencyNs: Latency
 
 
 class Measurement(TypedDict):
+    """The standard deviation of a run's trials, for which `Latency` has no field."""
+
     metric: Literal["latency"]
     unit: Literal["ns"]
     statistic: Literal["std"]
@@ -246,6 +322,8 @@ class Measurement(TypedDict):
 
 
 class SourceNative(TypedDict):
+    """An entry's place in its timing file, and its figures in milliseconds."""
+
     source: Slug
     benchmark: Text200
     externalId: Text500
@@ -253,6 +331,8 @@ class SourceNative(TypedDict):
 
 
 class Run(TypedDict):
+    """The spec of a BenchmarkRun."""
+
     status: Literal["passed"]
     implementationDigest: Digest
     workloadDigest: Digest
@@ -265,5 +345,7 @@ class Run(TypedDict):
 
 
 class BenchmarkRun(Manifest):
+    """The manifest of one passed entry: its figures, and the digests of what it timed."""
+
     kind: Literal["BenchmarkRun"]
     spec: Run
