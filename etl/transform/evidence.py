@@ -24,64 +24,80 @@ Profile = dict[tuple[str, int], float]
 
 
 class Distance(NamedTuple):
-    """How one profile differs from another: in its shape, and by what factor at the median."""
+    """The difference between two profiles: in shape, and as a factor at the median."""
 
     spread: float
     factor: float
 
     @property
     def fits(self) -> bool:
+        """Whether the shapes are close enough for both profiles to be of the same sizes."""
         return self.spread <= WIDEST_SPREAD
 
     @property
     def offset(self) -> float:
+        """The factor between the profiles in whichever direction makes it at least 1."""
         return max(self.factor, 1 / self.factor)
 
 
 @lru_cache(maxsize=4096)
 def input_bytes(inputs: tuple[Input, ...], precision: str | None = None) -> int:
-    return sum(math.prod(t.shape) * _DTYPE_BYTES[t.dtype_at(precision)] for t in inputs)
+    """Add up the bytes of a problem's inputs, with its floats at `precision` if that is given."""
+    total = 0
+    for tensor in inputs:
+        total += math.prod(tensor.shape) * _DTYPE_BYTES[tensor.dtype_at(precision)]
+    return total
 
 
 def least_time(facts: Problem, gpu: str | None, precision: str | None) -> float:
-    """In milliseconds: a GPU cannot finish before it has read what its cache does not hold."""
+    """Compute the memory bound: the milliseconds to read the inputs that no cache holds."""
     memory = hardware.memory(gpu)
-    return max(0, input_bytes(facts.inputs, precision) - memory.cache_bytes) / memory.bytes_per_ms
+    uncached_bytes = max(0, input_bytes(facts.inputs, precision) - memory.cache_bytes)
+    return uncached_bytes / memory.bytes_per_ms
 
 
 def is_impossible(entry: Entry, facts: Problem) -> bool:
+    """Tell whether an entry's mean is below the memory bound by more than the tolerance."""
     least = least_time(facts, entry.hardware, entry.precision)
     return entry.mean is not None and entry.mean < least * (1 - _TOLERANCE)
 
 
 def time_profile(entries: Iterable[Entry]) -> Profile:
-    return _profile({e.path: e.mean for e in entries if e.status == PASSED and e.mean})
+    """Build the profile of the means of the passed entries."""
+    means = {entry.path: entry.mean for entry in entries if entry.status == PASSED and entry.mean}
+    return _profile(means)
 
 
 def size_profile(problems: Mapping[str, Problem]) -> Profile:
-    return _profile({path: max(input_bytes(facts.inputs), 1) for path, facts in problems.items()})
+    """Build the profile of the problems' input bytes. Empty inputs count as one byte."""
+    sizes = {path: max(input_bytes(facts.inputs), 1) for path, facts in problems.items()}
+    return _profile(sizes)
 
 
 def distance(own: Profile, other: Profile) -> Distance | None:
-    """None when they share too few problems to tell."""
+    """Measure how `own` differs from `other`. Return None if they share too few problems."""
     ratios = _log_ratios(own, other)
     if len(ratios) < FEWEST_TIMINGS:
         return None
     middle = median(ratios)
-    return Distance(median([abs(ratio - middle) for ratio in ratios]), math.exp(middle))
+    deviations = [abs(ratio - middle) for ratio in ratios]
+    return Distance(spread=median(deviations), factor=math.exp(middle))
 
 
 def same_generation(sizes: Profile, other: Profile) -> bool:
-    """Whether most problems kept their size, within a factor of two."""
+    """Tell whether most problems kept their size, within a factor of two."""
     ratios = _log_ratios(sizes, other)
-    return bool(ratios) and median(map(abs, ratios)) < math.log(1.99)
+    if not ratios:
+        return False
+    return median(abs(ratio) for ratio in ratios) < math.log(1.99)
 
 
 def _profile(values: Mapping[str, float]) -> Profile:
     profile = {}
     for path, value in values.items():
         level, _, problem = path.partition("/")
-        if (number := problem_number(problem)) is not None:
+        number = problem_number(problem)
+        if number is not None:
             profile[level, number] = math.log(value)
     return profile
 

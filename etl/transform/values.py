@@ -16,47 +16,65 @@ _MEAN = re.compile(r'mean\s*"\s*:[\s"]*(\d+\.?\d*(?:e[+-]?\d+)?)')
 
 
 def values_digest(entries: Iterable[Entry], *salt: str | None) -> str:
-    said = [(entry.path, entry.status, entry.values) for entry in entries]
-    return sha256(orjson.dumps([said, salt])).removeprefix("sha256:")[:24]
+    """Hash the paths, statuses and values of entries, with any salt, into 24 hex digits."""
+    contents = [(entry.path, entry.status, entry.values) for entry in entries]
+    return sha256(orjson.dumps([contents, salt])).removeprefix("sha256:")[:24]
 
 
 def has_timings(entries: Iterable[Entry]) -> bool:
+    """Tell whether at least one entry passed."""
     return any(entry.status == PASSED for entry in entries)
 
 
 def are_equal(entries: Sequence[Entry], other: Sequence[Entry]) -> bool:
-    """A file without a single timing is no copy of another."""
+    """Tell whether two files hold the same values. A file with no timing equals no other."""
     return has_timings(entries) and values_digest(entries) == values_digest(other)
 
 
 def fingerprint(data: bytes) -> int:
-    """Equal for files of equal values, and far quicker than parsing, so it picks what to parse."""
+    """Hash the means in a file's text, to pick the files that are worth parsing.
+
+    Files of equal values have equal fingerprints. Hashing is far quicker than parsing.
+    """
     text = data.decode(json.detect_encoding(data), "replace").lower()
-    return hash(frozenset(map(float, _MEAN.findall(text))))
+    means = frozenset(map(float, _MEAN.findall(text)))
+    return hash(means)
 
 
 def is_within(entries: Iterable[Entry], other: Iterable[Entry]) -> bool:
-    """Whether it has timings, and the other file has every one of them."""
-    own, theirs = (
-        {(e.path, e.values) for e in side if e.status == PASSED} for side in (entries, other)
-    )
-    return bool(own) and own <= theirs
+    """Tell whether `entries` has timings, and `other` has every one of them."""
+    timings = _timings(entries)
+    return bool(timings) and timings <= _timings(other)
 
 
 def measurements(entries: Sequence[Entry], *name: str | None) -> dict[str, str]:
-    """A key for each level, so that a file of one level shares it with the file of them all.
+    """Compute each level's `measurement` key.
 
-    A file without a single timing has only its `name` to tell it from others.
+    A level is keyed by its own entries, so a file of one level shares its key with a file of all
+    levels. A level with too few timings is keyed by the whole file. A file without a single timing
+    has only its `name` to tell it from others.
     """
-    levels = defaultdict(list)
+    entries_by_level = defaultdict(list)
     for entry in entries:
-        levels[entry.level].append(entry)
-    keys = {
-        level: values_digest(own)
-        for level, own in levels.items()
-        if sum(entry.status == PASSED for entry in own) >= _FEWEST_IN_A_LEVEL
-    }
-    if len(keys) == len(levels):
-        return keys
-    whole = values_digest(entries, *(() if has_timings(entries) else name))
-    return dict.fromkeys(levels, whole) | keys
+        entries_by_level[entry.level].append(entry)
+    keys = {}
+    file_key = None
+    for level, level_entries in entries_by_level.items():
+        passed = sum(entry.status == PASSED for entry in level_entries)
+        if passed >= _FEWEST_IN_A_LEVEL:
+            keys[level] = values_digest(level_entries)
+        else:
+            if file_key is None:
+                file_key = _file_key(entries, name)
+            keys[level] = file_key
+    return keys
+
+
+def _file_key(entries: Sequence[Entry], name: Sequence[str | None]) -> str:
+    if has_timings(entries):
+        return values_digest(entries)
+    return values_digest(entries, *name)
+
+
+def _timings(entries: Iterable[Entry]) -> set[tuple[str, tuple[object, ...]]]:
+    return {(entry.path, entry.values) for entry in entries if entry.status == PASSED}
