@@ -8,10 +8,11 @@ from typing import BinaryIO
 from etl.core.files import writing
 from etl.errors import StoreLockedError
 
-_held: set[BinaryIO] = set()
+_open_lock_files: set[BinaryIO] = set()
 
 
 def sync_directory(path: Path) -> None:
+    """Wait until a directory's new and renamed files are on the disk. Windows has no such call."""
     if sys.platform != "win32":
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -21,12 +22,15 @@ def sync_directory(path: Path) -> None:
 
 
 class Lock:
-    """Held until it is released or the process dies, so it can never go stale."""
+    """An exclusive lock on a file, taken when it is made.
+
+    The lock ends when it is released or the process dies, so it can never go stale.
+    """
 
     def __init__(self, path: Path) -> None:
         with writing(path):
             self._file = path.open("ab", buffering=0)
-            _held.add(self._file)
+            _open_lock_files.add(self._file)
             try:
                 _lock(self._file)
             except OSError as error:
@@ -38,13 +42,14 @@ class Lock:
                 raise
 
     def release(self) -> None:
+        """Let the next writer in. Releasing twice does no harm."""
         # Closing is not enough while a process that C code forked still has the file.
         if not self._file.closed:
             _unlock(self._file)
         self._close()
 
     def _close(self) -> None:
-        _held.discard(self._file)
+        _open_lock_files.discard(self._file)
         self._file.close()
 
 
@@ -66,8 +71,9 @@ else:
     def _unlock(file: BinaryIO) -> None:
         fcntl.flock(file, fcntl.LOCK_UN)
 
-    def _leave_to_parent() -> None:
-        while _held:
-            _held.pop().close()
+    def _close_inherited_locks() -> None:
+        """Close a forked child's lock files, so that the child cannot keep the store locked."""
+        while _open_lock_files:
+            _open_lock_files.pop().close()
 
-    os.register_at_fork(after_in_child=_leave_to_parent)
+    os.register_at_fork(after_in_child=_close_inherited_locks)

@@ -16,28 +16,36 @@ Chosen = Iterable[tuple[Batch, Sequence[StoredRow]]]
 
 
 class Pooling:
-    """Notes what KernelIndex will not be able to tell from the manifests of these runs."""
+    """A tally of what manifests cannot say: which hosts share an environment, and what is stale."""
 
     def __init__(self) -> None:
-        self._hosts: dict[tuple[str | None, str | None], set[str]] = defaultdict(set)
-        self._stale = 0
+        self._hosts_by_environment: dict[tuple[str | None, str | None], set[str]] = defaultdict(set)
+        self._stale_runs = 0
 
     def add(self, batch: Batch, row: StoredRow) -> None:
-        self._hosts[row.environment_digest, row.hardware].add(batch.host)
-        self._stale += bool(row.stale)
+        """Count one exported run."""
+        self._hosts_by_environment[row.environment_digest, row.hardware].add(batch.host)
+        if row.stale:
+            self._stale_runs += 1
 
     def warnings(self) -> list[str]:
-        pooled = [
-            f"{some(sorted(hosts), 20)} share one environment ({gpu}), so KernelIndex would pool "
-            "their runs of a commit and rank them against each other, however they are sent"
-            for (_, gpu), hosts in self._hosts.items()
-            if len(hosts) > 1
-        ]
-        stale = f"the export holds {count(self._stale, 'stale run')}, and manifests cannot say so"
-        return pooled + [stale] * bool(self._stale)
+        """Warn of hosts that KernelIndex would pool, and of stale runs."""
+        warnings = []
+        for (_, gpu), hosts in self._hosts_by_environment.items():
+            if len(hosts) > 1:
+                warnings.append(
+                    f"{some(sorted(hosts), 20)} share one environment ({gpu}), so KernelIndex "
+                    "would pool their runs of a commit and rank them against each other, "
+                    "however they are sent"
+                )
+        if self._stale_runs:
+            stale_runs = count(self._stale_runs, "stale run")
+            warnings.append(f"the export holds {stale_runs}, and manifests cannot say so")
+        return warnings
 
 
 def record(manifests: dict[str, Json], run_digest: str) -> Json:
+    """Bundle a run with its protocol and environment, from a batch's manifests by digest."""
     run = manifests[run_digest]
     return {
         "run": run,
@@ -47,48 +55,56 @@ def record(manifests: dict[str, Json], run_digest: str) -> Json:
 
 
 def record_lines(store: Store, chosen: Chosen) -> Iterator[bytes]:
+    """Yield the chosen runs' records as JSON lines, one batch at a time."""
     for batch, rows in chosen:
         manifests = store.manifests(batch)
-        records = (record(manifests, row.run_digest) for row in rows if row.run_digest)
-        yield b"".join(orjson.dumps(each) + b"\n" for each in records)
+        lines = []
+        for row in rows:
+            if row.run_digest:
+                lines.append(orjson.dumps(record(manifests, row.run_digest)) + b"\n")
+        yield b"".join(lines)
 
 
 def submission(store: Store, chosen: Chosen) -> tuple[bytes, list[str]]:
-    """The document, and warnings about it."""
-    kinds: dict[str, dict[str, Json]] = defaultdict(dict)
+    """Put the chosen runs into one submission. Return its JSON, and warnings about it."""
+    manifests_by_kind: dict[str, dict[str, Json]] = defaultdict(dict)
     runs: dict[str, Json] = {}
     pooling = Pooling()
     for batch, rows in chosen:
         manifests = store.manifests(batch)
         for digest, manifest in manifests.items():
-            kinds[manifest["kind"]].setdefault(digest, manifest)
+            manifests_by_kind[manifest["kind"]].setdefault(digest, manifest)
         for row in rows:
             if row.run_digest:
                 runs.setdefault(row.run_digest, record(manifests, row.run_digest))
                 pooling.add(batch, row)
-    operations = list(kinds["OperationSpec"].values())
+    operations = list(manifests_by_kind["OperationSpec"].values())
     document = {
-        "projects": list(kinds["SoftwareProject"].values()),
+        "projects": list(manifests_by_kind["SoftwareProject"].values()),
         "operations": operations,
-        "workloads": list(kinds["WorkloadCase"].values()),
+        "workloads": list(manifests_by_kind["WorkloadCase"].values()),
         "implementations": [
             {"manifest": manifest, "projectSlug": "pytorch"}
-            for manifest in kinds["ImplementationRevision"].values()
+            for manifest in manifests_by_kind["ImplementationRevision"].values()
         ],
         "runs": list(runs.values()),
     }
     data = orjson.dumps(document) + b"\n"
-    return data, _refusals(data, operations) + pooling.warnings()
+    return data, _refusal_warnings(data, operations) + pooling.warnings()
 
 
-def _refusals(data: bytes, operations: list[Json]) -> list[str]:
+def _refusal_warnings(data: bytes, operations: list[Json]) -> list[str]:
+    """Warn if KernelIndex would refuse a submission for its size or for repeated names."""
     causes = []
     if len(data) > SUBMISSION_BYTES:
         causes.append(f"it has {len(data):,} bytes, and the limit is {SUBMISSION_BYTES:,}")
-    if len({operation["metadata"]["name"] for operation in operations}) < len(operations):
+    names = {operation["metadata"]["name"] for operation in operations}
+    if len(names) < len(operations):
         causes.append("an operation's name may have only one digest, and each commit gives another")
+    if not causes:
+        return []
     warning = (
         f"KernelIndex would refuse this submission: {'; '.join(causes)}. "
         "Use --format kernelindex -o DIR, whose parts it accepts"
     )
-    return [warning] * bool(causes)
+    return [warning]

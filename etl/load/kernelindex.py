@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from etl.core.files import output_file, writing
-from etl.core.models import StoredRow
+from etl.core.models import Batch, StoredRow
 from etl.load.export import SUBMISSION_BYTES, Chosen, Pooling
 from etl.load.store import Store
 
@@ -34,105 +34,163 @@ class Run(NamedTuple):
     record: bytes
 
 
+class _Part:
+    """A submission that is being filled. An item that several runs share is held once."""
+
+    def __init__(self) -> None:
+        # Each dict serves as a set that keeps its order.
+        self._lists: list[dict[bytes, None]] = [{} for _ in _LISTS]
+        self._size = _EMPTY_BYTES
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(self._lists)
+
+    def size_with(self, run: Run) -> int:
+        """Count the bytes that the part would have with this run, at a comma for each item."""
+        size = self._size
+        for items, item in zip(self._lists, run, strict=True):
+            if item not in items:
+                size += len(item) + 1
+        return size
+
+    def add(self, run: Run) -> None:
+        self._size = self.size_with(run)
+        for items, item in zip(self._lists, run, strict=True):
+            items[item] = None
+
+    def serialise(self) -> bytes:
+        document = {}
+        for name, items in zip(_LISTS, self._lists, strict=True):
+            document[name] = [orjson.Fragment(item) for item in items]
+        return orjson.dumps(document) + b"\n"
+
+
 def runs(store: Store, chosen: Chosen, pooling: Pooling) -> Iterator[Run]:
-    """Pass the batches of one commit together, so that their operations are."""
-    for _, batches in groupby(chosen, key=lambda pair: pair[0].commit):
+    """Yield the chosen runs, with those of one operation together, and count them in `pooling`.
+
+    The batches of one commit must follow each other in `chosen`.
+    """
+    for _, batches in groupby(chosen, key=_commit_of):
         while group := list(islice(batches, _BATCHES_AT_ONCE)):
-            found: set[Run] = set()
+            group_runs: set[Run] = set()
             for batch, rows in group:
-                found.update(_runs_of(store.canonical_manifests(batch), rows))
+                group_runs.update(_runs_of(store.canonical_manifests(batch), rows))
                 for row in rows:
                     pooling.add(batch, row)
-            yield from sorted(found)
+            yield from sorted(group_runs)
 
 
 def parts(runs: Iterable[Run]) -> Iterator[bytes]:
-    lists: list[dict[bytes, None]] = [{} for _ in _LISTS]
-    size = _EMPTY_BYTES
+    """Pack runs, in their order, into submissions within KernelIndex's size limit."""
+    part = _Part()
     for run in runs:
-        if size + _added_bytes(lists, run) > SUBMISSION_BYTES and any(lists):
-            yield _document(lists)
-            lists, size = [{} for _ in _LISTS], _EMPTY_BYTES
-        size += _added_bytes(lists, run)
-        for items, item in zip(lists, run, strict=True):
-            items[item] = None
-    if any(lists):
-        yield _document(lists)
+        if part.size_with(run) > SUBMISSION_BYTES and not part.is_empty:
+            yield part.serialise()
+            part = _Part()
+        part.add(run)
+    if not part.is_empty:
+        yield part.serialise()
 
 
 def write_parts(folder: Path, documents: Iterable[bytes]) -> tuple[list[str], list[str]]:
-    """The parts' names, and warnings. A part is named by its bytes, which marks it as ours."""
+    """Replace the parts of an earlier export in a folder. Return the new names, and warnings.
+
+    A part is named by a hash of its bytes. A file that no longer fits its name has been edited,
+    and is neither overwritten nor deleted. A failure takes back the parts that were added.
+    """
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        alike = {path.name for path in folder.iterdir() if re.fullmatch(_PART_NAME, path.name)}
-        earlier = {name for name in alike if _is_part(folder / name)}
+        existing = {path.name for path in folder.iterdir() if re.fullmatch(_PART_NAME, path.name)}
+        unedited = {name for name in existing if _is_unedited_part(folder / name)}
+        edited = existing - unedited
         written: set[str] = set()
         try:
             for document in documents:
-                name = _name(document)
-                if name in alike - earlier:
+                name = _part_name(document)
+                if name in edited:
                     raise FileExistsError(0, f"{name} was edited; move it away")
                 with output_file(folder / name) as file:
                     file.write(document)
                 written.add(name)
         except BaseException:
-            _delete(folder, written - earlier)
+            _delete(folder, written - unedited)
             raise
-        _delete(folder, earlier - written)
-    edited = [
-        f"{folder / name} is no part as kbetl wrote it, so it stays" for name in alike - earlier
-    ]
-    return sorted(written), sorted(edited)
+        _delete(folder, unedited - written)
+    warnings = [f"{folder / name} is no part as kbetl wrote it, so it stays" for name in edited]
+    return sorted(written), sorted(warnings)
+
+
+def _commit_of(chosen_batch: tuple[Batch, Sequence[StoredRow]]) -> str | None:
+    batch, _ = chosen_batch
+    return batch.commit
 
 
 def _runs_of(manifests: dict[str, bytes], rows: Iterable[StoredRow]) -> Iterator[Run]:
-    project = next((m for m in manifests.values() if b'"kind":"SoftwareProject"' in m[:80]), b"")
+    """Gather what each row's run refers to, from its batch's manifests by digest."""
+    project = _find_project(manifests.values())
     for row in rows:
         run = manifests[row.run_digest or ""]
         spec = orjson.loads(run)["spec"]
         workload = manifests[spec["workloadDigest"]]
-        digest = orjson.loads(workload)["spec"]["operationSpecDigest"]
+        operation_digest = orjson.loads(workload)["spec"]["operationSpecDigest"]
+        operation = _with_unique_name(manifests[operation_digest], operation_digest)
         implementation = manifests[spec["implementationDigest"]]
-        setting = manifests[spec["protocolDigest"]], manifests[spec["environmentDigest"]]
-        items = (
-            project,
-            _named_by_digest(manifests[digest], digest),
-            workload,
-            b'{"manifest":%s,"projectSlug":"pytorch"}' % implementation,
-            b'{"run":%s,"protocol":%s,"environment":%s}' % (run, *setting),
+        protocol = manifests[spec["protocolDigest"]]
+        environment = manifests[spec["environmentDigest"]]
+        record = b'{"run":%s,"protocol":%s,"environment":%s}' % (run, protocol, environment)
+        yield Run(
+            project=_escape_for_yaml(project),
+            operation=_escape_for_yaml(operation),
+            workload=_escape_for_yaml(workload),
+            implementation=_escape_for_yaml(
+                b'{"manifest":%s,"projectSlug":"pytorch"}' % implementation
+            ),
+            record=_escape_for_yaml(record),
         )
-        yield Run(*map(_as_yaml, items))
 
 
-def _named_by_digest(operation: bytes, digest: str) -> bytes:
-    """KernelIndex gives an operation's name to one digest, and ours differ with each commit."""
+def _find_project(manifests: Iterable[bytes]) -> bytes:
+    for manifest in manifests:
+        # Canonical JSON has `kind` right after `apiVersion`.
+        if b'"kind":"SoftwareProject"' in manifest[:80]:
+            return manifest
+    return b""
+
+
+def _with_unique_name(operation: bytes, digest: str) -> bytes:
+    """End an operation's name in the start of its digest.
+
+    KernelIndex gives a name to one digest only, and each commit gives an operation another digest.
+    """
     manifest = orjson.loads(operation)
     ending = "-" + digest.removeprefix("sha256:")[:8]
     start = manifest["metadata"]["name"][: _NAME_LENGTH - len(ending)].rstrip("-")
     manifest["metadata"]["name"] = start + ending
+    # orjson's result keeps a larger buffer than it needs, and a copy does not.
     return bytes(memoryview(orjson.dumps(manifest)))
 
 
-def _as_yaml(json: bytes) -> bytes:
-    return _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", json.decode()).encode()
+def _escape_for_yaml(json: bytes) -> bytes:
+    """Escape the characters that keep JSON from also being YAML."""
+    return _NOT_IN_YAML.sub(_unicode_escape, json.decode()).encode()
 
 
-def _added_bytes(lists: list[dict[bytes, None]], run: Run) -> int:
-    return sum(len(item) + 1 for items, item in zip(lists, run, strict=True) if item not in items)
+def _unicode_escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
 
 
-def _document(lists: list[dict[bytes, None]]) -> bytes:
-    fragments = (list(map(orjson.Fragment, items)) for items in lists)
-    return orjson.dumps(dict(zip(_LISTS, fragments, strict=True))) + b"\n"
-
-
-def _name(document: bytes) -> str:
+def _part_name(document: bytes) -> str:
     return f"kbetl-{hashlib.sha256(document).hexdigest()[:16]}.yaml"
 
 
-def _is_part(path: Path) -> bool:
-    # git may have converted its one line end.
-    return path.is_file() and _name(path.read_bytes().replace(b"\r\n", b"\n")) == path.name
+def _is_unedited_part(path: Path) -> bool:
+    """Tell whether a file still has the bytes that its name was made from."""
+    if not path.is_file():
+        return False
+    # git may have converted the file's one line end.
+    document = path.read_bytes().replace(b"\r\n", b"\n")
+    return _part_name(document) == path.name
 
 
 def _delete(folder: Path, names: Iterable[str]) -> None:
