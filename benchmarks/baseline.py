@@ -12,7 +12,7 @@ import pydantic
 
 
 class Model(pydantic.BaseModel):
-    """Importing pydantic loads nothing until a model is defined."""
+    """A model that makes pydantic load. The import alone loads next to nothing."""
 
     mean: float
 

@@ -22,37 +22,61 @@ def get_init_inputs():
 """
 
 
+def three_digits(value):
+    """Round a time as KernelBench's timing scripts do."""
+    return float(f"{value:.3g}")
+
+
 def timing_file(rng, problems):
-    """Each problem has its own typical time, as on real hosts."""
+    """Make up a timing file's text. Each problem has its own typical time, as on real hosts."""
     entries = {}
     for problem in problems:
-        mean = float(f"{10 ** random.Random(problem).uniform(-2, 2) * rng.uniform(1, 1.5):.3g}")
-        spread = {"std": mean / 50, "min": mean * 0.9, "max": mean * 1.2}
+        typical = 10 ** random.Random(problem).uniform(-2, 2)
+        mean = three_digits(typical * rng.uniform(1, 1.5))
         entries[problem] = {
             "mean": mean,
-            **{name: float(f"{value:.3g}") for name, value in spread.items()},
+            "std": three_digits(mean / 50),
+            "min": three_digits(mean * 0.9),
+            "max": three_digits(mean * 1.2),
             "num_trials": 100,
             "hardware": "NVIDIA L4",
         }
     return json.dumps({"level1": entries}, indent=4)
 
 
+def timing_paths(commit, one_host):
+    """List a commit's timing files: two new hosts of two modes, or one mode of the one host."""
+    if one_host:
+        hosts = ["host"]
+        modes = [MODES[commit % 2]]
+    else:
+        hosts = [f"host{commit}a", f"host{commit}b"]
+        modes = MODES
+    return [f"results/timing/{host}/baseline_time_{mode}.json" for host in hosts for mode in modes]
+
+
+def commit_text(commit, files):
+    """Write a commit of these files for `git fast-import`, an hour after the commit before."""
+    date = 1_700_000_000 + commit * 3600
+    commands = [f"commit refs/heads/main\ncommitter bench <> {date} +0000\ndata 0\n"]
+    for path, text in files.items():
+        commands.append(f"M 100644 inline {path}\ndata {len(text)}\n{text}\n")
+    return "".join(commands)
+
+
 def generate(path: Path, commits: int, problems: int, one_host: bool):
-    """Each commit adds two hosts of two modes, or else times one mode of one host again."""
-    rng, names = random.Random(0), PROBLEMS[:problems]
-    files = {
-        f"KernelBench/level1/{problem}": MODULE.format(number=number)
-        for number, problem in enumerate(names, 1)
-    }
+    """Make a bare repository whose first commit has the modules, and every commit new timings."""
+    rng = random.Random(0)
+    names = PROBLEMS[:problems]
     stream = []
     for commit in range(commits):
-        for host in ["host"] if one_host else (f"host{commit}a", f"host{commit}b"):
-            for mode in [MODES[commit % 2]] if one_host else MODES:
-                files[f"results/timing/{host}/baseline_time_{mode}.json"] = timing_file(rng, names)
-        date = 1_700_000_000 + commit * 3600
-        stream.append(f"commit refs/heads/main\ncommitter bench <> {date} +0000\ndata 0\n")
-        stream += [f"M 100644 inline {n}\ndata {len(text)}\n{text}\n" for n, text in files.items()]
         files = {}
+        if commit == 0:
+            for number, problem in enumerate(names, 1):
+                files[f"KernelBench/level1/{problem}"] = MODULE.format(number=number)
+        for timing_path in timing_paths(commit, one_host):
+            files[timing_path] = timing_file(rng, names)
+        stream.append(commit_text(commit, files))
     subprocess.run(["git", "init", "-q", "--bare", "-b", "main", path], check=True)
     importer = ["git", "--git-dir", path, "fast-import", "--quiet"]
     subprocess.run(importer, input="".join(stream).encode(), check=True)
@@ -64,4 +88,5 @@ if __name__ == "__main__":
     parser.add_argument("commits", type=int)
     parser.add_argument("--problems", type=int, default=len(PROBLEMS))
     parser.add_argument("--one-host", action="store_true")
-    generate(**vars(parser.parse_args()))
+    options = parser.parse_args()
+    generate(options.path, options.commits, options.problems, options.one_host)

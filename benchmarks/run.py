@@ -21,20 +21,39 @@ RELEASE = "423217d"
 
 
 class Cost(NamedTuple):
+    """The time, memory and writes that one command took."""
+
     seconds: float
-    mib: float
+    peak_mib: float
     """The peak of the largest process."""
-    cpu: float
-    written: int
+    cpu_seconds: float
+    written_bytes: int
     """Bytes handed to write(), where the system tells."""
 
 
-def measure(command, fresh=None):
-    if fresh:
-        shutil.rmtree(fresh, ignore_errors=True)
+class Work(NamedTuple):
+    """A kbetl command, and the most that it may take as a multiple of the baseline's time."""
+
+    arguments: list
+    target: float
+    fresh_store: Path | None = None
+    """A store to delete before each run."""
+
+
+class Sample(NamedTuple):
+    """One run of a command, set against a run of the baseline."""
+
+    seconds: float
+    times_baseline: float
+    peak_mib: float
+
+
+def measure(command):
+    """Run a command and return its Cost. Exit with its messages if it fails."""
     os.sync()
     with tempfile.TemporaryFile() as log:
-        before, start = written(), time.perf_counter()
+        written_before = bytes_written()
+        start = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
@@ -42,94 +61,149 @@ def measure(command, fresh=None):
         if process.returncode:
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read().decode()}")
-    mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(seconds, mib, usage.ru_utime + usage.ru_stime, written() - before)
+    # macOS counts memory in bytes, and Linux in KiB.
+    units_per_mib = 2**20 if sys.platform == "darwin" else 2**10
+    return Cost(
+        seconds=seconds,
+        peak_mib=usage.ru_maxrss / units_per_mib,
+        cpu_seconds=usage.ru_utime + usage.ru_stime,
+        written_bytes=bytes_written() - written_before,
+    )
 
 
-def written():
-    """Linux adds a child's count to its parent's when it ends."""
+def bytes_written():
+    """Count the bytes that this process and its ended children wrote. Only Linux tells."""
     counts = Path("/proc/self/io")
-    return int(re.search(r"wchar: (\d+)", counts.read_text())[1]) if counts.exists() else 0
+    if not counts.exists():
+        return 0
+    return int(re.search(r"wchar: (\d+)", counts.read_text())[1])
 
 
-def generated(path, commits, *options):
-    # In a process of its own: a child's peak memory starts from that of this one.
-    subprocess.run([sys.executable, HERE / "generate.py", path, str(commits), *options], check=True)
-    return path
-
-
-def medians(samples):
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
-
-
-def upstream(clone, scratch, rounds):
-    tree, store, history = scratch / "tree", scratch / "store", scratch / "history"
+def unpack_release(clone, tree):
+    """Copy the release's modules and timing files into a new folder, for the baseline to read."""
     tree.mkdir()
     archive = subprocess.check_output(
         ["git", "-C", clone, "archive", RELEASE, "KernelBench", "results"]
     )
     subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
-    baseline = [sys.executable, HERE / "baseline.py", tree]
+
+
+def upstream_work(clone, scratch):
+    """Name the commands to time, in order: the second finds the store that the first made."""
+    store = scratch / "store"
+    history = scratch / "history"
     pinned = ["--source", clone, "--ref", RELEASE]
-    work = {
-        "first ingest": (["ingest", *pinned, "--store", store], store, 2.3),
-        "ingest, nothing new": (["ingest", *pinned, "--store", store], None, 0.7),
-        "--help": (["--help"], None, 0.7),
-        "backfill --all": (["backfill", "--all", *pinned, "--store", history], history, 10),
-        "diff v0 88df56b": (["diff", "v0", "88df56b", "--source", clone], None, 4),
+    ingest = ["ingest", *pinned, "--store", store]
+    backfill = ["backfill", "--all", *pinned, "--store", history]
+    return {
+        "first ingest": Work(ingest, target=2.3, fresh_store=store),
+        "ingest, nothing new": Work(ingest, target=0.7),
+        "--help": Work(["--help"], target=0.7),
+        "backfill --all": Work(backfill, target=10, fresh_store=history),
+        "diff v0 88df56b": Work(["diff", "v0", "88df56b", "--source", clone], target=4),
     }
-    samples = {name: [] for name in ("baseline", *work)}
+
+
+def print_medians(name, samples, target):
+    """Print one command's row of the upstream table."""
+    seconds = statistics.median(sample.seconds for sample in samples)
+    times_baseline = statistics.median(sample.times_baseline for sample in samples)
+    peak_mib = statistics.median(sample.peak_mib for sample in samples)
+    print(f"| {name} | {seconds:.2f} | {times_baseline:.2f} | {target} | {peak_mib:.0f} |")
+
+
+def benchmark_upstream(clone, scratch, rounds):
+    """Print a table of what the common commands take on a clone of KernelBench."""
+    tree = scratch / "tree"
+    unpack_release(clone, tree)
+    work_by_name = upstream_work(clone, scratch)
+    baseline_samples = []
+    samples = {name: [] for name in work_by_name}
     for _ in range(rounds):
-        for name, (arguments, fresh, _) in work.items():
+        for name, work in work_by_name.items():
             # A machine's speed drifts, so each run is set against a baseline just before it.
-            base, base_memory, *_ = measure(baseline)
-            seconds, memory, *_ = measure([KBETL, *arguments], fresh)
-            samples["baseline"].append((base, 1, base_memory))
-            samples[name].append((seconds, seconds / base, memory))
+            baseline = measure([sys.executable, HERE / "baseline.py", tree])
+            if work.fresh_store:
+                shutil.rmtree(work.fresh_store, ignore_errors=True)
+            cost = measure([KBETL, *work.arguments])
+            baseline_samples.append(Sample(baseline.seconds, 1, baseline.peak_mib))
+            times_baseline = cost.seconds / baseline.seconds
+            samples[name].append(Sample(cost.seconds, times_baseline, cost.peak_mib))
     print("| work | seconds | x baseline | target | peak MiB |\n|---|--:|--:|--:|--:|")
-    for name, taken in samples.items():
-        seconds, ratio, memory = medians(taken)
-        target = work[name][2] if name in work else ""
-        print(f"| {name} | {seconds:.2f} | {ratio:.2f} | {target} | {memory:.0f} |")
+    print_medians("baseline", baseline_samples, target="")
+    for name, work in work_by_name.items():
+        print_medians(name, samples[name], work.target)
 
 
-def growth(scratch):
-    def backfilled(commits, *options):
-        name = f"{commits}{''.join(options)}"
-        source, store = generated(scratch / f"{name}.git", commits, *options), scratch / name
-        return store, measure([KBETL, "backfill", "--all", "--source", source, "--store", store])
+def backfill_generated(scratch, commits, *options):
+    """Generate a repository and backfill it. Return the store, and the Cost of the backfill."""
+    name = f"{commits}{''.join(options)}"
+    source = scratch / f"{name}.git"
+    store = scratch / name
+    # In a process of its own: a child's peak memory starts from that of this one.
+    generate = [sys.executable, HERE / "generate.py", source, str(commits), *options]
+    subprocess.run(generate, check=True)
+    cost = measure([KBETL, "backfill", "--all", "--source", source, "--store", store])
+    return store, cost
 
-    def export(store, form):
-        output = scratch / f"export.{form}"
-        return measure([KBETL, "export", "--store", store, "--format", form, "-o", output])
 
-    def line(work, small, large, target):
-        ratio = f"{large / small:.2f}" if small else "not told"
-        print(f"| {work} | {small:,.1f} | {large:,.1f} | {ratio} | {target} |", flush=True)
+def measure_export(scratch, store, form):
+    """Export a store in one format, and return the Cost."""
+    output = scratch / f"export.{form}"
+    return measure([KBETL, "export", "--store", store, "--format", form, "-o", output])
 
-    print("\n| growth | from | to | times | target |\n|---|--:|--:|--:|--:|")
-    (usual, making), (large, making_large) = backfilled(10), backfilled(100)
+
+def print_growth(name, small, large, target=""):
+    """Print one row of the growth table. A figure of 0 is one that the system does not tell."""
+    ratio = f"{large / small:.2f}" if small else "not told"
+    print(f"| {name} | {small:,.1f} | {large:,.1f} | {ratio} | {target} |", flush=True)
+
+
+def growth_with_rows(scratch):
+    """Compare stores of 10,000 and 100,000 rows, and set verify against a backfill."""
+    small_store, small_backfill = backfill_generated(scratch, 10)
+    large_store, large_backfill = backfill_generated(scratch, 100)
     for form in ("csv", "parquet", "kernelindex"):
-        peaks = (export(store, form).mib for store in (usual, large))
-        line(f"MiB of a {form} export, 10,000 to 100,000 rows", *peaks, 1.5)
-    line("MiB of their backfill", making.mib, making_large.mib, "")
-    line("seconds of their backfill", making.seconds, making_large.seconds, "")
-    checking = measure([KBETL, "verify", "--store", usual])
-    line(
-        "seconds of that backfill of 10,000 rows, and of verify",
-        making.seconds,
-        checking.seconds,
-        1,
-    )
-    one_host = "--one-host", "--problems", "24"
-    cpu = (export(backfilled(batches, *one_host)[0], "csv").cpu for batches in (400, 1600))
-    line("CPU seconds of the row table, 400 to 1,600 batches of a host", *cpu, 4.5)
-    few = "--one-host", "--problems", "3"
-    sizes = (backfilled(commits, *few)[1].written / 2**20 for commits in (500, 2000))
-    line("MiB that a backfill writes, 500 to 2,000 commits", *sizes, 5)
+        small = measure_export(scratch, small_store, form)
+        large = measure_export(scratch, large_store, form)
+        name = f"MiB of a {form} export, 10,000 to 100,000 rows"
+        print_growth(name, small.peak_mib, large.peak_mib, target=1.5)
+    print_growth("MiB of their backfill", small_backfill.peak_mib, large_backfill.peak_mib)
+    print_growth("seconds of their backfill", small_backfill.seconds, large_backfill.seconds)
+    verify = measure([KBETL, "verify", "--store", small_store])
+    name = "seconds of that backfill of 10,000 rows, and of verify"
+    print_growth(name, small_backfill.seconds, verify.seconds, target=1)
+
+
+def growth_with_batches(scratch):
+    """Compare the row table's CPU time for 400 and 1,600 batches of one host."""
+    cpu_seconds = []
+    for batches in (400, 1600):
+        store, _ = backfill_generated(scratch, batches, "--one-host", "--problems", "24")
+        cpu_seconds.append(measure_export(scratch, store, "csv").cpu_seconds)
+    name = "CPU seconds of the row table, 400 to 1,600 batches of a host"
+    print_growth(name, *cpu_seconds, target=4.5)
+
+
+def growth_with_commits(scratch):
+    """Compare the bytes that backfills of 500 and 2,000 commits write."""
+    written_mib = []
+    for commits in (500, 2000):
+        _, cost = backfill_generated(scratch, commits, "--one-host", "--problems", "3")
+        written_mib.append(cost.written_bytes / 2**20)
+    print_growth("MiB that a backfill writes, 500 to 2,000 commits", *written_mib, target=5)
+
+
+def benchmark_growth(scratch):
+    """Print a table of how costs grow with the size of a generated repository."""
+    print("\n| growth | from | to | times | target |\n|---|--:|--:|--:|--:|")
+    growth_with_rows(scratch)
+    growth_with_batches(scratch)
+    growth_with_commits(scratch)
 
 
 def main():
+    """Run both benchmarks, or the one that `--only` names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--only", choices=["upstream", "growth"])
@@ -138,10 +212,12 @@ def main():
     compileall.compile_dir(Path(etl.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         if options.only != "growth":
-            clone = os.environ.get("KERNELBENCH_CLONE") or parser.error("set KERNELBENCH_CLONE")
-            upstream(clone, Path(scratch), options.rounds)
+            clone = os.environ.get("KERNELBENCH_CLONE")
+            if not clone:
+                parser.error("set KERNELBENCH_CLONE")
+            benchmark_upstream(clone, Path(scratch), options.rounds)
         if options.only != "upstream":
-            growth(Path(scratch))
+            benchmark_growth(Path(scratch))
 
 
 if __name__ == "__main__":
