@@ -17,7 +17,10 @@ _TOO_LARGE = (
 
 
 class _CappedGzip(gzip.GzipFile):
-    """Counts what tarfile reads for itself too, such as a huge extended header."""
+    """A gzip stream that refuses to unpack more than an archive's limit.
+
+    The limit also covers what tarfile reads for itself, such as a huge extended header.
+    """
 
     def read(self, size: int | None = -1) -> bytes:
         if size is None or size < 0 or self.tell() + size > limits.ARCHIVE_BYTES:
@@ -26,20 +29,24 @@ class _CappedGzip(gzip.GzipFile):
 
 
 def read_archive(archive: bytes, files: Mapping[str, str]) -> dict[str, bytes]:
-    """The wanted files that the archive holds unaltered. The caller fetches the rest."""
+    """Return the bytes of the wanted files, by path. `files` gives each path's blob id.
+
+    A file that the archive lacks or has altered is left out, for the caller to fetch singly.
+    """
     found = {}
     try:
         with (
             _CappedGzip(fileobj=io.BytesIO(archive)) as stream,
-            tarfile.open(fileobj=stream, mode="r:") as members,
+            tarfile.open(fileobj=stream, mode="r:") as tar,
         ):
-            for member in members:
+            for member in tar:
                 if member.offset_data + member.size > limits.ARCHIVE_BYTES:
                     raise SourceError(_TOO_LARGE)
-                path = member.name.partition("/")[2]
-                if path in files and member.isreg() and member.size <= limits.size_limit(path):
-                    content = members.extractfile(member)
-                    if content and blob_id(data := content.read()) == files[path]:
+                # GitHub puts the whole repository in one top folder.
+                _, _, path = member.name.partition("/")
+                if path in files:
+                    data = _read_member(tar, member, limits.size_limit(path))
+                    if data is not None and blob_id(data) == files[path]:
                         found[path] = data
             # tarfile can take a cut for the end; only gzip's trailer shows that all arrived.
             while stream.read(64 * 1024):
@@ -47,3 +54,11 @@ def read_archive(archive: bytes, files: Mapping[str, str]) -> dict[str, bytes]:
     except (tarfile.TarError, zlib.error, EOFError, OSError, ValueError, RecursionError):
         raise NetworkError("the archive arrived cut off or damaged") from None
     return found
+
+
+def _read_member(tar: tarfile.TarFile, member: tarfile.TarInfo, limit: int) -> bytes | None:
+    """Read a regular file of at most `limit` bytes. Return None for any other member."""
+    if not member.isreg() or member.size > limit:
+        return None
+    content = tar.extractfile(member)
+    return content.read() if content else None

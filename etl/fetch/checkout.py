@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 
 class Checkout(NamedTuple):
+    """The place of a KernelBench tree in a git work tree."""
+
     top: Path
+    """The folder that holds `.git`."""
     root: str
+    """The path from `top` to the KernelBench tree, as --root takes it."""
 
 
 def checkout_around(path: Path) -> Checkout | None:
-    """The checkout that a timing file or a host's folder lies in."""
+    """Find the checkout that a timing file or a host's folder lies in, if there is one."""
     for tree in path.resolve().parents:
         if any(tree.glob("KernelBench/level*")):
             for top in (tree, *tree.parents):

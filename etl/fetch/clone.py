@@ -6,8 +6,9 @@ import shlex
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 from etl.core import limits
 from etl.core.canonical import has_blob_id
@@ -18,42 +19,49 @@ from etl.errors import SourceError, UnknownRefError
 from etl.fetch.source import Listing, Source
 
 _OLDEST_GIT = 2, 24
-_TREE = "40000"
+_FOLDER_MODE = "40000"
 # So many ids fit in any pipe, so asking never waits for answers that nobody is reading yet.
 _ASKED_AT_ONCE = 60
 _REMEMBERED_TREES = 512
 # Set inside git hooks, where they would point our commands at another repository.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
 def git_directory(path: Path) -> Path | None:
+    """Return the git directory of a clone, bare or not, or None if the path is no clone."""
     if (path / ".git").exists():
         return path / ".git"
-    return path if (path / "HEAD").is_file() and (path / "objects").is_dir() else None
+    is_bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
+    return path if is_bare else None
 
 
 class Clone(Source):
+    """A clone on disk, which may be bare, shallow or blobless. Only commits are read."""
+
     def __init__(self, path: Path, git_dir: Path, repository: str, say: Callable[[str], None]):
         self.name = str(path)
         self.origin = self.repository = repository
         self.work_tree = None if git_dir == path else path
         self._say = say
         self._command = ["git", f"--git-dir={git_dir}", "--no-replace-objects"]
-        self._environment = {k: v for k, v in os.environ.items() if k not in _INHERITED}
+        self._environment = {
+            name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES
+        }
         self._environment["GIT_LITERAL_PATHSPECS"] = "1"
-        self._seen: dict[str, Commit] = {}
+        self._commits_by_sha: dict[str, Commit] = {}
         self._head: Commit | None = None
         self._default_head: Commit | None = None
+        self._cat_file: subprocess.Popen[bytes] | None = None
         # Neighbouring commits share most of their folders.
-        self._entries = lru_cache(maxsize=_REMEMBERED_TREES)(self._read_tree)
+        self._tree_entries = lru_cache(maxsize=_REMEMBERED_TREES)(self._read_tree)
         self._check_version()
-        settings = self._git("config", "--list", "-z").decode(errors="replace").split("\0")
-        self._settings = {key: value for key, _, value in (s.partition("\n") for s in settings)}
+        self._settings = self._read_settings()
         self._promisor = self._find_promisor()
         self.is_remote = self._promisor is not None
 
     def remotes(self) -> dict[str, str]:
-        return self._of_remotes("url")
+        """Return the address of each remote, by name, in the order of git's configuration."""
+        return self._remote_settings("url")
 
     def resolve(self, ref: str | None) -> Commit:
         """Return the commit that a ref names. None means HEAD, which is looked up once."""
@@ -61,8 +69,8 @@ class Clone(Source):
             if self._head is None:
                 self._head = self._look_up(None)
             return self._head
-        if ref in self._seen:
-            return self._seen[ref]
+        if ref in self._commits_by_sha:
+            return self._commits_by_sha[ref]
         return self._look_up(ref)
 
     def default_head(self) -> Commit:
@@ -81,117 +89,177 @@ class Clone(Source):
         return sha in self._git("rev-list", commit.sha, "--").decode().split()
 
     def merge_base(self, a: Commit, b: Commit) -> Commit | None:
-        found = self._git("merge-base", a.sha, b.sha, fine=1).decode().strip()
-        return self.resolve(found) if found else None
+        """Ask git for the newest commit that both descend from, if there is one."""
+        sha = self._git("merge-base", a.sha, b.sha, allowed_exit_code=1).decode().strip()
+        return self.resolve(sha) if sha else None
 
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
+        """Yield the commits that touched a path, newest first, from `sha` or else from HEAD."""
         try:
-            commits = self._commits(sha or "HEAD", "--", path)
+            commits = self._list_commits(sha or "HEAD", "--", path)
         except SourceError:
             self.resolve(sha)  # Raises the clearer error, if the clone is empty.
             raise
         yield from commits
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
-        listing, pending = Listing({}, {}), [("", commit.tree, not paths)]
+        """List what lies at or below these paths, or the whole commit if there are none."""
+        listing = Listing({}, {})
+        # Each folder to read: its path, its tree id, and whether all that it holds is wanted.
+        pending = [("", commit.tree, not paths)]
         while pending:
-            folder, tree, is_wanted = pending.pop()
-            for mode, name, child in self._entries(tree):
+            folder, tree, is_folder_wanted = pending.pop()
+            for mode, name, object_id in self._tree_entries(tree):
                 path = folder + name
-                inside = is_wanted or path in paths
-                if mode != _TREE and inside:
-                    listing.add(path, mode, child)
-                elif mode == _TREE and (inside or any(p.startswith(f"{path}/") for p in paths)):
-                    pending.append((f"{path}/", child, inside))
+                is_wanted = is_folder_wanted or path in paths
+                if mode == _FOLDER_MODE:
+                    if is_wanted or any(wanted.startswith(f"{path}/") for wanted in paths):
+                        pending.append((f"{path}/", object_id, is_wanted))
+                elif is_wanted:
+                    listing.add(path, mode, object_id)
         return listing
 
     def overview(self, commit: Commit) -> Listing:
+        """List the whole commit, which is cheap in a clone."""
         return self.tree(commit, ())
 
     def prefetch(
-        self, commit: Commit, needed: Mapping[str, str], beside: Mapping[str, str]
+        self, commit: Commit, needed: Mapping[str, str], optional: Mapping[str, str]
     ) -> None:
-        """Left to itself, a blobless clone would fetch each file on its own, in silence."""
-        if not (self._promisor and needed):
+        """Download in one go the files that a blobless clone lacks, if one of them is needed.
+
+        Left to itself, git would download each file on its own, in silence.
+        """
+        if not self._promisor or not needed:
             return
-        objects = self._git("rev-list", "--objects", "--missing=print", commit.tree).split(b"\n")
-        missing = {line[1:].decode() for line in objects if line.startswith(b"?")}
+        missing = self._missing_objects(commit)
         if missing.isdisjoint(needed.values()):
             return
-        wanted = sorted(missing.intersection([*needed.values(), *beside.values()]))
+        wanted = sorted(missing.intersection([*needed.values(), *optional.values()]))
         self._say(
             f"fetching {count(len(wanted), 'file')} that {self.name} lacks at {commit.sha[:7]}"
         )
-        quietly = "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no"
-        fetch = "-c", "fetch.negotiationAlgorithm=noop", "fetch", *quietly, "--filter=blob:none"
-        try:
-            self._git(*fetch, "--stdin", "--", self._promisor, feed="\n".join(wanted))
-        except SourceError as error:
-            raise SourceError(f"{error}; {self._completion(self._promisor)}") from None
+        self._download_blobs(self._promisor, wanted)
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
+        """Read one file from git's objects. Return None if it is over its size limit."""
         return self.blobs(commit, [(path, blob)])[0]
 
     def blobs(self, commit: Commit, files: Sequence[tuple[str, str]]) -> list[bytes | None]:
-        found: list[bytes | None] = []
-        while asked := files[len(found) : len(found) + _ASKED_AT_ONCE]:
-            self._ask(blob for _, blob in asked)
-            for path, blob in asked:
-                size = self._size()
-                if size is not None and size > limits.size_limit(path):
-                    self.close()  # Quicker than reading past it.
-                    found.append(None)
-                    break
-                if size is None or not has_blob_id(data := self._answer(size), blob):
-                    self.close()
-                    fault = "is missing" if size is None else "does not match its blob id"
-                    raise SourceError(
-                        f"{self.name}: {path} at {commit.sha[:7]} {fault}; run git fsck"
-                    )
-                found.append(data)
-        return found
+        """Read several files as `blob` does, asking git for many at a time."""
+        contents: list[bytes | None] = []
+        while len(contents) < len(files):
+            start = len(contents)
+            group = files[start : start + _ASKED_AT_ONCE]
+            self._request_objects(blob for _, blob in group)
+            for path, blob in group:
+                data = self._read_blob(commit, path, blob)
+                contents.append(data)
+                if data is None:
+                    break  # git was stopped, so the rest of the group must be requested again.
+        return contents
 
     def is_cut_off(self, commit: Commit) -> bool:
+        """Tell whether the commit names a parent that this shallow clone hides."""
         if commit.parents:
             return False
-        header = self._git("cat-file", "commit", commit.sha).partition(b"\n\n")[0]
+        header, _, _ = self._git("cat-file", "commit", commit.sha).partition(b"\n\n")
         return b"\nparent " in header
 
     def close(self) -> None:
-        if process := vars(self).pop("_objects", None):
+        """Stop the process that reads objects. The next read starts another."""
+        process = self._cat_file
+        self._cat_file = None
+        if process is not None:
             with process:
                 process.kill()
 
-    @cached_property
-    def _objects(self) -> subprocess.Popen[bytes]:
-        command, pipe = [*self._command, "cat-file", "--batch"], subprocess.PIPE
-        return subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=self._environment
-        )
+    def _missing_objects(self, commit: Commit) -> set[str]:
+        """Return the ids of the commit's files that a blobless clone has not downloaded."""
+        lines = self._git("rev-list", "--objects", "--missing=print", commit.tree).split(b"\n")
+        return {line.removeprefix(b"?").decode() for line in lines if line.startswith(b"?")}
 
-    def _ask(self, names: Iterable[str]) -> None:
-        """git answers each in turn, with a `_size` and then an `_answer`."""
-        assert self._objects.stdin
-        os.write(self._objects.stdin.fileno(), "".join(f"{name}\n" for name in names).encode())
+    def _download_blobs(self, remote: str, blobs: Sequence[str]) -> None:
+        """Fetch these blobs from a remote, and leave the clone's refs as they are."""
+        try:
+            self._git(
+                "-c",
+                "fetch.negotiationAlgorithm=noop",
+                "fetch",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--recurse-submodules=no",
+                "--filter=blob:none",
+                "--stdin",
+                "--",
+                remote,
+                stdin="\n".join(blobs),
+            )
+        except SourceError as error:
+            raise SourceError(f"{error}; {self._full_clone_advice(remote)}") from None
 
-    def _size(self) -> int | None:
-        assert self._objects.stdout
-        header = self._objects.stdout.readline().split()
-        return int(header[2]) if len(header) == 3 else None
+    def _request_objects(self, object_ids: Iterable[str]) -> None:
+        """Ask git for objects. Read each answer with `_read_size`, then `_read_content`."""
+        if self._cat_file is None:
+            self._cat_file = subprocess.Popen(
+                [*self._command, "cat-file", "--batch"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=self._environment,
+            )
+        assert self._cat_file.stdin
+        request = "".join(f"{object_id}\n" for object_id in object_ids)
+        os.write(self._cat_file.stdin.fileno(), request.encode())
 
-    def _answer(self, size: int) -> bytes:
-        assert self._objects.stdout
-        return self._objects.stdout.read(size + 1)[:size]
+    def _answers(self) -> IO[bytes]:
+        """Return the stream on which git answers `_request_objects`."""
+        assert self._cat_file is not None
+        assert self._cat_file.stdout
+        return self._cat_file.stdout
+
+    def _read_size(self) -> int | None:
+        """Read the header of the next object, and return its size, or None if it is missing."""
+        fields = self._answers().readline().split()
+        if len(fields) != 3:
+            return None
+        _object_id, _kind, size = fields
+        return int(size)
+
+    def _read_content(self, size: int) -> bytes:
+        """Read an object's bytes, and drop the newline that git puts after them."""
+        return self._answers().read(size + 1)[:size]
+
+    def _read_blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
+        """Read the next requested file. If it is over its limit, stop git and return None."""
+        size = self._read_size()
+        if size is None:
+            fault = "is missing"
+        elif size > limits.size_limit(path):
+            self.close()  # Quicker than reading past the file.
+            return None
+        else:
+            data = self._read_content(size)
+            if has_blob_id(data, blob):
+                return data
+            fault = "does not match its blob id"
+        self.close()
+        raise SourceError(f"{self.name}: {path} at {commit.sha[:7]} {fault}; run git fsck")
 
     def _read_tree(self, tree: str) -> list[tuple[str, str, str]]:
-        """git keeps each entry as its mode, a space, its name, a NUL and its id in binary."""
-        self._ask([tree])
-        if (size := self._size()) is None:
+        """Read the mode, name and object id of each entry of one folder."""
+        self._request_objects([tree])
+        size = self._read_size()
+        if size is None:
             raise SourceError(f"{self.name} lacks tree {tree[:7]}; run git fsck")
-        entries = re.findall(
-            rb"(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2), self._answer(size), re.S
-        )
-        return [(m.decode(), n.decode(errors="backslashreplace"), i.hex()) for m, n, i in entries]
+        # git keeps each entry as its mode, a space, its name, a NUL and its id in binary.
+        id_bytes = len(tree) // 2
+        pattern = rb"(\d+) ([^\0]+)\0(.{%d})" % id_bytes
+        entries = re.findall(pattern, self._read_content(size), re.DOTALL)
+        return [
+            (mode.decode(), name.decode(errors="backslashreplace"), object_id.hex())
+            for mode, name, object_id in entries
+        ]
 
     def _look_up(self, ref: str | None) -> Commit:
         """Ask git for the commit that a ref names, and raise if there is none."""
@@ -213,55 +281,76 @@ class Clone(Source):
                 continue
             with suppress(SourceError):
                 # The commit before it is often wanted next, and comes at no cost.
-                return self._commits("-2", "--end-of-options", f"{name}^{{commit}}", "--")[0]
+                return self._list_commits("-2", "--end-of-options", f"{name}^{{commit}}", "--")[0]
         return None
 
     def _check_version(self) -> None:
-        found = re.search(r"(\d+)\.(\d+)", self._git("--version").decode(errors="replace"))
-        if found and (int(found[1]), int(found[2])) < _OLDEST_GIT:
-            needed = ".".join(map(str, _OLDEST_GIT))
+        """Refuse a git that is too old for the options that we pass."""
+        version = re.search(r"(\d+)\.(\d+)", self._git("--version").decode(errors="replace"))
+        if version and (int(version[1]), int(version[2])) < _OLDEST_GIT:
+            major, minor = _OLDEST_GIT
             raise SourceError(
-                f"reading a clone needs git {needed} or later, and this is {found[0]}"
+                f"reading a clone needs git {major}.{minor} or later, and this is {version[0]}"
             )
 
-    def _of_remotes(self, setting: str) -> dict[str, str]:
-        names = (
-            (re.fullmatch(rf"remote\.(.+)\.{setting}", k), v) for k, v in self._settings.items()
-        )
-        return {name[1]: value for name, value in names if name}
+    def _read_settings(self) -> dict[str, str]:
+        """Read all of git's configuration for this clone with one process."""
+        settings = {}
+        for entry in self._git("config", "--list", "-z").decode(errors="replace").split("\0"):
+            key, _, value = entry.partition("\n")
+            settings[key] = value
+        return settings
+
+    def _remote_settings(self, setting: str) -> dict[str, str]:
+        """Return the value of `remote.<name>.<setting>` for each remote that has one."""
+        values = {}
+        for key, value in self._settings.items():
+            match = re.fullmatch(rf"remote\.(.+)\.{setting}", key)
+            if match:
+                values[match[1]] = value
+        return values
 
     def _find_promisor(self) -> str | None:
-        for remote, rule in self._of_remotes("partialclonefilter").items():
+        """Return the remote that a blobless clone downloads from, and refuse a treeless clone."""
+        for remote, rule in self._remote_settings("partialclonefilter").items():
             if "tree:" in rule:
-                raise SourceError(f"{self.name} is a treeless clone; {self._completion(remote)}")
+                raise SourceError(
+                    f"{self.name} is a treeless clone; {self._full_clone_advice(remote)}"
+                )
             return remote
         return None
 
-    def _completion(self, remote: str) -> str:
-        git, name = f"git -C {shlex.quote(self.name)}", shlex.quote(remote)
+    def _full_clone_advice(self, remote: str) -> str:
+        """Say how to turn this partial clone into a full one."""
+        git = f"git -C {shlex.quote(self.name)}"
+        name = shlex.quote(remote)
         unset = f"{git} config --unset remote.{name}.partialclonefilter"
         return f"to make it a full clone, run `{unset} && {git} fetch --refetch {name}`"
 
-    def _commits(self, *arguments: str) -> list[Commit]:
+    def _list_commits(self, *arguments: str) -> list[Commit]:
+        """Run `git rev-list` with these arguments, and remember the commits that it lists."""
         output = self._git("rev-list", "--encoding=UTF-8", "--format=%H %ct %T %P", *arguments)
-        lines = (line for line in output.decode().splitlines() if not line.startswith("commit "))
-        commits = [
-            Commit(sha, from_epoch(int(date)), tuple(parents), tree)
-            for sha, date, tree, *parents in map(str.split, lines)
-        ]
-        self._seen.update((commit.sha, commit) for commit in commits)
+        commits = []
+        for line in output.decode().splitlines():
+            # rev-list puts a line of its own before each line in our format.
+            if line.startswith("commit "):
+                continue
+            sha, seconds, tree, *parents = line.split()
+            commit = Commit(sha, from_epoch(int(seconds)), tuple(parents), tree)
+            self._commits_by_sha[sha] = commit
+            commits.append(commit)
         return commits
 
-    def _git(self, *arguments: str, feed: str = "", fine: int = 0) -> bytes:
-        """`fine` is an exit code that is an answer, not a failure."""
+    def _git(self, *arguments: str, stdin: str = "", allowed_exit_code: int = 0) -> bytes:
+        """Run git and return its output. Any exit code but 0 and the allowed one is an error."""
         command = [*self._command, *arguments]
         try:
             done = subprocess.run(
-                command, input=feed.encode(), capture_output=True, env=self._environment
+                command, input=stdin.encode(), capture_output=True, env=self._environment
             )
         except FileNotFoundError:
             raise SourceError(f"{self.name} is a git clone, but git is not installed") from None
-        if done.returncode not in (0, fine):
-            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-            raise SourceError(f"cannot read the clone {self.name}: {cause}")
+        if done.returncode not in (0, allowed_exit_code):
+            first_line, _, _ = done.stderr.decode(errors="replace").strip().partition("\n")
+            raise SourceError(f"cannot read the clone {self.name}: {first_line}")
         return done.stdout

@@ -12,14 +12,18 @@ from etl.core.text import well_formed
 from etl.errors import SourceError, UnknownRefError
 from etl.fetch.source import Listing, Source
 
+# How many folders down a KernelBench tree is looked for, to suggest a --root.
+_DEEPEST_ROOT = 3
+
 
 def read_file(path: Path, limit: int) -> bytes | None:
-    """A file's bytes, or None if there are more than `limit`. Pipes work too."""
+    """Read a file or a pipe. Return None if it holds more than `limit` bytes."""
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
             if size > limit:
                 return None
+            # A pipe reports a size of 0, however much comes through it.
             data = file.read() if size else file.read(limit + 1)
     except OSError as error:
         raise SourceError(f"cannot read {path}: {error.strerror}") from None
@@ -27,14 +31,19 @@ def read_file(path: Path, limit: int) -> bytes | None:
 
 
 def read_json_file(path: Path) -> bytes:
-    return limits.timing_within(read_file(path, limits.TIMING_FILE_BYTES), well_formed(str(path)))
+    """Read a user's timing or result file, and refuse one over the size limit."""
+    data = read_file(path, limits.TIMING_FILE_BYTES)
+    return limits.timing_within(data, well_formed(str(path)))
 
 
 def file_time(path: Path) -> str:
+    """Return when a file was last changed, in UTC and to the second."""
     return from_epoch(int(path.stat().st_mtime))
 
 
 class Folder(Source):
+    """A folder on disk, read as one commit whose sha and date are empty."""
+
     origin = FOLDER
 
     def __init__(self, path: Path) -> None:
@@ -43,6 +52,7 @@ class Folder(Source):
         self._files: dict[str, Path] = {}
 
     def resolve(self, ref: str | None) -> Commit:
+        """Return the folder's only state, and refuse any ref."""
         if ref:
             raise UnknownRefError(f"unknown ref '{ref}': {self.name} is a folder, not a git clone")
         return Commit("", "")
@@ -52,42 +62,59 @@ class Folder(Source):
         return sha == commit.sha
 
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
+        """Yield the folder's only state, whatever the path."""
         yield self.resolve(sha)
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
-        found = {self._name(file): file for top in paths for file in _walk(self._top / top)}
+        """List the files at or below these paths, reading each to work out its blob id."""
+        found = {}
+        for path in paths:
+            for file in _walk(self._top / path):
+                found[self._relative_name(file)] = file
         self._files |= found
-        return Listing({name: self._blob(name)[0] for name in sorted(found)}, {})
+        blob_ids = {}
+        for name in sorted(found):
+            blob_ids[name], _ = self._read_with_id(name)
+        return Listing(blob_ids, {})
 
     def overview(self, commit: Commit) -> Listing:
-        patterns = ("*/" * depth + "KernelBench/level*/*.py" for depth in range(4))
-        found = (file for pattern in patterns for file in self._top.glob(pattern))
-        return Listing(dict.fromkeys(map(self._name, found), ""), {})
+        """List the problem modules of KernelBench trees near the top, with empty blob ids."""
+        modules = {}
+        for depth in range(_DEEPEST_ROOT + 1):
+            for file in self._top.glob("*/" * depth + "KernelBench/level*/*.py"):
+                modules[self._relative_name(file)] = ""
+        return Listing(modules, {})
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
-        found, data = self._blob(path)
-        if found != blob:
+        """Read a file that `tree` has listed, and refuse it if it has changed since."""
+        present_id, data = self._read_with_id(path)
+        if present_id != blob:
             raise SourceError(f"{self._files[path]} changed while it was being read")
         return data
 
     def modified_at(self, path: str) -> str:
+        """Return the time on disk of a file that `tree` has listed."""
         return file_time(self._files[path])
 
-    def _name(self, file: Path) -> str:
+    def _relative_name(self, file: Path) -> str:
         return well_formed(file.relative_to(self._top).as_posix())
 
-    def _blob(self, name: str) -> tuple[str, bytes | None]:
+    def _read_with_id(self, name: str) -> tuple[str, bytes | None]:
+        """Return a file's blob id and its bytes, which are None if it is over its limit."""
         file = self._files[name]
         data = read_file(file, limits.size_limit(name))
-        # An oversized file is never read, so its size has to stand for its content.
-        return blob_id(b"%d bytes" % file.stat().st_size if data is None else data), data
+        if data is None:
+            # An oversized file is never read, so its size has to stand for its content.
+            return blob_id(b"%d bytes" % file.stat().st_size), None
+        return blob_id(data), data
 
 
 def _walk(path: Path, depth: int = 4) -> Iterator[Path]:
-    """Follows links, as far as a bounded depth so that a loop of them ends."""
+    """Yield the files at or below a path, through links. The depth ends a loop of links."""
     if path.is_dir():
-        if depth and path.name != "__pycache__":
+        if depth > 0 and path.name != "__pycache__":
             for child in path.iterdir():
                 yield from _walk(child, depth - 1)
     elif path.is_file() or (path.is_symlink() and not path.exists()):
+        # A broken link is listed, so that reading it gives an error that names it.
         yield path

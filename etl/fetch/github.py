@@ -17,35 +17,43 @@ from etl.core.text import well_formed
 from etl.errors import NetworkError, SourceError, UnknownRefError
 from etl.fetch.api import Api, NotFoundError
 from etl.fetch.archive import read_archive
-from etl.fetch.source import Listing, Source, is_below
+from etl.fetch.source import Listing, Source, is_below, overlaps
 from etl.fetch.transfer import Answer
 
 T = TypeVar("T")
 
 _FULL_SHA = re.compile(r"[0-9a-f]{40}")
+_RAW_BYTES = "application/vnd.github.raw+json"
 _NEEDS_TOKEN = "(a private one needs GITHUB_TOKEN)"
 
 
-class _Tree(NamedTuple):
-    found: Listing
+class _TreeAnswer(NamedTuple):
+    """GitHub's listing of one tree, which it truncates if the tree is very large."""
+
+    listing: Listing
     folders: dict[str, str]
+    """The tree id of each folder."""
     truncated: bool
 
 
 class GitHub(Source):
-    is_remote = is_metered = True
+    """A repository on GitHub. Requests are rationed, so commits and files are remembered."""
+
+    is_remote = True
+    is_metered = True
 
     def __init__(self, repository: str, api: Api) -> None:
         self.name = self.origin = self.repository = repository
         self._api = api
         self._url = f"{api.url}/repos/{repository}"
-        self._oversized: set[str] = set()
-        self._seen: dict[str, Commit] = {}
+        self._oversized: set[tuple[str, str]] = set()
+        self._commits_by_sha: dict[str, Commit] = {}
         self._head: Commit | None = None
-        self._archived: set[str] = set()
-        self._held: dict[str, bytes | None] = {}
+        self._archives_requested: set[str] = set()
+        self._bytes_by_blob: dict[str, bytes | None] = {}
 
     def close(self) -> None:
+        """Close the connections to GitHub."""
         self._api.close()
 
     def resolve(self, ref: str | None) -> Commit:
@@ -54,8 +62,8 @@ class GitHub(Source):
             if self._head is None:
                 self._head = self._look_up(None)
             return self._head
-        if ref in self._seen:
-            return self._seen[ref]
+        if ref in self._commits_by_sha:
+            return self._commits_by_sha[ref]
         return self._look_up(ref)
 
     def is_ancestor(self, sha: str, commit: Commit) -> bool:
@@ -63,7 +71,7 @@ class GitHub(Source):
         ancestors = self._known_ancestors(commit)
         if sha in ancestors:
             return True
-        has_seen_whole_history = ancestors.issubset(self._seen)
+        has_seen_whole_history = ancestors.issubset(self._commits_by_sha)
         if has_seen_whole_history or not _FULL_SHA.fullmatch(sha):
             return False
         try:
@@ -79,39 +87,48 @@ class GitHub(Source):
             return None
 
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
-        return self._commits(sha, path=path, per_page="100")
+        """Yield the commits that touched a path, newest first, at one request a hundred."""
+        return self._list_commits(sha, path=path, per_page="100")
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
+        """List what lies at or below these paths, in one request unless the tree is huge."""
         listing = Listing({}, {})
-        for part in self._walk(commit.tree, "", paths):
-            for whole, found in zip(listing, part, strict=True):
-                whole.update(item for item in found.items() if is_below(item[0], paths))
+        for part in self._list_in_parts(commit.tree, "", paths):
+            for path, blob in part.files.items():
+                if is_below(path, paths):
+                    listing.files[path] = blob
+            for path, kind in part.others.items():
+                if is_below(path, paths):
+                    listing.others[path] = kind
         return listing
 
     def overview(self, commit: Commit) -> Listing:
-        return self._listing(commit.tree, "", recursive=True).found
+        """List as much of the commit as one request gives."""
+        return self._request_tree(commit.tree, "", recursive=True).listing
 
     def prefetch(
-        self, commit: Commit, needed: Mapping[str, str], beside: Mapping[str, str]
+        self, commit: Commit, needed: Mapping[str, str], optional: Mapping[str, str]
     ) -> None:
+        """Download the commit's archive, once, if more than one needed file is missing."""
         # The archive costs one API request, as a single file does.
-        if commit.sha not in self._archived and len(self._lacking(needed)) > 1:
-            self._archived.add(commit.sha)
-            wanted = self._lacking({**beside, **needed})
-            for path, data in self._archive(commit, wanted).items():
-                self._held[wanted[path]] = data
+        if commit.sha not in self._archives_requested and len(self._not_downloaded(needed)) > 1:
+            self._archives_requested.add(commit.sha)
+            wanted = self._not_downloaded({**optional, **needed})
+            for path, data in self._download_archive(commit, wanted).items():
+                self._bytes_by_blob[wanted[path]] = data
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
-        if self._too_large(path, blob):
+        """Return a file's bytes, downloading it unless it is at hand or over its limit."""
+        if self._is_too_large(path, blob):
             return None
-        if blob not in self._held:
-            self._held[blob] = self._blob(path, blob)
-        return self._held[blob]
+        if blob not in self._bytes_by_blob:
+            self._bytes_by_blob[blob] = self._download_blob(path, blob)
+        return self._bytes_by_blob[blob]
 
     def _look_up(self, ref: str | None) -> Commit:
         """Ask GitHub for the commit that a ref names."""
         # Its parents are often wanted next, and come at no cost.
-        commit = next(self._commits(ref, per_page="5"), None)
+        commit = next(self._list_commits(ref, per_page="5"), None)
         if commit is None:
             raise SourceError(f"{self.name} has no commits")
         return commit
@@ -124,85 +141,100 @@ class GitHub(Source):
             sha = pending.pop()
             if sha not in ancestors:
                 ancestors.add(sha)
-                if sha in self._seen:
-                    pending.extend(self._seen[sha].parents)
+                if sha in self._commits_by_sha:
+                    pending.extend(self._commits_by_sha[sha].parents)
         return ancestors
 
     def _merge_base_sha(self, a: str, b: str) -> str:
         """Ask GitHub to compare two commits. Unknown or unrelated ones raise NotFoundError."""
 
         def read(document: Any, response: httpx.Response) -> str:
-            return _sha(document["merge_base_commit"]["sha"])
+            return _checked_sha(document["merge_base_commit"]["sha"])
 
-        return self._json(f"{self._url}/compare/{a}...{b}?per_page=1", read)
+        return self._request_json(f"{self._url}/compare/{a}...{b}?per_page=1", read)
 
-    def _lacking(self, files: Mapping[str, str]) -> dict[str, str]:
+    def _not_downloaded(self, files: Mapping[str, str]) -> dict[str, str]:
+        """Select the files that are neither at hand nor too large to download."""
         return {
             path: blob
             for path, blob in files.items()
-            if blob not in self._held and not self._too_large(path, blob)
+            if blob not in self._bytes_by_blob and not self._is_too_large(path, blob)
         }
 
-    def _too_large(self, path: str, blob: str) -> bool:
-        return f"{blob} {path}" in self._oversized
+    def _is_too_large(self, path: str, blob: str) -> bool:
+        return (path, blob) in self._oversized
 
-    def _commits(self, ref: str | None, **query: str) -> Iterator[Commit]:
-        pinned = {"sha": well_formed(ref)} if ref else {}
-        url: str | None = f"{self._url}/commits?{urlencode(pinned | query)}"
-        seen: set[str] = set()
+    def _list_commits(self, ref: str | None, **query: str) -> Iterator[Commit]:
+        """Yield the commits from a ref backwards, requesting each page only when it is reached."""
+        start = {"sha": well_formed(ref)} if ref else {}
+        url: str | None = f"{self._url}/commits?{urlencode(start | query)}"
+        yielded: set[str] = set()
         while url:
             try:
-                commits, following = self._json(url, _commit_page)
+                commits, next_url = self._request_json(url, _parse_commit_page)
             except NotFoundError:
-                if seen:
+                if yielded:
                     raise
-                private = "that the token may read" if self._api.has_token else _NEEDS_TOKEN
-                absent = f"no repository {self.name} {private}"
-                if ref:
-                    raise UnknownRefError(f"unknown ref '{ref}', or GitHub has {absent}") from None
-                raise SourceError(f"GitHub has {absent}, and there is no such folder") from None
+                raise self._not_found_error(ref) from None
             # A push between two pages moves some commits from the first onto the second.
-            fresh = [commit for commit in commits if commit.sha not in seen]
-            if following and not fresh:
+            new_commits = [commit for commit in commits if commit.sha not in yielded]
+            if next_url and not new_commits:
                 raise SourceError(f"GitHub's pages of {self.name}'s history run in a circle")
-            seen.update(commit.sha for commit in fresh)
-            self._seen.update((commit.sha, commit) for commit in fresh)
-            yield from fresh
-            url = following
+            for commit in new_commits:
+                yielded.add(commit.sha)
+                self._commits_by_sha[commit.sha] = commit
+            yield from new_commits
+            url = next_url
 
-    def _walk(self, tree: str, prefix: str, paths: Sequence[str]) -> Iterator[Listing]:
-        found, folders, truncated = self._listing(tree, prefix, recursive=True)
-        if truncated:
-            found, folders, truncated = self._listing(tree, prefix, recursive=False)
-            if truncated:
-                raise SourceError(
-                    f"GitHub cannot list all of {self.name}/{prefix}; clone it and pass --source"
-                )
-            for folder, subtree in folders.items():
-                if is_below(folder, paths) or any(is_below(path, [folder]) for path in paths):
-                    yield from self._walk(subtree, folder + "/", paths)
-        yield found
+    def _not_found_error(self, ref: str | None) -> SourceError:
+        """Build the error for a 404, which may mean the ref, the repository or the token."""
+        private = "that the token may read" if self._api.has_token else _NEEDS_TOKEN
+        absent = f"no repository {self.name} {private}"
+        if ref:
+            return UnknownRefError(f"unknown ref '{ref}', or GitHub has {absent}")
+        return SourceError(f"GitHub has {absent}, and there is no such folder")
 
-    def _listing(self, tree: str, prefix: str, *, recursive: bool) -> _Tree:
-        def read(document: Any, response: httpx.Response) -> _Tree:
-            listing = _Tree(Listing({}, {}), {}, bool(document.get("truncated")))
+    def _list_in_parts(self, tree: str, prefix: str, paths: Sequence[str]) -> Iterator[Listing]:
+        """Yield listings that cover the paths: one, or one a folder if GitHub truncates that."""
+        whole = self._request_tree(tree, prefix, recursive=True)
+        if not whole.truncated:
+            yield whole.listing
+            return
+        top = self._request_tree(tree, prefix, recursive=False)
+        if top.truncated:
+            raise SourceError(
+                f"GitHub cannot list all of {self.name}/{prefix}; clone it and pass --source"
+            )
+        for folder, subtree in top.folders.items():
+            if overlaps(folder, paths):
+                yield from self._list_in_parts(subtree, folder + "/", paths)
+        yield top.listing
+
+    def _request_tree(self, tree: str, prefix: str, *, recursive: bool) -> _TreeAnswer:
+        """List the tree that lies at `prefix`, and note which of its files are too large."""
+
+        def read(document: Any, response: httpx.Response) -> _TreeAnswer:
+            answer = _TreeAnswer(Listing({}, {}), {}, bool(document.get("truncated")))
             for item in document["tree"]:
-                path, sha = prefix + item["path"], _sha(item["sha"])
+                path = prefix + item["path"]
+                sha = _checked_sha(item["sha"])
                 if item["type"] == "tree":
-                    listing.folders[path] = sha
+                    answer.folders[path] = sha
                 else:
-                    listing.found.add(path, item.get("mode", ""), sha)
+                    answer.listing.add(path, item.get("mode", ""), sha)
                     if item.get("size", 0) > limits.size_limit(path):
-                        self._oversized.add(f"{sha} {path}")
-            return listing
+                        self._oversized.add((path, sha))
+            return answer
 
         query = "?recursive=1" if recursive else ""
         try:
-            return self._json(f"{self._url}/git/trees/{tree}{query}", read)
+            return self._request_json(f"{self._url}/git/trees/{tree}{query}", read)
         except NotFoundError as error:
             raise SourceError(f"cannot list tree {tree[:7]} of {self.name}: {error}") from None
 
-    def _archive(self, commit: Commit, files: Mapping[str, str]) -> dict[str, bytes]:
+    def _download_archive(self, commit: Commit, files: Mapping[str, str]) -> dict[str, bytes]:
+        """Download a commit's tarball, and return the bytes of these files by path."""
+
         def read(answer: Answer) -> dict[str, bytes]:
             if answer.body is None:
                 raise SourceError(f"{self.name}'s archive is {limits.over(limits.ARCHIVE_BYTES)}")
@@ -213,46 +245,53 @@ class GitHub(Source):
         except NotFoundError as error:
             raise SourceError(f"cannot fetch {self.name} at {commit.sha[:7]}: {error}") from None
 
-    def _blob(self, path: str, blob: str) -> bytes | None:
+    def _download_blob(self, path: str, blob: str) -> bytes | None:
+        """Download one file. Return None if it turns out to be over its limit."""
+
         def read(answer: Answer) -> bytes | None:
             if answer.body is not None and blob_id(answer.body) != blob:
                 raise NetworkError(f"{path} does not match its blob id")
             return answer.body
 
-        url, raw = f"{self._url}/git/blobs/{blob}", "application/vnd.github.raw+json"
+        url = f"{self._url}/git/blobs/{blob}"
         try:
-            return self._api.get(url, read, limits.size_limit(path), raw)
+            return self._api.get(url, read, limits.size_limit(path), accept=_RAW_BYTES)
         except NotFoundError as error:
             raise SourceError(f"cannot fetch {path} from {self.name}: {error}") from None
 
-    def _json(self, url: str, understand: Callable[[Any, httpx.Response], T]) -> T:
+    def _request_json(self, url: str, parse: Callable[[Any, httpx.Response], T]) -> T:
+        """Request JSON and parse it. An answer of the wrong shape is requested again."""
+
         def read(answer: Answer) -> T:
             try:
-                return understand(orjson.loads(answer.body or b""), answer.response)
+                return parse(orjson.loads(answer.body or b""), answer.response)
             except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
                 raise NetworkError("the answer is not the JSON that GitHub sends") from None
 
         return self._api.get(url, read, limits.API_ANSWER_BYTES)
 
 
-def _commit_page(document: Any, response: httpx.Response) -> tuple[list[Commit], str | None]:
+def _parse_commit_page(document: Any, response: httpx.Response) -> tuple[list[Commit], str | None]:
+    """Return the commits on one page, and the address of the next page if there is one."""
     if not isinstance(document, list):
         raise TypeError
-    commits = [
-        Commit(
-            _sha(item["sha"]),
-            instant(datetime.fromisoformat(item["commit"]["committer"]["date"])),
-            tuple(_sha(parent["sha"]) for parent in item["parents"]),
-            _sha(item["commit"]["tree"]["sha"]),
-        )
-        for item in document
-    ]
+    commits = [_parse_commit(item) for item in document]
     link = response.links.get("next")
-    return commits, str(response.url.join(link["url"])) if link else None
+    next_url = str(response.url.join(link["url"])) if link else None
+    return commits, next_url
 
 
-def _sha(text: str) -> str:
-    """These end up in addresses and file names."""
+def _parse_commit(item: Any) -> Commit:
+    return Commit(
+        sha=_checked_sha(item["sha"]),
+        date=instant(datetime.fromisoformat(item["commit"]["committer"]["date"])),
+        parents=tuple(_checked_sha(parent["sha"]) for parent in item["parents"]),
+        tree=_checked_sha(item["commit"]["tree"]["sha"]),
+    )
+
+
+def _checked_sha(text: str) -> str:
+    """Refuse anything but a full sha, because shas end up in addresses and file names."""
     if not _FULL_SHA.fullmatch(text):
         raise ValueError
     return text

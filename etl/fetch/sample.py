@@ -13,19 +13,24 @@ from etl.fetch.source import Listing, Source
 
 NOTICE = "the sample's figures are made up: nobody measured them"
 NOTICE_SENTENCE = f"{NOTICE.capitalize()}."
+_SHORTEST_SHA = 4
 
 
 def _sample_directory() -> Path:
+    """Find the sample's files, in an installed package or else in the source tree."""
     package = Path(__file__).parents[1]
     installed = package / "sample_data"
     return installed if installed.is_dir() else package.parent / "fixtures" / "sample"
 
 
 def sample_results() -> Path:
+    """Return the path of the made-up evaluation results that come with the sample."""
     return _sample_directory() / "eval_results.json"
 
 
 class Sample(Source):
+    """The made-up releases that come with kbetl, each a folder that poses as a commit."""
+
     name = "the sample"
     origin = SAMPLE
 
@@ -41,8 +46,11 @@ class Sample(Source):
             parents = (sha,)
 
     def resolve(self, ref: str | None) -> Commit:
+        """Find a release by its name or the start of its sha. None means the newest."""
         for release, commit in reversed(self._commits.items()):
-            if not ref or ref == release or (len(ref) >= 4 and commit.sha.startswith(ref)):
+            if not ref or ref == release:
+                return commit
+            if len(ref) >= _SHORTEST_SHA and commit.sha.startswith(ref):
                 return commit
         raise UnknownRefError(f"unknown ref '{ref}'; the sample has {', '.join(self._commits)}")
 
@@ -51,14 +59,18 @@ class Sample(Source):
         return any(earlier.sha == sha for earlier in self.log(commit.sha, ""))
 
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
+        """Yield this release and the earlier ones, newest first, whatever the path."""
         newest = self.resolve(sha)
         return (commit for commit in reversed(self._commits.values()) if commit.date <= newest.date)
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
+        """List the files at or below these paths in the release's folder."""
         return self._folders[commit.sha].tree(commit, paths)
 
     def overview(self, commit: Commit) -> Listing:
+        """List the problem modules in the release's folder."""
         return self._folders[commit.sha].overview(commit)
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
+        """Read a file from the release's folder."""
         return self._folders[commit.sha].blob(commit, path, blob)

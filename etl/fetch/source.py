@@ -7,31 +7,40 @@ from typing import NamedTuple
 
 from etl.core.models import Commit
 
-_NO_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
+# git's modes for the entries of a tree that are neither files nor folders.
+_KIND_BY_MODE = {"120000": "a symbolic link", "160000": "a submodule"}
 
 
 class Listing(NamedTuple):
-    """The blob id of each file, and what each path is that is no file."""
+    """The paths found in a commit's tree."""
 
     files: dict[str, str]
+    """The blob id of each file."""
     others: dict[str, str]
+    """What each other path is, in words: a symbolic link or a submodule."""
 
     def add(self, path: str, mode: str, blob: str) -> None:
-        if mode in _NO_FILES:
-            self.others[path] = _NO_FILES[mode]
+        """Record a tree's entry as a file or as something else, according to its git mode."""
+        if mode in _KIND_BY_MODE:
+            self.others[path] = _KIND_BY_MODE[mode]
         else:
             self.files[path] = blob
 
 
 class Source(ABC):
-    """Paths are from the top of the repository, with forward slashes."""
+    """A place that holds commits and their files.
+
+    Paths are from the top of the repository, with forward slashes.
+    """
 
     name: str
-    """How messages refer to it."""
+    """How messages refer to the source."""
     origin: str
+    """What a store files its batches under: `owner/repo`, or the word for a folder or sample."""
     repository: str | None = None
     """The `owner/repo` that manifests cite."""
     work_tree: Path | None = None
+    """Where a clone's files are checked out, unless the clone is bare."""
     is_remote = False
     """Whether files come from elsewhere, so that it pays to ask for many at once."""
     is_metered = False
@@ -39,7 +48,7 @@ class Source(ABC):
 
     @abstractmethod
     def resolve(self, ref: str | None) -> Commit:
-        """The commit that a ref names; None means the default branch."""
+        """Return the commit that a ref names. None means the source's HEAD."""
 
     def default_head(self) -> Commit:
         """Return the head of the default branch, whichever branch is checked out."""
@@ -54,48 +63,60 @@ class Source(ABC):
 
     @abstractmethod
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
-        """The commits that touched a path, newest first, as `git log -- path` lists them."""
+        """Yield the commits that touched a path, newest first, as `git log sha -- path` does."""
 
     @abstractmethod
     def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
-        """What is at or below one of these paths."""
+        """List what lies at or below any of these paths."""
 
     @abstractmethod
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
-        """A file's bytes, checked against its id. None stands for a file over its limit."""
+        """Read a file, checked against its blob id. Return None if it is over its size limit."""
 
     @abstractmethod
     def overview(self, commit: Commit) -> Listing:
-        """Whatever can be listed cheaply, to suggest a --root."""
+        """List as much of the commit as is cheap to list, in order to suggest a --root."""
 
     def prefetch(  # noqa: B027 - most sources read single files as fast
-        self, commit: Commit, needed: Mapping[str, str], beside: Mapping[str, str]
+        self, commit: Commit, needed: Mapping[str, str], optional: Mapping[str, str]
     ) -> None:
-        """Get these files at once, and those beside them too if that costs nothing more."""
+        """Download the needed files at once, and the optional ones if that costs nothing more.
+
+        Both mappings go from a path to its blob id.
+        """
 
     def blobs(self, commit: Commit, files: Sequence[tuple[str, str]]) -> list[bytes | None]:
-        """As `blob`, for each path and id."""
+        """Read several files as `blob` does. Each is given as a path and a blob id."""
         return [self.blob(commit, path, blob) for path, blob in files]
 
     def merge_base(self, a: Commit, b: Commit) -> Commit | None:
-        """The newest commit that both descend from. In a line of commits, that is the older."""
+        """Return the newest commit that both descend from, or None if they are unrelated.
+
+        In a history without branches, that is the older of the two.
+        """
         return min(a, b, key=lambda commit: commit.date)
 
     def remotes(self) -> dict[str, str]:
-        """A clone's remotes, with their addresses."""
+        """Return the address of each of a clone's remotes, by name."""
         return {}
 
     def is_cut_off(self, commit: Commit) -> bool:
-        """Whether the history before this commit is missing, as in a shallow clone."""
+        """Tell whether the history before this commit is missing, as in a shallow clone."""
         return False
 
     def modified_at(self, path: str) -> str:
-        """A file's own time, in a source whose commit has no date."""
+        """Return when a file was last changed. Only a source without commit dates answers."""
         raise NotImplementedError
 
     def close(self) -> None:  # noqa: B027 - most sources hold nothing open
-        pass
+        """Release the connections and processes that the source holds."""
 
 
 def is_below(path: str, tops: Sequence[str]) -> bool:
+    """Tell whether a path is one of `tops` or lies inside one of them."""
     return any(path == top or path.startswith(top + "/") for top in tops)
+
+
+def overlaps(path: str, others: Sequence[str]) -> bool:
+    """Tell whether a path is one of the others, lies inside one, or contains one."""
+    return is_below(path, others) or any(is_below(other, [path]) for other in others)
