@@ -14,15 +14,17 @@ import tenacity
 from etl.core.dates import from_epoch
 from etl.core.text import shorten
 from etl.errors import NetworkError, RateLimitError, SourceError, UsageError
-from etl.fetch.transfer import Answer, exchange, host_of, may_pass
+from etl.fetch.transfer import Answer, exchange, host_and_port, is_retryable
 
 T = TypeVar("T")
 
 JSON = "application/vnd.github+json"
 _HEADERS = {"User-Agent": "kbetl", "X-GitHub-Api-Version": "2022-11-28"}
-_ATTEMPTS = 5
-_REDIRECTS = 5
+_MAX_ATTEMPTS = 5
+_MAX_REDIRECTS = 5
+# Seconds to wait for a rate limit that names no time. The wait doubles with each refusal.
 _SECONDARY_WAIT = 60
+_LONGEST_DELAY = 366 * 86_400
 _BACKOFF = tenacity.wait_exponential(multiplier=0.25) + tenacity.wait_random(0, 0.1)
 
 
@@ -30,16 +32,20 @@ class NotFoundError(SourceError):
     """A 404 or 422, which only the caller can put into words."""
 
 
-class _Throttled(NetworkError):
+class _ThrottledError(NetworkError):
+    """A rate limit's refusal, with the seconds to wait before asking again."""
+
     def __init__(self, seconds: float) -> None:
         super().__init__("it keeps answering that a rate limit is reached")
-        self.seconds = min(max(seconds, 1), 366 * 86400)
+        self.seconds = min(max(seconds, 1), _LONGEST_DELAY)
 
 
 class Api:
+    """A client for GitHub's API that waits at most `max_wait` seconds in all between retries."""
+
     def __init__(self, url: str, max_wait: float, timeout: float, say: Callable[[str], None]):
-        self.url = _base_url(url)
-        self._variable, self._token = _token()
+        self.url = _parse_base_url(url)
+        self._token_variable, self._token = _read_token()
         self.has_token = bool(self._token)
         self._secondary_wait = _SECONDARY_WAIT
         self._wait_left = max_wait
@@ -57,54 +63,67 @@ class Api:
             raise SourceError(f"check the proxy and certificate variables: {error}") from None
 
     def close(self) -> None:
+        """Close the connections that are kept open between requests."""
         self._client.close()
 
     def get(self, url: str, read: Callable[[Answer], T], limit: int, accept: str = JSON) -> T:
-        """`read` runs inside the retry: raising NetworkError there asks for the answer again."""
+        """Fetch an address, with retries, and return what `read` makes of the answer.
+
+        `limit` is the most bytes to accept. `read` may raise NetworkError to have the request
+        sent again.
+        """
         self._secondary_wait = _SECONDARY_WAIT
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(NetworkError),
-            stop=tenacity.stop_after_attempt(_ATTEMPTS),
-            wait=self._wait,
+            stop=tenacity.stop_after_attempt(_MAX_ATTEMPTS),
+            wait=self._seconds_before_retry,
             reraise=True,
         )
         try:
-            return retrying(lambda: read(self._follow(url, limit, accept)))
+            return retrying(lambda: read(self._follow_redirects(url, limit, accept)))
         except NetworkError as error:
             raise NetworkError(
                 f"cannot reach GitHub at {self.url}: {error}; try again later, "
                 "or work offline with --source CLONE or --source sample"
             ) from None
 
-    def _wait(self, state: tenacity.RetryCallState) -> float:
+    def _seconds_before_retry(self, state: tenacity.RetryCallState) -> float:
+        """Choose how long to wait, and raise if a rate limit outlasts the time that is left."""
         error = state.outcome.exception() if state.outcome else None
-        if not isinstance(error, _Throttled):
+        if not isinstance(error, _ThrottledError):
             seconds = min(_BACKOFF(state), self._wait_left)
-        elif error.seconds > self._wait_left or state.attempt_number == _ATTEMPTS:
-            back = from_epoch(math.ceil(time.time() + error.seconds)).replace(".000", "")
-            advice = "" if self.has_token else ", or set GITHUB_TOKEN for a higher limit"
-            raise RateLimitError(f"GitHub's rate limit is reached; come back at {back}{advice}")
+        elif error.seconds > self._wait_left or state.attempt_number == _MAX_ATTEMPTS:
+            raise self._rate_limit_error(error.seconds)
         else:
             seconds = error.seconds
             self._say(f"GitHub's rate limit is reached; waiting {seconds:.0f} s")
         self._wait_left -= seconds
         return seconds
 
-    def _follow(self, address: str, limit: int, accept: str) -> Answer:
+    def _rate_limit_error(self, seconds: float) -> RateLimitError:
+        """Build the error that says when to come back."""
+        back = from_epoch(math.ceil(time.time() + seconds)).replace(".000", "")
+        advice = "" if self.has_token else ", or set GITHUB_TOKEN for a higher limit"
+        return RateLimitError(f"GitHub's rate limit is reached; come back at {back}{advice}")
+
+    def _follow_redirects(self, address: str, limit: int, accept: str) -> Answer:
+        """Request an address, follow its redirects, and return the final, successful answer."""
         try:
             url = httpx.URL(address)
-            for _ in range(_REDIRECTS + 1):
+            for _ in range(_MAX_REDIRECTS + 1):
                 answer = self._send(url, limit, accept)
                 if not answer.response.has_redirect_location:
-                    return self._checked(answer)
+                    self._check_status(answer)
+                    return answer
                 url = url.join(answer.response.headers["location"])
         except (httpx.LocalProtocolError, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
-            raise SourceError(f"cannot follow GitHub's answer: {self._safe(error)}") from None
+            raise SourceError(f"cannot follow GitHub's answer: {self._redact(error)}") from None
         except httpx.HTTPError as error:
-            raise NetworkError(self._safe(error) or type(error).__name__) from None
-        raise SourceError(f"GitHub at {self.url} redirected more than {_REDIRECTS} times")
+            raise NetworkError(self._redact(error) or type(error).__name__) from None
+        raise SourceError(f"GitHub at {self.url} redirected more than {_MAX_REDIRECTS} times")
 
     def _send(self, url: httpx.URL, limit: int, accept: str) -> Answer:
+        """Send one request. The token goes only to the API's own server."""
         if self.url.scheme == "https" and url.scheme != "https":
             raise SourceError(f"GitHub at {self.url} pointed to an address that is not https")
         headers = {"Accept": accept}
@@ -113,31 +132,34 @@ class Api:
         request = self._client.build_request("GET", url, headers=headers)
         return exchange(self._client, request, limit, self._timeout)
 
-    def _checked(self, answer: Answer) -> Answer:
+    def _check_status(self, answer: Answer) -> None:
+        """Raise the error that fits the answer's status, unless that is 200."""
         status = answer.response.status_code
         if status == 200:
-            return answer
-        message = _message(answer)
-        said = f"{status} {self._safe(message)}".strip()
-        if status in (403, 429) and (seconds := self._delay(answer.response, message)) is not None:
-            raise _Throttled(seconds)
-        if may_pass(status):
+            return
+        message = _error_message(answer)
+        said = f"{status} {self._redact(message)}".strip()
+        if status in (403, 429):
+            seconds = self._rate_limit_delay(answer.response, message)
+            if seconds is not None:
+                raise _ThrottledError(seconds)
+        if is_retryable(status):
             raise NetworkError(f"it answered {said}")
         if status in (404, 422):
             raise NotFoundError(f"GitHub answered {said}")
         if _origin(answer.response.url) != _origin(self.url):
             # No token goes there, so none can be at fault.
             raise SourceError(
-                f"GitHub pointed to {host_of(answer.response.url)}, which answered {said}"
+                f"GitHub pointed to {host_and_port(answer.response.url)}, which answered {said}"
             )
         if status == 401:
-            raise SourceError(f"GitHub answered {said}: check {self._variable}")
+            raise SourceError(f"GitHub answered {said}: check {self._token_variable}")
         if status == 409:
             raise SourceError(f"GitHub answered {said}: the repository is empty")
         raise SourceError(f"GitHub answered {said}")
 
-    def _delay(self, response: httpx.Response, message: str) -> float | None:
-        """How long GitHub wants us to wait, or None if this refusal is no rate limit."""
+    def _rate_limit_delay(self, response: httpx.Response, message: str) -> float | None:
+        """Return the seconds that GitHub wants us to wait, or None if this is no rate limit."""
         headers = response.headers
         with suppress(ValueError, KeyError, OverflowError):
             if "retry-after" in headers:
@@ -150,24 +172,28 @@ class Api:
         self._secondary_wait *= 2
         return seconds
 
-    def _safe(self, said: object) -> str:
-        """A server may echo the token, so nothing that it sent is shown unfiltered."""
-        text = str(said).replace(self._token, "[token]") if self._token else str(said)
+    def _redact(self, said: object) -> str:
+        """Make a server's words fit to show: one short line, without an echo of the token."""
+        text = str(said)
+        if self._token:
+            text = text.replace(self._token, "[token]")
         return shorten(" ".join(text.split()), 200)
 
 
-def _base_url(text: str) -> httpx.URL:
+def _parse_base_url(text: str) -> httpx.URL:
+    """Parse --api-url, and refuse it without quoting it, since it may hold a password."""
     with suppress(httpx.InvalidURL, UnicodeError):
         url = httpx.URL(text.rstrip("/"))
-        if url.scheme in ("http", "https") and url.host and not (url.userinfo or url.query):
+        if url.scheme in ("http", "https") and url.host and not url.userinfo and not url.query:
             return url
     raise UsageError("--api-url must be an http or https address without a password or a query")
 
 
-def _token() -> tuple[str, str]:
-    """The variable to name in messages, and the token if there is one."""
+def _read_token() -> tuple[str, str]:
+    """Return the variable to name in messages, and its token, which is empty if none is set."""
     for variable in ("GITHUB_TOKEN", "GH_TOKEN"):
-        if token := os.environ.get(variable, "").strip():
+        token = os.environ.get(variable, "").strip()
+        if token:
             if not all("!" <= character <= "~" for character in token):
                 raise SourceError(f"{variable} holds a space or a character that no token has")
             return variable, token
@@ -178,7 +204,8 @@ def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
     return url.scheme, url.host, url.port
 
 
-def _message(answer: Answer) -> str:
+def _error_message(answer: Answer) -> str:
+    """Return the message in GitHub's JSON, or else the reason on the status line."""
     try:
         return str(orjson.loads(answer.body or b"")["message"])
     except (ValueError, LookupError, TypeError):

@@ -14,33 +14,48 @@ _SLOWEST_BYTES_PER_SECOND = 16 * 1024
 _PROXY_VARIABLES = "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY"
 # OpenSSL's names for two ends that cannot agree. Its other failures may be a bad line.
 _NO_COMMON_TLS = (
-    *("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNSUPPORTED_PROTOCOL"),
-    *("ALERT_PROTOCOL_VERSION", "ALERT_HANDSHAKE_FAILURE", "UNRECOGNIZED_NAME"),
+    "WRONG_VERSION_NUMBER",
+    "RECORD_LAYER_FAILURE",
+    "UNSUPPORTED_PROTOCOL",
+    "ALERT_PROTOCOL_VERSION",
+    "ALERT_HANDSHAKE_FAILURE",
+    "UNRECOGNIZED_NAME",
 )
 
 
 class Answer(NamedTuple):
+    """A server's response and its body."""
+
     response: httpx.Response
     body: bytes | None
-    """None when it was longer than the limit."""
+    """None when the body was longer than the limit."""
 
 
-def may_pass(status: int) -> bool:
-    """501 and 505 say what a server never does, and 511 that the network wants a login."""
-    return status in (408, 429) or (status >= 500 and status not in (501, 505, 511))
+def is_retryable(status: int) -> bool:
+    """Tell whether an HTTP status reports trouble that may be over by the next attempt."""
+    if status in (408, 429):
+        return True
+    # 501 and 505 say what a server never does, and 511 that the network wants a login.
+    return status >= 500 and status not in (501, 505, 511)
 
 
-def host_of(url: httpx.URL) -> str:
-    return f"{url.host}:{url.port or (443 if url.scheme == 'https' else 80)}"
+def host_and_port(url: httpx.URL) -> str:
+    """Name a server as `host:port`, without the path or query, which may hold a secret."""
+    default_port = 443 if url.scheme == "https" else 80
+    return f"{url.host}:{url.port or default_port}"
 
 
 class _Route:
-    """Whom an exchange last spoke to. httpx's errors do not tell a proxy from the host."""
+    """The server or proxy that an exchange last spoke to.
+
+    httpx's errors do not tell a proxy from the host, and our messages must.
+    """
 
     def __init__(self, url: httpx.URL) -> None:
-        self._host = self._peer = host_of(url)
+        self._host = self._peer = host_and_port(url)
 
     def trace(self, event: str, details: dict[str, Any]) -> None:
+        """Note whom httpx is speaking to. httpx calls this at each step of an exchange."""
         if event.endswith(".connect_tcp.started"):
             self._peer = f"{details['host']}:{details['port']}"
         elif event.endswith(".send_request_headers.started"):
@@ -50,18 +65,23 @@ class _Route:
             self._peer = self._host
 
     def check_answer(self, status: int) -> None:
+        """Raise SourceError if the answer is a proxy's demand for a login."""
         if status == 407:
-            raise self._refusal(status)
+            raise self._proxy_refusal(status)
 
     def check_failure(self, error: Exception) -> None:
-        """Raises if waiting cannot help."""
+        """Raise SourceError if trying again cannot mend this failure."""
         if isinstance(error, httpx.ProxyError):
-            status = str(error).partition(" ")[0]
-            if status.isdigit() and not may_pass(int(status)):
-                raise self._refusal(int(status))
+            status, _, _ = str(error).partition(" ")
+            if status.isdigit() and not is_retryable(int(status)):
+                raise self._proxy_refusal(int(status))
+        self._check_tls_failure(error)
+
+    def _check_tls_failure(self, error: Exception) -> None:
+        """Raise SourceError for an untrusted certificate, or two ends that cannot agree on TLS."""
         proxied = self._peer != self._host
         peer = f"the proxy {self._peer}" if proxied else self._peer
-        cause = _tls_cause(error)
+        cause = _find_tls_error(error)
         if isinstance(cause, ssl.SSLCertVerificationError):
             raise SourceError(
                 f"the certificate of {peer} is not trusted ({cause.verify_message.rstrip('.')}); "
@@ -69,15 +89,16 @@ class _Route:
                 "with the authority that signed it"
             )
         reason = getattr(cause, "reason", None) or ""
-        if reason.endswith("CERTIFICATE_REQUIRED") or (
-            isinstance(error, httpx.ConnectError) and reason.endswith(_NO_COMMON_TLS)
-        ):
+        wants_client_certificate = reason.endswith("CERTIFICATE_REQUIRED")
+        no_common_tls = isinstance(error, httpx.ConnectError) and reason.endswith(_NO_COMMON_TLS)
+        if wants_client_certificate or no_common_tls:
+            setting = _PROXY_VARIABLES if proxied else "--api-url"
             raise SourceError(
-                f"cannot agree on TLS with {peer} ({reason}); check the scheme and port in "
-                + (_PROXY_VARIABLES if proxied else "--api-url")
+                f"cannot agree on TLS with {peer} ({reason}); "
+                f"check the scheme and port in {setting}"
             )
 
-    def _refusal(self, status: int) -> SourceError:
+    def _proxy_refusal(self, status: int) -> SourceError:
         # Not the proxy's own words, which may echo the password.
         said = f"{status} {httpx.codes.get_reason_phrase(status)}".strip()
         what = "the user and password" if status == 407 else "the proxy"
@@ -87,17 +108,21 @@ class _Route:
         )
 
 
-def _tls_cause(error: BaseException | None) -> ssl.SSLError | None:
+def _find_tls_error(error: BaseException | None) -> ssl.SSLError | None:
+    """Return the TLS error among an error and its causes, if there is one."""
     while error is not None and not isinstance(error, ssl.SSLError):
         error = error.__cause__ or error.__context__
     return error
 
 
 def exchange(client: httpx.Client, request: httpx.Request, limit: int, timeout: float) -> Answer:
-    """Raises SourceError for a connection that is refused for good, and httpx's errors else."""
+    """Send one request, and read at most `limit` bytes of the answer.
+
+    A connection that is refused for good raises SourceError. Other failures raise httpx's errors.
+    """
     route = _Route(request.url)
     request.extensions["trace"] = route.trace
-    outcome = _watched(client, request, limit, timeout)
+    outcome = _send_with_deadline(client, request, limit, timeout)
     if isinstance(outcome, Exception):
         route.check_failure(outcome)
         raise outcome
@@ -105,10 +130,13 @@ def exchange(client: httpx.Client, request: httpx.Request, limit: int, timeout: 
     return outcome
 
 
-def _watched(
+def _send_with_deadline(
     client: httpx.Client, request: httpx.Request, limit: int, timeout: float
 ) -> Answer | Exception:
-    """httpx times each read and not their sum, so the exchange runs in a thread that we watch."""
+    """Send a request, and return its answer or the error that ended it.
+
+    httpx times each read and not their sum, so the exchange runs in a thread that we watch.
+    """
     body = bytearray()
     outcome: list[Answer | Exception] = []
     abandoned = threading.Event()
@@ -131,9 +159,10 @@ def _watched(
     deadline = time.monotonic() + timeout
     thread.start()
     while thread.is_alive():
-        left = deadline + len(body) / _SLOWEST_BYTES_PER_SECOND - time.monotonic()
-        if left <= 0:
+        seconds_earned = len(body) / _SLOWEST_BYTES_PER_SECOND
+        seconds_left = deadline + seconds_earned - time.monotonic()
+        if seconds_left <= 0:
             abandoned.set()
             return httpx.ReadTimeout("the answer came too slowly")
-        thread.join(left)
+        thread.join(seconds_left)
     return outcome[0]
