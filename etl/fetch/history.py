@@ -9,9 +9,10 @@ from etl.fetch.release import Releases
 
 
 class FileVersion(NamedTuple):
-    """A timing file as one commit wrote it. A higher position is earlier in history."""
+    """A timing file as one commit wrote it."""
 
     position: int
+    """Index in `History.commits`. A higher position is earlier in history."""
     commit: Commit
     path: TimingPath
     blob: str
@@ -28,25 +29,32 @@ class History:
 
     @cached_property
     def commits(self) -> list[Commit]:
+        """The commits that touched the timing folder, newest first, listed on first use."""
         return list(self.releases.source.log(self.head, self.releases.timing_folder))
 
     @cached_property
     def linear_length(self) -> int:
-        """Up to the first listed merge, the next commit listed is the one before."""
-        merges = (at for at, commit in enumerate(self.commits) if len(commit.parents) > 1)
-        return next(merges, len(self.commits))
+        """The number of commits listed before the first merge.
+
+        Each of these inherited its timing files from the next commit in the list.
+        """
+        for position, commit in enumerate(self.commits):
+            if _is_merge(commit):
+                return position
+        return len(self.commits)
 
     def before(self, position: int) -> list[Commit]:
-        """The commits whose timing files this one inherited."""
+        """Return the commits whose timing files the commit at this position inherited."""
         if position < self.linear_length:
             return self.commits[position + 1 : position + 2]
         # From a merge on, the list interleaves branches, and only real parents can tell.
-        return list(map(self.releases.source.resolve, self.commits[position].parents))
+        return [self.releases.source.resolve(sha) for sha in self.commits[position].parents]
 
     def written(self, position: int) -> list[FileVersion]:
+        """Return the timing files that the commit at this position added or changed."""
         if position not in self._written:
             commit = self.commits[position]
-            inherited = list(map(self.timings, self.before(position)))
+            inherited = [self.timings(earlier) for earlier in self.before(position)]
             self._written[position] = [
                 FileVersion(position, commit, path, blob)
                 for path, blob in sorted(self.timings(commit).items())
@@ -55,18 +63,20 @@ class History:
         return self._written[position]
 
     def remember(self, position: int, versions: list[FileVersion]) -> None:
-        """What a commit wrote, from a caller who knows it already."""
+        """Record what a commit wrote, so that `written` need not list its tree."""
         self._written[position] = versions
 
     def versions(self, start: int = 0) -> Iterator[FileVersion]:
-        """Newest first."""
+        """Yield every version of every timing file from position `start` on, newest first."""
         for position in range(start, len(self.commits)):
             yield from self.written(position)
 
     def writers(self, files: Mapping[TimingPath, str]) -> dict[TimingPath, FileVersion]:
-        """The newest version of each path that has these bytes."""
+        """Find, for each path, the newest version that has the given blob id."""
         found: dict[TimingPath, FileVersion] = {}
-        for version in self.versions() if files else ():
+        if not files:
+            return found
+        for version in self.versions():
             if files.get(version.path) == version.blob:
                 found.setdefault(version.path, version)
                 if len(found) == len(files):
@@ -74,13 +84,20 @@ class History:
         return found
 
     def last_versions(self) -> dict[TimingPath, FileVersion]:
-        """Of every file that there ever was. A merge may have discarded a newer one."""
+        """Find the last version of every timing file, deleted files included.
+
+        A version that a merge discarded does not count, even if it is newer.
+        """
         last: dict[TimingPath, FileVersion] = {}
-        final: dict[TimingPath, str] = {}
+        surviving_blobs: dict[TimingPath, str] = {}
         for position, commit in enumerate(self.commits):
-            if position == 0 or len(commit.parents) > 1:
-                final = self.timings(commit) | final
+            if position == 0 or _is_merge(commit):
+                surviving_blobs = self.timings(commit) | surviving_blobs
             for version in self.written(position):
-                if final.get(version.path, version.blob) == version.blob:
+                if surviving_blobs.get(version.path, version.blob) == version.blob:
                     last.setdefault(version.path, version)
         return last
+
+
+def _is_merge(commit: Commit) -> bool:
+    return len(commit.parents) > 1

@@ -17,9 +17,11 @@ from etl.fetch.release import Releases
 from etl.fetch.sample import Sample
 from etl.fetch.source import Source
 
-_REPOSITORY = r"([A-Za-z0-9][\w-]*/(?!\.\.?/?$)[\w.-]+?)(?:\.git)?/?"
-_GITHUB = r"(?:(?:https?://)?(?:www\.)?github\.com/|(?:ssh://)?(?:git@)?github\.com[:/])"
-_DAY = 86_400
+# The repository may not be "." or "..". A final ".git" or "/" is no part of its name.
+_OWNER_AND_REPO = r"([A-Za-z0-9][\w-]*/(?!\.\.?/?$)[\w.-]+?)(?:\.git)?/?"
+# What comes before `owner/repo` in a web address or an ssh address.
+_GITHUB_PREFIX = r"(?:(?:https?://)?(?:www\.)?github\.com/|(?:ssh://)?(?:git@)?github\.com[:/])"
+_SECONDS_IN_DAY = 86_400
 
 
 class Location(NamedTuple):
@@ -34,35 +36,61 @@ class Location(NamedTuple):
 
 
 def around(location: Location, paths: Iterable[str | os.PathLike[str]]) -> Location:
-    """With no source given, the checkout that these timings lie in is the source."""
-    checkouts = (checkout_around(Path(path)) for path in paths if os.path.exists(path))
-    if location.source is None and (checkout := next(filter(None, checkouts), None)):
-        return location._replace(source=checkout.top, root=location.root or checkout.root)
+    """Fill in a missing source with the first checkout that one of these paths lies in."""
+    if location.source is not None:
+        return location
+    for path in paths:
+        if os.path.exists(path):
+            checkout = checkout_around(Path(path))
+            if checkout is not None:
+                return location._replace(source=checkout.top, root=location.root or checkout.root)
     return location
 
 
 def miscited(source: Source) -> str | None:
-    """The repository that a clone's main remote names, if that is not the one it cites."""
-    urls = {n: re.sub(r"(?<=://)[^/]*@(?=github)", "", url) for n, url in source.remotes().items()}
-    named = {n: _repository(url) or "" for n, url in urls.items() if re.match(_GITHUB, url, re.I)}
-    main = named.get("origin") or next(iter(named.values()), "")
-    agreeing = named.values() if source.repository != UPSTREAM else [main]
-    return None if source.origin.lower() in map(str.lower, agreeing) else main or None
+    """Return the repository of a clone's main remote, if the clone is cited as another one.
+
+    The main remote is origin, else the first on GitHub. A fork may be cited if any remote names
+    it. Upstream needs the main remote, because clones of forks often have upstream as a second.
+    """
+    repositories = _github_remotes(source)
+    main = repositories.get("origin") or next(iter(repositories.values()), "")
+    if not main:
+        return None
+    citable = [main] if source.repository == UPSTREAM else list(repositories.values())
+    if any(repository.lower() == source.origin.lower() for repository in citable):
+        return None
+    return main
+
+
+def _github_remotes(source: Source) -> dict[str, str]:
+    """Map each remote on GitHub to its `owner/repo`, which is empty if the address has none."""
+    repositories = {}
+    for remote, url in source.remotes().items():
+        without_login = re.sub(r"(?<=://)[^/]*@(?=github)", "", url)
+        if re.match(_GITHUB_PREFIX, without_login, re.IGNORECASE):
+            repositories[remote] = _parse_repository(without_login) or ""
+    return repositories
 
 
 def open_releases(
     location: Location, say: Callable[[str], None], *, work_tree: bool = False
 ) -> Releases:
-    """With `work_tree`, a checkout is read as the plain folder that it also is."""
-    if not (0 <= location.max_wait <= _DAY and 0 < location.timeout <= _DAY):
-        raise UsageError(f"--max-wait and --timeout are seconds, up to {_DAY:,}")
+    """Check a location's options, and open the source that it names.
+
+    `say` is given progress messages. With `work_tree`, a clone's checked-out files are read as a
+    plain folder, and its commits are ignored.
+    """
+    if not (0 <= location.max_wait <= _SECONDS_IN_DAY and 0 < location.timeout <= _SECONDS_IN_DAY):
+        raise UsageError(f"--max-wait and --timeout are seconds, up to {_SECONDS_IN_DAY:,}")
     root = PurePosixPath(well_formed(location.root).replace("\\", "/").strip("/"))
     if ".." in root.parts:
         raise UsageError(f"--root must stay inside the source, and '{location.root}' does not")
-    return Releases(_open(location, say, work_tree), "/".join(root.parts))
+    return Releases(_open_source(location, say, work_tree), "/".join(root.parts))
 
 
-def _open(location: Location, say: Callable[[str], None], work_tree: bool) -> Source:
+def _open_source(location: Location, say: Callable[[str], None], work_tree: bool) -> Source:
+    """Decide whether --source means the sample, a folder, a clone or GitHub, and open that."""
     if location.source == SAMPLE:
         return Sample()
     text = UPSTREAM if location.source is None else os.fspath(location.source)
@@ -70,30 +98,51 @@ def _open(location: Location, say: Callable[[str], None], work_tree: bool) -> So
         raise UsageError("--source is empty")
     path = Path(os.path.expanduser(text))
     if location.source is not None and path.is_dir():
-        git_dir = git_directory(path)
-        if git_dir is None or (work_tree and git_dir != path):
-            return Folder(path)
-        if not (cited := _repository(location.repo)):
-            raise UsageError(f"--repo must be owner/repo, not '{location.repo}'")
-        return Clone(path, git_dir, cited, say)
+        return _open_directory(path, location.repo, say, work_tree)
     if path.is_file():
         raise SourceError(f"{text} is not a folder; a timing file goes to --file")
-    repository = None if isinstance(location.source, os.PathLike) else _repository(text)
+    repository = None if isinstance(location.source, os.PathLike) else _parse_repository(text)
     if repository is None:
         raise SourceError(f"no such folder: {text} (--source also takes owner/repo or sample)")
-    if repository != UPSTREAM and path.parts[0] != "github.com" and Path(path.parts[0]).is_dir():
+    if repository != UPSTREAM and _starts_with_local_folder(path):
         raise SourceError(
             f"no such folder: {text} (for the repository, write https://github.com/{repository})"
         )
+    return _open_github(repository, location, say)
 
+
+def _open_directory(path: Path, repo: str, say: Callable[[str], None], work_tree: bool) -> Source:
+    """Open a directory as a clone that is cited as `repo`, or else as a plain folder."""
+    git_dir = git_directory(path)
+    if git_dir is None:
+        return Folder(path)
+    is_bare = git_dir == path
+    if work_tree and not is_bare:
+        return Folder(path)
+    cited = _parse_repository(repo)
+    if cited is None:
+        raise UsageError(f"--repo must be owner/repo, not '{repo}'")
+    return Clone(path, git_dir, cited, say)
+
+
+def _open_github(repository: str, location: Location, say: Callable[[str], None]) -> Source:
+    # Imported late, because httpx is slow to import and no other source needs it.
     from etl.fetch.api import Api
     from etl.fetch.github import GitHub
 
     return GitHub(repository, Api(location.api_url, location.max_wait, location.timeout, say))
 
 
-def _repository(text: str) -> str | None:
-    found = re.fullmatch(f"{_GITHUB}?{_REPOSITORY}", text, re.ASCII | re.IGNORECASE)
-    if found is None:
+def _starts_with_local_folder(path: Path) -> bool:
+    """Tell whether what reads as `owner/repo` is more likely a mistyped path."""
+    first = path.parts[0]
+    return first != "github.com" and Path(first).is_dir()
+
+
+def _parse_repository(text: str) -> str | None:
+    """Return the `owner/repo` in a name or a GitHub address. Upstream gets its usual spelling."""
+    match = re.fullmatch(f"{_GITHUB_PREFIX}?{_OWNER_AND_REPO}", text, re.ASCII | re.IGNORECASE)
+    if match is None:
         return None
-    return UPSTREAM if found[1].lower() == UPSTREAM.lower() else found[1]
+    repository = match[1]
+    return UPSTREAM if repository.lower() == UPSTREAM.lower() else repository

@@ -9,13 +9,14 @@ from etl.core import limits
 from etl.core.models import Blob, Commit, Snapshot, TimingPath
 from etl.core.text import some
 from etl.errors import SourceError
-from etl.fetch.source import Source, is_below
+from etl.fetch.source import Source, overlaps
 
 _LICENCES = ("LICENSE", "LICENSE.md", "LICENSE.txt")
-_NO_HOST = "old"
+# A folder of this name lies among the hosts' folders, but is no host.
+_NOT_A_HOST = "old"
 _REMEMBERED_SNAPSHOTS = 32
 # Remembered snapshots are nearly alike, so they share their names and ids.
-_timing_path = cache(TimingPath)
+_shared_timing_path = cache(TimingPath)
 
 
 class Releases:
@@ -27,145 +28,243 @@ class Releases:
         prefix = f"{root}/" if root else ""
         self.timing_folder = f"{prefix}results/timing"
         self.module_folder = f"{prefix}KernelBench"
-        self._licences = [folder + name for folder in (prefix, "") for name in _LICENCES]
+        # A licence beside the tree comes before one at the top of the repository.
+        self._licence_paths = [prefix + name for name in _LICENCES] + list(_LICENCES)
         self._snapshots: dict[str, Snapshot] = {}
         self._sequences: dict[str, int] = {}
-        self._modules: tuple[dict[str, str], dict[str, Blob]] = {}, {}
+        # Neighbouring commits share most modules, so the last ones read are kept.
+        self._last_placed: dict[str, str] = {}
+        self._last_modules: dict[str, Blob] = {}
 
     def close(self) -> None:
+        """Release the connections and processes that the source holds."""
         self.source.close()
 
     def snapshot(self, commit: Commit) -> Snapshot:
-        snapshot = self._snapshots.pop(commit.sha, None) or self._list(commit)
+        """List the timing files, modules and licence of a commit, without reading them.
+
+        Recent snapshots are remembered. All are, if listing one counts against a rate limit.
+        """
+        # Taken out and put back, so that the first in the dict is the longest unused.
+        snapshot = self._snapshots.pop(commit.sha, None) or self._list_snapshot(commit)
         self._snapshots[commit.sha] = snapshot
         if len(self._snapshots) > _REMEMBERED_SNAPSHOTS and not self.source.is_metered:
-            del self._snapshots[next(iter(self._snapshots))]
+            longest_unused = next(iter(self._snapshots))
+            del self._snapshots[longest_unused]
         return snapshot
 
     def timings(self, commit: Commit) -> dict[TimingPath, str]:
-        """As its snapshot has them, without listing the modules where that takes longer."""
+        """Return the blob id of each timing file, and list no modules if that is quicker."""
         if self.source.is_metered or commit.sha in self._snapshots:
             return self.snapshot(commit).timings
-        return self._timing_files(self.source.tree(commit, [self.timing_folder]).files)[0]
+        listing = self.source.tree(commit, [self.timing_folder])
+        timings, _ = self._select_timing_files(listing.files)
+        return timings
 
     def sequence(self, commit: Commit) -> int:
-        """How many commits in a row before this one share its date, as they do after a rebase."""
-        chain = [commit]
-        while chain[-1].sha not in self._sequences:
-            parents = map(self.source.resolve, chain[-1].parents)
-            if parent := next((each for each in parents if each.date == commit.date), None):
-                chain.append(parent)
+        """Count the commits in a row before this one that share its date, as after a rebase."""
+        unnumbered = []
+        oldest = commit
+        while oldest.sha not in self._sequences:
+            parent = self._parent_with_same_date(oldest)
+            if parent is None:
+                self._sequences[oldest.sha] = 0
             else:
-                self._sequences[chain[-1].sha] = 0
-        for number, each in enumerate(reversed(chain), self._sequences[chain[-1].sha]):
-            self._sequences[each.sha] = number
-        return self._sequences[commit.sha]
+                unnumbered.append(oldest)
+                oldest = parent
+        number = self._sequences[oldest.sha]
+        for descendant in reversed(unnumbered):
+            number += 1
+            self._sequences[descendant.sha] = number
+        return number
 
     def timing_path(self, timing: TimingPath) -> str:
+        """Return a timing file's path from the top of the repository."""
         return f"{self.timing_folder}/{timing}"
 
     def place(self, timing: TimingPath, commit: Commit) -> str:
-        """How messages name a timing file."""
+        """Name a timing file for a message: with its commit, or by its path in a folder."""
         path = self.timing_path(timing)
         return f"{path} at {commit.sha[:7]}" if commit.sha else f"{self.source.name}/{path}"
 
     def prefetch(self, commit: Commit, timings: Iterable[TimingPath], *, modules: bool) -> None:
-        """Say what will be read, so that a source can get it in one go."""
-        if self.source.is_remote:
-            snapshot = self.snapshot(commit)
-            shared = {self._module_path(snapshot, n): blob for n, blob in snapshot.modules.items()}
-            shared |= snapshot.licence
-            files = {self.timing_path(path): blob for path, blob in snapshot.timings.items()}
-            needed = {path: files[path] for path in map(self.timing_path, timings)}
-            self.source.prefetch(commit, needed | (shared if modules else {}), files | shared)
+        """Announce which files will be read, so that a remote source can get them in one go."""
+        if not self.source.is_remote:
+            return
+        snapshot = self.snapshot(commit)
+        timing_files = {self.timing_path(path): blob for path, blob in snapshot.timings.items()}
+        modules_and_licence = {
+            self._module_path(snapshot, name): blob for name, blob in snapshot.modules.items()
+        }
+        modules_and_licence |= snapshot.licence
+        needed = {}
+        for timing in timings:
+            path = self.timing_path(timing)
+            needed[path] = timing_files[path]
+        if modules:
+            needed |= modules_and_licence
+        self.source.prefetch(commit, needed, optional=timing_files | modules_and_licence)
 
     def timing(self, commit: Commit, path: TimingPath, blob: str) -> bytes:
+        """Read a timing file, and refuse one that is over its size limit."""
         data = self.source.blob(commit, self.timing_path(path), blob)
         return limits.timing_within(data, self.place(path, commit))
 
     def modules(self, snapshot: Snapshot) -> dict[str, Blob]:
-        listed = snapshot.placed_modules()
-        if listed != self._modules[0]:
-            self.prefetch(snapshot.commit, (), modules=True)
-            # Neighbouring commits share most modules, so the last ones read are kept.
-            before, held = self._modules
-            new = [name for name, blob in listed.items() if before.get(name) != blob]
-            files = [(self._module_path(snapshot, name), snapshot.modules[name]) for name in new]
-            read = {
-                name: Blob(snapshot.modules[name], data, snapshot.nested.get(name))
-                for name, data in zip(new, self.source.blobs(snapshot.commit, files), strict=True)
-            }
-            self._modules = listed, {name: read.get(name) or held[name] for name in listed}
-        return self._modules[1]
+        """Read a snapshot's modules, keyed like `level1/1_Name.py`."""
+        placed = snapshot.placed_modules()
+        if placed == self._last_placed:
+            return self._last_modules
+        self.prefetch(snapshot.commit, (), modules=True)
+        changed = [name for name in placed if self._last_placed.get(name) != placed[name]]
+        available = self._last_modules | self._read_modules(snapshot, changed)
+        self._last_placed = placed
+        self._last_modules = {name: available[name] for name in placed}
+        return self._last_modules
 
     def licence(self, snapshot: Snapshot) -> bytes | None:
-        found = (self.source.blob(snapshot.commit, *file) for file in snapshot.licence.items())
-        return next(found, None)
+        """Read the snapshot's licence. Return None if there is none, or it is over its limit."""
+        for path, blob in snapshot.licence.items():
+            return self.source.blob(snapshot.commit, path, blob)
+        return None
 
     def lacking(self, commit: Commit, what: str) -> SourceError:
-        """The error for a tree that is not there, naming a --root if one would help."""
-        files, others = self.source.overview(commit)
-        marked = (f"/{path}".rpartition("/KernelBench/level") for path in files)
-        roots = sorted({root[1:] for root, found, _ in marked if found} - {self.root})
-        hints = [f"pass --root {some([root or '.' for root in roots])}"] * bool(roots)
-        hints += self._unfollowed(others)[:3]
+        """Build the error for a commit that has no `what`, with a --root if one would help."""
+        listing = self.source.overview(commit)
         at = f" at {commit.sha[:7]}" if commit.sha else ""
-        return SourceError("; ".join([f"{self.source.name}{at} has no {what}", *hints]))
+        parts = [f"{self.source.name}{at} has no {what}"]
+        other_roots = sorted(_roots_of_modules(listing.files) - {self.root})
+        if other_roots:
+            parts.append(f"pass --root {some([root or '.' for root in other_roots])}")
+        parts += self._describe_unfollowed(listing.others)[:3]
+        return SourceError("; ".join(parts))
 
     def no_timings(self, commit: Commit) -> SourceError:
+        """Build the error for a commit that has no timing files."""
         return self.lacking(commit, f"{self.timing_folder}/<host>/baseline_time*.json")
 
     def no_modules(self, commit: Commit) -> SourceError:
+        """Build the error for a commit that has no problem modules."""
         return self.lacking(commit, f"{self.module_folder}/level*/*.py")
 
     def _module_path(self, snapshot: Snapshot, name: str) -> str:
         return f"{self.module_folder}/{snapshot.nested.get(name, name)}"
 
-    def _list(self, commit: Commit) -> Snapshot:
-        wanted = [self.timing_folder, self.module_folder, *self._licences]
-        files, others = self.source.tree(commit, wanted)
-        licence = [(path, files[path]) for path in self._licences if path in files]
-        timings, skipped = self._timing_files(files)
+    def _parent_with_same_date(self, commit: Commit) -> Commit | None:
+        for sha in commit.parents:
+            parent = self.source.resolve(sha)
+            if parent.date == commit.date:
+                return parent
+        return None
+
+    def _read_modules(self, snapshot: Snapshot, names: list[str]) -> dict[str, Blob]:
+        """Read the named modules from the source in one go."""
+        files = [(self._module_path(snapshot, name), snapshot.modules[name]) for name in names]
+        contents = self.source.blobs(snapshot.commit, files)
+        return {
+            name: Blob(snapshot.modules[name], data, snapshot.nested.get(name))
+            for name, data in zip(names, contents, strict=True)
+        }
+
+    def _list_snapshot(self, commit: Commit) -> Snapshot:
+        """List a commit's tree, and sort its files into timings, modules and the licence."""
+        wanted = [self.timing_folder, self.module_folder, *self._licence_paths]
+        listing = self.source.tree(commit, wanted)
+        timings, skipped = self._select_timing_files(listing.files)
         snapshot = Snapshot(
-            commit, timings, {}, {}, dict(licence[:1]), skipped, self._unfollowed(others)
+            commit=commit,
+            timings=timings,
+            modules={},
+            nested={},
+            licence=self._select_licence(listing.files),
+            skipped=skipped,
+            unread=self._describe_unfollowed(listing.others),
         )
-        top, places = self.module_folder + "/", defaultdict(list)
-        for path in sorted(files):
-            if path.startswith(top + "level") and path.endswith(".py"):
-                level, *inner = path[len(top) :].split("/")
-                if inner:
-                    places[intern(f"{level}/{inner[-1]}")].append(path[len(top) :])
-        for name, found in places.items():
-            if name in found:
-                snapshot.modules[name] = intern(files[top + name])
-            elif len(found) > 1 and name[name.index("/") + 1].isdigit():
-                snapshot.unread.append(f"{name} is ambiguous, being at {some(found)}; keep one")
-            elif len(found) == 1:
-                snapshot.modules[name], snapshot.nested[name] = files[top + found[0]], found[0]
+        self._add_modules(snapshot, listing.files)
         return snapshot
 
-    def _timing_files(self, files: dict[str, str]) -> tuple[dict[TimingPath, str], list[str]]:
-        """The hosts' files, and the other JSON files among them."""
-        top, timings, skipped = self.timing_folder + "/", {}, []
+    def _select_licence(self, files: dict[str, str]) -> dict[str, str]:
+        """Return the path and blob id of the first licence file, or nothing if there is none."""
+        for path in self._licence_paths:
+            if path in files:
+                return {path: files[path]}
+        return {}
+
+    def _add_modules(self, snapshot: Snapshot, files: dict[str, str]) -> None:
+        """Add the modules among these files to a snapshot.
+
+        A file directly in its level wins over any of that name in subfolders. Of several in
+        subfolders none is taken, and that is reported if the name is a problem's.
+        """
+        top = self.module_folder + "/"
+        for name, places in self._places_by_module(files).items():
+            if name in places:
+                snapshot.modules[name] = intern(files[top + name])
+            elif len(places) == 1:
+                snapshot.modules[name] = files[top + places[0]]
+                snapshot.nested[name] = places[0]
+            elif _is_numbered(name):
+                snapshot.unread.append(f"{name} is ambiguous, being at {some(places)}; keep one")
+
+    def _places_by_module(self, files: dict[str, str]) -> dict[str, list[str]]:
+        """Map each name like `level1/1_Name.py` to its paths below the module folder."""
+        top = self.module_folder + "/"
+        places = defaultdict(list)
+        for path in sorted(files):
+            if path.startswith(top + "level") and path.endswith(".py"):
+                place = path.removeprefix(top)
+                parts = place.split("/")
+                if len(parts) > 1:
+                    level, file_name = parts[0], parts[-1]
+                    places[intern(f"{level}/{file_name}")].append(place)
+        return places
+
+    def _select_timing_files(
+        self, files: dict[str, str]
+    ) -> tuple[dict[TimingPath, str], list[str]]:
+        """Return the blob ids of the hosts' timing files, and the other JSON files among them."""
+        top = self.timing_folder + "/"
+        timings = {}
+        skipped = []
         for path in sorted(files):
             if path.startswith(top) and path.lower().endswith(".json"):
-                host, _, file = path[len(top) :].partition("/")
-                if host != _NO_HOST and is_timing_file(file):
-                    timings[_timing_path(host, file)] = intern(files[path])
+                host, _, file = path.removeprefix(top).partition("/")
+                if host != _NOT_A_HOST and is_timing_file(file):
+                    timings[_shared_timing_path(host, file)] = intern(files[path])
                 else:
                     skipped.append(path)
         return timings, skipped
 
-    def _unfollowed(self, others: dict[str, str]) -> list[str]:
-        ours = [self.timing_folder, self.module_folder]
+    def _describe_unfollowed(self, others: dict[str, str]) -> list[str]:
+        """Write a message for each link or submodule that may hide timings or modules."""
         return [
             f"{path} is {kind}, which is not followed in a commit; "
             "pass what it leads to as --source, or a checked-out host's folder as --file"
             for path, kind in others.items()
-            if is_below(path, ours) or any(is_below(folder, [path]) for folder in ours)
+            if overlaps(path, [self.timing_folder, self.module_folder])
         ]
 
 
 def is_timing_file(name: str) -> bool:
-    named = name == "baseline_time.json" or name.startswith("baseline_time_")
-    return named and name.endswith(".json") and "/" not in name
+    """Tell whether a file name is `baseline_time.json` or `baseline_time_*.json`."""
+    if "/" in name:
+        return False
+    if name == "baseline_time.json":
+        return True
+    return name.startswith("baseline_time_") and name.endswith(".json")
+
+
+def _is_numbered(module: str) -> bool:
+    """Tell whether a module's file name starts with a digit, as a problem's does."""
+    _, _, file_name = module.partition("/")
+    return file_name[0].isdigit()
+
+
+def _roots_of_modules(paths: Iterable[str]) -> set[str]:
+    """Return the folders that hold a KernelBench tree. The top folder has an empty path."""
+    roots = set()
+    for path in paths:
+        root, separator, _ = f"/{path}".rpartition("/KernelBench/level")
+        if separator:
+            roots.add(root.removeprefix("/"))
+    return roots
