@@ -1,6 +1,7 @@
 """What the figures tell of a user's own file, in ingest, check and compare."""
 
 import json
+import math
 import os
 import shutil
 from pathlib import Path
@@ -19,7 +20,7 @@ from support.command import (
     run,
 )
 from support.repository import COMPILED, EAGER, module, timing_path, write_files
-from support.world import A100, FIRST, H100, L4, LARGE, NAMES, RELEASES, SMALL, timed
+from support.world import A100, FIRST, H100, L4, LARGE, NAMES, RELEASES, SMALL, modules, timed
 
 OWN = "ingest", "--file", EAGER, "--host", "mine"
 
@@ -258,3 +259,52 @@ def test_a_file_that_is_stored_under_another_name_is_pointed_out(repo):
     (warning,) = answer("ingest", "--file", EAGER, "--host", "again")["warnings"]
     assert "repeats the values of file:mine/torch" in warning
     assert len(rows("--distinct")) == 24
+
+
+def with_spread(text, spread):
+    """Return the timing file with every other problem slower and the rest faster."""
+    levels = json.loads(text)
+    for at, entry in enumerate(levels["level1"].values()):
+        factor = math.exp(spread if at % 2 else -spread)
+        for figure in ("mean", "std", "min", "max"):
+            entry[figure] *= factor
+    return json.dumps(levels)
+
+
+@pytest.mark.parametrize(
+    ("best", "rival", "is_inferred"),
+    [(0.3, 0.46, False), (0.3, 0.5, True), (0.02, 0.11, False), (0.02, 0.13, True)],
+    ids=["within the factor", "beyond the factor", "within the margin", "beyond the margin"],
+)
+def test_nothing_is_inferred_when_a_rival_generation_is_close(world, best, rival, is_inferred):
+    mine = timed(LARGE, factor=4)
+    repo = world(
+        modules(SMALL),
+        {timing_path("Old"): with_spread(mine, best)},
+        modules(LARGE) | {timing_path("Old"): None, timing_path("New"): with_spread(mine, rival)},
+    )
+    (file,) = answer("check", save(mine))["files"]
+    assert file["nearest"]["host"] == "Old"
+    assert (file["timed_commit"] == repo.c[2]) is is_inferred
+    assert ("other_sizes" in kinds(EAGER)) is is_inferred
+
+
+def test_a_copied_file_is_no_reference_for_the_sizes_that_it_was_copied_to(world):
+    # The problems shrink, so that the copy breaks no memory bound.
+    big = timed(LARGE, H100)
+    repo = world(
+        modules(LARGE),
+        {timing_path("Big"): big},
+        modules(SMALL) | {timing_path("Big"): None, timing_path("Small"): timed(SMALL, A100)},
+        {timing_path("Copy"): big},
+        {timing_path("Copy"): None},
+    )
+    save(timed(LARGE))
+    run(*OWN)
+    assert (column("timed_commit"), column("timed_by")) == ({repo.c[2]}, {"inferred"})
+
+
+def test_a_file_of_other_sizes_than_its_stated_ref_is_not_current(repo):
+    save(timed(SMALL))
+    run(*OWN, "--ref", "c3")
+    assert (column("doubt"), column("current")) == ({"other_sizes"}, {"false"})

@@ -10,6 +10,7 @@ from support.github import GitHub
 from support.repository import COMPILED, git, module, timing_path, timings, write_files
 from support.world import (
     A100,
+    EARLY,
     EDIT,
     FIRST,
     LARGE,
@@ -268,3 +269,15 @@ def test_the_advice_for_a_damaged_inferred_batch_restores_it(world):
     next(Path("output").rglob("timing.json")).unlink()
     run(*advice(answer("rebuild", code=1)["errors"][0])[0], "--source", "repo")
     assert contents() == whole
+
+
+def test_a_committed_file_of_other_sizes_is_not_current_even_for_a_problem_that_kept_its_size(
+    world,
+):
+    sizes = LARGE | {1: SMALL[1]}
+    resize = modules(sizes) | {timing_path("Early"): None, timing_path("Big"): timed(sizes)}
+    world(START, EARLY, resize, {timing_path("Mine"): timed(SMALL)})
+    run("ingest")
+    assert column("doubt", "--host", "Mine") == {"other_sizes"}
+    assert column("current", "--host", "Mine") == {"false"}
+    assert column("current", "--host", "Big") == {"true"}

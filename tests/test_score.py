@@ -176,3 +176,20 @@ def test_every_format_on_the_sample():
     assert len(run(*arguments, "csv").stdout.splitlines()) == 13
     assert "| fast_1 | 50% (3 of 6) |" in run(*arguments, "markdown").stdout
     assert run(*arguments, "html").stdout.count("data:image/svg+xml") == 1
+
+
+@pytest.mark.parametrize(
+    ("baseline_std", "kernel_std", "near_ties"),
+    [(2.1, 0.1, [1]), (0.1, 2.1, [1]), (1.5, 1.5, [1]), (1.3, 1.3, [])],
+    ids=["noisy baseline", "noisy kernel", "only when combined", "only if they were added"],
+)
+def test_a_win_within_the_combined_standard_deviation_is_a_near_tie(
+    world, baseline_std, kernel_std, near_ties
+):
+    baseline = timings(entry(10.0, std=baseline_std), problems=[f"level1/{NAMES[1]}"])
+    world(START, {timing_path("H"): baseline})
+    result = sample(8.0, H100) | {"runtime_stats": {"std": kernel_std}}
+    Path("results.json").write_text(json.dumps({"1": [result]}))
+    (scored,) = answer("score", "results.json", "--level", "1", "--baseline", "H")["baselines"]
+    assert scored["wins"]["1.0"] == 1
+    assert numbers(scored["near_ties"]) == near_ties
