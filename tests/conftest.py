@@ -1,13 +1,17 @@
+import gc
 import os
 import socket
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import trustme
 from hypothesis import settings
 
 pytest.register_assert_rewrite("support")
 
+from support.forking import stop_server  # noqa: E402
 from support.github import GitHub  # noqa: E402
 from support.guard import sitecustomize as guard  # noqa: E402
 from support.repository import Repository, release  # noqa: E402
@@ -41,6 +45,20 @@ def offline():
         patch.setenv("PYTHONPATH", os.path.dirname(guard.__file__))
         patch.setenv("PYTHONUTF8", "1")
         yield
+        stop_server()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_authority():
+    """Spare each HTTP client from reading every public certificate authority."""
+    with trustme.CA().cert_pem.tempfile() as path, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", path)
+        yield
+
+
+def pytest_collection_finish():
+    # What is imported lives to the end, so the garbage collector need not walk it again.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -48,11 +66,25 @@ def working_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture
-def repo(tmp_path):
-    repository = Repository(tmp_path / "upstream")
+@pytest.fixture(scope="session")
+def first_release(offline, tmp_path_factory):
+    repository = Repository(tmp_path_factory.mktemp("release") / "upstream")
     repository.first = repository.commit(release())
     return repository
+
+
+@pytest.fixture
+def repo(first_release, tmp_path):
+    return first_release.copy_to(tmp_path / "upstream")
+
+
+@pytest.fixture
+def sleeps(monkeypatch):
+    """The whole seconds of each wait before a retry. None of them takes any time."""
+    asked = []
+    clock = SimpleNamespace(sleep=lambda seconds: asked.append(round(seconds)))
+    monkeypatch.setattr("tenacity.nap.time", clock)
+    return asked
 
 
 @pytest.fixture

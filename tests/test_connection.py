@@ -2,7 +2,6 @@
 
 import re
 import ssl
-import sys
 import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
@@ -19,13 +18,6 @@ from etl.fetch.api import Api
 NO_WAIT = "--max-wait", "0"
 USER, PASSWORD = "someone", "secret_password"
 SECONDARY = refused(403, "You have exceeded a secondary rate limit")
-SLEEPLESS = [
-    sys.executable,
-    "-c",
-    "import sys, time; from etl.cli import main\n"
-    "time.sleep = lambda seconds: print(f'slept {seconds:.0f}', file=sys.stderr)\n"
-    "main()",
-]
 
 
 @pytest.fixture
@@ -83,6 +75,12 @@ def test_a_bad_certificate_is_final(github, authority, start, fault):
     assert fault in line
     assert "SSL_CERT_FILE" in line
     assert api.connections == 1
+
+
+def test_the_usual_authorities_do_not_vouch_for_a_stranger(github, start, monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE")
+    api = start(Front(github.url, stranger()))
+    assert "unable to get local issuer" in refusal("ingest", "--api-url", api.url)
 
 
 @pytest.mark.parametrize("proxied", [False, True])
@@ -158,24 +156,20 @@ def test_a_network_that_wants_a_login_is_final(github):
     assert len(github.requests) == 1
 
 
-def sleeps(done):
-    return [int(seconds) for seconds in re.findall(r"slept (\d+)", done.stderr)]
-
-
-def test_secondary_limits_double_the_wait_until_an_answer_comes(github):
+def test_secondary_limits_double_the_wait_until_an_answer_comes(github, sleeps):
     github.fail("/commits", SECONDARY)
     github.fail("/commits", refused(429, retry_after=7))
     github.fail("/commits", refused(429), times=2)
     github.fail("/trees/", SECONDARY)
-    done = run("ingest", "--max-wait", "999", command=SLEEPLESS)
-    assert sleeps(done) == [60, 7, 120, 240, 60]
+    run("ingest", "--max-wait", "999")
+    assert sleeps == [60, 7, 120, 240, 60]
 
 
-def test_doubled_waits_stay_within_the_most_allowed(github):
+def test_doubled_waits_stay_within_the_most_allowed(github, sleeps):
     github.fail("", SECONDARY, times=9)
     before = time.time()
-    done = run("ingest", "--max-wait", "419", command=SLEEPLESS, code=75)
-    assert sleeps(done) == [60, 120]
+    done = run("ingest", "--max-wait", "419", code=75)
+    assert sleeps == [60, 120]
     back = datetime.fromisoformat(re.search(r"come back at (\S+Z)", done.stderr)[1])
     assert before + 240 <= back.astimezone(UTC).timestamp() <= time.time() + 241
 

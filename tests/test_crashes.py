@@ -6,18 +6,16 @@ import resource
 import shutil
 import signal
 import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
 import pytest
-from support.command import KBETL, ROOT, contents, refusal, run
+from support.command import KBETL, contents, refusal, run
+from support.faulty import break_the_disk
 from support.repository import timing_path, timings
 
 import etl
 from etl.load.store import Store
-
-FAULTY = [sys.executable, ROOT / "tests" / "support" / "faulty.py"]
 
 
 def each_fault(fault, arguments, start=None):
@@ -26,7 +24,7 @@ def each_fault(fault, arguments, start=None):
         shutil.rmtree("output", ignore_errors=True)
         if start:
             shutil.copytree(start, "output")
-        done = run(*arguments, command=[*FAULTY, fault, str(step)], code=None)
+        done = run(*arguments, prepare=partial(break_the_disk, fault, step), code=None)
         if done.returncode == 0:
             assert step > 8
             return
@@ -60,7 +58,8 @@ def test_a_removal_survives_a_kill_at_every_step(repo):
 
 
 def test_what_a_killed_run_left_is_cleared_by_another(repo):
-    run("ingest", "--source", repo, command=[*FAULTY, "kill", "15"], code=-signal.SIGKILL)
+    kill = partial(break_the_disk, "kill", 15)
+    run("ingest", "--source", repo, prepare=kill, code=-signal.SIGKILL)
     assert "unfinished run" in run("verify").stderr
     repo.commit({timing_path("Beta"): timings()})
     for store in ("output", "undisturbed"):

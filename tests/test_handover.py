@@ -3,9 +3,11 @@
 import json
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
+import yaml
 from support.command import ROOT, answer, column, contents, refusal, rows, run
 from support.kernelindex import Catalogue
 from support.repository import EAGER, entry, module, timing_path, timings
@@ -14,10 +16,10 @@ from support.world import SMALL, timed
 PARTS = "export", "--format", "kernelindex", "-o", "parts"
 
 
-def published():
+def published(parse=yaml.safe_load):
     catalogue = Catalogue()
     for part in Path("parts").glob("kbetl-*.yaml"):
-        catalogue.publish(part.read_bytes())
+        catalogue.publish(part.read_bytes(), parse)
     return catalogue
 
 
@@ -39,7 +41,7 @@ def test_the_runs_of_one_operation_are_split_when_they_outgrow_a_part(repo):
     assert "the limit is 262,144" in run("export", "--format", "submission").stderr
     run(*PARTS)
     assert len(list(Path("parts").iterdir())) > 1
-    assert len(published().runs) == 162
+    assert len(published(partial(yaml.load, Loader=yaml.CSafeLoader)).runs) == 162
 
 
 def test_long_and_odd_names_stay_apart_and_stay_yaml(repo):

@@ -12,7 +12,7 @@ from support.modules import source
 from support.repository import EAGER, release, timing_path, write_files
 
 MIB = 2**20
-CAPPED = {"preexec_fn": partial(resource.setrlimit, resource.RLIMIT_AS, (1024 * MIB, 1024 * MIB))}
+CAPPED = {"prepare": partial(resource.setrlimit, resource.RLIMIT_AS, (1024 * MIB, 1024 * MIB))}
 MODULE = "KernelBench/level1/2_ReLU.py"
 
 

@@ -70,7 +70,8 @@ def test_a_passing_fault_is_retried(github, expected, fault):
 def test_a_lasting_fault_is_one_line_and_leaves_the_store_intact(repo, github, expected, fault):
     repo.commit({timing_path("New"): timings()})
     github.fail(*TRANSIENT[fault], times=20)
-    assert "cannot reach GitHub" in refusal("ingest", *NO_WAIT, "--store", "expected", code=75)
+    impatient = "--max-wait", "0", "--timeout", "0.3"
+    assert "cannot reach GitHub" in refusal("ingest", *impatient, "--store", "expected", code=75)
     assert contents("expected") == expected
 
 
@@ -147,10 +148,11 @@ def test_an_unknown_ref(github):
 
 @pytest.mark.parametrize("status", [403, 429])
 @pytest.mark.parametrize("limit", ["hourly", "secondary"])
-def test_a_short_rate_limit_is_waited_out(github, expected, status, limit):
+def test_a_short_rate_limit_is_waited_out(github, expected, sleeps, status, limit):
     hourly = {"x_ratelimit_remaining": 0, "x_ratelimit_reset": int(time.time()) + 2}
     github.fail("/trees/", refused(status, **hourly if limit == "hourly" else {"retry_after": 1}))
     assert "waiting" in run("ingest").stderr
+    assert len(sleeps) == 1
     assert contents() == expected
 
 

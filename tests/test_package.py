@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 import pytest
-from support.command import ROOT, answer, run
+from support.command import KBETL, ROOT, answer, contents, run
 from support.repository import timing_path, timings
 
 import etl
@@ -63,6 +63,13 @@ def test_idle_commands_import_nothing_heavy(repo):
         imports = run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
         assert "click" in imports
         assert not re.search(r"\| +(pydantic|polars|httpx|rich|tenacity)", imports)
+
+
+def test_a_store_does_not_depend_on_the_hash_seed():
+    for seed in ("1", "2"):
+        load = "backfill", "--all", "--source", "sample", "--store", seed
+        run(*load, command=KBETL, env={"PYTHONHASHSEED": seed})
+    assert contents("1") == contents("2")
 
 
 def imports():

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from support.forking import run_forked
 from support.in_process import run_in_process
 
 ROOT = Path(__file__).parents[2]
@@ -19,15 +20,18 @@ KBETL = [sys.executable, "-m", "etl"]
 READ_AT_START = "PYTHON", "LANG", "LC_", "TZ"
 
 
-def run(*arguments, code=0, command=None, env=None, **options):
+def run(*arguments, code=0, command=None, env=None, prepare=None, **options):
     """Run kbetl, and fail on another exit code than `code` or on any traceback.
 
     It runs in this process unless the call needs a new one. `command=KBETL` asks for a new one.
+    With `prepare` it runs in a fork, which calls that function first.
     """
     arguments = [os.fspath(argument) for argument in arguments]
     env = env or {}
     options.setdefault("input", "")
-    if command or needs_a_process(env, options):
+    if prepare:
+        done = run_forked(arguments, env, prepare=prepare, **options)
+    elif command or needs_a_process(env, options):
         done = subprocess.run(
             [*(command or KBETL), *arguments],
             capture_output=True,

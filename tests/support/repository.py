@@ -1,7 +1,9 @@
 """Real git repositories in KernelBench's shape."""
 
+import copy
 import json
 import os
+import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 
@@ -74,10 +76,15 @@ class Repository:
         self.path = path
         self.now = datetime(2024, 12, 31, 12, tzinfo=UTC)
         path.mkdir()
-        self.git("init", "-q", "-b", "main", *options)
+        self.git("init", "-q", "--template=", "-b", "main", *options)
 
     def __fspath__(self):
         return str(self.path)
+
+    def copy_to(self, path):
+        twin = copy.deepcopy(self)
+        twin.path = shutil.copytree(self.path, path)
+        return twin
 
     def git(self, *arguments):
         return git(self.path, *arguments, date=self.now.isoformat()).decode().strip()
@@ -86,5 +93,5 @@ class Repository:
         self.now += timedelta(days=days)
         write_files(self.path, files)
         self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", "Change")
+        self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", "Change")
         return self.git("rev-parse", "HEAD")
