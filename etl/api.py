@@ -9,16 +9,20 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict, Unpack
 
-from etl.commands import exports, queries
-from etl.commands.backfill import plan_backfill
+from etl.commands import export as export_command
+from etl.commands import rebuild as rebuild_command
+from etl.commands import remove as remove_command
+from etl.commands import show as show_command
+from etl.commands import status as status_command
+from etl.commands import verify as verify_command
+from etl.commands.backfill import Period, plan_backfill
 from etl.commands.hosts import list_hosts
-from etl.commands.ingest import Wanted, plan_ingest
+from etl.commands.ingest import plan_ingest
 from etl.commands.ingest_files import plan_own_files, read_own_files
-from etl.commands.loading import run_load
-from etl.commands.rebuild import rebuild_store
-from etl.commands.resolve import Asked
+from etl.commands.loader import run_load
+from etl.commands.options import LoadRequest, stated_options
+from etl.commands.resolver import ResolveOptions
 from etl.commands.session import Session
-from etl.commands.show import show as find
 from etl.core import defaults
 from etl.core.dates import When, parse_bound
 from etl.core.files import output_file
@@ -29,7 +33,6 @@ from etl.fetch.locate import Location, around
 from etl.load.selection import Filters, select
 from etl.load.store import Store
 from etl.load.table import Part, Table
-from etl.provenance.plans import stated_options
 from etl.results import (
     Exported,
     Hosts,
@@ -55,7 +58,7 @@ Names = str | Sequence[str]
 
 
 class Where(TypedDict, total=False):
-    """As the command's options of the same names, and who hears of progress."""
+    """The store and the source, as the command's options name them, and who hears of progress."""
 
     store: AnyPath
     progress: Progress | None
@@ -96,13 +99,13 @@ def ingest(
     """Load the timing files of one commit, or with `file` your own: a file or a host's folder."""
     versions = {"torch_version": torch_version, "cuda_version": cuda_version}
     options = stated_options(precision, observed_at, hardware=hardware, **versions)
-    wanted = Wanted(ref, _names(hosts), _names(modes), options)
-    with _session([] if file is None else [file], **where) as session:
+    request = LoadRequest(ref, _as_list(hosts), _as_list(modes), options)
+    with _open_session([] if file is None else [file], **where) as session:
         if file is None:
-            plan = partial(plan_ingest, session, wanted)
+            plan = partial(plan_ingest, session, request)
         else:
-            own = read_own_files(session, Path(file).expanduser(), wanted)
-            plan = partial(plan_own_files, session, own, wanted)
+            own = read_own_files(session, Path(file).expanduser(), request)
+            plan = partial(plan_own_files, session, own, request)
         return run_load(session, plan, dry_run=dry_run, strict=strict)
 
 
@@ -122,15 +125,16 @@ def backfill(
     """Load every version of the hosts' timing files, each with the modules that it timed."""
     if bool(hosts) == all_hosts:
         raise UsageError("name the hosts to backfill or pass --all, but not both")
-    period = (
+    period = Period(
         parse_bound("--since", since or "0001"),
         parse_bound("--until", until or "9999", end=True),
     )
-    if period[0] > period[1]:
+    if period.since > period.until:
         raise UsageError("--since is later than --until")
-    wanted = Wanted(ref, _names(hosts), (), stated_options(precision, None, hardware=hardware))
-    with _session(**where) as session:
-        plan = partial(plan_backfill, session, wanted, period)
+    options = stated_options(precision, None, hardware=hardware)
+    request = LoadRequest(ref, _as_list(hosts), (), options)
+    with _open_session(**where) as session:
+        plan = partial(plan_backfill, session, request, period)
         return run_load(session, plan, dry_run=dry_run, strict=strict)
 
 
@@ -139,8 +143,8 @@ def hosts(
     ref: str | None = None,
     **where: Unpack[Where],
 ) -> Hosts:
-    """Every host in the source's history."""
-    with _session(**where) as session:
+    """List every host in the source's history."""
+    with _open_session(**where) as session:
         return list_hosts(session, ref)
 
 
@@ -152,12 +156,12 @@ def diff(
     sigma: float = defaults.SIGMA,
     **where: Unpack[Where],
 ) -> DiffReport:
-    """What changed between two refs or folders, or in `A...B`; else since the last ingest."""
+    """Report what changed between two refs or folders, or in `A...B`, or since the last ingest."""
     from etl.commands.diff import diff
 
-    _check_amount("--threshold", threshold)
-    _check_amount("--sigma", sigma)
-    with _session(**where) as session:
+    _require_amount("--threshold", threshold)
+    _require_amount("--sigma", sigma)
+    with _open_session(**where) as session:
         return diff(session, old, new, threshold, sigma)
 
 
@@ -169,11 +173,11 @@ def compare(
     threshold: float = defaults.THRESHOLD,
     **where: Unpack[Where],
 ) -> ComparisonReport:
-    """B's times over A's. Each is a timing file or `[ORIGIN:]HOST[/MODE][@REF]`."""
+    """Compare b's times with a's. Each is a timing file or `[ORIGIN:]HOST[/MODE][@REF]`."""
     from etl.commands.compare import compare
 
-    _check_amount("--threshold", threshold)
-    with _session([a, b], **where) as session:
+    _require_amount("--threshold", threshold)
+    with _open_session([a, b], **where) as session:
         return compare(session, a, b, ref, threshold)
 
 
@@ -184,14 +188,15 @@ def check(
     precision: str | None = None,
     **where: Unpack[Where],
 ) -> CheckReport:
-    """Whether these timing files, hosts' folders or hosts can be trusted as baselines."""
+    """Say whether these timing files, hosts' folders or hosts can be trusted as baselines."""
     from etl.commands.check import check
 
     if not targets:
         raise UsageError("name a timing file, a host's folder or a host to check")
-    options = stated_options(precision, None, hardware=hardware)
-    with _session(targets, **where) as session:
-        return check(session, targets, Asked(ref, options, every_mode=True, searching=True))
+    stated = stated_options(precision, None, hardware=hardware)
+    options = ResolveOptions(ref, stated, every_mode=True, searching=True)
+    with _open_session(targets, **where) as session:
+        return check(session, targets, options)
 
 
 def score(
@@ -207,17 +212,17 @@ def score(
     precision: str | None = None,
     **where: Unpack[Where],
 ) -> ScoreReport:
-    """fast_p of an eval_results.json. With no baselines, against all of its GPU and sizes."""
-    from etl.commands.score import Scoring, score
+    """Score an eval_results.json. With no baselines, use all of its GPU and sizes."""
+    from etl.commands.score import ScoreOptions, score
 
     for threshold in p:
-        _check_amount("--p", threshold)
+        _require_amount("--p", threshold)
     names = [baselines] if isinstance(baselines, str | os.PathLike) else list(baselines)
     level = f"level{str(level).strip().lower().removeprefix('level')}"
-    how = Scoring(level, sorted(set(p or defaults.FAST_P)), sample, force)
-    asked = Asked(ref, stated_options(precision, None, hardware=hardware))
-    with _session([*names, results], **where) as session:
-        return score(session, Path(results).expanduser(), names, asked, how)
+    how = ScoreOptions(level, sorted(set(p or defaults.FAST_P)), sample, force)
+    options = ResolveOptions(ref, stated_options(precision, None, hardware=hardware))
+    with _open_session([*names, results], **where) as session:
+        return score(session, Path(results).expanduser(), names, options, how)
 
 
 def show(
@@ -227,22 +232,22 @@ def show(
     commit: str | None = None,
     origin: str | None = None,
 ) -> Run | ProblemHistory:
-    """One run, by external id, name or digest prefix, or every measurement of a problem."""
-    return find(Store.existing(store), name, commit, origin)
+    """Find one run, by external id, name or digest prefix, or every measurement of a problem."""
+    return show_command.show(Store.existing(store), name, commit, origin)
 
 
 def status(store: AnyPath = defaults.STORE, **filters: Unpack[FilterOptions]) -> Status:
-    """What the store holds."""
-    return queries.status(Store.existing(store), _filters(**filters))
+    """List what the store holds."""
+    return status_command.status(Store.existing(store), _filters(**filters))
 
 
 def table(
     store: AnyPath = defaults.STORE, *, distinct: bool = False, **filters: Unpack[FilterOptions]
 ) -> pl.DataFrame:
-    """The row table, as `kbetl export --format parquet` writes it."""
+    """Return the row table, as `kbetl export --format parquet` writes it."""
     from etl.load.frames import frame
 
-    return frame(*_chosen(store, distinct, _filters(**filters)))
+    return frame(*_choose_parts(store, distinct, _filters(**filters)))
 
 
 def export(
@@ -259,23 +264,23 @@ def export(
     is_path = isinstance(output, str | os.PathLike)
     if format == "kernelindex" and not is_path:
         raise UsageError("--format kernelindex writes several files: pass -o DIR")
-    chosen = _chosen(store, distinct, _filters(**filters))
+    chosen = _choose_parts(store, distinct, _filters(**filters))
     if not isinstance(output, str | os.PathLike):
-        return exports.to_stream(*chosen, format, output)
+        return export_command.to_stream(*chosen, format, output)
     if format == "kernelindex":
-        return exports.to_kernelindex(*chosen, Path(output))
+        return export_command.to_kernelindex(*chosen, Path(output))
     with output_file(Path(output)) as file:
-        return exports.to_stream(*chosen, format, file)
+        return export_command.to_stream(*chosen, format, file)
 
 
 def verify(store: AnyPath = defaults.STORE) -> Verification:
     """Check every digest, reference and stored upstream file. `problems` lists the faults."""
-    return queries.verify(store)
+    return verify_command.verify(store)
 
 
 def rebuild(store: AnyPath = defaults.STORE) -> Rebuilt:
     """Repair or update the store from its own upstream bytes."""
-    return rebuild_store(store)
+    return rebuild_command.rebuild(store)
 
 
 def remove(
@@ -285,10 +290,10 @@ def remove(
     **filters: Unpack[FilterOptions],
 ) -> Removed:
     """Take batches out, and list them. `confirm` sees the list first, and may say no."""
-    return queries.remove(store, _filters(**filters), confirm)
+    return remove_command.remove(store, _filters(**filters), confirm)
 
 
-def _session(
+def _open_session(
     timings: Sequence[AnyPath] = (),
     /,
     store: AnyPath = defaults.STORE,
@@ -298,19 +303,19 @@ def _session(
     return Session(around(Location(**location), timings), store, progress)
 
 
-def _chosen(store: AnyPath, distinct: bool, filters: Filters) -> tuple[Table, list[Part]]:
+def _choose_parts(store: AnyPath, distinct: bool, filters: Filters) -> tuple[Table, list[Part]]:
     table = Table(Store.existing(store))
     return table, table.parts(select(table.store.batches.values(), filters), distinct=distinct)
 
 
 def _filters(**given: Any) -> Filters:
-    return Filters(**{kind: _names(names) for kind, names in given.items()})
+    return Filters(**{kind: _as_list(names) for kind, names in given.items()})
 
 
-def _names(given: Names) -> list[str]:
+def _as_list(given: Names) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 
-def _check_amount(option: str, value: float) -> None:
+def _require_amount(option: str, value: float) -> None:
     if not (math.isfinite(value) and value >= 0):
         raise UsageError(f"{option} must be a number of 0 or more, not {value}")

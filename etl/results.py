@@ -1,10 +1,27 @@
 """What the public functions return, beside the reports on an analysis."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, Self, TypedDict
 
 from etl.core.models import COUNTS, Json
-from etl.core.summaries import BatchSummary
+from etl.core.summaries import BatchSummary, TodaySummary
+
+
+class _Judged:
+    """Names the todays behind a result. They are no fields, since programs unpack those."""
+
+    todays: Sequence[TodaySummary] = ()
+
+    @property
+    def today(self) -> TodaySummary | None:
+        """The lead's today or, in a store without a lead, that of the first repository."""
+        return self.todays[0] if self.todays else None
+
+    def judged_against(self, todays: Sequence[TodaySummary]) -> Self:
+        """Set the todays, and return the result."""
+        self.todays = todays
+        return self
 
 
 class PassedOverVersion(TypedDict):
@@ -54,12 +71,14 @@ class HostSummary(TypedDict):
     current: int
 
 
-class Hosts(NamedTuple):
-    """Every host in a source's history. `errors` names the files that could not be read."""
-
+class _HostsFields(NamedTuple):
     hosts: list[HostSummary]
     warnings: list[str]
     errors: list[str]
+
+
+class Hosts(_HostsFields, _Judged):
+    """Every host in a source's history. `errors` names the files that could not be read."""
 
 
 class OtherRun(BatchSummary):
@@ -68,9 +87,7 @@ class OtherRun(BatchSummary):
     run_digest: str
 
 
-class Run(NamedTuple):
-    """A run with its line of the row table and all its manifests. `others` fit the name too."""
-
+class _RunFields(NamedTuple):
     row: Json
     record: Json
     workload: Json
@@ -78,6 +95,10 @@ class Run(NamedTuple):
     implementation: Json
     others: list[OtherRun]
     warnings: list[str]
+
+
+class Run(_RunFields, _Judged):
+    """A run with its line of the row table and all its manifests. `others` fit the name too."""
 
 
 class ProblemVersion(TypedDict):
@@ -89,23 +110,36 @@ class ProblemVersion(TypedDict):
     shapes: str | None
     current: bool
     changes: list[str]
+    problem_version: str | None
 
 
-class ProblemHistory(NamedTuple):
-    """Each stored measurement of a problem, as a line of the row table with its `version`."""
-
+class _ProblemHistoryFields(NamedTuple):
     problem: str
     versions: list[ProblemVersion]
     rows: list[Json]
     warnings: list[str]
 
 
-class Status(NamedTuple):
-    """The store's format, and its batches that fit the filters."""
+class ProblemHistory(_ProblemHistoryFields, _Judged):
+    """Each stored measurement of a problem, as a line of the row table with its `version`."""
 
+    def to_dict(self) -> Json:
+        """Return what `--json` prints."""
+        return self._asdict() | {"today": self.today, "todays": self.todays}
+
+
+class _StatusFields(NamedTuple):
     format: int
     batches: list[BatchSummary]
     warnings: list[str]
+
+
+class Status(_StatusFields, _Judged):
+    """The store's format, and its batches that fit the filters."""
+
+    def to_dict(self) -> Json:
+        """Return what `--json` prints."""
+        return self._asdict() | {"today": self.today, "todays": self.todays}
 
 
 class Removed(NamedTuple):

@@ -104,7 +104,7 @@ def test_a_rate_limited_backfill_resumes_where_it_stopped(repo, history, github)
     done = run("backfill", "--all", code=75)
     assert "3 batches stored, and the same command resumes" in done.stderr
     run("verify")
-    github.remaining = 7
+    github.remaining = 8
     assert answer("backfill", "--all")["batches"] == {"new": 2, "existing": 3}
     run("backfill", "--all", "--source", repo, "--store", "undisturbed")
     assert contents() == contents("undisturbed")

@@ -104,7 +104,7 @@ def test_stale_rows_are_flagged_and_explained(repo):
     summary = run("ingest", "--source", repo).stdout
     assert "1 row is stale: the problem was edited after it was timed" in summary
     assert "level1/2_ReLU.py on Alpha_Modal" in summary
-    assert [row["stale"] for row in rows()] == ["", "true", "", *["false"] * 3]
+    assert [row["stale"] for row in rows()] == ["", "true", "", "false", "false", ""]
     assert {(row["measured_commit"], row["measured_at"][:10]) for row in rows()} == {
         (repo.first, "2025-01-01"),
         (retimed, "2025-01-03"),

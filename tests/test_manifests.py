@@ -6,8 +6,10 @@ from support.command import ROOT, records, rows, run
 from support.repository import COMPILED, entry, module, timing_path, timings
 
 from etl.core import modes
+from etl.core.binding import TimingFile, Tree
 from etl.core.defaults import UPSTREAM
-from etl.core.models import Blob, Inputs, Job, Plan
+from etl.core.models import Blob
+from etl.provenance.bind import ReadFile, ReadTree, untraced
 from etl.transform import hardware, names, schema
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
@@ -47,17 +49,26 @@ def test_published_record_comes_out_equal(file):
     gpu = expected["environment"]["spec"]["hardware"]
     given = {name.removesuffix("_ms"): value for name, value in native["metrics"].items()}
     given |= {"num_trials": 100, "hardware": f"{gpu['product']} {gpu['formFactor']}"}
-    plan = Plan(
+    timing_file = TimingFile(
         origin=UPSTREAM,
-        repository=UPSTREAM,
-        commit="423217d9fda91e0c2d67e4a43bf62f96f6d104f1",
-        observed_at="2026-03-05T08:38:15.000Z",
         host=host,
         mode=mode,
-        file="baseline_time_torch.json",
+        name="baseline_time_torch.json",
+        blob="",
+        observed_at="2026-03-05T08:38:15.000Z",
+        options={},
+    )
+    tree = Tree(
+        repository=UPSTREAM,
+        root="",
+        commit="423217d9fda91e0c2d67e4a43bf62f96f6d104f1",
+        committed_at=timing_file.observed_at,
+        sequence=0,
+        modules_id="",
     )
     modules = {path: Blob(path, module_like(published_line(path)))}
-    job = Job(plan, Inputs(timings(given, problems=[path]).encode(), modules), "test")
+    file = ReadFile(timing_file, timings(given, problems=[path]).encode(), "", "test")
+    job = untraced(file, ReadTree(tree, modules, None))
     derived = Deriver().derive(timing_set(job, WithPublishedBytes()))
     made = {each["kind"]: each for each in map(json.loads, derived.manifests.values())}
     assert expected == {

@@ -19,7 +19,7 @@ from support.repository import timing_path, timings
 import etl
 from etl import errors
 from etl.cli.group import kbetl
-from etl.load.table import COLUMNS
+from etl.load.columns import COLUMNS
 
 
 def doc(name):
@@ -92,30 +92,35 @@ def imports():
     return graph
 
 
+# What each layer may import, beside itself and what every layer shares.
+SHARED = {"core", "errors", "results"}
+LAYERS = {
+    **{shared: set() for shared in SHARED},
+    "fetch": set(),
+    "reader": set(),
+    "transform": {"reader"},
+    "provenance": {"fetch", "transform"},
+    "load": {"transform", "provenance"},
+    "analysis": {"transform", "provenance"},
+    "reports": {"transform", "analysis"},
+    "commands": {"fetch", "transform", "provenance", "load", "analysis", "reports"},
+    "api": {"fetch", "load", "reports", "commands"},
+    "etl": {"api", "reports"},
+    "cli": {"etl", "reports"},
+    "__main__": {"cli"},
+}
+
+
+def layer_of(module):
+    return module.split(".")[1] if "." in module else module
+
+
 def test_each_layer_imports_only_those_below_it():
-    stages = {"fetch", "transform", "load", "analysis", "provenance"}
-    below = dict.fromkeys(("fetch", "transform", "analysis"), ()) | {
-        "load": {"transform"},
-        "provenance": {"fetch", "transform", "commands"},
-        "reports": {"analysis"},
-        "commands": {*stages, "reports"},
-        "api": {*stages, "reports", "commands"},
-        "cli": {"api"},
-        "__main__": {"cli"},
-        "etl": {"api", "reports"},
-    }
-
-    def layer(module):
-        return (module.split(".")[1:] or ["etl"])[0]
-
-    below["cli"].add("etl")
-    wrong = [
-        (module, used)
-        for module, used_modules in imports().items()
-        for used in used_modules
-        if layer(used) in below
-        and layer(used) not in (layer(module), *below.get(layer(module), ()))
-    ]
+    wrong = []
+    for module, used_modules in imports().items():
+        layer = layer_of(module)
+        allowed = {layer} | SHARED | LAYERS[layer]
+        wrong += [(module, used) for used in used_modules if layer_of(used) not in allowed]
     assert wrong == []
 
 
@@ -130,7 +135,7 @@ def test_every_command_option_and_column_is_documented():
         assert f"## {name}\n" in manual
         for option in (p for p in command.params if isinstance(p, click.Option)):
             assert re.search(f"`{option.opts[-1]}[` ]", manual), option.opts
-    assert [column for column in COLUMNS if f"`{column}`" not in doc("docs/handover.md")] == []
+    assert [c.name for c in COLUMNS if f"`{c.name}`" not in doc("docs/handover.md")] == []
 
 
 def readme_examples(*, offline):

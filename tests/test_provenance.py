@@ -1,13 +1,13 @@
 """What history tells of a committed file, by its content."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support.command import advice, answer, column, contents, occurring, prose, rows, run
 from support.github import GitHub
 from support.repository import COMPILED, git, module, timing_path, timings, write_files
+from support.stores import downgrade
 from support.world import (
     A100,
     EARLY,
@@ -23,7 +23,6 @@ from support.world import (
 )
 
 import etl
-from etl.load.writer import Writer
 from etl.transform import evidence
 
 H, G = timing_path("H"), timing_path("G")
@@ -241,11 +240,6 @@ def test_a_stored_host_is_the_file_that_the_newest_commit_has(world):
     assert answer("compare", "H", "ScalingIntelligence/KernelBench:H")["ratio"]["median"] == 1
 
 
-def test_a_file_that_kept_most_of_its_entries_is_pointed_out(world):
-    world(START, TIMED, EDIT | {H: timed(SMALL).replace("2_Step2.py", "2_Other.py")})
-    assert "24 of its 24 timings are as they were" in run("ingest").stderr
-
-
 def test_a_binding_from_format_1_is_corrected_by_a_backfill_even_after_a_rebuild(
     world, monkeypatch
 ):
@@ -253,8 +247,7 @@ def test_a_binding_from_format_1_is_corrected_by_a_backfill_even_after_a_rebuild
     with monkeypatch.context() as earlier:
         earlier.setattr(evidence, "FEWEST_TIMINGS", 1000)
         etl.backfill("Mine", source=repo)
-    with Writer("output") as writer:
-        writer.commit(add=[replace(b, measurements=None) for b in writer.store.batches.values()])
+    downgrade("output", 1)
     assert "backfill again" in run("rebuild").stderr
     warning = answer("backfill", "Mine")["warnings"][-1]
     assert column("commit", "--distinct") == {repo.c[2]}

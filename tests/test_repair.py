@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support.command import ROOT, answer, contents, records, refusal, rows, run
 from support.repository import EAGER, timings
+from support.stores import edit_index
 
 import etl
 from etl import transform
@@ -159,6 +160,5 @@ def test_a_released_store_still_opens_whole(kept):
 
 @pytest.mark.parametrize(("field", "value"), [("sequence", "0"), ("origin", None)])
 def test_a_record_is_checked_even_under_a_right_checksum(whole, field, value):
-    with Writer("output") as writer:
-        writer.commit(add=[replace(next(iter(writer.store.batches.values())), **{field: value})])
+    edit_index("output", lambda record: record | {field: value})
     assert f"index.json: '{field}' is not as the store's format" in refusal("export")

@@ -6,7 +6,10 @@ from typing import NamedTuple, TypedDict
 import polars as pl
 
 from etl.core.defaults import FINDINGS
-from etl.core.models import Finding, Json, TimingSet, row_counts
+from etl.core.models import Finding, Json
+from etl.core.rows import TimingSet, row_counts
+from etl.core.summaries import TodaySummary
+from etl.core.today import Today
 
 _SCHEMA = {
     "label": pl.String,
@@ -56,6 +59,7 @@ class FileSummary(TypedDict):
     current: int
     nearest: NearestFile | None
     findings: list[FindingSummary]
+    today: TodaySummary
 
 
 class Checked(NamedTuple):
@@ -64,6 +68,7 @@ class Checked(NamedTuple):
     label: str
     timings: TimingSet
     findings: list[Finding]
+    today: Today
     current: int
     generation: str | None
     nearest: NearestFile | None
@@ -89,21 +94,23 @@ def summarize_finding(finding: Finding) -> FindingSummary:
 
 
 def _summarize_file(file: Checked) -> FileSummary:
-    plan, rows = file.timings.plan, file.timings.rows
+    binding, rows = file.timings.binding, file.timings.rows
+    tree, timed = binding.tree, binding.provenance.timed
     return {
         "label": file.label,
-        "host": plan.host,
-        "mode": plan.mode or None,
+        "host": binding.timing_file.host,
+        "mode": binding.timing_file.mode or None,
         "hardware": sorted({row.entry.hardware for row in rows if row.entry.hardware}),
         "counts": row_counts(rows),
         "doubted": sum(1 for row in rows if row.doubt),
-        "timed_commit": plan.timed_commit,
-        "timed_at": plan.committed_at if plan.timed_commit == plan.commit else None,
-        "timed_by": plan.timed_by,
+        "timed_commit": timed.commit,
+        "timed_at": tree.committed_at if timed.commit == tree.commit else None,
+        "timed_by": timed.by,
         "generation": file.generation,
         "current": file.current,
         "nearest": file.nearest,
         "findings": [summarize_finding(finding) for finding in file.findings],
+        "today": file.today.summary(),
     }
 
 

@@ -1,6 +1,6 @@
 """Two sets of timings against each other."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple, TypedDict, cast
 
 import polars as pl
@@ -14,7 +14,8 @@ from etl.analysis.ratios import (
     RatioSummary,
     beyond_threshold,
 )
-from etl.core.models import PASSED, Finding, Json, TimingSet
+from etl.core.models import PASSED, Finding, Json
+from etl.core.rows import TimingSet
 from etl.core.text import renames
 
 OUTCOMES = ("matched", "left_only", "right_only", "failed", "not_comparable")
@@ -78,7 +79,6 @@ class Comparison:
         self,
         a: Side,
         b: Side,
-        reformatted: Mapping[str, str],
         likeness: Likeness | None,
         family: Callable[[str, str], str],
         threshold: float,
@@ -90,7 +90,7 @@ class Comparison:
         self.warnings = _side_warnings(a, b)
         self.modules_checked = a.timings.modules is not None and b.timings.modules is not None
 
-        self.rows = _compare_rows(a.timings, b.timings, reformatted, family)
+        self.rows = _compare_rows(a.timings, b.timings, family)
         self.counts = count_values(self.rows["outcome"], OUTCOMES)
         self.doubted = len(self.rows.filter(_IS_DOUBTED, outcome="not_comparable"))
         self.renamed = renames(self.paths("left_only"), self.paths("right_only"))
@@ -140,14 +140,14 @@ class Comparison:
 
 
 def _summarize_side(side: Side) -> SideSummary:
-    plan = side.timings.plan
+    binding = side.timings.binding
     entries = [row.entry for row in side.timings.rows]
     return {
         "label": side.label,
-        "mode": plan.mode or None,
-        "commit": plan.commit,
-        "timed_commit": plan.timed_commit,
-        "timed_by": plan.timed_by,
+        "mode": binding.timing_file.mode or None,
+        "commit": binding.tree.commit,
+        "timed_commit": binding.provenance.timed.commit,
+        "timed_by": binding.provenance.timed.by,
         "hardware": sorted({entry.hardware for entry in entries if entry.hardware}),
         "precision": sorted({entry.precision for entry in entries if entry.precision}),
         "findings": [summarize_finding(finding) for finding in side.alarms],
@@ -161,11 +161,9 @@ def _side_warnings(a: Side, b: Side) -> list[str]:
     return warnings
 
 
-def _compare_rows(
-    a: TimingSet, b: TimingSet, reformatted: Mapping[str, str], family: Callable[[str, str], str]
-) -> pl.DataFrame:
+def _compare_rows(a: TimingSet, b: TimingSet, family: Callable[[str, str], str]) -> pl.DataFrame:
     # Under one blank host and mode, the two files pair by problem alone.
-    rows = join_sides({("", ""): a}, {("", ""): b}, _SIDES, reformatted)
+    rows = join_sides({("", ""): a}, {("", ""): b}, _SIDES)
     families = [family(level, problem) for level, problem in rows.select("level", "problem").rows()]
     rows = rows.with_columns(outcome=_outcome(), family=pl.Series(families, dtype=pl.String))
     is_matched = pl.col("outcome") == "matched"
@@ -198,7 +196,7 @@ def _outcome() -> pl.Expr:
         ("left_only", pl.col("b_status").is_null()),
         ("right_only", pl.col("a_status").is_null()),
         ("failed", (pl.col("a_status") != PASSED) | (pl.col("b_status") != PASSED)),
-        ("not_comparable", differs(_SIDES, "module", "timed") | _IS_DOUBTED),
+        ("not_comparable", differs(_SIDES, "timed") | _IS_DOUBTED),
     ]
     fitting = [pl.when(fits).then(pl.lit(outcome)) for outcome, fits in rules]
     return pl.coalesce(*fitting, pl.lit("matched"))

@@ -1,7 +1,7 @@
 """What changed between two releases."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from typing import TypedDict, cast
 
@@ -18,7 +18,8 @@ from etl.analysis.ratios import (
 )
 from etl.analysis.verdicts import judge
 from etl.core.defaults import VERDICTS
-from etl.core.models import PASSED, Finding, Json, Release
+from etl.core.models import PASSED, Finding, Json
+from etl.core.rows import Release
 from etl.core.summaries import CodeChange, ProblemChange, ProblemChanges, ProblemRename
 
 
@@ -86,7 +87,6 @@ class Diff:
         new: Release,
         problems: ProblemChanges,
         how_changed: Callable[[str], CodeChange],
-        reformatted: Mapping[str, str],
         findings: list[FileFinding],
         threshold: float,
         sigma: float,
@@ -104,7 +104,7 @@ class Diff:
 
         old_files = _files_by_host_and_mode(old, new)
         new_files = _files_by_host_and_mode(new, old)
-        self.rows = judge(old_files, new_files, reformatted, threshold, sigma)
+        self.rows = judge(old_files, new_files, threshold, sigma)
         self.counts = count_values(self.rows["verdict"], VERDICTS)
         self.shifts = _find_shifts(self.rows, threshold)
         self.files = FileChanges(
@@ -152,16 +152,18 @@ def _files_by_host_and_mode(side: Release, other: Release) -> Files:
     own_counts, other_counts = _count_files(side), _count_files(other)
     files = {}
     for timings in side.sets:
-        host, mode = timings.plan.host, timings.plan.mode
+        file = timings.binding.timing_file
+        host, mode = file.host, file.mode
         # Two files of one mode, as baseline_time.json and baseline_time_torch.json, stay apart.
         if own_counts[host, mode] > 1 or other_counts[host, mode] > 1:
-            mode = f"{mode} ({timings.plan.file})"
+            mode = f"{mode} ({file.name})"
         files[host, mode] = timings
     return files
 
 
 def _count_files(release: Release) -> Counter[tuple[str, str]]:
-    return Counter((timings.plan.host, timings.plan.mode) for timings in release.sets)
+    files = (timings.binding.timing_file for timings in release.sets)
+    return Counter((file.host, file.mode) for file in files)
 
 
 def _unpaired_files(side: Files, other: Files) -> list[UnpairedFile]:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from etl.core.models import Entry, TimingSet
+from etl.core.binding import Binding
+from etl.core.models import Entry
+from etl.core.rows import Row, TimingSet
 
 _TIMES = ("mean", "std", "min", "max", "median")
 VALUES = (*_TIMES, "trials", "hardware", "precision")
@@ -18,17 +20,14 @@ _NUMBER_TYPES = dict.fromkeys(_TIMES, pl.Float64()) | {"trials": pl.Int64()}
 _SCHEMA = {name: _NUMBER_TYPES.get(name, pl.String()) for name in _COLUMNS}
 
 
-def join_sides(
-    left: Files, right: Files, prefixes: tuple[str, str], reformatted: Mapping[str, str]
-) -> pl.DataFrame:
+def join_sides(left: Files, right: Files, prefixes: tuple[str, str]) -> pl.DataFrame:
     """Make a row for each host, mode, level and problem, with each side's columns prefixed.
 
-    `module` is equal for the same module. `timed` is null unless the row is stale, and then tells
-    where it was timed.
+    `module` is the version of the module beside a row, and `timed` that of the one that it timed.
     """
     left_prefix, right_prefix = prefixes
-    left_rows = _prefix_columns(_side_rows(left, {}), left_prefix)
-    right_rows = _prefix_columns(_side_rows(right, reformatted), right_prefix)
+    left_rows = _prefix_columns(_side_rows(left), left_prefix)
+    right_rows = _prefix_columns(_side_rows(right), right_prefix)
     both = left_rows.join(right_rows, on=_KEYS, how="full", coalesce=True)
     number = pl.col("problem").str.extract(r"^([0-9]{1,15})").cast(pl.Int64)
     return both.sort("host", "mode", "level", number, "problem")
@@ -58,16 +57,22 @@ def _prefix_columns(rows: pl.DataFrame, prefix: str) -> pl.DataFrame:
     return rows.select(*_KEYS, pl.exclude(_KEYS).name.prefix(f"{prefix}_"))
 
 
-def _side_rows(files: Files, module_aliases: Mapping[str, str]) -> pl.DataFrame:
+def _side_rows(files: Files) -> pl.DataFrame:
     rows = []
     for (host, mode), timings in files.items():
-        plan = timings.plan
-        timed_at = plan.timed_commit or plan.measured_commit or plan.timing_blob
         for row in timings.rows:
-            module = module_aliases.get(row.module.id, row.module.id) if row.module else None
-            timed = timed_at if row.stale else None
-            rows.append((*row.entry, host, mode, row.doubt, module, timed))
+            timed = _timed_code(row, timings.binding)
+            rows.append((*row.entry, host, mode, row.doubt, row.module_version, timed))
     if not rows:
         return pl.DataFrame(schema=_SCHEMA)
     columns = list(zip(*rows, strict=True))
     return pl.DataFrame(columns, _SCHEMA, orient="col")
+
+
+def _timed_code(row: Row, binding: Binding) -> str | None:
+    """Name the version that a row timed or, where that is not known, the commit or the file."""
+    if not row.stale:
+        return row.module_version
+    provenance = binding.provenance
+    commit = provenance.timed_of(row.path).commit or provenance.measured_commit
+    return row.problem_version or commit or binding.timing_file.blob

@@ -8,6 +8,7 @@ import polars as pl
 
 from etl.analysis.score_lines import Baseline, ScoreLine, score_lines
 from etl.core.models import Json, Result
+from etl.core.summaries import TodaySummary
 
 _SCHEMA = {
     "baseline": pl.String,
@@ -51,6 +52,7 @@ class BaselineScore(TypedDict):
     near_ties: list[FlaggedResult]
     suspect: list[FlaggedResult]
     unscored: list[FlaggedResult]
+    ran_on: TodaySummary | None
 
 
 class Score:
@@ -100,19 +102,20 @@ class Score:
 def _summarize_baseline(
     baseline: Baseline, lines: list[ScoreLine], speedups: list[float], thresholds: Sequence[float]
 ) -> BaselineScore:
-    plan, problems = baseline.plan, len(baseline.rows)
+    file, tree = baseline.binding.timing_file, baseline.binding.tree
+    problems = len(baseline.rows)
     wins = {}
     for p in thresholds:
         wins[str(float(p))] = sum(speedup > p for speedup in speedups)
     return {
         "label": baseline.label,
-        "host": plan.host,
-        "mode": plan.mode or None,
+        "host": file.host,
+        "mode": file.mode or None,
         "hardware": baseline.gpu,
-        "origin": plan.origin,
-        "repository": plan.repository,
-        "commit": plan.commit,
-        "timing_blob": plan.timing_blob or None,
+        "origin": file.origin,
+        "repository": tree.repository,
+        "commit": tree.commit,
+        "timing_blob": file.blob or None,
         "problems": problems,
         "scored": len(speedups),
         "wins": wins,
@@ -121,6 +124,7 @@ def _summarize_baseline(
         "near_ties": [_flag(line) for line in lines if line["near_tie"]],
         "suspect": [_flag(line, line["suspect"]) for line in lines if line["suspect"]],
         "unscored": [_flag(line, line["unscored"]) for line in lines if line["unscored"]],
+        "ran_on": baseline.ran_on.summary() if baseline.ran_on else None,
     }
 
 

@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
-from etl.core.models import PASSED, Plan, Result, Row
+from etl.core.binding import Binding
+from etl.core.models import PASSED, Result
+from etl.core.rows import Row
 from etl.core.text import problem_number
+from etl.core.today import Today
 
 _NEAR_TIE = 1.05
 _SUSPECT_SPEEDUP = 10
@@ -17,10 +20,13 @@ class Baseline(NamedTuple):
     """The rows of one level. `too_fast` numbers the results that break their memory bound."""
 
     label: str
-    plan: Plan
+    binding: Binding
     gpu: str | None
     rows: list[Row]
     too_fast: set[int]
+    outdated: set[str]
+    """The problems of which it timed another version than the results ran on."""
+    ran_on: Today | None
 
 
 class ScoreLine(TypedDict):
@@ -117,7 +123,7 @@ def _why_unscored(result: Result, row: Row, baseline: Baseline, namesakes: int) 
         return f"the baseline is {row.status}: {row.entry.reason}"
     if row.doubt:
         return f"the baseline is doubted: {row.doubt}"
-    if row.stale:
+    if row.path in baseline.outdated:
         return "the baseline is stale: the problem was edited after it was timed"
     if row.entry.hardware and row.entry.hardware not in (baseline.gpu, result.hardware):
         return f"the baseline timed this one on {row.entry.hardware}"

@@ -1,7 +1,5 @@
 """Gives each entry of two releases its verdict: the first rule that fits."""
 
-from collections.abc import Mapping
-
 import polars as pl
 
 from etl.analysis.pairs import VALUES, Files, differs, join_sides, nanoseconds
@@ -17,11 +15,9 @@ _ENTRY_CHANGED = differs(_SIDES, *VALUES)
 _RATIO = pl.col("new_mean") / pl.col("old_mean")
 
 
-def judge(
-    old: Files, new: Files, reformatted: Mapping[str, str], threshold: float, sigma: float
-) -> pl.DataFrame:
+def judge(old: Files, new: Files, threshold: float, sigma: float) -> pl.DataFrame:
     """Make a diff's rows: each entry with its verdict, and a ratio where the sides compare."""
-    rows = join_sides(old, new, _SIDES, reformatted)
+    rows = join_sides(old, new, _SIDES)
     rows = rows.with_columns(verdict=_verdict(threshold, sigma))
     is_compared = pl.col("verdict").is_in(COMPARABLE) & _OLD_PASSED
     has_medians = pl.min_horizontal("old_median", "new_median") > 0

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from etl.cli.output import note
-from etl.core.models import Batch
+from etl.core.batch import Batch
 from etl.core.progress import Progress
 from etl.core.text import count
 

@@ -1,168 +1,200 @@
 """Backfill: every version of a host's files, each with the modules that it timed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
-from etl.commands.ingest import Wanted, skipped, snapshot_steps
-from etl.commands.loading import Load, Note, Steps, intact
+from etl.commands.account import Note, warn_of_skipped
+from etl.commands.commit_steps import commit_steps
+from etl.commands.loader import Load, Steps, is_settled
+from etl.commands.options import LoadRequest
+from etl.commands.published import job_as_timed
 from etl.commands.session import Session
-from etl.core.models import INFERRED, Batch, Job
+from etl.core.batch import Batch
+from etl.core.binding import Job
+from etl.core.models import INFERRED, Commit, TimingPath
 from etl.core.text import match_name, some
 from etl.errors import InputError, SourceError
 from etl.fetch.history import FileVersion
 from etl.load.store import Store
-from etl.provenance import plans
-from etl.provenance.committed import timed_job, trace
 from etl.provenance.lineage import Lineage
 
 
-def plan_backfill(session: Session, wanted: Wanted, period: tuple[str, str], store: Store) -> Load:
-    """No hosts means all of them."""
-    source, lineage = session.releases.source, session.lineage(wanted.ref, frugal=False)
+class Period(NamedTuple):
+    """The instants between which versions were committed, both included."""
+
+    since: str
+    until: str
+
+
+def plan_backfill(session: Session, request: LoadRequest, period: Period, store: Store) -> Load:
+    """Plan the load of some hosts' history, or with no hosts named, of every host's."""
+    source, lineage = session.releases.source, session.lineage(request.ref, frugal=False)
     history, commits = lineage.history, lineage.history.commits
     if not commits:
-        raise session.releases.no_timings(source.resolve(wanted.ref))
+        raise session.releases.no_timings(source.resolve(request.ref))
     if not commits[0].sha:
         raise SourceError(f"{source.name} is a plain folder with no history; ingest it instead")
-    since, until = period
-    positions = [at for at, commit in enumerate(commits) if since <= commit.date <= until][::-1]
-    if wanted.hosts:
+    oldest_first = reversed(range(len(commits)))
+    positions = [at for at in oldest_first if period.since <= commits[at].date <= period.until]
+    if request.hosts:
         known = {version.path.host for version in history.versions()}
-        names = {match_name("host", host, known) for host in wanted.hosts}
+        hosts = {match_name("host", host, known) for host in request.hosts}
+        request = request._replace(hosts=sorted(hosts))
         positions = [
-            at for at in positions if any(v.path.host in names for v in history.written(at))
+            at for at in positions if any(v.path.host in hosts for v in history.written(at))
         ]
-        wanted = wanted._replace(hosts=sorted(names))
-    steps = _steps(session, store, lineage, positions, wanted)
-    return Load(source.origin, commits[0].sha, steps, resumable=True)
+    steps = _Backfill(session, store, lineage, request).steps(positions)
+    return Load(source.origin, commits[0].sha, steps, history.head, resumable=True)
 
 
-def _steps(
-    session: Session, store: Store, lineage: Lineage, positions: Sequence[int], wanted: Wanted
-) -> Steps:
-    stored = session.stored(store)
-    settled = _settled(stored, wanted.options)
-    finished = _finished(store, lineage, settled)
-    session.progress.start(len(positions))
-    unread: dict[str, None] = {}
-    others: set[str] = set()
-    planned: set[str] = set()
-    untraced = [batch for batch in stored if not batch.traced]
-    found = False
-    for position in positions:
-        commit = lineage.history.commits[position]
-        versions = [v for v in lineage.history.written(position) if _is_wanted(v, wanted)]
-        found = found or bool(versions)
-        if position not in finished:
-            snapshot = lineage.releases.snapshot(commit)
-            others.update(snapshot.skipped)
-            unread |= dict.fromkeys(snapshot.unread)
-        have = {batch.path: batch for batch in settled.get(commit.sha, ())}
-        kept = [have[v.path] for v in versions if v.path in have and intact(store, [have[v.path]])]
-        planned.update(batch.id for batch in kept)
-        yield Note(existing=len(kept))
-        new = [version for version in versions if have.get(version.path) not in kept]
-        for step in _version_steps(session, lineage, new, wanted.options):
+class _Backfill:
+    def __init__(
+        self, session: Session, store: Store, lineage: Lineage, request: LoadRequest
+    ) -> None:
+        self._session = session
+        self._store = store
+        self._lineage = lineage
+        self._history = lineage.history
+        self._releases = lineage.releases
+        self._request = request
+        self._files = session.committed_files(lineage, request.options)
+        stored = session.stored_batches(store)
+        self._from_format_1 = [batch for batch in stored if batch.provenance.rules == 1]
+        self._in_place: dict[str | None, dict[TimingPath, Batch]] = defaultdict(dict)
+        """By commit, the batches of files that timed the commit that wrote them."""
+        for batch in stored:
+            if batch.timing_file.options == request.options and _timed_its_own_commit(batch):
+                self._in_place[batch.commit][batch.path] = batch
+        self._planned: set[str] = set()
+
+    def steps(self, positions: list[int]) -> Steps:
+        """Yield the steps for these commits of the history."""
+        finished = self._learn_from_store()
+        self._session.progress.start(len(positions))
+        skipped: set[str] = set()
+        unread: list[str] = []
+        for position in positions:
+            if position not in finished:
+                snapshot = self._releases.snapshot(self._history.commits[position])
+                skipped.update(snapshot.skipped)
+                unread += snapshot.unread
+            yield from self._commit_steps(position)
+            self._session.progress.advance()
+        newest = {v.path: v for position in positions for v in self._wanted_versions(position)}
+        yield from self._steps_for_merges(newest)
+        yield Note(warnings=[*warn_of_skipped(skipped), *unread])
+        if not newest:
+            yield Note(warnings=["no commit wrote such a timing file in that period"])
+
+    def _wanted_versions(self, position: int) -> list[FileVersion]:
+        hosts = self._request.hosts
+        return [v for v in self._history.written(position) if not hosts or v.path.host in hosts]
+
+    def _learn_from_store(self) -> set[int]:
+        """Find the commits that the store has whole, so that a resumed run asks for the rest."""
+        finished = set()
+        for position, commit in enumerate(self._history.commits):
+            batches = [batch for _, batch in sorted(self._in_place[commit.sha].items())]
+            coverage = batches[0].binding.coverage if batches else None
+            if coverage and coverage.written == len(batches) and is_settled(self._store, batches):
+                finished.add(position)
+                files = [FileVersion(position, commit, b.path, b.timing_file.blob) for b in batches]
+                self._history.remember(position, files)
+                for batch in batches:
+                    read = partial(self._store.timing, batch)
+                    self._lineage.remember(batch.timing_file.blob, read)
+        return finished
+
+    def _commit_steps(self, position: int) -> Steps:
+        commit = self._history.commits[position]
+        missing = []
+        for version in self._wanted_versions(position):
+            batch = self._in_place[commit.sha].get(version.path)
+            if batch and is_settled(self._store, [batch]):
+                self._planned.add(batch.id)
+                yield Note(existing=1)
+            else:
+                missing.append(version)
+        if not missing:
+            return
+        if self._releases.source.is_cut_off(commit):
+            yield Note(errors=[_shallow_error(commit, missing)])
+            return
+        self._releases.prefetch(commit, [version.path for version in missing], modules=True)
+        for version in missing:
+            try:
+                job = job_as_timed(self._files, version, self._files.trace(version))
+            except InputError as error:
+                yield Note(errors=[str(error)])
+                continue
             # A file that was reformatted or reverted is the batch that it was before.
-            if not isinstance(step, Job) or step.plan.id not in planned:
-                yield step
-            if isinstance(step, Job):
-                planned.add(step.plan.id)
-                yield Note(warnings=_misbound(store, untraced, step))
-        session.progress.advance()
-    yield from _kept_by_merges(session, store, lineage, positions, wanted)
-    yield Note(warnings=[*skipped(others), *unread])
-    if not found:
-        yield Note(warnings=["no commit wrote such a timing file in that period"])
+            if job.binding.id not in self._planned:
+                self._planned.add(job.binding.id)
+                yield job
+            yield Note(warnings=self._warn_of_misbound(job))
+
+    def _warn_of_misbound(self, job: Job) -> list[str]:
+        """Point out the same file as format 1 bound it: to whichever commit wrote it."""
+        file, provenance = job.binding.timing_file, job.binding.provenance
+        timed_commit = provenance.timed.commit or provenance.measured_commit
+        return [
+            f"{job.place} is also stored with modules that it did not time; "
+            f"{self._store.advice.command('remove', '--batch', batch.id)} takes that out"
+            for batch in self._from_format_1
+            if batch.path == file.path
+            and batch.timing_file.blob == file.blob
+            and batch.timed_commit != timed_commit
+        ]
+
+    def _steps_for_merges(self, newest: dict[TimingPath, FileVersion]) -> Steps:
+        """Load once more each file that a merge kept, so that a discarded one is not the newest."""
+        listed = {commit.sha for commit in self._history.commits}
+        stored = self._session.stored_batches(self._store)
+        last_stored = {batch.path: batch for batch in stored if batch.binding.coverage}
+        for path, version in newest.items():
+            commit = self._merge_that_discarded(version)
+            last = last_stored.get(path)
+            # git lists no side of a merge that left nothing, though an ingest may have seen it.
+            if commit is None and last and last.measured_commit not in listed:
+                commit = self._head_after(last, version)
+            if commit is None:
+                continue
+            snapshot, lineage = self._releases.snapshot(commit), self._session.lineage(commit.sha)
+            for step in commit_steps(
+                self._session, self._store, lineage, snapshot, [path], self._request
+            ):
+                yield step._replace(advice=()) if isinstance(step, Note) else step
+
+    def _merge_that_discarded(self, version: FileVersion) -> Commit | None:
+        """Find the first later merge that has other bytes at this version's path."""
+        for commit in reversed(self._history.commits[: version.position]):
+            if len(commit.parents) > 1:
+                kept = self._history.timings(commit).get(version.path, version.blob)
+                if kept != version.blob:
+                    return commit
+        return None
+
+    def _head_after(self, stored: Batch, version: FileVersion) -> Commit | None:
+        """Return the head, if it still has a file of which the store has a newer, lost version."""
+        stored_at = stored.tree.committed_at or ""
+        if stored_at <= version.commit.date:
+            return None
+        head = self._releases.source.resolve(self._request.ref)
+        if head.date > stored_at and version.path in self._history.timings(head):
+            return head
+        return None
 
 
-def _misbound(store: Store, untraced: list[Batch], job: Job) -> list[str]:
-    """An earlier release bound every file to the commit that wrote it."""
-    plan = job.plan
-    return [
-        f"{job.place} is also stored with modules that it did not time; "
-        f"{store.command('remove', '--batch', batch.id)} takes that out"
-        for batch in untraced
-        if (batch.path, batch.timing_blob) == (plan.path, plan.timing_blob)
-        and batch.timed_commit != (plan.timed_commit or plan.measured_commit)
-    ]
+def _timed_its_own_commit(batch: Batch) -> bool:
+    coverage = batch.binding.coverage
+    was_written_there = batch.commit == batch.measured_commit and coverage and coverage.written
+    return bool(was_written_there) and batch.timed_by != INFERRED
 
 
-def _is_wanted(version: FileVersion, wanted: Wanted) -> bool:
-    return not wanted.hosts or version.path.host in wanted.hosts
-
-
-def _settled(stored: list[Batch], options: plans.Options) -> dict[str | None, list[Batch]]:
-    """By commit, the batches of files that timed the commit that wrote them."""
-    settled = defaultdict(list)
-    for batch in stored:
-        is_traced = batch.traced and batch.timed_by != INFERRED
-        at_its_commit = batch.commit == batch.measured_commit and batch.files_written
-        if is_traced and at_its_commit and batch.options == options:
-            settled[batch.commit].append(batch)
-    return settled
-
-
-def _finished(store: Store, lineage: Lineage, settled: dict[str | None, list[Batch]]) -> set[int]:
-    """The store answers for these commits, so a resumed backfill spends its limit on the rest."""
-    finished = set()
-    for position, commit in enumerate(lineage.history.commits):
-        batches = sorted(settled.get(commit.sha, ()), key=lambda batch: batch.path)
-        if batches and batches[0].files_written == len(batches) and intact(store, batches):
-            finished.add(position)
-            versions = [FileVersion(position, commit, b.path, b.timing_blob) for b in batches]
-            lineage.history.remember(position, versions)
-            for batch in batches:
-                lineage.remember(batch.timing_blob, partial(store.timing, batch))
-    return finished
-
-
-def _version_steps(
-    session: Session, lineage: Lineage, versions: list[FileVersion], options: plans.Options
-) -> Steps:
-    if not versions:
-        return
-    commit, releases = versions[0].commit, lineage.releases
-    if releases.source.is_cut_off(commit):
-        error = (
-            f"the clone is shallow and ends at {commit.sha[:7]}, so who wrote "
-            f"{some([str(v.path) for v in versions])} is unknown; run `git fetch --unshallow`"
-        )
-        yield Note(errors=[error])
-        return
-    releases.prefetch(commit, (version.path for version in versions), modules=True)
-    for version in versions:
-        try:
-            yield timed_job(session, lineage, trace(lineage, version, options), options)
-        except InputError as error:
-            yield Note(errors=[str(error)])
-
-
-def _kept_by_merges(
-    session: Session, store: Store, lineage: Lineage, positions: Sequence[int], wanted: Wanted
-) -> Steps:
-    """A version that a merge discarded must not pass for the newest, so the one that was kept is
-    loaded once more, at a commit after both."""
-    history, releases = lineage.history, lineage.releases
-    newest = {v.path: v for at in positions for v in history.written(at) if _is_wanted(v, wanted)}
-    listed = {commit.sha for commit in history.commits}
-    stored = {batch.path: batch for batch in session.stored(store) if batch.files_present}
-    for path, version in newest.items():
-        merges = (c for c in history.commits[: version.position] if len(c.parents) > 1)
-        others = [c for c in merges if history.timings(c).get(path, version.blob) != version.blob]
-        after = others[-1:]
-        # git lists no side of a merge that left nothing, though an ingest may have seen it.
-        last = stored.get(path)
-        if (
-            not after
-            and last
-            and last.measured_commit not in listed
-            and last.release[0] > version.commit.date
-        ):
-            head = releases.source.resolve(wanted.ref)
-            after = [head] if head.date > last.release[0] and path in history.timings(head) else []
-        for commit in after:
-            snapshot, behind = releases.snapshot(commit), session.lineage(commit.sha)
-            steps = snapshot_steps(session, store, behind, snapshot, [path], wanted)
-            yield from (step for step in steps if isinstance(step, Job) or not step.advice)
+def _shallow_error(commit: Commit, versions: list[FileVersion]) -> str:
+    files = some([str(version.path) for version in versions])
+    return (
+        f"the clone is shallow and ends at {commit.sha[:7]}, so who wrote {files} is unknown; "
+        "run `git fetch --unshallow`"
+    )

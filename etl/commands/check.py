@@ -1,62 +1,74 @@
-"""Gathers what is known for and against each set of timings."""
+"""Check: gathers what is known for and against each set of timings."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from etl.analysis.check import Checked, NearestFile
-from etl.commands.resolve import Asked, Name, Named, resolve
+from etl.commands.resolver import Name, ResolvedTimings, ResolveOptions, resolve
 from etl.commands.session import Session
-from etl.core.models import OTHER_SIZES, REJECTED, Batch, Blob, TimingSet
+from etl.core.binding import Modules
+from etl.core.models import OTHER_SIZES, REJECTED
 from etl.core.modes import file_mode
+from etl.core.rows import TimingSet
 from etl.core.text import count
-from etl.load.table import Table
 from etl.provenance.inference import Match
+from etl.provenance.standing import standing
 from etl.reports.check import CheckReport
 from etl.transform import evidence
 from etl.transform.findings import cautions, findings
 
+_REASONS_SHOWN = 3
 
-def check(session: Session, targets: Sequence[Name], asked: Asked) -> CheckReport:
+
+def check(session: Session, targets: Sequence[Name], options: ResolveOptions) -> CheckReport:
+    """Check every file that the targets name."""
     files, warnings = [], []
-    for named in (each for target in targets for each in resolve(session, target, asked)):
-        timings = named.timings(session, for_runs=True)
-        today = todays_modules(session, named)
-        current = sum(session.parsers.holds(row, today or {}) for row in timings.rows)
-        generation = _generation(session, timings, today)
-        nearest = _nearest(named.nearest)
-        files.append(Checked(named.label, timings, findings(timings), current, generation, nearest))
-        reasons = Counter(row.entry.reason for row in timings.rows if row.status == REJECTED)
-        said = [f"rejected {count(n, 'row')}: {reason}" for reason, n in reasons.most_common(3)]
-        warnings += named.cautions(timings)
-        warnings += [f"{named.label}: {note}" for note in (*cautions(timings), *said)]
+    for target in targets:
+        for resolved in resolve(session, target, options):
+            timings = resolved.timings(session, for_runs=True)
+            files.append(_check_file(session, resolved, timings))
+            warnings += resolved.cautions(timings) + resolved.warn_of_guessed_today(session)
+            notes = [*cautions(timings), *_describe_rejections(timings)]
+            warnings += [f"{resolved.label}: {note}" for note in notes]
     return CheckReport(files, list(dict.fromkeys(warnings)))
 
 
-def todays_modules(session: Session, named: Named) -> Mapping[str, Blob] | None:
-    """For a stored batch, which costs no request, today is the newest commit that is stored."""
-    if isinstance(batch := named.job.plan, Batch):
-        newest = Table(session.store).newest_modules(batch)
-        return {path: module for path, module in newest.items() if path not in batch.outdated}
-    return session.releases.modules(session.tip)
+def is_same_generation(session: Session, a: Modules, b: Modules) -> bool:
+    """Tell whether most problems have about the same size in both."""
+    sizes_a = evidence.size_profile(session.parsers.problems(a))
+    sizes_b = evidence.size_profile(session.parsers.problems(b))
+    return evidence.same_generation(sizes_a, sizes_b)
 
 
-def is_same_generation(session: Session, a: Mapping[str, Blob], b: Mapping[str, Blob]) -> bool:
-    sizes = (evidence.size_profile(session.parsers.problems(modules)) for modules in (a, b))
-    return evidence.same_generation(*sizes)
+def _check_file(session: Session, resolved: ResolvedTimings, timings: TimingSet) -> Checked:
+    today, todays_modules = resolved.todays_problems(session)
+    provenance = timings.binding.provenance
+    return Checked(
+        label=resolved.label,
+        timings=timings,
+        findings=findings(timings),
+        today=today,
+        current=sum(standing(row, provenance, today).is_usable for row in timings.rows),
+        generation=_generation(session, timings, todays_modules),
+        nearest=_summarize_nearest(resolved.nearest),
+    )
 
 
-def _generation(
-    session: Session, timings: TimingSet, today: Mapping[str, Blob] | None
-) -> str | None:
-    if (
-        not (timings.plan.timed_by and timings.modules and today)
-        or timings.plan.doubt == OTHER_SIZES
-    ):
+def _generation(session: Session, timings: TimingSet, today: Modules) -> str | None:
+    binding = timings.binding
+    is_known = binding.provenance.timed.by and binding.doubt != OTHER_SIZES
+    if not (is_known and timings.modules and today):
         return None
     return "current" if is_same_generation(session, timings.modules, today) else "other"
 
 
-def _nearest(match: Match | None) -> NearestFile | None:
+def _describe_rejections(timings: TimingSet) -> list[str]:
+    reasons = Counter(row.entry.reason for row in timings.rows if row.status == REJECTED)
+    commonest = reasons.most_common(_REASONS_SHOWN)
+    return [f"rejected {count(rows, 'row')}: {reason}" for reason, rows in commonest]
+
+
+def _summarize_nearest(match: Match | None) -> NearestFile | None:
     if match is None:
         return None
     version, distance = match

@@ -1,9 +1,18 @@
-"""Gathers the two sides of a comparison."""
+"""Compare: gathers the two sides of a comparison."""
 
 from etl.analysis.compare import Likeness, Side
-from etl.commands.resolve import Asked, Name, Named, bound, own_files, plain, resolve
+from etl.commands.own_files import OwnFile
+from etl.commands.resolver import (
+    Name,
+    ResolvedTimings,
+    ResolveOptions,
+    own_files,
+    resolve,
+    resolve_files,
+    resolve_plain,
+)
 from etl.commands.session import Session
-from etl.core.models import TimingSet
+from etl.core.rows import TimingSet
 from etl.reports.compare import ComparisonReport
 from etl.transform import evidence
 from etl.transform.findings import findings
@@ -13,37 +22,46 @@ from etl.transform.names import family
 def compare(
     session: Session, a: Name, b: Name, ref: str | None, threshold: float
 ) -> ComparisonReport:
-    asked = Asked(ref)
+    """Compare two timing files. Two on disk need no source."""
+    options = ResolveOptions(ref)
     # Files are read first, so that a bad one is refused before any request.
-    files = [own_files(session, name, asked) for name in (a, b)]
-    if all(files):
-        named = [plain(file) for (file,) in files]
+    files_a, files_b = own_files(session, a, options), own_files(session, b, options)
+    if files_a and files_b:
+        left = _side(session, resolve_plain(files_a[0], options))
+        right = _side(session, resolve_plain(files_b[0], options))
     else:
-        named = [
-            (bound(session, own, asked) if own else resolve(session, name, asked))[0]
-            for name, own in zip((a, b), files, strict=True)
-        ]
-    left, right = (_side(session, each) for each in named)
-    reformatted = session.parsers.reformatted(left.timings.modules, right.timings.modules)
+        left = _side(session, _resolve_one(session, a, files_a, options))
+        right = _side(session, _resolve_one(session, b, files_b, options))
     likeness = _likeness(left.timings, right.timings)
-    return ComparisonReport(left, right, reformatted, likeness, family, threshold)
+    return ComparisonReport(left, right, likeness, family, threshold)
 
 
-def _side(session: Session, named: Named) -> Side:
-    timings = named.timings(session)
-    cautions, plan = named.cautions(timings), timings.plan
-    if timings.modules is not None and not plan.timed_by and not plan.measured_commit:
-        modules = plan.commit[:7] if plan.commit else "the source"
-        cautions.append(f"{named.label} is taken to have timed the modules of {modules}.")
-    return Side(named.label, timings, [f for f in findings(timings) if f.is_alarm], cautions)
+def _resolve_one(
+    session: Session, name: Name, files: list[OwnFile], options: ResolveOptions
+) -> ResolvedTimings:
+    found = resolve_files(session, files, options) if files else resolve(session, name, options)
+    return found[0]
+
+
+def _side(session: Session, resolved: ResolvedTimings) -> Side:
+    timings = resolved.timings(session)
+    cautions = resolved.cautions(timings)
+    provenance, commit = timings.binding.provenance, timings.binding.tree.commit
+    if timings.modules is not None and not provenance.timed.by and not provenance.measured_commit:
+        assumed = commit[:7] if commit else "the source"
+        cautions.append(f"{resolved.label} is taken to have timed the modules of {assumed}.")
+    alarms = [finding for finding in findings(timings) if finding.is_alarm]
+    return Side(resolved.label, timings, alarms, cautions)
 
 
 def _likeness(a: TimingSet, b: TimingSet) -> Likeness | None:
-    """All that can be told of two files whose modules are not known."""
+    """Work out all that can be told of two files whose modules are not known."""
     if a.modules is not None and b.modules is not None:
         return None
-    own, other = (evidence.time_profile(row.entry for row in side.rows) for side in (b, a))
-    if not (distance := evidence.distance(own, other)):
+    profile_a = evidence.time_profile(row.entry for row in a.rows)
+    profile_b = evidence.time_profile(row.entry for row in b.rows)
+    distance = evidence.distance(profile_b, profile_a)
+    if distance is None:
         return None
     other_unit = distance.fits and distance.offset >= evidence.OTHER_UNIT
     return Likeness(distance.spread, distance.fits, other_unit)

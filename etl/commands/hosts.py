@@ -1,64 +1,79 @@
-"""Lists the hosts in a source's history."""
+"""Hosts: lists the hosts in a source's history."""
 
 from collections import defaultdict
 from typing import NamedTuple
 
-from etl.commands.resolve import Asked, published
+from etl.commands.resolver import ResolveOptions, resolve_published
 from etl.commands.session import Session
 from etl.core.models import PASSED, SAMPLE
 from etl.core.modes import file_mode
+from etl.core.today import Today
 from etl.errors import InputError
 from etl.fetch.history import FileVersion
 from etl.fetch.sample import NOTICE
 from etl.provenance.lineage import Lineage
+from etl.provenance.standing import standing
 from etl.results import Hosts, HostSummary
 
 
-class _Read(NamedTuple):
+class _Tally(NamedTuple):
+    timings: int = 0
+    current: int = 0
+
+
+class _ReadVersion(NamedTuple):
     mode: str
     date: str | None
     gpus: set[str]
-    stored: bool
-    timings: int
-    current: int
-    """These two count only in a file's last version."""
+    is_stored: bool
+    tally: _Tally
+    """Counts only a file's last version."""
 
 
 def list_hosts(session: Session, ref: str | None) -> Hosts:
+    """Sum up every host behind a ref, against the problems there, or else today's."""
     releases, lineage = session.releases, session.lineage(ref, frugal=False)
     history, source = lineage.history, releases.source
     last = set(history.last_versions().values())
+    head = source.resolve(ref)
     if not last:
-        raise releases.no_timings(source.resolve(ref))
-    stored = {(b.host, b.mode, b.timing_blob) for b in session.stored(session.store)}
-    tip = releases.snapshot(source.resolve(ref))
-    today = releases.modules(tip)
-    versions = list(history.versions())[::-1]
-    lineage.prefetch(versions)
-    by_host, errors = defaultdict(list), []
-    for version in versions:
-        timings = current = 0
+        raise releases.no_timings(head)
+    today = session.problems_at(head).today if ref else session.todays_problems.today
+    stored = {(b.host, b.mode, b.timing_file.blob) for b in session.stored_batches(session.store)}
+    oldest_first = list(history.versions())[::-1]
+    lineage.prefetch(oldest_first)
+    by_host = defaultdict(list)
+    errors = []
+    for version in oldest_first:
+        tally = _Tally()
         try:
-            session.parsers.timings(
-                lineage.data(version), releases.place(version.path, version.commit)
-            )
+            place = releases.place(version.path, version.commit)
+            session.parsers.timings(lineage.data(version), place)
             if version in last:
-                rows = published(session, lineage, version, Asked()).timings(session).rows
-                timings = sum(row.status == PASSED for row in rows)
-                current = sum(session.parsers.holds(row, today) for row in rows)
+                tally = _count_timings(session, lineage, version, today)
         except InputError as error:
             errors.append(str(error))
         host, mode = version.path.host, file_mode(version.path.file)
-        is_stored = any(
-            (host, mode, v.blob) in stored for v in (version, lineage.original(version))
-        )
+        blobs = version.blob, lineage.original(version).blob
+        is_stored = any((host, mode, blob) in stored for blob in blobs)
         gpus = {entry.hardware for entry in lineage.entries(version) if entry.hardware}
-        by_host[host].append(
-            _Read(mode, _date(lineage, version), gpus, is_stored, timings, current)
-        )
+        by_host[host].append(_ReadVersion(mode, _date(lineage, version), gpus, is_stored, tally))
+    tip = releases.snapshot(head)
     present = {path.host for path in tip.timings}
-    hosts = [_host(name, by_host[name], name in present) for name in sorted(by_host)]
-    return Hosts(hosts, [NOTICE] * (source.origin == SAMPLE) + tip.unread, errors)
+    hosts = [_summarize(name, by_host[name], name in present) for name in sorted(by_host)]
+    warnings = [NOTICE, *tip.unread] if source.origin == SAMPLE else tip.unread
+    return Hosts(hosts, warnings, errors).judged_against([today.summary()])
+
+
+def _count_timings(
+    session: Session, lineage: Lineage, version: FileVersion, today: Today
+) -> _Tally:
+    timings = resolve_published(session, lineage, version, ResolveOptions()).timings(session)
+    provenance = timings.binding.provenance
+    return _Tally(
+        timings=sum(row.status == PASSED for row in timings.rows),
+        current=sum(standing(row, provenance, today).is_usable for row in timings.rows),
+    )
 
 
 def _date(lineage: Lineage, version: FileVersion) -> str | None:
@@ -68,19 +83,19 @@ def _date(lineage: Lineage, version: FileVersion) -> str | None:
     return commit.date or source.modified_at(lineage.releases.timing_path(version.path))
 
 
-def _host(name: str, versions: list[_Read], upstream: bool) -> HostSummary:
+def _summarize(name: str, versions: list[_ReadVersion], is_present: bool) -> HostSummary:
     dates = [version.date for version in versions if version.date]
-    stored = sum(version.stored for version in versions)
+    stored = sum(version.is_stored for version in versions)
     return {
         "host": name,
-        "gpus": sorted(set().union(*(version.gpus for version in versions))),
+        "gpus": sorted({gpu for version in versions for gpu in version.gpus}),
         "modes": sorted({version.mode for version in versions}),
         "first": min(dates) if len(dates) == len(versions) else None,
         "last": max(dates, default=None),
-        "upstream": upstream,
+        "upstream": is_present,
         "stored": stored > 0,
         "versions": len(versions),
         "versions_stored": stored,
-        "timings": sum(version.timings for version in versions),
-        "current": sum(version.current for version in versions),
+        "timings": sum(version.tally.timings for version in versions),
+        "current": sum(version.tally.current for version in versions),
     }

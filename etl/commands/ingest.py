@@ -1,206 +1,177 @@
 """Ingest: every timing file at one commit."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from itertools import chain, takewhile
-from typing import NamedTuple
 
-from etl.commands.checkouts import uncommitted_timings
-from etl.commands.loading import Load, Note, Steps, intact
-from etl.commands.local_batches import folder_job
+from etl.commands.account import Note, warn_of_skipped
+from etl.commands.checkouts import warn_of_uncommitted
+from etl.commands.commit_steps import commit_steps
+from etl.commands.loader import Load, Steps, is_settled
+from etl.commands.options import LoadRequest
 from etl.commands.passed_over import passed_over
 from etl.commands.session import Session
-from etl.core.models import Batch, Commit, Job, Snapshot, TimingPath
+from etl.core.batch import Batch
+from etl.core.models import Commit, Snapshot, TimingPath
 from etl.core.modes import file_mode, match_mode
-from etl.core.text import count, match_name, some
-from etl.errors import InputError, SourceError, UsageError
+from etl.core.text import match_name
+from etl.errors import SourceError, UsageError
 from etl.load.store import Store
-from etl.provenance import plans
-from etl.provenance.committed import job_at, trace
+from etl.provenance import identity
 from etl.provenance.lineage import Lineage
 
 
-class Wanted(NamedTuple):
-    ref: str | None
-    hosts: Sequence[str]
-    modes: Sequence[str]
-    options: plans.Options
-
-    @property
-    def is_filtered(self) -> bool:
-        return bool(self.hosts or self.modes)
-
-
-def plan_ingest(session: Session, wanted: Wanted, store: Store) -> Load:
+def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
+    """Plan the load of a ref, a folder, or the newest commit that changed anything."""
     releases, source = session.releases, session.releases.source
-    if "observed_at" in wanted.options and source.repository:
+    if "observed_at" in request.options and source.repository:
         raise UsageError("--observed-at is for --file or a folder; a commit has its own date")
-    head = source.resolve(wanted.ref)
-    left_out = [] if wanted.ref else uncommitted_timings(session, head)
-    earlier = session.stored(store)
+    head = source.resolve(request.ref)
+    pinned = head.sha if request.ref else None
+    left_out = [] if request.ref else warn_of_uncommitted(session, head)
+    earlier = session.stored_batches(store)
     # What is newer than the head was pinned on another branch, or dropped by a force-push.
-    stored = [b for b in earlier if b.options == wanted.options and b.release[0] <= head.date]
+    stored = [
+        batch
+        for batch in earlier
+        if batch.timing_file.options == request.options and _date(batch) <= head.date
+    ]
     # A store that has all of the commit's files can stand in for its tree.
-    whole = _whole(stored, head.sha)
-    if whole and intact(store, kept := [whole[path] for path in _choose(session, whole, wanted)]):
-        return Load(source.origin, head.sha, [Note(len(kept), left_out)])
+    complete = _complete_batches(stored, head.sha)
+    if complete:
+        chosen = [complete[path] for path in _choose_files(session, complete, request)]
+        if is_settled(store, chosen):
+            return Load(source.origin, head.sha, [Note(len(chosen), left_out)], pinned)
 
     tip, lineage = releases.snapshot(head), session.lineage(head.sha)
     if not tip.timings:
-        raise _no_timings(session, lineage, head, wanted.ref, left_out)
+        raise _no_timings_error(session, lineage, head, request.ref, left_out)
     if not tip.modules:
         raise releases.no_modules(head)
-    paths = _choose(session, tip.timings, wanted)
-    opening = Note(warnings=[*left_out, *skipped(tip.skipped), *tip.unread, *_shared_modes(paths)])
-    if wanted.ref or not head.sha:
-        steps = snapshot_steps(session, store, lineage, tip, paths, wanted)
-        return Load(source.origin, head.sha or None, chain([opening], steps))
+    paths = _choose_files(session, tip.timings, request)
+    warnings = [*left_out, *warn_of_skipped(tip.skipped), *tip.unread, *_warn_of_twins(paths)]
+    opening = Note(warnings=warnings)
+    if request.ref or not head.sha:
+        steps = commit_steps(session, store, lineage, tip, paths, request)
+        return Load(source.origin, head.sha or None, chain([opening], steps), pinned)
 
-    only = paths if wanted.is_filtered else None
-    unchanged = _unchanged(stored, tip, paths, wanted)
-    if unchanged and intact(store, unchanged) and _has_stood_still(lineage, tip, unchanged, only):
+    only = paths if request.is_filtered else None
+    unchanged = _batches_like_tip(stored, tip, paths, request)
+    is_idle = unchanged and is_settled(store, unchanged)
+    if is_idle and not _changed_in_between(lineage, tip, unchanged, only):
         return Load(source.origin, unchanged[0].commit, [opening, Note(len(unchanged))])
     snapshot = _newest_change(lineage, tip, stored)
 
     def steps_and_gaps() -> Steps:
         yield opening
-        yield from snapshot_steps(session, store, lineage, snapshot, paths, wanted)
+        yield from commit_steps(session, store, lineage, snapshot, paths, request)
         if earlier:
             yield passed_over(session, lineage.history, tip, earlier, only)
 
     return Load(source.origin, snapshot.commit.sha, steps_and_gaps())
 
 
-def snapshot_steps(
-    session: Session,
-    store: Store,
-    lineage: Lineage,
-    snapshot: Snapshot,
-    paths: list[TimingPath],
-    wanted: Wanted,
-) -> Iterator[Job | Note]:
-    """These files against this snapshot's modules, except those that the store has."""
-    releases, commit = lineage.releases, snapshot.commit
-    ids = {path: plans.in_snapshot(releases, snapshot, path, wanted.options).id for path in paths}
-    stored = store.batches
-    new = [p for p, id in ids.items() if not (id in stored and intact(store, [stored[id]]))]
-    yield Note(existing=len(paths) - len(new))
-    releases.prefetch(commit, new, modules=bool(new))
-    writers = lineage.history.writers({path: snapshot.timings[path] for path in new})
-    # An older commit's archive often has all that a newer one would be fetched for.
-    for written in sorted(set(writers.values()), reverse=True):
-        releases.prefetch(written.commit, (), modules=True)
-    undated, stale = [], set()
-    for path in new:
-        try:
-            provenance = trace(lineage, writers[path], wanted.options)
-            job = job_at(session, lineage, snapshot, provenance, wanted.options)
-            if not commit.sha:
-                job = folder_job(session, store, job)
-            elif not job.plan.measured_commit:
-                undated.append(str(path))
-            elif job.plan.stale:
-                stale.add(path.host)
-            yield job
-        except InputError as error:
-            yield Note(errors=[str(error)])
-    if undated:
-        warning = (
-            f"the clone is shallow, so the date and staleness of {some(undated)} are unknown; "
-            "run `git fetch --unshallow`, then remove these batches and ingest again"
-        )
-        yield Note(warnings=[warning])
-    if stale:
-        backfill = session.command("backfill", *sorted(stale), **wanted.options, ref=wanted.ref)
-        yield Note(advice=[f"{backfill} loads these timings with the code that was timed."])
+def _date(batch: Batch) -> str:
+    return batch.tree.committed_at or ""
 
 
-def skipped(paths: Collection[str]) -> list[str]:
-    folders = sorted({path.rpartition("/")[0] + "/" for path in paths})
-    warning = (
-        f"skipped {count(len(paths), 'file')} belonging to no host, "
-        f"or not named baseline_time*.json: {some(sorted(paths) if len(paths) <= 3 else folders)}"
-    )
-    return [warning] * bool(paths)
+def _complete_batches(stored: list[Batch], commit: str | None) -> dict[TimingPath, Batch]:
+    """Return the batches of a commit's own files, if none is missing."""
+    batches = {}
+    files_present = set()
+    for batch in stored:
+        if batch.commit == commit and batch.binding.coverage:
+            batches[batch.path] = batch
+            files_present.add(batch.binding.coverage.present)
+    return batches if files_present == {len(batches)} else {}
 
 
-def _whole(stored: list[Batch], commit: str | None) -> dict[TimingPath, Batch]:
-    """The batches of this commit's own files, if none is missing."""
-    here = {batch.path: batch for batch in stored if batch.commit == commit and batch.files_present}
-    return here if all(batch.files_present == len(here) for batch in here.values()) else {}
-
-
-def _unchanged(
-    stored: list[Batch], tip: Snapshot, paths: list[TimingPath], wanted: Wanted
+def _batches_like_tip(
+    stored: list[Batch], tip: Snapshot, paths: list[TimingPath], request: LoadRequest
 ) -> list[Batch]:
-    """The newest stored batches, if they have just the tip's files and modules."""
-    newest = {batch.path: batch for batch in stored if batch.files_present}
-    if stored and not wanted.is_filtered:
-        newest = _whole(stored, stored[-1].commit)
+    """Return the newest stored batches of these files, if they have the tip's bytes and modules."""
+    newest = {batch.path: batch for batch in stored if batch.binding.coverage}
+    if stored and not request.is_filtered:
+        newest = _complete_batches(stored, stored[-1].commit)
         if newest.keys() != tip.timings.keys():
             return []
-    modules = plans.modules_id(tip.placed_modules())
-    batches = [newest[path] for path in paths if path in newest]
-    same = [b for b in batches if (b.timing_blob, b.modules) == (tip.timings[b.path], modules)]
-    return same if len(same) == len(paths) else []
+    modules_id = identity.modules_id(tip.placed_modules())
+    for path in paths:
+        batch = newest.get(path)
+        if batch is None or batch.timing_file.blob != tip.timings[path]:
+            return []
+        if batch.tree.modules_id != modules_id:
+            return []
+    return [newest[path] for path in paths]
 
 
-def _has_stood_still(
+def _changed_in_between(
     lineage: Lineage, tip: Snapshot, stored: list[Batch], only: list[TimingPath] | None
 ) -> bool:
-    """False if other versions came and went since these batches. The newest commit is the tip's."""
-    since = min(batch.release[0] for batch in stored)
-    between = (commit for commit in lineage.history.commits[1:] if commit.date > since)
-    states = (lineage.history.timings(commit).items() ^ tip.timings.items() for commit in between)
-    return not any(only is None or path in only for changed in states for path, _ in changed)
+    """Tell whether other versions of the files came and went since these batches."""
+    since = min(map(_date, stored))
+    before_tip = lineage.history.commits[1:]
+    for commit in before_tip:
+        if commit.date > since:
+            differing = lineage.history.timings(commit).items() ^ tip.timings.items()
+            if any(only is None or path in only for path, _ in differing):
+                return True
+    return False
 
 
 def _newest_change(lineage: Lineage, tip: Snapshot, stored: list[Batch]) -> Snapshot:
-    """The newest commit that touched the timings or the problems."""
+    """Find the newest commit that touched the timings or the problems."""
     releases, history = lineage.releases, lineage.history
 
-    def is_as_tip(commit: Commit) -> bool:
+    def is_like_tip(commit: Commit) -> bool:
         snapshot = releases.snapshot(commit)
-        return (snapshot.timings, snapshot.placed_modules()) == (tip.timings, tip.placed_modules())
+        return snapshot.timings == tip.timings and snapshot.placed_modules() == tip.placed_modules()
 
-    if alike := list(takewhile(is_as_tip, history.commits)):
+    alike = list(takewhile(is_like_tip, history.commits))
+    if alike:
         # A backfill takes a commit that wrote every file, so the two agree on it in either order.
-        wrote_all = len(history.written(len(alike) - 1)) == len(tip.timings)
-        commit = alike[-1] if wrote_all else alike[0]
+        oldest_wrote_all = len(history.written(len(alike) - 1)) == len(tip.timings)
+        commit = alike[-1] if oldest_wrote_all else alike[0]
     else:
-        edit = next(releases.source.log(tip.commit.sha, releases.module_folder))
-        commit = edit if is_as_tip(edit) else tip.commit
+        last_edit = next(releases.source.log(tip.commit.sha, releases.module_folder))
+        commit = last_edit if is_like_tip(last_edit) else tip.commit
     # A merge or a revert may have brought back what is older than the newest stored batches.
-    is_superseded = stored and stored[-1].release > (commit.date, releases.sequence(commit))
-    return tip if is_superseded else releases.snapshot(commit)
+    if stored and stored[-1].tree.release > (commit.date, releases.sequence(commit)):
+        return tip
+    return releases.snapshot(commit)
 
 
-def _no_timings(
+def _no_timings_error(
     session: Session, lineage: Lineage, head: Commit, ref: str | None, left_out: list[str]
 ) -> SourceError:
     causes = [str(lineage.releases.no_timings(head)), *left_out]
     if next(lineage.history.versions(), None):
-        backfill = session.command("backfill", "--all", ref=ref)
+        backfill = session.advice.command("backfill", "--all", ref=ref)
         causes.append(f"they were deleted, and {backfill} loads them from history")
     return SourceError("; ".join(causes))
 
 
-def _choose(session: Session, available: Iterable[TimingPath], wanted: Wanted) -> list[TimingPath]:
+def _choose_files(
+    session: Session, available: Iterable[TimingPath], request: LoadRequest
+) -> list[TimingPath]:
     paths = sorted(available)
-    if wanted.hosts:
+    if request.hosts:
         known = [path.host for path in paths]
-        hint = f" ({session.command('hosts')} also lists deleted ones, which a backfill loads)"
-        names = {match_name("host", host, known, hint) for host in wanted.hosts}
-        paths = [path for path in paths if path.host in names]
-    if wanted.modes:
-        names = {match_mode(mode, [file_mode(p.file) for p in paths]) for mode in wanted.modes}
-        paths = [path for path in paths if file_mode(path.file) in names]
+        listing = session.advice.command("hosts")
+        hint = f" ({listing} also lists deleted ones, which a backfill loads)"
+        hosts = {match_name("host", host, known, hint) for host in request.hosts}
+        paths = [path for path in paths if path.host in hosts]
+    if request.modes:
+        known = [file_mode(path.file) for path in paths]
+        modes = {match_mode(mode, known) for mode in request.modes}
+        paths = [path for path in paths if file_mode(path.file) in modes]
     return paths
 
 
-def _shared_modes(paths: list[TimingPath]) -> list[str]:
+def _warn_of_twins(paths: list[TimingPath]) -> list[str]:
+    files_by_mode = Counter((path.host, file_mode(path.file)) for path in paths)
     return [
         f"{host} has {files} files of mode {mode}; each is its own batch"
-        for (host, mode), files in Counter((p.host, file_mode(p.file)) for p in paths).items()
+        for (host, mode), files in files_by_mode.items()
         if files > 1
     ]

@@ -3,117 +3,116 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.commands.ingest import Wanted, skipped
-from etl.commands.loading import Load, Note, Steps
-from etl.commands.local_batches import after_reruns, copies, is_same_batch
+from etl.commands.account import Note, warn_of_skipped
+from etl.commands.loader import Load, Steps
+from etl.commands.options import LoadRequest
+from etl.commands.own_files import BoundFile, OwnFile, bind_own_files, read_own_file, timing_files
 from etl.commands.session import Session
-from etl.core.models import FILE, STATED, Batch, Job, Plan
+from etl.core.binding import Job
+from etl.core.models import FILE
 from etl.core.modes import file_mode, full_mode, match_mode
 from etl.core.text import some
 from etl.errors import InputError, UsageError
 from etl.load.store import Store
+from etl.load.table import Table
 from etl.provenance.older_names import advice_on_names
-from etl.provenance.own_file import Bound, OwnFile, bind, read_own_file, timing_files
 from etl.transform import values
 from etl.transform.findings import repetition
 from etl.transform.rows import with_levels
 
 
 class OwnFiles(NamedTuple):
+    """The files that could be read, and what is to be said of the others."""
+
     files: list[OwnFile]
     unread: Note
 
 
-def read_own_files(session: Session, path: Path, wanted: Wanted) -> OwnFiles:
-    """Checks all that can be checked before a source is asked for anything."""
-    is_hosts = path.is_dir() or path.resolve().parent.parent.parts[-2:] == ("results", "timing")
-    if len(wanted.hosts) > 1 or not (wanted.hosts or is_hosts):
+def read_own_files(session: Session, path: Path, request: LoadRequest) -> OwnFiles:
+    """Read the files, and check all that can be checked before a source is asked for anything."""
+    implies_host = path.is_dir() or path.resolve().match("results/timing/*/*")
+    if len(request.hosts) > 1 or not (request.hosts or implies_host):
         raise UsageError("--file takes exactly one --host, which only a host's folder can imply")
-    for host in wanted.hosts:
-        if not host.strip() or "/" in host or not host.isprintable():
-            raise UsageError(f"--host '{host}' must be a name without '/' or control characters")
-    found = _folder(session, path, wanted) if path.is_dir() else _file(session, path, wanted)
-    return found._replace(files=[f._replace(host=[*wanted.hosts, f.host][0]) for f in found.files])
+    host = request.hosts[0] if request.hosts else None
+    if host is not None and (not host.strip() or "/" in host or not host.isprintable()):
+        raise UsageError(f"--host '{host}' must be a name without '/' or control characters")
+    read = _read_folder if path.is_dir() else _read_file
+    files, unread = read(session, path, request)
+    return OwnFiles([file._replace(host=host or file.host) for file in files], unread)
 
 
-def plan_own_files(session: Session, own: OwnFiles, wanted: Wanted, store: Store) -> Load:
-    bound = bind(session, own.files, wanted.ref, wanted.options)
-    steps = [
-        step
-        for file, binding in zip(own.files, bound, strict=True)
-        for step in _steps(session, store, file, binding)
-    ]
-    commits = {step.plan.commit for step in steps if not isinstance(step, Note)}
-    return Load(FILE, commits.pop() if len(commits) == 1 else None, [own.unread, *steps])
+def plan_own_files(session: Session, own: OwnFiles, request: LoadRequest, store: Store) -> Load:
+    """Plan the load of files that have been read."""
+    table = Table(store, session.parsers)
+    bound_files = bind_own_files(session, table, own.files, request.ref, request.options)
+    steps: list[Job | Note] = [own.unread]
+    for file, bound in zip(own.files, bound_files, strict=True):
+        steps += _file_steps(session, store, file, bound)
+    commits = {step.binding.tree.commit for step in steps if isinstance(step, Job)}
+    return Load(FILE, commits.pop() if len(commits) == 1 else None, steps)
 
 
-def _file(session: Session, path: Path, wanted: Wanted) -> OwnFiles:
-    if len(wanted.modes) > 1:
+def _read_file(session: Session, path: Path, request: LoadRequest) -> OwnFiles:
+    if len(request.modes) > 1:
         raise UsageError("a --file that is no folder takes at most one --mode")
     file = read_own_file(session, path)
-    mode = full_mode(wanted.modes[0]) if wanted.modes else file.mode
+    mode = full_mode(request.modes[0]) if request.modes else file.mode
     if not mode:
         raise UsageError(f"cannot tell the mode of {path}: pass --mode, such as --mode torch")
     return OwnFiles([file._replace(mode=mode)], Note())
 
 
-def _folder(session: Session, folder: Path, wanted: Wanted) -> OwnFiles:
+def _read_folder(session: Session, folder: Path, request: LoadRequest) -> OwnFiles:
     paths = timing_files(folder)
     others = [str(path) for path in folder.glob("*.json") if path not in paths]
-    modes = {match_mode(mode, [file_mode(path.name) for path in paths]) for mode in wanted.modes}
+    if request.modes:
+        known = [file_mode(path.name) for path in paths]
+        modes = {match_mode(mode, known) for mode in request.modes}
+        paths = [path for path in paths if file_mode(path.name) in modes]
     files, errors = [], []
     for path in paths:
         try:
-            if not modes or file_mode(path.name) in modes:
-                files.append(read_own_file(session, path))
+            files.append(read_own_file(session, path))
         except InputError as error:
             errors.append(str(error))
-    return OwnFiles(files, Note(warnings=skipped(others), errors=errors))
+    return OwnFiles(files, Note(warnings=warn_of_skipped(others), errors=errors))
 
 
-def _steps(session: Session, store: Store, file: OwnFile, bound: Bound) -> Steps:
-    job, plan = bound.job, bound.job.plan
-    earlier = list(copies(session, store, plan, file.entries))
-    if same := next((batch for batch in earlier if _is_no_news(batch, plan)), None):
-        yield job._replace(plan=same)
+def _file_steps(session: Session, store: Store, file: OwnFile, bound: BoundFile) -> Steps:
+    job, history = bound.job, bound.history
+    assert history is not None
+    stored = history.stored_as(job.binding)
+    if stored:
+        yield history.as_stored(job, stored)
         return
-    twins = [
+    warnings = [
         f"{file.place} is now stored twice, with another ref or other options; "
-        f"{store.command('remove', '--batch', twin.id)} takes out the earlier {twin.label}"
-        for twin in earlier
+        f"{store.advice.command('remove', '--batch', twin.id)} takes out the earlier {twin.label}"
+        for twin in history.copies
     ]
-    yield Note(warnings=twins + _repeated(store, file, job))
-    if not bound.inference.fits and job.inputs.modules:
-        paths = [entry.path for entry in with_levels(file.entries, job.inputs.modules)]
-        named = [path for path in paths if path not in plan.uncommitted]
-        history = session.lineage(plan.commit).history
-        if advice := advice_on_names(history, bound.snapshot, named):
-            job = job._replace(notes=(*job.notes, advice))
-    yield job._replace(plan=after_reruns(store, plan))
+    yield Note(warnings=warnings + _warn_if_stored_elsewhere(store, file, job))
+    advice = _advise_older_ref(session, file, bound)
+    yield job.with_notes(advice) if advice else job
 
 
-def _repeated(store: Store, file: OwnFile, job: Job) -> list[str]:
-    """The same values under another name, where the source and the folder do not show it."""
-    if not values.has_timings(file.entries) or "repeats" in (f.kind for f in job.findings):
+def _advise_older_ref(session: Session, file: OwnFile, bound: BoundFile) -> str | None:
+    tree, modules = bound.job.binding.tree, bound.job.inputs.modules
+    if bound.trace.inference.fits or not modules:
+        return None
+    paths = [entry.path for entry in with_levels(file.entries, modules)]
+    committed = [path for path in paths if path not in tree.uncommitted]
+    return advice_on_names(session.lineage(tree.commit).history, bound.trace.snapshot, committed)
+
+
+def _warn_if_stored_elsewhere(store: Store, file: OwnFile, job: Job) -> list[str]:
+    """Warn of the same values under another name, where the source and the folder do not."""
+    is_warned = any(finding.kind == "repeats" for finding in job.findings)
+    if is_warned or not values.has_timings(file.entries):
         return []
     keys = values.measurements(file.entries).items()
     others = [
         f"{batch.origin}:{batch.label}"
         for batch in store.batches.values()
-        if (batch.host, batch.mode) != (file.host, file.mode)
-        and keys <= (batch.measurements or {}).items()
+        if (batch.host, batch.mode) != (file.host, file.mode) and keys <= batch.measurements.items()
     ]
     return [f"{file.place}: {repetition(some(others, 3)).message}"] if others else []
-
-
-def _is_no_news(stored: Batch, plan: Plan) -> bool:
-    """The default branch moves on, which tells nothing new about a file that was bound before."""
-    if is_same_batch(stored, plan):
-        return True
-    if plan.timed_by == STATED or (stored.repository, stored.options) != (
-        plan.repository,
-        plan.options,
-    ):
-        return False
-    is_sound = stored.traced and not (stored.doubted or stored.counts["rejected"])
-    return stored.modules == plan.modules or (is_sound and not plan.uncommitted)

@@ -1,58 +1,153 @@
-"""Batches of a file or a folder have no history but the store, which tells a rerun from a copy."""
+"""A file or a folder has no history but the store, which tells a rerun from a copy."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
-from etl.commands.session import Session
-from etl.core.models import FOLDER, Batch, Entry, Job, Plan
-from etl.load.store import Store
-from etl.provenance import plans
+from etl.commands.published import read_from_snapshot
+from etl.core.batch import Batch
+from etl.core.binding import Binding, Job, TimingFile
+from etl.core.models import FOLDER, STATED, Entry, Snapshot
+from etl.core.rows import TimingSet
+from etl.fetch.history import FileVersion
+from etl.load.selection import best_binding
+from etl.load.table import Table
+from etl.provenance import identity
+from etl.provenance.bind import bind, read_tree
+from etl.provenance.committed import CommittedFiles
+from etl.provenance.kept import correct_for_kept, kept_from
+from etl.transform.rows import timing_set, with_levels
 
 
-def copies(session: Session, store: Store, plan: Plan, entries: list[Entry]) -> Iterator[Batch]:
-    """The batches of this origin, host and mode that have these values, oldest first.
+class LocalHistory:
+    """What a store holds under one local file's origin, host and mode."""
 
-    They are found by their values, since an id that a release gave may hash other things too.
-    """
-    content = plans.content_digest(entries)
-    for batch in _namesakes(store, plan):
-        if batch.timing_blob == plan.timing_blob or batch.id == plan.id:
-            yield batch
-        elif not store.damaged_inputs(batch):
-            stored = session.parsers.timings(store.timing(batch), batch.label).entries
-            if plans.content_digest(stored) == content:
-                yield batch
+    def __init__(self, table: Table, file: TimingFile, root: str, entries: list[Entry]) -> None:
+        self._table = table
+        self._file = file
+        batches = table.store.of_origin(file.origin, root)
+        self._namesakes = [b for b in batches if b.host == file.host and b.mode == file.mode]
+        content = identity.local_content(entries)
+        self.copies = [batch for batch in self._namesakes if self._has_content(batch, content)]
+        """The batches that have the file's values, oldest first."""
+
+    def earlier_runs(self) -> list[TimingSet]:
+        """Return the last file before this one that had other values, if there is one."""
+        earlier = [
+            batch
+            for batch in self._namesakes
+            if batch not in self.copies and _time_of(batch.timing_file) <= _time_of(self._file)
+        ]
+        if not earlier:
+            return []
+        last = max(earlier, key=lambda b: (b.measured_at or "", b.timing_file.rerun))
+        same_values = [batch for batch in earlier if batch.measurements == last.measurements]
+        return self.timings_of(min(same_values, key=best_binding))
+
+    def timings_of(self, batch: Batch) -> list[TimingSet]:
+        """Return a stored file's rows, or nothing if its inputs are damaged."""
+        if self._table.store.damaged_inputs(batch):
+            return []
+        return [timing_set(self._table.completion.job(batch), self._table.parsers)]
+
+    def next_rerun(self) -> int:
+        """Number the file after those of its date, which are ordered as they were loaded."""
+        files = [batch.timing_file for batch in self._namesakes]
+        reruns = [file.rerun for file in files if file.observed_at == self._file.observed_at]
+        return max(reruns, default=-1) + 1
+
+    def stored_as(self, binding: Binding) -> Batch | None:
+        """Find the copy that this binding adds nothing to."""
+        same = [batch for batch in self.copies if _is_same_batch(batch.binding, binding)]
+        if same:
+            return same[0]
+        if binding.timing_file.origin == FOLDER or binding.provenance.timed.by == STATED:
+            return None
+        return min(
+            (batch for batch in self.copies if _stays_bound(batch, binding)),
+            key=best_binding,
+            default=None,
+        )
+
+    def as_stored(self, job: Job, batch: Batch) -> Job:
+        """Make a job that stands for a stored copy, with what has been learnt of it since."""
+        store = self._table.store
+        if not _is_same_batch(batch.binding, job.binding) or store.damaged_inputs(batch):
+            return job._replace(binding=batch.binding)
+        binding = replace(
+            job.binding,
+            id=batch.id,
+            timing_file=batch.timing_file,
+            tree=batch.tree,
+            provenance=replace(job.binding.provenance, measured_at=batch.measured_at),
+        )
+        return job._replace(binding=binding, inputs=job.inputs._replace(timing=store.timing(batch)))
+
+    def _has_content(self, batch: Batch, content: str) -> bool:
+        if batch.timing_file.blob == self._file.blob:
+            return True
+        if batch.id == identity.batch_id(batch.timing_file, batch.tree, content):
+            return True
+        # An id of format 1 may digest other things too.
+        store = self._table.store
+        if batch.provenance.rules > 1 or store.damaged_inputs(batch):
+            return False
+        entries = self._table.parsers.timings(store.timing(batch), batch.label).entries
+        return identity.local_content(entries) == content
 
 
-def is_same_batch(a: Plan, b: Plan) -> bool:
-    """Of two with the same values."""
-    return plans.identified(a, "").id == plans.identified(b, "").id
+def folder_job(
+    table: Table, files: CommittedFiles, snapshot: Snapshot, version: FileVersion
+) -> Job:
+    """Bind a plain folder's file. Entries that the store has already timed what they timed then."""
+    releases, parsers = files.lineage.releases, files.lineage.parsers
+    file = read_from_snapshot(files, snapshot, version)
+    entries = parsers.timings(file.data, file.place).entries
+    modified_at = releases.source.modified_at(releases.timing_path(version.path))
+    timing_file = replace(
+        file.timing_file, observed_at=files.options.get("observed_at", modified_at)
+    )
+    history = LocalHistory(table, timing_file, releases.root, entries)
+    timing_file = replace(timing_file, rerun=history.next_rerun())
+    file = file._replace(timing_file=timing_file, content=identity.local_content(entries))
+
+    tree = read_tree(releases, snapshot)
+    stored = table.store.of_origin(FOLDER, releases.root)
+    if stored:
+        last = stored[-1].tree
+        edits = last.sequence if last.modules_id == tree.tree.modules_id else last.sequence + 1
+        tree = tree._replace(tree=replace(tree.tree, sequence=edits))
+
+    if history.copies:
+        first = history.copies[0]
+        earlier, measured_at = history.timings_of(first), first.measured_at
+    else:
+        earlier, measured_at = history.earlier_runs(), timing_file.observed_at
+    trace = files.trace(version)
+    kept = kept_from(with_levels(entries, trace.modules), earlier)
+    provenance = replace(trace.provenance, measured_at=measured_at)
+    provenance, timed_modules = correct_for_kept(provenance, trace.modules, kept, parsers)
+    job = bind(file, tree, trace._replace(provenance=provenance, modules=timed_modules), parsers)
+    same = history.stored_as(job.binding)
+    return history.as_stored(job, same) if same else job
 
 
-def after_reruns(store: Store, plan: Plan) -> Plan:
-    """Two files of one date are ordered as they were loaded."""
-    same_date = [b.rerun for b in _namesakes(store, plan) if b.observed_at == plan.observed_at]
-    return replace(plan, rerun=max(same_date, default=-1) + 1)
+def _time_of(file: TimingFile) -> str:
+    """Order a user's files by date. A folder's replace each other, whatever their dates."""
+    return "" if file.origin == FOLDER else file.observed_at
 
 
-def folder_job(session: Session, store: Store, job: Job) -> Job:
-    """Values that the store had beside other modules did not time the edited ones."""
-    releases = session.releases
-    entries = session.parsers.timings(job.inputs.timing, job.place).entries
-    time = releases.source.modified_at(releases.timing_path(job.plan.path))
-    plan = plans.local(job.plan, FOLDER, time, entries)
-    earlier = list(copies(session, store, plan, entries))
-    if same := next((batch for batch in earlier if is_same_batch(batch, plan)), None):
-        return job._replace(plan=same)
-    plan = replace(plan, files_present=None, files_written=None, stale=None)
-    if stored := store.of_origin(FOLDER, plan.root):
-        plan = replace(plan, sequence=stored[-1].sequence + (stored[-1].modules != plan.modules))
-    if earlier and not store.damaged_inputs(earlier[0]):
-        edited = session.parsers.changed(store.modules(earlier[0]), job.inputs.modules or {})
-        plan = replace(plan, stale=edited, measured_at=earlier[0].measured_at)
-    return job._replace(plan=after_reruns(store, plan))
+def _is_same_batch(a: Binding, b: Binding) -> bool:
+    """Tell whether two bindings of the same values have the same name, options and tree."""
+    ids = {identity.batch_id(each.timing_file, each.tree, "") for each in (a, b)}
+    return len(ids) == 1
 
 
-def _namesakes(store: Store, plan: Plan) -> list[Batch]:
-    batches = store.of_origin(plan.origin, plan.root)
-    return [batch for batch in batches if (batch.host, batch.mode) == (plan.host, plan.mode)]
+def _stays_bound(stored: Batch, binding: Binding) -> bool:
+    """Tell whether a file keeps its binding. That the source has moved on says nothing of it."""
+    if stored.tree.repository != binding.tree.repository:
+        return False
+    if stored.timing_file.options != binding.timing_file.options:
+        return False
+    if stored.tree.modules_id == binding.tree.modules_id:
+        return True
+    is_sound = stored.provenance.rules > 1 and not (stored.doubted or stored.counts["rejected"])
+    return is_sound and not binding.tree.uncommitted

@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from etl.commands.loading import Note
+from etl.commands.account import Note
 from etl.commands.session import Session
-from etl.core.models import Batch, Snapshot, TimingPath
+from etl.core.batch import Batch
+from etl.core.models import Snapshot, TimingPath
 from etl.core.modes import file_mode
 from etl.core.text import count, some
 from etl.errors import SourceError, TryLaterError
-from etl.fetch.history import History
+from etl.fetch.history import FileVersion, History
 from etl.results import PassedOverVersion
 
 # Each costs a request, and more than one is needed only after a force-push or a pinned ingest.
-_MOST_ANCHORS = 5
+_MOST_INGESTS_TRIED = 5
 
 
 def passed_over(
@@ -23,64 +24,78 @@ def passed_over(
     earlier: list[Batch],
     only: Collection[TimingPath] | None,
 ) -> Note:
-    """`earlier` is what the store had before, and `only` the files that a filter chose."""
-    anchors = ingested_commits(earlier)
-    if only is not None:
-        anchors = list(dict.fromkeys(b.commit for b in earlier if b.commit and b.path in only))
-    known = {(batch.path, batch.timing_blob) for batch in earlier} | set(tip.timings.items())
+    """Name the versions that neither the `earlier` batches nor the tip have, of `only` these."""
     try:
-        # What the newest commit wrote is at the tip.
-        written = (v for at in _since(history, anchors) if at for v in history.written(at))
-        missed = sorted(
-            (version.commit.date, version.commit.sha, version.path)
-            for version in written
-            if (version.path, version.blob) not in known and (only is None or version.path in only)
-        )
+        missed = _missed_versions(history, tip, earlier, only)
     except TryLaterError as error:
         return Note(warnings=[f"could not look for versions that a backfill should load: {error}"])
     if not missed:
         return Note()
-    found: list[PassedOverVersion] = [
-        {"host": path.host, "mode": file_mode(path.file), "file": path.file, "commit": commit}
-        for _, commit, path in missed
-    ]
-    hosts = sorted({path.host for _, _, path in missed})
-    versions = [f"{path} at {commit[:7]}" for _, commit, path in missed]
-    backfill = session.command("backfill", *hosts, "--since", missed[0][0][:10])
+    hosts = sorted({version.path.host for version in missed})
+    names = [f"{version.path} at {version.commit.sha[:7]}" for version in missed]
+    backfill = session.advice.command("backfill", *hosts, "--since", missed[0].commit.date[:10])
     warning = (
         f"passed over {count(len(missed), 'file version')} that came and went since the last "
-        f"ingest: {some(versions, 40)}. To load them, run {backfill}"
+        f"ingest: {some(names, 40)}. To load them, run {backfill}"
     )
-    return Note(warnings=[warning], passed_over=found)
+    return Note(warnings=[warning], passed_over=[_summarize(version) for version in missed])
 
 
 def ingested_commits(batches: Sequence[Batch]) -> list[str]:
-    """The commits that an ingest loaded, in the batches' order. A backfill of some hosts leaves
-    neither all of a commit's files nor one that an older commit wrote."""
-    batches = [batch for batch in batches if batch.files_present]
-    files = Counter(commit for commit, _ in {(batch.commit, batch.path) for batch in batches})
-    ingested = (
-        batch.commit
-        for batch in batches
-        if batch.commit != batch.measured_commit or files[batch.commit] == batch.files_present
-    )
-    return list(dict.fromkeys(filter(None, ingested)))
+    """List the commits that an ingest loaded, in the batches' order.
+
+    A backfill of some hosts leaves neither all of a commit's files nor one that an older commit
+    wrote.
+    """
+    files = {(batch.commit, batch.path) for batch in batches if batch.binding.coverage}
+    files_stored = Counter(commit for commit, _ in files)
+    commits = []
+    for batch in batches:
+        coverage = batch.binding.coverage
+        if batch.commit and coverage:
+            is_inherited = batch.commit != batch.measured_commit
+            if is_inherited or files_stored[batch.commit] == coverage.present:
+                commits.append(batch.commit)
+    return list(dict.fromkeys(commits))
 
 
-def _since(history: History, anchors: list[str]) -> list[int]:
-    """The positions of the commits that the newest ingest on this line of history had not seen.
+def _missed_versions(
+    history: History, tip: Snapshot, earlier: list[Batch], only: Collection[TimingPath] | None
+) -> list[FileVersion]:
+    if only is None:
+        ingests = ingested_commits(earlier)
+    else:
+        ingests = list(dict.fromkeys(b.commit for b in earlier if b.commit and b.path in only))
+    known = {(batch.path, batch.timing_file.blob) for batch in earlier} | set(tip.timings.items())
+    missed = []
+    for position in _positions_since(history, ingests):
+        if position == 0:
+            continue  # What the newest commit wrote is at the tip.
+        for version in history.written(position):
+            if (version.path, version.blob) not in known and (only is None or version.path in only):
+                missed.append(version)
+    return sorted(missed, key=lambda v: (v.commit.date, v.commit.sha, v.path))
+
+
+def _positions_since(history: History, ingests: list[str]) -> list[int]:
+    """List the commits that the newest ingest on this line of history had not seen.
 
     Dates cannot tell: a merge brings in commits that are older than that ingest.
     """
     listed = [commit.sha for commit in history.commits]
-    for anchor in anchors[::-1][:_MOST_ANCHORS]:
-        if anchor in listed and (position := listed.index(anchor)) < history.linear_length:
-            return list(range(position))
+    for ingest in reversed(ingests[-_MOST_INGESTS_TRIED:]):
+        if ingest in listed[: history.linear_length]:
+            return list(range(listed.index(ingest)))
         try:
-            seen = [commit.sha for commit in History(history.releases, anchor).commits]
+            seen = [commit.sha for commit in History(history.releases, ingest).commits]
         except SourceError:
             continue  # A force-push took it away.
         if seen and seen[0] in listed:
             covered = set(seen)
             return [position for position, sha in enumerate(listed) if sha not in covered]
     return []
+
+
+def _summarize(version: FileVersion) -> PassedOverVersion:
+    host, file = version.path
+    return {"host": host, "mode": file_mode(file), "file": file, "commit": version.commit.sha}

@@ -1,32 +1,23 @@
 """Every stored measurement of one problem, by version of its module."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 
-from etl.commands.queries import notices
-from etl.core.models import Blob
+from etl.commands.notices import guess_notices, store_notices
 from etl.core.text import problem_number, problem_order, some
 from etl.errors import UnknownNameError
-from etl.load.table import Part, Table, TableRow
+from etl.load.columns import TableRow
+from etl.load.table import Part, Table
 from etl.results import ProblemHistory, ProblemVersion
+
+_DTYPE = r" [a-z]\w+"
 
 
 def matching_paths(table: Table, parts: list[Part], name: str) -> set[str]:
-    """All the names of the one problem that is meant, or none. A rename keeps level and number."""
+    """Find all the names of the one problem that is meant. A rename keeps level and number."""
     paths = {row.path for part in parts for row in table.stored(part)}
-    level, _, wanted = name.lower().removesuffix(".py").removeprefix("kernelbench/").rpartition("/")
-    stems = {
-        path: path.partition("/")[2].lower().removesuffix(".py")
-        for path in paths
-        if level in ("", path.partition("/")[0].lower())
-    }
-    if wanted.isdecimal():
-        found = [path for path, stem in stems.items() if problem_number(stem) == int(wanted)]
-    else:
-        found = [path for path, stem in stems.items() if stem.rstrip("_") == wanted.rstrip("_")]
-        found = found or [path for path, stem in stems.items() if wanted and wanted in stem]
-    meant = set(map(_identity, found))
+    found = _paths_named(paths, name)
+    meant = {_identity(path) for path in found}
     if len(meant) > 1:
         ordered = sorted(found, key=lambda path: problem_order(*path.split("/", 1)))
         raise UnknownNameError(f"'{name}' is ambiguous: {some(ordered, 30)}")
@@ -34,27 +25,40 @@ def matching_paths(table: Table, parts: list[Part], name: str) -> set[str]:
 
 
 def problem_history(table: Table, parts: list[Part], paths: set[str]) -> ProblemHistory:
+    """Group a problem's measurements by the version that they timed, oldest first."""
     found = [row for part in parts for row in table.rows(part, paths)]
     found.sort(key=lambda row: (row.batch.measured_at or "", row.batch.host, row.batch.mode))
-    grouped: dict[tuple[str, str | None], list[TableRow]] = {}
-    modules: list[Blob] = []
+    groups: dict[tuple[str, str | None], list[TableRow]] = {}
     for row in found:
-        module = table.timed_modules(row.batch).get(row.stored.path)
-        if module:
-            modules.append(module)
-        alike = (seen.id for seen in modules if table.parsers.same(seen, module))
-        code = next(alike, row.batch.timed_commit)
-        grouped.setdefault((row.stored.path, code), []).append(row)
-    versions = [_version(table, n, rows) for n, rows in enumerate(grouped.values(), 1)]
+        # Where the version is not known, the commit that was timed stands in.
+        code = row.stored.problem_version or row.timed.commit
+        groups.setdefault((row.stored.path, code), []).append(row)
+    versions, lines = [], []
+    for number, rows in enumerate(groups.values(), 1):
+        versions.append(_describe_version(table, number, rows))
+        lines += [row.to_dict() | {"version": number} for row in rows]
     for before, after in pairwise(versions):
-        after["changes"] = list(_changes(before, after))
-    rows = [
-        row.to_dict() | {"version": number}
-        for number, group in enumerate(grouped.values(), 1)
-        for row in group
-    ]
-    warnings = notices(table.store, (row.batch for row in found))
-    return ProblemHistory(versions[-1]["problem"], versions, rows, warnings)
+        after["changes"] = _changes(before, after)
+    batches = [row.batch for row in found]
+    todays = table.todays.judging(batches)
+    warnings = store_notices(table.store, batches) + guess_notices(table.store, todays)
+    history = ProblemHistory(versions[-1]["problem"], versions, lines, warnings)
+    return history.judged_against([today.summary() for today in todays])
+
+
+def _paths_named(paths: set[str], name: str) -> list[str]:
+    """Match a number, else a whole name, else a part of one; each with or without its level."""
+    written = name.lower().removesuffix(".py").removeprefix("kernelbench/")
+    wanted_level, _, wanted = written.rpartition("/")
+    stems = {}
+    for path in paths:
+        level, _, problem = path.lower().partition("/")
+        if wanted_level in ("", level):
+            stems[path] = problem.removesuffix(".py")
+    if wanted.isdecimal():
+        return [path for path, stem in stems.items() if problem_number(stem) == int(wanted)]
+    whole = [path for path, stem in stems.items() if stem.rstrip("_") == wanted.rstrip("_")]
+    return whole or [path for path, stem in stems.items() if wanted and wanted in stem]
 
 
 def _identity(path: str) -> tuple[str, object]:
@@ -63,23 +67,27 @@ def _identity(path: str) -> tuple[str, object]:
     return level, problem if number is None else number
 
 
-def _version(table: Table, number: int, rows: list[TableRow]) -> ProblemVersion:
-    batch, path = rows[0].batch, rows[0].stored.path
+def _describe_version(table: Table, number: int, rows: list[TableRow]) -> ProblemVersion:
+    first = rows[0]
+    batch, path = first.batch, first.stored.path
+    is_committed = path not in batch.tree.uncommitted
     return {
         "version": number,
         "problem": path,
-        "commit": None if path in batch.uncommitted else batch.timed_commit or batch.commit,
+        "commit": (first.timed.commit or batch.commit) if is_committed else None,
         "shapes": table.parsers.shapes(table.timed_modules(batch).get(path)),
-        "current": any(row.current for row in rows),
+        "current": any(row.standing.current for row in rows),
         "changes": [],
+        "problem_version": first.stored.problem_version,
     }
 
 
-def _changes(before: ProblemVersion, after: ProblemVersion) -> Iterator[str]:
-    if renamed := before["problem"] != after["problem"]:
-        yield "renamed"
-    sizes = [re.sub(r" [a-z]\w+", "", version["shapes"] or "") for version in (before, after)]
-    if all(sizes) and sizes[0] != sizes[1]:
-        yield "resized"
-    elif not renamed:
-        yield "edited"
+def _changes(before: ProblemVersion, after: ProblemVersion) -> list[str]:
+    changes = []
+    if before["problem"] != after["problem"]:
+        changes.append("renamed")
+    old_sizes = re.sub(_DTYPE, "", before["shapes"] or "")
+    new_sizes = re.sub(_DTYPE, "", after["shapes"] or "")
+    if old_sizes and new_sizes and old_sizes != new_sizes:
+        changes.append("resized")
+    return changes or ["edited"]

@@ -1,70 +1,129 @@
 """Rebuild: derives batches again from their stored inputs, offline."""
 
-import shlex
-
 from etl import transform
-from etl.core.models import FILE, FOLDER, SAMPLE, Batch, StoredRow
+from etl.core.batch import Batch
+from etl.core.binding import RULES
+from etl.core.models import FILE, FOLDER, SAMPLE
+from etl.core.rows import StoredRow
 from etl.core.text import count
+from etl.core.today import RecordedToday
 from etl.errors import InputError, StoreError
 from etl.load import layout
-from etl.load.store import StorePath
+from etl.load.completion import Completion
+from etl.load.store import Store, StorePath
 from etl.load.writer import Writer
 from etl.results import ChangedRun, Rebuilt
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
 
 
-def rebuild_store(path: StorePath) -> Rebuilt:
-    from etl.transform.runs import Deriver  # Loads pydantic.
-
-    deriver, parsers = Deriver(), Parsers()
-    repaired: list[str] = []
-    changed: list[ChangedRun] = []
-    errors: list[str] = []
-    upgraded = 0
+def rebuild(path: StorePath) -> Rebuilt:
+    """Mend what can be derived, and bring every batch up to the current transform and format."""
     with Writer(path) as writer:
         store = writer.store
         store.require_folder()
         if store.has_index or store.index_damage:
             writer.acquire()
-        if store.index_damage:
-            errors += writer.adopt_strays()
-            repaired.append(layout.INDEX)
-        for old in sorted(store.batches.values(), key=lambda batch: batch.age):
-            if old.transform > transform.VERSION:
-                raise StoreError(f"{old.label} came from a newer transform; upgrade kbetl")
-            damaged = store.damaged_files(old)
-            if lost := [name for name in damaged if layout.is_input(name)]:
-                files = " and ".join(str(store.path / name) for name in lost)
-                command = _command(old, path)
-                errors.append(
-                    f"{files} must be fetched again: run `{command}`{_caveat(old)}, then rebuild"
-                )
-                continue
-            job = store.job(old)
-            try:
-                derived = deriver.derive(timing_set(job, parsers, for_runs=True))
-            except InputError as error:
-                errors.append(f"{old.label} stays as it was: {error}")
-                continue
-            if layout.file_of(old, layout.ROWS) not in damaged:
-                changed += _changed_runs(old, store.rows(old), derived.rows)
-            if writer.stage(derived, job.inputs) != old:
-                upgraded += 1
-            repaired += damaged
+        has_lost_index = store.index_damage is not None
+        set_aside = writer.adopt_strays() if has_lost_index else []
+        work = _Rebuild(writer)
+        for batch in sorted(store.batches.values(), key=lambda batch: batch.age):
+            work.derive_again(batch)
+        for today in store.todays.values():
+            work.mend_today(today)
         writer.commit()
-        warnings = [notice for notice in writer.notices if notice not in errors]
-        if untraced := sum(not batch.traced for batch in store.batches.values()):
-            warnings.append(
-                f"{count(untraced, 'batch keeps', 'batches keep')} the provenance that an earlier "
-                "release took from paths and bytes, which only the source can correct: backfill "
-                "again, or remove a batch and load it again"
-            )
-        return Rebuilt(len(store.batches), repaired, upgraded, changed, errors, warnings)
+        warnings = [notice for notice in writer.notices if notice not in set_aside]
+        return Rebuilt(
+            batches=len(store.batches),
+            repaired=[layout.INDEX, *work.repaired] if has_lost_index else work.repaired,
+            upgraded=work.upgraded,
+            changed=work.changed,
+            errors=set_aside + work.errors,
+            warnings=warnings + _warn_of_older_provenance(store),
+        )
+
+
+class _Rebuild:
+    def __init__(self, writer: Writer) -> None:
+        from etl.transform.runs import Deriver  # Loads pydantic.
+
+        self.repaired: list[str] = []
+        self.changed: list[ChangedRun] = []
+        self.errors: list[str] = []
+        self.upgraded = 0
+        self._writer = writer
+        self._store = writer.store
+        self._deriver = Deriver()
+        self._parsers = Parsers()
+        self._completion = Completion(writer.store, self._parsers)
+        self._lost: set[str] = set()
+
+    def derive_again(self, old: Batch) -> None:
+        store = self._store
+        if old.transform > transform.VERSION:
+            raise StoreError(f"{old.label} came from a newer transform; upgrade kbetl")
+        damaged = store.damaged_files(old)
+        lost = [name for name in damaged if layout.is_input(name)]
+        if lost:
+            self._report_lost(lost, f"{_fetching_command(store, old)}{_caveat(old)}")
+            return
+        job = self._completion.job(old)
+        try:
+            derived = self._deriver.derive(timing_set(job, self._parsers, for_runs=True))
+        except InputError as error:
+            self.errors.append(f"{old.label} stays as it was: {error}")
+            return
+        if layout.file_of(old, layout.ROWS) not in damaged:
+            self.changed += _changed_runs(old, store.rows(old), derived.rows)
+        if self._writer.stage(derived, job.inputs) != old:
+            self.upgraded += 1
+        self.repaired += damaged
+
+    def mend_today(self, recorded: RecordedToday) -> None:
+        store = self._store
+        damaged = store.damage_in(recorded.files)
+        lost = [name for name in damaged if layout.is_input(name)]
+        if lost and not self._lost.issuperset(lost):
+            origin, root = recorded.key
+            source = FOLDER.upper() if origin == FOLDER else origin
+            ingest = store.advice.command("ingest", source=source, root=root, store=store.path)
+            self._report_lost(lost, ingest)
+        elif damaged and not lost:
+            modules = store.todays_modules(recorded)
+            today = recorded.with_versions(self._parsers.versions(modules))
+            self._writer.stage_today(today, modules)
+            self.repaired += damaged
+
+    def _report_lost(self, names: list[str], command: str) -> None:
+        self._lost.update(names)
+        files = " and ".join(str(self._store.path / name) for name in names)
+        self.errors.append(f"{files} must be fetched again: run {command}, then rebuild")
+
+
+def _warn_of_older_provenance(store: Store) -> list[str]:
+    """Name what only a source can complete. A file or a folder has no history but the store."""
+    warnings = []
+    rules = [b.provenance.rules for b in store.batches.values() if b.measured_commit]
+    from_paths = sum(batch.provenance.rules == 1 for batch in store.batches.values())
+    if from_paths:
+        warnings.append(
+            f"{count(from_paths, 'batch keeps', 'batches keep')} the provenance that an earlier "
+            "release took from paths and bytes, which only the source can correct: backfill "
+            "again, or remove a batch and load it again"
+        )
+    from_store = sum(1 < version < RULES for version in rules)
+    if from_store:
+        warnings.append(
+            f"{count(from_store, 'batch knows', 'batches know')} only as much of what was timed "
+            "as the store shows; the ingest or backfill that loaded a batch completes it when it "
+            "is run again"
+        )
+    return warnings
 
 
 def _changed_runs(batch: Batch, old: list[StoredRow], new: list[StoredRow]) -> list[ChangedRun]:
-    before, after = ({row.path: row.run_digest for row in rows} for rows in (old, new))
+    before = {row.path: row.run_digest for row in old}
+    after = {row.path: row.run_digest for row in new}
     return [
         {
             "batch": batch.id,
@@ -77,22 +136,25 @@ def _changed_runs(batch: Batch, old: list[StoredRow], new: list[StoredRow]) -> l
     ]
 
 
-def _command(batch: Batch, store: StorePath) -> str:
-    """The load that fetches this batch's inputs, and so restores them."""
-    words = ["ingest", "--host", batch.host, "--mode", batch.mode]
-    words += ["--file", batch.file] * (batch.origin == FILE)
-    options = {"ref": batch.commit, "root": batch.root, **batch.options}
-    if batch.measured_commit and not batch.files_present:
+def _fetching_command(store: Store, batch: Batch) -> str:
+    """Write the load that fetches this batch's inputs, and so restores them."""
+    origin, root = batch.tree.key
+    source = FOLDER.upper() if origin == FOLDER else origin
+    options = {"source": source, "root": root, "store": str(store.path)}
+    options.update(batch.timing_file.options)
+    if batch.measured_commit and not batch.binding.coverage:
         # Its commit has its modules, but not its file.
-        words, options["ref"] = ["backfill", batch.host], None
-    words += ["--source", batch.repository or (SAMPLE if batch.commit else FOLDER.upper())]
-    for option, value in options.items():
-        words += [f"--{option.replace('_', '-')}", value] if value else []
-    return shlex.join(["kbetl", *words, "--store", str(store)])
+        return store.advice.command("backfill", batch.host, **options)
+    file = batch.file if batch.origin == FILE else None
+    return store.advice.command(
+        "ingest", host=batch.host, mode=batch.mode, file=file, ref=batch.commit, **options
+    )
 
 
 def _caveat(batch: Batch) -> str:
-    """A store keeps no path, so that its bytes are the same wherever it was made."""
+    """Say what the command lacks. A store keeps no path, so its bytes are the same anywhere."""
     if batch.origin in (FILE, FOLDER):
         return f" with the path of your {batch.origin}"
-    return " (or from your clone, if GitHub lacks that commit)" if batch.repository else ""
+    if batch.origin == SAMPLE:
+        return ""
+    return " (or from your clone, if GitHub lacks that commit)"

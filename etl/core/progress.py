@@ -1,6 +1,6 @@
 """How a long load tells its caller where it is."""
 
-from etl.core.models import Batch
+from etl.core.batch import Batch
 
 
 class Progress:

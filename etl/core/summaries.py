@@ -1,4 +1,4 @@
-"""The plain dicts that describe a batch or a changed problem, in JSON and in the Python API."""
+"""The plain dicts that describe a batch, a today or a changed problem, in JSON and in the API."""
 
 from typing import TypedDict
 
@@ -19,6 +19,16 @@ class BatchSummary(TypedDict):
     timed_commit: str | None
     timed_by: str | None
     doubted: int
+
+
+class TodaySummary(TypedDict):
+    """How JSON names a today."""
+
+    origin: str
+    root: str
+    commit: str | None
+    committed_at: str | None
+    guessed: bool
 
 
 class ProblemChange(TypedDict):

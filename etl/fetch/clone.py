@@ -42,6 +42,7 @@ class Clone(Source):
         self.name = str(path)
         self.origin = self.repository = repository
         self.work_tree = None if git_dir == path else path
+        self.is_shallow = (git_dir / "shallow").exists()
         self._say = say
         self._command = ["git", f"--git-dir={git_dir}", "--no-replace-objects"]
         self._environment = {

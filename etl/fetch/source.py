@@ -41,6 +41,8 @@ class Source(ABC):
     """The `owner/repo` that manifests cite."""
     work_tree: Path | None = None
     """Where a clone's files are checked out, unless the clone is bare."""
+    is_shallow = False
+    """Whether some of its history is missing."""
     is_remote = False
     """Whether files come from elsewhere, so that it pays to ask for many at once."""
     is_metered = False

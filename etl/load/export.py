@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import orjson
 
-from etl.core.models import Batch, Json, StoredRow
+from etl.core.batch import Batch
+from etl.core.models import Json
+from etl.core.rows import StoredRow
 from etl.core.text import count, some
 from etl.load.store import Store
 

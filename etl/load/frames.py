@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,31 +11,31 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from etl.core.spreadsheet import to_csv
-from etl.load.table import COLUMNS, Part, Table, TableRow
+from etl.load.columns import COLUMNS, TableRow
+from etl.load.table import Part, Table
 
 _ROWS_AT_ONCE = 2000
 _ROW_GROUP = 10_000
-_INTEGERS = [name for name in COLUMNS if name.endswith("_ns")] + ["samples", "rank", "ranked_among"]
-_SCHEMA = {
-    **dict.fromkeys(COLUMNS, pl.String),
-    **dict.fromkeys(_INTEGERS, pl.Int64),
-    **dict.fromkeys(("stale", "current"), pl.Boolean),
-}
-_INSTANTS = pl.col("measured_at", "observed_at").str.to_datetime(
+_READ_AS = {str: pl.String, int: pl.Int64, bool: pl.Boolean, datetime: pl.String}
+_SCHEMA = {column.name: _READ_AS[column.type] for column in COLUMNS}
+_INSTANTS = pl.col([column.name for column in COLUMNS if column.type is datetime]).str.to_datetime(
     "%Y-%m-%dT%H:%M:%S%.3fZ", time_unit="ms", time_zone="UTC"
 )
 
 
 def frame(table: Table, parts: Sequence[Part]) -> pl.DataFrame:
+    """Return the parts' rows as one frame."""
     return pl.concat(_pieces(table, parts), rechunk=True)
 
 
 def write_csv(table: Table, parts: Sequence[Part], output: BinaryIO) -> None:
+    """Write the parts' rows as CSV."""
     for number, piece in enumerate(_pieces(table, parts)):
         output.write(to_csv(piece, header=number == 0).encode())
 
 
 def write_parquet(table: Table, parts: Sequence[Part], output: BinaryIO) -> None:
+    """Write the parts' rows as Parquet."""
     # polars pulls the pieces from its own threads, and would reword an error on the way out.
     failures: list[Exception] = []
 
@@ -45,8 +46,9 @@ def write_parquet(table: Table, parts: Sequence[Part], output: BinaryIO) -> None
             failures.append(error)
 
     with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.parquet")
         lazy = register_io_source(source, schema=_typed([]).schema)
-        lazy.sink_parquet(path := Path(folder, "rows.parquet"), row_group_size=_ROW_GROUP)
+        lazy.sink_parquet(path, row_group_size=_ROW_GROUP)
         if failures:
             raise failures[0]
         with path.open("rb") as file:
@@ -54,7 +56,7 @@ def write_parquet(table: Table, parts: Sequence[Part], output: BinaryIO) -> None
 
 
 def _pieces(table: Table, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
-    """At least one, so that an empty table still has its columns."""
+    """Yield at least one frame, so that an empty table still has its columns."""
     rows: list[TableRow] = []
     for part in parts:
         if len(rows) >= _ROWS_AT_ONCE:
@@ -65,4 +67,5 @@ def _pieces(table: Table, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
 
 
 def _typed(rows: Sequence[TableRow]) -> pl.DataFrame:
-    return pl.DataFrame([row.to_dict() for row in rows], _SCHEMA).with_columns(_INSTANTS)
+    columns = {column.name: [column.value(row) for row in rows] for column in COLUMNS}
+    return pl.DataFrame(columns, _SCHEMA).with_columns(_INSTANTS)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import orjson
 
+from etl.core.batch import Batch
 from etl.core.files import output_file, writing
-from etl.core.models import Batch, StoredRow
+from etl.core.rows import StoredRow
 from etl.load.export import SUBMISSION_BYTES, Chosen, Pooling
 from etl.load.store import Store
 

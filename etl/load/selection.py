@@ -1,9 +1,11 @@
-"""Chooses batches by the filters that `export`, `remove` and `etl.table` share."""
+"""Chooses batches: by the filters that commands share, and among those of one measurement."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from etl.core.models import PASSED, SAMPLE, Batch
+from etl.core.batch import Batch
+from etl.core.defaults import UPSTREAM
+from etl.core.models import OTHER_SIZES, PASSED, SAMPLE, STATED
 from etl.core.modes import match_mode
 from etl.core.text import match_name, some
 from etl.errors import UnknownNameError
@@ -21,31 +23,67 @@ class Filters(NamedTuple):
 
 
 KINDS = "origin", "host", "mode", "commit", "batch", "root"
+"""The option that sets each of the filters."""
 
 
 def select(batches: Iterable[Batch], filters: Filters) -> list[Batch]:
-    stored = chosen = list(batches)
+    """Apply the filters. Beside real timings, the sample's are chosen only when asked for."""
+    stored = list(batches)
+    chosen = stored
     for kind, wanted in zip(KINDS, filters, strict=True):
         if wanted:
-            field = "id" if kind == "batch" else kind
-            known = {getattr(batch, field) for batch in stored} - {None}
+            attribute = "id" if kind == "batch" else kind
+            known = {getattr(batch, attribute) for batch in stored} - {None}
             names = {_match(kind, name, known) for name in wanted}
-            chosen = [batch for batch in chosen if getattr(batch, field) in names]
+            chosen = [batch for batch in chosen if getattr(batch, attribute) in names]
     real = [batch for batch in chosen if batch.origin != SAMPLE]
-    asked_for_sample = (
-        filters.origins or filters.batches or (not real and (filters.hosts or filters.commits))
-    )
-    if not asked_for_sample and any(batch.origin != SAMPLE for batch in stored):
+    fits_only_sample = not real and (filters.hosts or filters.commits)
+    asks_for_sample = filters.origins or filters.batches or fits_only_sample
+    if not asks_for_sample and any(batch.origin != SAMPLE for batch in stored):
         chosen = real
     return sorted(chosen, key=lambda batch: (batch.origin, batch.host, batch.mode, batch.age))
+
+
+def best_binding(batch: Batch) -> tuple[object, ...]:
+    """Order the batches of one measurement, the one that knows best what it timed first.
+
+    Nothing here depends on when a batch was loaded, and the id settles every tie.
+    """
+    is_contradicted = batch.timed_by == STATED and batch.binding.doubt == OTHER_SIZES
+    is_unknown = batch.timed_by is None or is_contradicted
+    is_from_format_1 = batch.provenance.rules == 1
+    # A later appearance of the same values is a copy, whose history tells nothing.
+    first_published = (0, batch.measured_at) if batch.measured_commit else (1, "")
+    is_bound_elsewhere = batch.timed_commit not in (None, batch.commit)
+    believed = batch.counts[PASSED] - batch.doubted - batch.counts["stale"]
+    is_renamed = batch.binding.coverage is None
+    return (
+        is_unknown,
+        is_from_format_1,
+        first_published,
+        is_bound_elsewhere,
+        -believed,
+        -batch.provenance.rules,
+        batch.timed_by != STATED,
+        batch.tree.release,
+        is_renamed,
+        batch.origin != UPSTREAM,
+        batch.timing_file.observed_at,
+        batch.file,
+        batch.origin,
+        batch.host,
+        batch.id,
+    )
 
 
 def _match(kind: str, name: str, known: set[str]) -> str:
     if kind in ("commit", "batch"):
         return _match_prefix(kind, name, known)
+    if kind == "mode":
+        return match_mode(name, known)
     if kind == "root":
         name = "/".join(part for part in name.split("/") if part not in ("", "."))
-    return match_mode(name, known) if kind == "mode" else match_name(kind, name, known)
+    return match_name(kind, name, known)
 
 
 def _match_prefix(kind: str, prefix: str, known: Iterable[str]) -> str:
@@ -57,20 +95,3 @@ def _match_prefix(kind: str, prefix: str, known: Iterable[str]) -> str:
     if found:
         raise UnknownNameError(f"{kind} '{prefix}' is ambiguous: {listed}")
     raise UnknownNameError(f"the store has no {kind} '{prefix}'; it has {listed}")
-
-
-def best_binding(batch: Batch) -> tuple[object, ...]:
-    """Orders the batches of one measurement, the one with the modules that it timed first."""
-    elsewhere = batch.timed_commit not in (None, batch.commit)
-    believed = batch.counts[PASSED] - batch.doubted - batch.counts["stale"]
-    untraced, renamed = not batch.traced, batch.files_written is None
-    return (
-        elsewhere,
-        -believed,
-        untraced,
-        batch.release,
-        renamed,
-        batch.age,
-        batch.origin,
-        batch.host,
-    )

@@ -2,14 +2,19 @@
 
 import os
 import re
-import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
-from etl.core import defaults
+from etl.core.advice import Advice
+from etl.core.batch import FORMAT, Batch
+from etl.core.binding import Inputs, Job, TreeKey
 from etl.core.canonical import sha256
-from etl.core.models import Batch, Blob, Inputs, Job, Json, StoredRow
+from etl.core.models import Blob, Json
+from etl.core.rows import StoredRow
+from etl.core.today import RecordedToday, Today
 from etl.errors import StoreChangedError, StoreError
 from etl.load import layout, records
+from etl.load.records import Index
 
 StorePath = str | os.PathLike[str]
 
@@ -17,93 +22,100 @@ _REMEMBERED_MODULE_FILES = 4
 
 
 class Store:
+    """A store as its index was when it was opened. It may be empty, or not exist yet."""
+
     def __init__(self, path: StorePath) -> None:
         self.path = Path(path)
-        self.batches: dict[str, Batch] = {}
-        self.index_lines: dict[str, bytes] = {}
-        self.format = records.FORMAT
+        self.advice = Advice(path)
+        self.index = Index(FORMAT, {}, {}, {})
         self.index_damage: str | None = None
         self.has_foreign_index = False
-        self._index: bytes | None = None
+        self._index_bytes: bytes | None = None
         self._modules: dict[str, dict[str, Blob]] = {}
         self.reload()
 
     @classmethod
     def existing(cls, path: StorePath) -> "Store":
+        """Open a store that must be there, with an undamaged index."""
         store = cls(path)
         store.require_folder()
         store.require_index()
         return store
 
     @property
+    def batches(self) -> dict[str, Batch]:
+        """The committed batches, by id."""
+        return self.index.batches
+
+    @property
+    def todays(self) -> dict[TreeKey, RecordedToday]:
+        """The recorded today of each tree."""
+        return self.index.todays
+
+    @property
     def has_index(self) -> bool:
-        return self._index is not None
+        """Whether there is an index.json, damaged or not."""
+        return self._index_bytes is not None
 
     def reload(self) -> None:
+        """Read the index again, if it has changed."""
         if self.path.exists() and not self.path.is_dir():
             raise StoreError(f"the store {self.path} is not a folder")
         # Looked at first: a writer that starts meanwhile makes the index before any of these.
-        folders = self._names(layout.BATCHES)
+        folders = self._names_in(layout.BATCHES)
         has_batches = any(map(layout.BATCH_NAME.fullmatch, folders))
         has_pending = (self.path / layout.PENDING).exists()
         data = self.raw(layout.INDEX)
-        if data is not None and data == self._index:
+        if data is not None and data == self._index_bytes:
             return
         self.has_foreign_index = data is not None and not records.was_an_index(data)
-        is_locked = (self.path / layout.LOCK).exists()
-        others = (
-            self.has_foreign_index,
-            data is None and folders,
-            has_pending and not (data or is_locked),
-        )
-        if any(others) and not has_batches:
+        has_foreign_batches = data is None and bool(folders)
+        has_foreign_pending = has_pending and not data and not (self.path / layout.LOCK).exists()
+        is_foreign = self.has_foreign_index or has_foreign_batches or has_foreign_pending
+        if is_foreign and not has_batches:
             raise StoreError(
                 f"{self.path} is no kbetl store, and has files with the names of one; "
                 "pass another --store"
             )
-        parsed = records.parse_index(data, str(self.path / layout.INDEX)) if data else None
-        missing = "is missing" if has_batches else None
-        self.index_damage = missing if data is None else None if parsed else "was edited or cut"
-        self.format, batches, lines = parsed or (records.FORMAT, [], [])
-        self._index = data
-        self.batches = {batch.id: batch for batch in batches}
-        self.index_lines = dict(zip(self.batches, lines, strict=True))
+        index = records.parse_index(data, str(self.path / layout.INDEX)) if data else None
+        if data is None:
+            self.index_damage = "is missing" if has_batches else None
+        else:
+            self.index_damage = None if index else "was edited or cut"
+        self.index = index or Index(FORMAT, {}, {}, {})
+        self._index_bytes = data
 
-    def note_index(self, data: bytes, lines: dict[str, bytes]) -> None:
-        """For the writer, which has just written it."""
-        self._index, self.index_lines, self.format = data, lines, records.FORMAT
+    def note_index(self, index: Index, data: bytes) -> None:
+        """Take over the index that the writer has just written."""
+        self.index, self._index_bytes = index, data
         self.index_damage, self.has_foreign_index = None, False
 
     def require_unchanged(self) -> None:
-        """Readers take no lock, so what looks like damage may be a writer's work."""
-        if self.raw(layout.INDEX) != self._index:
+        """Raise if the index has changed. Readers take no lock, so writing looks like damage."""
+        if self.raw(layout.INDEX) != self._index_bytes:
             raise StoreChangedError(f"the store {self.path} changed while it was read; try again")
 
     def require_folder(self) -> None:
-        """Without an index, only a folder that is all but empty is a store: one just begun."""
+        """Raise unless there is a store. A folder that is all but empty is one just begun."""
         if self.has_index or self.index_damage:
             return
-        early = (layout.LOCK, layout.PENDING)
-        if not self.path.is_dir() or any(
-            name not in early and not name.startswith(".") for name in os.listdir(self.path)
-        ):
+        first_files = (layout.LOCK, layout.PENDING)
+        names = [name for name in self._names_in(".") if not name.startswith(".")]
+        if not self.path.is_dir() or any(name not in first_files for name in names):
             raise StoreError(f"no store at {self.path}; ingest something first, or pass --store")
 
     def require_index(self) -> None:
+        """Raise if the index is damaged, or missing beside batches."""
         if self.index_damage:
-            raise self._damaged(layout.INDEX, self.index_damage)
-
-    def command(self, *words: str) -> str:
-        """A command on this store, as advice that can be pasted."""
-        where = ["--store", str(self.path)] if self.path != Path(defaults.STORE) else []
-        return f"`{shlex.join(['kbetl', *words, *where])}`"
+            raise self._damage_error(layout.INDEX, self.index_damage)
 
     def of_origin(self, origin: str, root: str) -> list[Batch]:
-        """Oldest first."""
-        found = (b for b in self.batches.values() if (b.origin, b.root) == (origin, root))
+        """List the batches of one origin and root, oldest first."""
+        found = (b for b in self.batches.values() if b.origin == origin and b.root == root)
         return sorted(found, key=lambda batch: batch.age)
 
     def raw(self, path: str) -> bytes | None:
+        """Return a file's bytes unchecked, or None if it is missing."""
         try:
             return (self.path / path).read_bytes()
         except (FileNotFoundError, NotADirectoryError):
@@ -111,81 +123,129 @@ class Store:
         except OSError as error:
             raise StoreError(f"cannot read {self.path / path}: {error.strerror}") from None
 
-    def damage(self, path: str, digest: str) -> str | None:
-        return _damage(self.raw(path), digest)
+    def damage_in(self, digests: Mapping[str, str]) -> dict[str, str]:
+        """Say what is wrong with each of these files that does not have its digest."""
+        found = {path: _damage(self.raw(path), digest) for path, digest in digests.items()}
+        return {path: damage for path, damage in found.items() if damage}
 
     def damaged_files(self, batch: Batch) -> dict[str, str]:
-        """What is wrong with each of the batch's files that is not as the index says."""
-        files = layout.located(batch)
-        files[layout.file_of(batch, layout.DESCRIPTION)] = sha256(records.render_description(batch))
-        return {path: what for path, d in files.items() if (what := self.damage(path, d))}
+        """Say what is wrong with each of the batch's files that is not as the index says."""
+        digests = layout.located(batch)
+        description = layout.file_of(batch, layout.DESCRIPTION)
+        digests[description] = sha256(records.render_description(batch))
+        return self.damage_in(digests)
 
     def damaged_inputs(self, *batches: Batch) -> list[str]:
-        files = {path: d for batch in batches for path, d in layout.located(batch).items()}
-        return [path for path, d in files.items() if layout.is_input(path) and self.damage(path, d)]
+        """List the batches' damaged files that only their source can restore."""
+        inputs = {
+            path: digest
+            for batch in batches
+            for path, digest in layout.located(batch).items()
+            if layout.is_input(path)
+        }
+        return list(self.damage_in(inputs))
 
     def rows(self, batch: Batch) -> list[StoredRow]:
-        path = layout.file_of(batch, layout.ROWS)
-        return records.parse_rows(self._read(batch, path), str(self.path / path))
+        """Read the batch's rows as they are stored."""
+        place = self.path / layout.file_of(batch, layout.ROWS)
+        return records.parse_rows(self._read_own(batch, layout.ROWS), str(place))
 
     def manifests(self, batch: Batch) -> dict[str, Json]:
-        return records.parse_manifests(self._read(batch, layout.file_of(batch, layout.MANIFESTS)))
+        """Read the batch's manifests, by digest."""
+        return records.parse_manifests(self._read_own(batch, layout.MANIFESTS))
 
     def canonical_manifests(self, batch: Batch) -> dict[str, bytes]:
-        return records.split_manifests(self._read(batch, layout.file_of(batch, layout.MANIFESTS)))
-
-    def modules(self, batch: Batch) -> dict[str, Blob]:
-        if batch.modules not in self._modules:
-            data = self._read(batch, layout.modules_file(batch))
-            self._modules[batch.modules] = records.parse_modules(data)
-        modules = self._modules[batch.modules] = self._modules.pop(batch.modules)
-        if len(self._modules) > _REMEMBERED_MODULE_FILES:
-            del self._modules[next(iter(self._modules))]
-        return modules
+        """Read the batch's manifests as canonical JSON, by digest."""
+        return records.split_manifests(self._read_own(batch, layout.MANIFESTS))
 
     def timing(self, batch: Batch) -> bytes:
-        return self._read(batch, layout.file_of(batch, layout.TIMING))
+        """Read the batch's timing file."""
+        return self._read_own(batch, layout.TIMING)
+
+    def modules(self, batch: Batch) -> dict[str, Blob]:
+        """Read the modules of the batch's tree."""
+        return self._read_modules(batch.tree.modules_id, batch.files)
+
+    def timed_modules(self, batch: Batch) -> dict[str, Blob]:
+        """Read the modules that the batch's stale entries timed, as far as it has them."""
+        modules_id = batch.binding.timed_modules_id
+        return self._read_modules(modules_id, batch.files) if modules_id else {}
+
+    def licence(self, batch: Batch) -> bytes | None:
+        """Read the licence notice of the batch's source, if that has one."""
+        for path, digest in batch.files.items():
+            if layout.is_licence(path):
+                return self._read(path, digest)
+        return None
 
     def job(self, batch: Batch) -> Job:
-        licences = (self._read(batch, name) for name in batch.files if "/LICENSE-" in name)
-        inputs = Inputs(self.timing(batch), self.modules(batch), next(licences, None))
-        return Job(batch, inputs, f"{batch.origin}:{batch.label}")
+        """Read all that the batch was derived from."""
+        inputs = Inputs(
+            self.timing(batch), self.modules(batch), self.timed_modules(batch), self.licence(batch)
+        )
+        return Job(batch.binding, inputs, f"{batch.origin}:{batch.label}")
+
+    def today(self, recorded: RecordedToday) -> Today:
+        """Read a today's versions."""
+        path = next(filter(layout.is_today, recorded.files))
+        data = self._read(path, recorded.files[path])
+        _, versions = records.parse_today(data, str(self.path / path))
+        return recorded.with_versions(versions)
+
+    def todays_modules(self, recorded: RecordedToday) -> dict[str, Blob]:
+        """Read a today's modules."""
+        return self._read_modules(recorded.modules_id, recorded.files)
 
     def stray_batches(self) -> list[str]:
-        """The batch folders that the index does not name."""
+        """List the batch folders that the index does not name."""
         named = {layout.folder(batch) for batch in self.batches.values()}
-        strays = (
-            path for path in self._ours(layout.BATCHES, layout.BATCH_NAME) if path not in named
-        )
-        return [path for path in strays if layout.BATCH_FILES.intersection(self._names(path))]
+        strays = [p for p in self._paths_like(layout.BATCHES, layout.BATCH_NAME) if p not in named]
+        return [path for path in strays if layout.BATCH_FILES.intersection(self._names_in(path))]
 
     def stray_shared_files(self) -> list[str]:
-        named = {name for batch in self.batches.values() for name in batch.files}
-        return [
-            path for path in self._ours(layout.UPSTREAM, layout.SHARED_NAME) if path not in named
-        ]
+        """List the files under upstream/ that nothing in the index needs."""
+        needed = {path for batch in self.batches.values() for path in batch.files}
+        needed |= {path for today in self.todays.values() for path in today.files}
+        shared = self._paths_like(layout.UPSTREAM, layout.SHARED_NAME)
+        return [path for path in shared if path not in needed]
 
     def unfinished(self) -> list[str]:
-        return self._ours(layout.STAGING, layout.BATCH_NAME)
+        """List the batch folders that a run left in staging."""
+        return self._paths_like(layout.STAGING, layout.BATCH_NAME)
 
-    def _ours(self, folder: str, pattern: re.Pattern[str]) -> list[str]:
-        return [f"{folder}/{name}" for name in self._names(folder) if pattern.fullmatch(name)]
+    def _paths_like(self, folder: str, pattern: re.Pattern[str]) -> list[str]:
+        return [f"{folder}/{name}" for name in self._names_in(folder) if pattern.fullmatch(name)]
 
-    def _names(self, folder: str) -> list[str]:
+    def _names_in(self, folder: str) -> list[str]:
         try:
             return sorted(os.listdir(self.path / folder))
         except (FileNotFoundError, NotADirectoryError):
             return []
 
-    def _read(self, batch: Batch, path: str) -> bytes:
+    def _read_modules(self, modules_id: str, digests: Mapping[str, str]) -> dict[str, Blob]:
+        modules = self._modules.pop(modules_id, None)
+        if modules is None:
+            path = layout.modules_file(modules_id)
+            modules = records.parse_modules(self._read(path, digests[path]))
+        self._modules[modules_id] = modules
+        if len(self._modules) > _REMEMBERED_MODULE_FILES:
+            least_recent = next(iter(self._modules))
+            del self._modules[least_recent]
+        return modules
+
+    def _read_own(self, batch: Batch, name: str) -> bytes:
+        return self._read(layout.file_of(batch, name), batch.files[name])
+
+    def _read(self, path: str, digest: str) -> bytes:
         data = self.raw(path)
-        if damage := _damage(data, layout.located(batch)[path]):
+        damage = _damage(data, digest)
+        if damage:
             self.require_unchanged()
-            raise self._damaged(path, damage)
+            raise self._damage_error(path, damage)
         return data or b""
 
-    def _damaged(self, path: str, damage: str) -> StoreError:
-        return StoreError(f"{self.path / path} {damage}; run {self.command('rebuild')}")
+    def _damage_error(self, path: str, damage: str) -> StoreError:
+        return StoreError(f"{self.path / path} {damage}; run {self.advice.command('rebuild')}")
 
 
 def _damage(data: bytes | None, digest: str) -> str | None:

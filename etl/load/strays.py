@@ -5,61 +5,65 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from etl.core.batch import Batch
+from etl.core.binding import TreeKey
 from etl.core.files import writing
-from etl.core.models import Batch
 from etl.core.text import count, some
+from etl.core.today import RecordedToday
 from etl.load import layout, records
 from etl.load.store import Store
 
 
 class Strays(NamedTuple):
+    """What can be adopted, and what could not."""
+
     whole: list[Batch]
+    todays: dict[TreeKey, RecordedToday]
     set_aside: list[str]
     """A message for each folder that went to lost+found."""
 
 
 def sort_out(store: Store) -> Strays:
-    """An index may be lost, or older than its batches: restored, or kept in a git conflict."""
+    """Go through what the index does not name. It may be lost, restored, or kept in a conflict."""
     whole: dict[str, Batch] = {}
-    broken = []
+    broken: dict[str, str] = {}
     for folder in store.stray_batches():
         name = f"{folder}/{layout.DESCRIPTION}"
         batch = records.parse_description(store.raw(name) or b"", str(store.path / name))
+        if batch is None or layout.folder(batch) != folder:
+            broken[folder] = f"has lost its {layout.DESCRIPTION}"
         # Without an index all is about to be rebuilt, which mends or names what is damaged.
-        if not batch or layout.folder(batch) != folder:
-            broken.append((folder, f"has lost its {layout.DESCRIPTION}"))
         elif store.damaged_files(batch) and not store.index_damage:
-            broken.append((folder, "is not in the index, and is damaged"))
-        elif batch.id not in whole and not _is_held(store, batch):
-            whole[batch.id] = batch
-        else:
-            # A rebuild was stopped between two derivations of the same inputs.
+            broken[folder] = "is not in the index, and is damaged"
+        elif batch.id in whole or _is_held(store, batch):
+            # A run was stopped between two derivations of the same inputs.
             delete_batch(store, folder)
+        else:
+            whole[batch.id] = batch
+    trees = {batch.tree.key for batch in (*store.batches.values(), *whole.values())}
+    todays = {key: today for key, today in _stray_todays(store).items() if key in trees}
     messages = [
         f"{folder} {cause}, so it must be loaded again; "
         f"its files are now in {set_aside(store, folder)}"
-        for folder, cause in broken
+        for folder, cause in broken.items()
     ]
     if broken:
         # Nothing tells which of these they needed.
         needed = {name for batch in whole.values() for name in batch.files}
+        needed |= {name for today in todays.values() for name in today.files}
         for name in set(store.stray_shared_files()) - needed:
             set_aside(store, name)
-    return Strays(list(whole.values()), messages)
-
-
-def _is_held(store: Store, batch: Batch) -> bool:
-    """An index from before a rebuild names the same batch, in a folder that is gone."""
-    return batch.id in store.batches and not store.damaged_inputs(store.batches[batch.id])
+    return Strays(list(whole.values()), todays, messages)
 
 
 def adoption_notice(batches: list[Batch]) -> str:
+    """Say that these batches were taken into the index."""
     these = count(len(batches), "complete batch", "complete batches")
     return f"adopted {these} that the index did not name: {some([b.label for b in batches])}"
 
 
 def set_aside(store: Store, name: str) -> Path:
-    """Keeps a file or folder where no sweep will reach it."""
+    """Move a file or folder to where no sweep will reach it, and return its new path."""
     target = store.path / layout.LOST / Path(name).name
     with writing(target):
         target.parent.mkdir(exist_ok=True)
@@ -70,6 +74,7 @@ def set_aside(store: Store, name: str) -> Path:
 
 
 def delete_batch(store: Store, folder: str) -> None:
+    """Delete a batch's files, and its folder unless somebody else's files are in it."""
     path = store.path / folder
     with writing(path):
         if path.is_dir() and set(os.listdir(path)) <= layout.BATCH_FILES:
@@ -80,21 +85,43 @@ def delete_batch(store: Store, folder: str) -> None:
 
 
 def clear_staging(store: Store) -> None:
+    """Delete the batches that were on their way in or out."""
     for name in store.unfinished():
-        with writing(path := store.path / name):
-            _delete_own_files(path)
+        with writing(store.path / name):
+            _delete_own_files(store.path / name)
     with writing(store.path / layout.STAGING):
         _delete_if_empty(store.path / layout.STAGING)
 
 
 def sweep(store: Store) -> None:
+    """Delete what a finished run no longer needs."""
     clear_staging(store)
     # A batch that came in behind this writer's back may need any of the shared files.
     unused = [] if store.stray_batches() else store.stray_shared_files()
     for name in [*unused, layout.PENDING]:
-        with writing(path := store.path / name):
+        path = store.path / name
+        with writing(path):
             if path.is_file():
                 path.unlink()
+
+
+def _is_held(store: Store, batch: Batch) -> bool:
+    """Tell whether the index has this batch already. An older index names a folder that is gone."""
+    return batch.id in store.batches and not store.damaged_inputs(store.batches[batch.id])
+
+
+def _stray_todays(store: Store) -> dict[TreeKey, RecordedToday]:
+    """Find the newest whole today of each tree for which the index has none that is still there."""
+    found = []
+    for name in filter(layout.is_today, store.stray_shared_files()):
+        data = store.raw(name) or b""
+        if layout.today_file(data) == name:
+            today, _ = records.parse_today(data, str(store.path / name))
+            held = store.todays.get(today.key)
+            if held is None or store.damage_in(held.files):
+                found.append(today)
+    found.sort(key=lambda today: today.committed_at or "")
+    return {today.key: today for today in found}
 
 
 def _delete_own_files(folder: Path) -> None:

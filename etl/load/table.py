@@ -2,39 +2,25 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from etl.core.models import FOLDER, OTHER_SIZES, SAMPLE, Batch, Blob, Json, StoredRow
+from etl.core.batch import Batch
+from etl.core.binding import Modules, Provenance
+from etl.core.rows import StoredRow
+from etl.load.columns import TableRow
+from etl.load.completion import Completion
 from etl.load.selection import best_binding
 from etl.load.store import Store
+from etl.load.todays import Todays
+from etl.provenance.standing import standing
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
 
-COLUMNS = (
-    *("origin", "batch", "external_id", "host", "mode", "level", "problem", "status", "reason"),
-    *("mean_ns", "min_ns", "max_ns", "std_ns", "ci_low_ns", "ci_high_ns", "samples", "hardware"),
-    *("precision", "commit", "measured_commit", "measured_at", "stale", "run_digest"),
-    *("comparison_key", "rank", "ranked_among", "median_ns", "family", "shapes", "run_name"),
-    *("module_digest", "environment_digest", "protocol_digest", "observed_at", "root"),
-    *("timed_commit", "timed_by", "doubt", "current", "measurement"),
-)
+_REMEMBERED_BATCHES = 16
 
-
-class TableRow(NamedTuple):
-    batch: Batch
-    stored: StoredRow
-    rank: int | None
-    ranked_among: int | None
-    current: bool
-    measurement: str
-
-    def to_dict(self) -> Json:
-        batch, stored = self.batch, self.stored
-        named = {"batch": batch.id, "external_id": f"{batch.host}/{batch.mode}/{stored.path}"}
-        values = vars(batch) | stored._asdict() | self._asdict() | named
-        return {name: values[name] for name in COLUMNS}
+_Cohort = tuple[str | None, ...]
 
 
 class Part(NamedTuple):
@@ -44,136 +30,146 @@ class Part(NamedTuple):
     levels: frozenset[str] | None = None
 
     def has(self, row: StoredRow) -> bool:
+        """Tell whether one of the batch's rows belongs to this part."""
         return self.levels is None or row.level in self.levels
 
 
+class _ReadBatch(NamedTuple):
+    """A batch's rows as the current format has them."""
+
+    rows: list[StoredRow]
+    provenance: Provenance
+
+
 class Table:
-    def __init__(self, store: Store) -> None:
+    """A store's rows, with their rank and their standing."""
+
+    def __init__(self, store: Store, parsers: Parsers | None = None) -> None:
         self.store = store
-        self.parsers = Parsers()
-        self._rows = lru_cache(maxsize=16)(self._read_rows)
-        self._keys: dict[str, dict[str, str]] = {}
+        self.parsers = parsers or Parsers()
+        self.todays = Todays(store, self.parsers)
+        self.completion = Completion(store, self.parsers)
+        self._read = lru_cache(maxsize=_REMEMBERED_BATCHES)(self._read_batch)
+        self._format_1_keys: dict[str, dict[str, str]] = {}
         self._modes: dict[tuple[str, str, str], dict[str, list[Batch]]] = defaultdict(dict)
-        self._newest: dict[tuple[str, str], Batch] = {}
-        self._at_commit: dict[tuple[str, str, str | None], Batch] = {}
-        for batch in sorted(store.batches.values(), key=lambda batch: batch.age):
+        for batch in sorted(store.batches.values(), key=lambda batch: (batch.age, batch.id)):
             modes = self._modes[batch.origin, batch.root, batch.host]
             modes.setdefault(batch.mode, []).append(batch)
-            if not batch.uncommitted:
-                self._newest[_tree(batch)] = batch
-            self._at_commit[batch.origin, batch.root, batch.commit] = batch
 
     def parts(self, batches: Sequence[Batch], *, distinct: bool) -> list[Part]:
-        """With `distinct`, each measurement is taken from the batch that binds it best."""
+        """Make parts of batches. With `distinct`, each measurement is in its best binding alone."""
         if not distinct:
-            return list(map(Part, batches))
+            return [Part(batch) for batch in batches]
         owners: dict[tuple[str, str], str] = {}
         for batch in sorted(batches, key=best_binding):
-            for level_and_key in self.keys(batch).items():
-                owners.setdefault(level_and_key, batch.id)
+            for level, key in self.keys(batch).items():
+                owners.setdefault((level, key), batch.id)
         levels = defaultdict(set)
         for (level, _), owner in owners.items():
             levels[owner].add(level)
         return [Part(batch, frozenset(levels[batch.id])) for batch in batches if batch.id in levels]
 
     def keys(self, batch: Batch) -> dict[str, str]:
-        """The key of each level's measurement."""
-        if batch.measurements is not None:
+        """Return the key of each level's measurement."""
+        if batch.format > 1:
             return batch.measurements
-        if batch.id not in self._keys:
-            self._keys[batch.id] = timing_set(self.store.job(batch), self.parsers).measurements
-        return self._keys[batch.id]
+        if batch.id not in self._format_1_keys:
+            timings = timing_set(self.store.job(batch), self.parsers)
+            self._format_1_keys[batch.id] = timings.measurements
+        return self._format_1_keys[batch.id]
 
     def stored(self, part: Part) -> list[StoredRow]:
-        return list(filter(part.has, self._rows(part.batch.id)))
+        """Return a part's rows, without what depends on the rest of the store."""
+        return [row for row in self._read(part.batch.id).rows if part.has(row)]
 
     def rows(self, part: Part, paths: Container[str] | None = None) -> list[TableRow]:
-        batch, keys = part.batch, self.keys(part.batch)
-        rivals = self._rivals(batch)
-        timed, newest = self.timed_modules(batch), self.newest_modules(batch)
-        outdated = set(timed if batch.doubt == OTHER_SIZES else batch.outdated)
-        rows = []
+        """Return a part's lines of the table, or only those of some problems."""
+        batch = part.batch
+        provenance = self._read(batch.id).provenance
+        keys, rivals, today = self.keys(batch), self._rivals(batch), self.todays.of_batch(batch)
+        lines = []
         for row in self.stored(part):
             if paths is not None and row.path not in paths:
                 continue
-            rank = among = None
+            rank = ranked_among = None
             if row.mean_ns and not row.doubt:
-                means = rivals[_cohort(row)].values()
+                means = rivals[_cohort(row, provenance)].values()
                 rank = 1 + len({mean for mean in means if mean < row.mean_ns})
-                among = 1 + len(means)
-            module = None if row.path in outdated else timed.get(row.path)
-            current = bool(module) and self.parsers.same(module, newest.get(row.path))
-            rows.append(TableRow(batch, row, rank, among, current, f"{keys[row.level]}:{row.path}"))
-        return rows
+                ranked_among = 1 + len(means)
+            line = TableRow(
+                batch=batch,
+                stored=row,
+                timed=provenance.timed_of(row.path),
+                standing=standing(row, provenance, today),
+                rank=rank,
+                ranked_among=ranked_among,
+                measurement=f"{keys[row.level]}:{row.path}",
+            )
+            lines.append(line)
+        return lines
 
-    def timed_modules(self, batch: Batch) -> Mapping[str, Blob]:
-        """Those of stale rows are known only if the timed commit is stored too."""
-        modules = self.store.modules(batch)
-        if not batch.stale:
-            return modules
-        then = batch.timed_commit and self._at_commit.get(
-            (batch.origin, batch.root, batch.timed_commit)
-        )
-        if then:
-            return self.store.modules(then)
-        stale = set(batch.stale)
-        return {path: module for path, module in modules.items() if path not in stale}
+    def timed_modules(self, batch: Batch) -> Modules:
+        """Return the module that each of a batch's entries timed, where the store has it."""
+        job = self.completion.job(batch)
+        stale = set(job.binding.stale or ())
+        modules = job.inputs.modules or {}
+        unchanged = {path: module for path, module in modules.items() if path not in stale}
+        return {**unchanged, **job.inputs.timed_modules}
 
-    def newest_modules(self, batch: Batch) -> Mapping[str, Blob]:
-        """Those of the newest stored commit of the tree that it is bound to."""
-        newest = self._newest.get(_tree(batch), batch)
-        return self.store.modules(newest if newest.release >= batch.release else batch)
-
-    def _read_rows(self, batch_id: str) -> list[StoredRow]:
+    def _read_batch(self, batch_id: str) -> _ReadBatch:
         batch = self.store.batches[batch_id]
         rows = self.store.rows(batch)
-        if batch.measurements is not None:
-            return rows
-        doubts = {r.path: r.doubt for r in timing_set(self.store.job(batch), self.parsers).rows}
-        return [row._replace(doubt=doubts.get(row.path)) if row.mean_ns else row for row in rows]
+        if batch.format >= 3:
+            return _ReadBatch(rows, batch.provenance)
+        timings = timing_set(self.completion.job(batch), self.parsers)
+        derived = {row.path: row for row in timings.rows}
+        completed = []
+        for row in rows:
+            if row.path in derived:
+                known = derived[row.path]
+                doubt = known.doubt if row.mean_ns else None
+                version = known.problem_version
+                row = row._replace(problem_version=version, stale=known.stale, doubt=doubt)
+            completed.append(row)
+        return _ReadBatch(completed, timings.binding.provenance)
 
-    def _rivals(self, batch: Batch) -> dict[tuple[object, ...], dict[str, int]]:
-        """The other modes' means for the same modules, each measurement once and never its own."""
-        rivals: dict[tuple[object, ...], dict[str, int]] = defaultdict(dict)
+    def _rivals(self, batch: Batch) -> dict[_Cohort, dict[str, int]]:
+        """Collect the other modes' means, each measurement once and never the batch's own."""
+        rivals: dict[_Cohort, dict[str, int]] = defaultdict(dict)
         own = set(self.keys(batch).values())
         for peer in self._peers(batch):
-            keys, other_code = self.keys(peer), self._differing(batch, peer)
-            for row in self._rows(peer.id):
-                is_rival = keys[row.level] not in own and row.path not in other_code
-                if row.mean_ns and not row.doubt and is_rival:
-                    rivals[_cohort(row)][keys[row.level]] = row.mean_ns
+            keys = self.keys(peer)
+            rows, provenance = self._read(peer.id)
+            for row in rows:
+                if row.mean_ns and not row.doubt and keys[row.level] not in own:
+                    rivals[_cohort(row, provenance)][keys[row.level]] = row.mean_ns
         return rivals
 
-    def _differing(self, batch: Batch, peer: Batch) -> set[str]:
-        """The problems of which the two timed other modules, or may have."""
-        same_commit = batch.timed_commit == peer.timed_commit
-        if (batch.modules, batch.stale or None) == (peer.modules, peer.stale or None) and (
-            same_commit or not batch.stale
-        ):
-            return set()
-        own = self.timed_modules(batch)
-        unknown = set() if same_commit else set(batch.stale or ()) - own.keys()
-        return unknown.union(self.parsers.changed(own, self.timed_modules(peer)))
-
     def _peers(self, batch: Batch) -> Iterator[Batch]:
-        """For each other mode of the host, its newest batch up to this one's commit."""
+        """Yield, for each other mode of the host, its newest batch up to this one's commit."""
+        file = batch.timing_file
 
-        def preference(peer: Batch) -> tuple[object, ...]:
-            alike = peer.commit == batch.commit, peer.modules == batch.modules
-            together = peer.observed_at == batch.observed_at
-            return alike, peer.options == batch.options, together, peer.age
+        def likeness(peer: Batch) -> tuple[object, ...]:
+            return (
+                peer.commit == batch.commit,
+                peer.tree.modules_id == batch.tree.modules_id,
+                peer.timing_file.options == file.options,
+                peer.timing_file.observed_at == file.observed_at,
+                peer.age,
+            )
 
         for mode, batches in self._modes[batch.origin, batch.root, batch.host].items():
-            end = bisect_right(batches, batch.release, key=lambda peer: peer.release)
+            end = bisect_right(batches, batch.tree.release, key=_release)
             if end and mode != batch.mode:
-                start = bisect_left(batches, batches[end - 1].release, key=lambda p: p.release)
-                yield max(batches[start:end], key=preference)
+                start = bisect_left(batches, batches[end - 1].tree.release, key=_release)
+                yield max(batches[start:end], key=likeness)
 
 
-def _tree(batch: Batch) -> tuple[str, str]:
-    """A user's file is of the tree that it was bound to."""
-    return batch.repository or (SAMPLE if batch.commit else FOLDER), batch.root
+def _release(batch: Batch) -> tuple[str, int]:
+    return batch.tree.release
 
 
-def _cohort(row: StoredRow) -> tuple[object, ...]:
-    return row.path, row.environment_digest, row.protocol_digest, row.precision
+def _cohort(row: StoredRow, provenance: Provenance) -> _Cohort:
+    """Name the rows that are ranked together. Where a version is unknown, its commit stands in."""
+    code = row.problem_version or provenance.timed_of(row.path).commit
+    return row.path, code, row.environment_digest, row.protocol_digest, row.precision

@@ -1,55 +1,73 @@
 """Checks a store against itself, offline."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from typing import NamedTuple
 
+from etl.core.batch import Batch
+from etl.core.binding import Modules
 from etl.core.canonical import comparison_key, has_blob_id, manifest_digest, sha256
 from etl.core.limits import EXACT_INTEGER
-from etl.core.models import PASSED, Batch, Json, StoredRow
+from etl.core.models import PASSED, Json
+from etl.core.rows import StoredRow
 from etl.load import layout
 from etl.load.store import Store
 
 
-def faults(store: Store) -> tuple[list[str], int]:
-    """What is wrong, and how many rows were checked."""
+class Faults(NamedTuple):
+    """What is wrong with a store, and how many rows were checked."""
+
+    problems: list[str]
+    rows: int
+
+
+def faults(store: Store) -> Faults:
+    """Check every file against the index, and then what is inside the whole ones."""
     if store.index_damage:
-        return [f"{store.path / layout.INDEX} {store.index_damage}"], 0
+        return Faults([f"{store.path / layout.INDEX} {store.index_damage}"], 0)
     damage: dict[str, str] = {}
-    problems: dict[str, None] = {}
-    rows = 0
-
-    # Oldest first, the batches of a commit come together, and share their modules.
-    @lru_cache(maxsize=1)
-    def modules(file: str) -> tuple[dict[str, str], list[str]]:
-        return _modules(store, batch)
-
-    for batch in sorted(store.batches.values(), key=lambda batch: (batch.release, batch.modules)):
-        if found := store.damaged_files(batch):
-            damage |= found
-            continue
-        digests, altered = modules(place := layout.modules_file(batch))
-        inside = [(place, f"{path} does not match its blob id") for path in altered]
-        for path, what in (*inside, *_inside(store, batch, digests)):
-            problems[f"{store.path / path}: {what}"] = None
-        rows += sum(batch.counts.values()) - batch.counts["stale"]
+    for today in store.todays.values():
+        damage |= store.damage_in(today.files)
+    whole = []
+    for batch in store.batches.values():
+        damaged = store.damaged_files(batch)
+        damage |= damaged
+        if not damaged:
+            whole.append(batch)
     if damage:
         store.require_unchanged()
-    return [
-        *(f"{store.path / path} {what}" for path, what in sorted(damage.items())),
-        *problems,
-    ], rows
+    problems = [f"{store.path / path} {what}" for path, what in sorted(damage.items())]
+    inside = (f"{store.path / path}: {what}" for path, what in _inside_batches(store, whole))
+    problems += dict.fromkeys(inside)
+    rows = sum(sum(batch.counts.values()) - batch.counts["stale"] for batch in whole)
+    return Faults(problems, rows)
 
 
-def _modules(store: Store, batch: Batch) -> tuple[dict[str, str], list[str]]:
-    """Each module's digest, and those that do not match their blob id."""
-    held = [(p, m.id, m.data) for p, m in store.modules(batch).items() if m.data is not None]
-    altered = [path for path, blob, data in held if not has_blob_id(data, blob)]
-    return {path: sha256(data) for path, _, data in held}, altered
+def _inside_batches(store: Store, batches: list[Batch]) -> Iterator[tuple[str, str]]:
+    """Yield each faulty file with its fault, reading the modules of each tree once."""
+    by_tree = defaultdict(list)
+    for batch in batches:
+        by_tree[batch.tree.modules_id].append(batch)
+    for modules_id, sharing in by_tree.items():
+        modules = store.modules(sharing[0])
+        yield from _altered_modules(modules_id, modules)
+        digests = {path: sha256(module.data or b"") for path, module in modules.items()}
+        for batch in sharing:
+            if batch.binding.timed_modules_id:
+                timed = store.timed_modules(batch)
+                yield from _altered_modules(batch.binding.timed_modules_id, timed)
+            yield from _inside(store, batch, digests)
+
+
+def _altered_modules(modules_id: str, modules: Modules) -> Iterator[tuple[str, str]]:
+    for path, module in modules.items():
+        if module.data is not None and not has_blob_id(module.data, module.id):
+            yield layout.modules_file(modules_id), f"{path} does not match its blob id"
 
 
 def _inside(store: Store, batch: Batch, modules: dict[str, str]) -> Iterator[tuple[str, str]]:
-    """What is wrong inside files whose bytes are those that the index names."""
-    if not has_blob_id(store.timing(batch), batch.timing_blob):
+    """Check a batch's files against each other. `modules` has each module's digest."""
+    if not has_blob_id(store.timing(batch), batch.timing_file.blob):
         yield layout.file_of(batch, layout.TIMING), "does not match its blob id"
 
     manifests, place = store.manifests(batch), layout.file_of(batch, layout.MANIFESTS)
@@ -63,15 +81,16 @@ def _inside(store: Store, batch: Batch, modules: dict[str, str]) -> Iterator[tup
 
     rows, place = store.rows(batch), layout.file_of(batch, layout.ROWS)
     for row in rows:
-        if row.status == PASSED and not _agrees(row, manifests, modules.get(row.path)):
+        if row.status == PASSED and not _agrees_with_run(row, manifests, modules.get(row.path)):
             yield place, f"{row.path} disagrees with its run or its module"
     runs = sum(manifest["kind"] == "BenchmarkRun" for manifest in manifests.values())
-    if not runs == batch.counts[PASSED] == sum(row.status == PASSED for row in rows):
+    passed = sum(row.status == PASSED for row in rows)
+    if runs != passed or passed != batch.counts[PASSED]:
         yield place, "its passed rows, the runs and the index's count differ in number"
 
 
 def _floats(spec: Json) -> list[float]:
-    """The only numbers that the format lets have a fraction."""
+    """List the only numbers that the format lets have a fraction."""
     scalars = spec.get("scalars", {}).values()
     for scalar in scalars:
         # A large whole float reads back as an integer, which canonical JSON would refuse.
@@ -98,7 +117,7 @@ def _references(manifest: Json) -> list[tuple[str, str]]:
     return []
 
 
-def _agrees(row: StoredRow, manifests: dict[str, Json], module: str | None) -> bool:
+def _agrees_with_run(row: StoredRow, manifests: dict[str, Json], module: str | None) -> bool:
     try:
         run = manifests[row.run_digest or ""]["spec"]
         operation = manifests[run["workloadDigest"]]["spec"]["operationSpecDigest"]

@@ -1,198 +1,124 @@
-"""What a committed timing file timed, and its job at one commit or another."""
+"""Traces a committed timing file through its source's history."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
-from etl.commands.session import Session
-from etl.core.models import (
-    HISTORY,
-    INFERRED,
-    OTHER_SIZES,
-    UNIT,
-    Commit,
-    Finding,
-    Inputs,
-    Job,
-    Plan,
-    Snapshot,
-)
-from etl.core.text import dated
+from etl.core.binding import Modules, Options, Provenance, Timed
+from etl.core.models import HISTORY, INFERRED, Finding, Snapshot
 from etl.fetch.history import FileVersion
-from etl.provenance import plans
 from etl.provenance.inference import Inference, Question, infer
+from etl.provenance.kept import Kept, KeptEntry, as_evidence, correct_for_kept
 from etl.provenance.lineage import Lineage
-from etl.provenance.plans import Options
+from etl.provenance.trace import Trace
 from etl.transform import values
-from etl.transform.evidence import FEWEST_TIMINGS
 from etl.transform.findings import repetition
 
 
-class Provenance(NamedTuple):
-    version: FileVersion
-    original: FileVersion
-    """Where its values first appeared."""
-    measured: Commit | None
-    timed: Snapshot
-    """With no `timed_by`, only the earliest modules that it is known to have lain beside."""
-    timed_by: str | None
+class _WholeFile(NamedTuple):
+    """What a file timed, apart from the entries that it kept."""
+
+    snapshot: Snapshot
+    timed: Timed
     inference: Inference
-    repeats: Finding | None
-    notes: tuple[str, ...]
 
 
-def trace(
-    lineage: Lineage, version: FileVersion, options: Options, *, always: bool = False
-) -> Provenance:
-    releases, original = lineage.releases, lineage.original(version)
-    assumed = releases.snapshot(original.commit)
-    entries, modules = lineage.entries(version), releases.modules(assumed)
-    question = Question(original.path.host, entries, options, assumed, modules, original.position)
-    inference = infer(lineage, question, always=always)
-    is_dated = original.commit.sha and not releases.source.is_cut_off(original.commit)
-    timed_by: str | None
-    if inference.fits and inference.fits.commit != assumed.commit:
-        timed, timed_by = inference.fits, INFERRED
-    else:
-        timed, timed_by = assumed, HISTORY if _follows_modules(lineage, original) else None
-    measured = original.commit if is_dated else None
-    repeats = _repeats(lineage, version, original)
-    return Provenance(
-        version,
-        original,
-        measured,
-        timed,
-        timed_by,
-        inference,
-        repeats,
-        _kept_entries(lineage, original),
-    )
+class CommittedFiles:
+    """Traces the files of one history, and remembers what their earlier versions timed."""
 
+    def __init__(self, lineage: Lineage, options: Options) -> None:
+        self.lineage = lineage
+        self.options = options
+        self._releases = lineage.releases
+        self._earlier: dict[FileVersion, _WholeFile] = {}
 
-def job_at(
-    session: Session, lineage: Lineage, snapshot: Snapshot, provenance: Provenance, options: Options
-) -> Job:
-    """A snapshot's file against that snapshot's modules, whichever it timed."""
-    releases, history, version = lineage.releases, lineage.history, provenance.version
-    position = version.position if version.commit == snapshot.commit else 0
-    is_listed = history.commits[position] == snapshot.commit
-    timed_modules = releases.modules(provenance.timed)
-    plan = replace(
-        plans.in_snapshot(releases, snapshot, version.path, options),
-        files_present=len(snapshot.timings),
-        files_written=len(history.written(position)) if is_listed else 0,
-        stale=session.parsers.changed(timed_modules, releases.modules(snapshot)),
-    )
-    if provenance.timed_by == INFERRED and provenance.inference.other_sizes:
-        plan = replace(plan, doubt=OTHER_SIZES)
-    job = _job(lineage, plan, snapshot, provenance, version._replace(commit=snapshot.commit))
-    if provenance.timed_by != INFERRED:
-        return job
-    backfill = session.command(
-        "backfill", version.path.host, **options, ref=snapshot.commit.sha[:12]
-    )
-    return _with_inference(
-        job, provenance, f"its rows are stale, and {backfill} loads it with those"
-    )
+    def trace(self, version: FileVersion, *, always: bool = False) -> Trace:
+        """Find what a file timed. With `always`, its figures are weighed even without trouble."""
+        original = self.lineage.original(version)
+        self._trace_earlier_versions(original)
+        kept = self._kept_entries(original)
+        whole = self._trace_whole(original, kept, always)
+        commit = original.commit
+        is_dated = commit.sha and not self._releases.source.is_cut_off(commit)
+        provenance = Provenance(
+            measured_commit=commit.sha if is_dated else None,
+            measured_at=commit.date if is_dated else None,
+            timed=whole.timed,
+        )
+        modules: Modules = self._releases.modules(whole.snapshot)
+        provenance, modules = correct_for_kept(provenance, modules, kept, self.lineage.parsers)
+        repeats = self._repetition(version, original)
+        return Trace(provenance, whole.snapshot, modules, whole.inference, original, repeats)
 
+    def _trace_earlier_versions(self, original: FileVersion) -> None:
+        """Trace the files that this one kept entries from, and so on back, oldest first."""
+        needed: set[FileVersion] = set()
+        pending = [original]
+        while pending:
+            earlier = {
+                first.version for first in self.lineage.first_entries(pending.pop()).values()
+            }
+            untraced = {version for version in earlier - needed if version not in self._earlier}
+            needed |= untraced
+            pending += untraced
+        for version in sorted(needed, reverse=True):
+            self._earlier[version] = self._trace_whole(version, self._kept_entries(version), False)
 
-def timed_job(session: Session, lineage: Lineage, provenance: Provenance, options: Options) -> Job:
-    """The measurement under its version's name, against the modules that it timed."""
-    version, original, timed = provenance.version, provenance.original, provenance.timed
-    if version.path == original.path and timed.commit == original.commit:
-        return job_at(session, lineage, timed, provenance._replace(version=original), options)
-    plan = plans.named(
-        plans.template(lineage.releases, timed, options), version.path, original.blob
-    )
-    plan = replace(
-        plans.identified(plan, original.blob), stale=[], observed_at=original.commit.date
-    )
-    job = _job(lineage, plan, timed, provenance, original)
-    job = job._replace(place=lineage.releases.place(version.path, version.commit))
-    if provenance.timed_by != INFERRED:
-        return job
-    return _with_inference(job, provenance, "it is bound to those")
+    def _kept_entries(self, original: FileVersion) -> Kept:
+        by_file: dict[FileVersion, dict[str, str]] = defaultdict(dict)
+        for path, first in self.lineage.first_entries(original).items():
+            by_file[first.version][path] = first.path
+        kept = {}
+        for version, old_paths in by_file.items():
+            earlier = self._earlier[version]
+            modules = self._releases.modules(earlier.snapshot)
+            for path, old_path in old_paths.items():
+                kept[path] = KeptEntry(modules.get(old_path), earlier.timed)
+        return kept
 
+    def _trace_whole(self, original: FileVersion, kept: Kept, always: bool) -> _WholeFile:
+        assumed = self._releases.snapshot(original.commit)
+        modules = self._releases.modules(assumed)
+        entries = as_evidence(self.lineage.entries(original), kept, modules, self.lineage.parsers)
+        host, position = original.path.host, original.position
+        question = Question(host, entries, self.options, assumed, modules, position)
+        inference = infer(self.lineage, question, always=always)
+        if inference.fits and inference.fits.commit != assumed.commit:
+            return _WholeFile(inference.fits, Timed(inference.fits.commit.sha, INFERRED), inference)
+        if self._came_after_modules(original):
+            return _WholeFile(assumed, Timed(assumed.commit.sha, HISTORY), inference)
+        return _WholeFile(assumed, Timed(fits_nothing=inference.fits_nothing), inference)
 
-def _job(
-    lineage: Lineage, plan: Plan, bound: Snapshot, provenance: Provenance, file: FileVersion
-) -> Job:
-    releases, measured, unit = lineage.releases, provenance.measured, provenance.inference.unit
-    plan = replace(
-        plan,
-        sequence=releases.sequence(bound.commit),
-        measured_commit=measured.sha if measured else None,
-        measured_at=measured.date if measured else None,
-        timed_commit=provenance.timed.commit.sha if provenance.timed_by else None,
-        timed_by=provenance.timed_by,
-        doubt=plan.doubt or (UNIT if unit else None),
-    )
-    inputs = Inputs(lineage.data(file), releases.modules(bound), releases.licence(bound))
-    found = tuple(filter(None, (unit, provenance.repeats)))
-    return Job(plan, inputs, releases.place(file.path, file.commit), found, provenance.notes)
+    def _came_after_modules(self, version: FileVersion) -> bool:
+        """Tell if modules were there before. Timings that came with the first ones were copied."""
+        releases = self._releases
+        if any(releases.snapshot(c).modules for c in self.lineage.history.before(version.position)):
+            return True
+        parents = map(releases.source.resolve, version.commit.parents)
+        return any(releases.snapshot(parent).modules for parent in parents)
 
+    def _repetition(self, version: FileVersion, original: FileVersion) -> Finding | None:
+        if original.path == version.path:
+            repeated = next(self._files_containing(original), None)
+        else:
+            repeated = original
+        if repeated is None:
+            return None
+        return repetition(self._releases.place(repeated.path, repeated.commit))
 
-def _with_inference(job: Job, provenance: Provenance, outcome: str) -> Job:
-    inference = provenance.inference
-    what = "other sizes" if inference.other_sizes else "other modules"
-    message = (
-        f"inferred to have timed {what} than it was committed with, those of "
-        f"{dated(provenance.timed.commit)}: {inference.evidence}; {outcome}"
-    )
-    if inference.other_sizes:
-        return job._replace(findings=(Finding(OTHER_SIZES, [], message), *job.findings))
-    return job._replace(notes=(message, *job.notes))
-
-
-def _follows_modules(lineage: Lineage, version: FileVersion) -> bool:
-    """Timings that arrive with the first modules were copied, from who knows which commit."""
-    releases = lineage.releases
-    if any(releases.snapshot(c).modules for c in lineage.history.before(version.position)):
-        return True
-    return any(
-        releases.snapshot(releases.source.resolve(p)).modules for p in version.commit.parents
-    )
-
-
-def _kept_entries(lineage: Lineage, version: FileVersion) -> tuple[str, ...]:
-    """Provenance is of a whole file, so one that was only partly timed again is pointed out."""
-    history = lineage.history
-    own = Counter(entry.values for entry in lineage.entries(version) if entry.mean)
-    for commit in history.before(version.position) if own.total() >= FEWEST_TIMINGS else ():
-        if blob := history.timings(commit).get(version.path):
-            before = lineage.entries(version._replace(commit=commit, blob=blob))
-            kept = (own & Counter(entry.values for entry in before)).total()
-            if kept * 2 > own.total():
-                return (
-                    f"{kept:,} of its {own.total():,} timings are as they were at "
-                    f"{commit.sha[:7]}; they count as measured anew, but may be older",
-                )
-    return ()
-
-
-def _repeats(lineage: Lineage, version: FileVersion, original: FileVersion) -> Finding | None:
-    """Of two equal files in one commit, the later by name repeats the earlier."""
-    other = (
-        original if original.path != version.path else next(_containing(lineage, original), None)
-    )
-    if other is None:
-        return None
-    return repetition(lineage.releases.place(other.path, other.commit))
-
-
-def _containing(lineage: Lineage, version: FileVersion) -> Iterator[FileVersion]:
-    """Equal files of its commit, and larger ones of its host, such as a shard was merged into."""
-    history = lineage.history
-    written = [each for each in history.written(version.position) if each.path < version.path]
-    siblings = [
-        version._replace(path=path, blob=blob)
-        for path, blob in history.timings(version.commit).items()
-        if path.host == version.path.host and path != version.path
-    ]
-    lineage.prefetch([*written, *siblings])
-    yield from lineage.equal(version, written)
-    own = lineage.entries(version)
-    for sibling in siblings:
-        if len(theirs := lineage.entries(sibling)) > len(own) and values.is_within(own, theirs):
-            yield sibling
+    def _files_containing(self, version: FileVersion) -> Iterator[FileVersion]:
+        """Yield its commit's equal files that come first by name, then its host's larger ones."""
+        lineage, history = self.lineage, self.lineage.history
+        before = [each for each in history.written(version.position) if each.path < version.path]
+        siblings = [
+            version._replace(path=path, blob=blob)
+            for path, blob in history.timings(version.commit).items()
+            if path.host == version.path.host and path != version.path
+        ]
+        lineage.prefetch([*before, *siblings])
+        yield from lineage.equal(version, before)
+        own = lineage.entries(version)
+        for sibling in siblings:
+            theirs = lineage.entries(sibling)
+            if len(theirs) > len(own) and values.is_within(own, theirs):
+                yield sibling

@@ -15,55 +15,64 @@ from etl.fetch.release import Releases
 _TIMING_COMMITS = 20
 _MODULE_COMMITS = 8
 
+_BlobIds = tuple[str | None, ...]
+
 
 def advice_on_names(history: History, chosen: Snapshot, problems: list[str]) -> str | None:
-    """Advice that names a --ref to try, for a file whose figures tell nothing."""
+    """Name a --ref to try, for a file whose figures tell nothing."""
     releases = history.releases
-    if not (chosen.commit.sha and _missing(chosen, problems)):
+    missing = _count_missing(chosen, problems)
+    if not (chosen.commit.sha and missing):
         return None
     try:
         # Commits that touched the timings are few, and are states that somebody did time.
-        fits = _best(releases, history.commits[:_TIMING_COMMITS], chosen, problems)
-        if not fits:
+        fitting = _best_named(releases, history.commits[:_TIMING_COMMITS], chosen, problems)
+        if not fitting:
             edits = releases.source.log(chosen.commit.sha, releases.module_folder)
-            fits = _best(releases, islice(edits, _MODULE_COMMITS), chosen, problems)
+            fitting = _best_named(releases, islice(edits, _MODULE_COMMITS), chosen, problems)
     except TryLaterError as error:
         return f"could not look for an older commit that fits its problem names: {error}"
-    if not fits:
+    if not fitting:
         return None
-    best, *others = map(dated, fits)
-    return (
-        f"its problem names fit {best} better than {chosen.commit.sha[:7]}, which lacks "
-        f"{_missing(chosen, problems):,} of them, so it was probably timed on other sizes: "
-        f"use --ref {fits[0].sha[:7]}"
-        + f" (the names also fit {some(others, 3)}, with other modules)"
-        * bool(others)
+    best, *others = fitting
+    advice = (
+        f"its problem names fit {dated(best)} better than {chosen.commit.sha[:7]}, which lacks "
+        f"{missing:,} of them, so it was probably timed on other sizes: use --ref {best.sha[:7]}"
     )
+    if others:
+        also = some([dated(commit) for commit in others], 3)
+        advice += f" (the names also fit {also}, with other modules)"
+    return advice
 
 
-def _best(
+def _best_named(
     releases: Releases, commits: Iterable[Commit], chosen: Snapshot, problems: list[str]
 ) -> list[Commit]:
-    """Names cannot tell apart commits that only resized, so the longest-lived sizes come first."""
-    to_beat = fewest = _missing(chosen, problems)
+    """List the commits that lack the fewest names, if these are fewer than the chosen one lacks.
+
+    Names cannot tell apart commits that only resized, so the longest-lived modules come first.
+    """
+    to_beat = _count_missing(chosen, problems)
+    fewest = to_beat
     newer = chosen.commit
-    lifetime: Counter[tuple[str | None, ...]] = Counter()
-    newest: dict[tuple[str | None, ...], Commit] = {}
+    seconds_lived: Counter[_BlobIds] = Counter()
+    newest_with: dict[_BlobIds, Commit] = {}
     for commit in commits:
         snapshot = releases.snapshot(commit)
-        missing = _missing(snapshot, problems)
+        missing = _count_missing(snapshot, problems)
         if missing < fewest:
-            fewest, lifetime = missing, Counter()
-        if missing == fewest < to_beat:
-            modules = tuple(map(snapshot.modules.get, problems))
-            newest.setdefault(modules, commit)
+            fewest = missing
+            seconds_lived.clear()
+        if missing == fewest and missing < to_beat:
+            modules = tuple(snapshot.modules.get(problem) for problem in problems)
+            newest_with.setdefault(modules, commit)
             span = datetime.fromisoformat(newer.date) - datetime.fromisoformat(commit.date)
-            lifetime[modules] += int(span.total_seconds())
+            seconds_lived[modules] += int(span.total_seconds())
         elif fewest == 0:
             break
         newer = commit
-    return [newest[modules] for modules, _ in lifetime.most_common()]
+    return [newest_with[modules] for modules, _ in seconds_lived.most_common()]
 
 
-def _missing(snapshot: Snapshot, problems: list[str]) -> int:
+def _count_missing(snapshot: Snapshot, problems: list[str]) -> int:
     return sum(problem not in snapshot.modules for problem in problems)

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from etl.core.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, UNIT, Finding, Row, TimingSet
+from etl.core.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, UNIT, Finding
 from etl.core.modes import mode_without
+from etl.core.rows import Row, TimingSet
 from etl.core.text import count, duration, some
 from etl.transform import hardware
 from etl.transform.evidence import is_impossible, least_time
@@ -23,14 +24,14 @@ def findings(timings: TimingSet) -> list[Finding]:
     """Those that came with it from history, and then its own."""
     rows = timings.rows
     found = _impossible(rows), _mixed_gpus(rows), _mostly_failed(rows), _noisy(rows), _short(rows)
-    doubt, known = timings.plan.doubt, {finding.kind for finding in timings.findings}
+    doubt, known = timings.binding.doubt, {finding.kind for finding in timings.findings}
     recorded = [Finding(doubt, [], _RECORDED[doubt])] if doubt and doubt not in known else []
     return [*recorded, *timings.findings, *filter(None, found)]
 
 
 def cautions(timings: TimingSet) -> list[str]:
     """What its manifests will say, though it is not so or not known."""
-    plan, entries = timings.plan, [row.entry for row in timings.rows]
+    file, entries = timings.binding.timing_file, [row.entry for row in timings.rows]
     gpus = sorted({entry.hardware for entry in entries if entry.hardware})
     unknown = [gpu for gpu in gpus if hardware.profile(gpu)["architecture"] == hardware.UNKNOWN]
     devices = {(entry.hardware, entry.device) for entry in entries}
@@ -43,9 +44,9 @@ def cautions(timings: TimingSet) -> list[str]:
     if foreign:
         on_devices.append(f"the protocol says CUDA events, which {some(foreign)} cannot have used")
     found = ["; ".join(on_devices)] if on_devices else []
-    if meant := mode_without(plan.mode, [plan.host, *gpus]):
+    if meant := mode_without(file.mode, [file.host, *gpus]):
         found.append(
-            f"its mode '{plan.mode}' holds the name of the host or GPU, so it is set against no "
+            f"its mode '{file.mode}' holds the name of the host or GPU, so it is set against no "
             f"other host's '{meant}'; if that is what it is, load it as --file with --mode {meant}"
         )
     return found
@@ -56,7 +57,9 @@ def repetition(of: str) -> Finding:
 
 
 def _impossible(rows: list[Row]) -> Finding | None:
-    broken = [(row.entry, row.facts) for row in rows if row.doubt == IMPOSSIBLE and row.facts]
+    broken = [
+        (row.entry, row.timed_facts) for row in rows if row.doubt == IMPOSSIBLE and row.timed_facts
+    ]
     if not broken:
         return None
     paths = [entry.path for entry, _ in broken]

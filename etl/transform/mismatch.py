@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from etl.core.models import Entry, Problem, Result, Row
+from etl.core.models import Entry, Problem, Result
+from etl.core.rows import Row
 from etl.core.text import problem_number, three_digits
 from etl.transform.evidence import is_impossible
 
@@ -28,9 +29,9 @@ def too_fast(results: Mapping[int, Result], rows: Sequence[Row]) -> set[int]:
     numbers = set()
     for row in rows:
         number = problem_number(row.entry.problem)
-        if number is None or number not in results or row.facts is None:
+        if number is None or number not in results or row.timed_facts is None:
             continue
-        if _breaks_memory_bound(results[number], row.entry, row.facts):
+        if _breaks_memory_bound(results[number], row.entry, row.timed_facts):
             numbers.add(number)
     return numbers
 
@@ -54,7 +55,7 @@ def other_sizes(
     ):
         return (
             f"the results ran on smaller sizes: {broken} of {len(speedups)} finished "
-            "before its inputs could have been read"
+            "before their inputs could have been read"
         )
     if not later or median_speedup >= 1 / _TELLING_FACTOR:
         return None
@@ -81,7 +82,7 @@ def _with_problems(rows: Sequence[Row], level: str, problems: Mapping[str, Probl
     changed = []
     for row in rows:
         number = problem_number(row.entry.problem)
-        changed.append(row._replace(facts=facts_by_number.get(number)))
+        changed.append(row._replace(timed_facts=facts_by_number.get(number)))
     return changed
 
 

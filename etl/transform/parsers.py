@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from etl.core import limits
-from etl.core.models import PASSED, Blob, Problem, Row
+from etl.core.models import Blob, Problem
 from etl.reader.facts import read_module
 from etl.transform.json_text import LFS_POINTER, LFS_REMEDY
 from etl.transform.timings import ParsedTimings, read_timings
@@ -61,27 +61,10 @@ class Parsers:
             return a is b
         return a.id == b.id or self.version(a) == self.version(b)
 
-    def holds(self, row: Row, today: Mapping[str, Blob]) -> bool:
-        """Whether a row is a sound timing of one of these modules."""
-        is_sound = row.status == PASSED and row.module and not (row.doubt or row.stale)
-        return bool(is_sound) and self.same(row.module, today.get(row.path))
-
     def changed(self, old: Mapping[str, Blob], new: Mapping[str, Blob]) -> list[str]:
         """List the problems that came, went or changed their version."""
         paths = old.keys() | new.keys()
         return sorted(path for path in paths if not self.same(old.get(path), new.get(path)))
-
-    def reformatted(
-        self, old: Mapping[str, Blob] | None, new: Mapping[str, Blob] | None
-    ) -> dict[str, str]:
-        """Map each new blob id that is an old module in other bytes to that module's id."""
-        if not (old and new):
-            return {}
-        return {
-            new[path].id: module.id
-            for path, module in old.items()
-            if path in new and module.id != new[path].id and self.same(module, new[path])
-        }
 
     def timings(self, data: bytes, place: str) -> ParsedTimings:
         """Parse a timing file. `place` names it in an error."""

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from etl.core.models import IMPOSSIBLE, PASSED, REJECTED, Entry, Job, Plan, Problem, Row, TimingSet
+from etl.core.binding import Job, Options
+from etl.core.models import IMPOSSIBLE, PASSED, REJECTED, Blob, Entry, Problem
+from etl.core.rows import Row, TimingSet
 from etl.core.text import problem_order, some
 from etl.transform.evidence import is_impossible
 from etl.transform.parsers import Parsers
@@ -11,40 +13,26 @@ from etl.transform.values import measurements
 
 
 def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingSet:
-    """A run must name its GPU, so `for_runs` also rejects entries that name none."""
-    plan, modules = job.plan, job.inputs.modules
+    """Build a job's rows. A run must name its GPU, so `for_runs` rejects entries without one."""
+    binding, modules = job.binding, job.inputs.modules
     entries, warnings = parsers.timings(job.inputs.timing, job.place)
     if modules is not None:
         entries = with_levels(entries, modules)
-    edited_since = set(plan.stale or ())
-    rows = []
-    for entry in entries:
-        path = entry.path
-        module, facts, doubt = modules.get(path) if modules else None, None, None
-        stale = path in edited_since or (False if plan.timed_by else None)
-        if entry.status == PASSED:
-            entry = with_stated(entry, plan.options)
-            if modules is not None:
-                facts = parsers.facts(module) if module else _no_module(plan, stale)
-            if isinstance(facts, str):
-                entry = rejected(entry, facts)
-            elif for_runs and not entry.hardware:
-                entry = rejected(entry, "no hardware: pass --hardware")
-            elif plan.doubt:
-                doubt = plan.doubt
-            elif facts and not stale and is_impossible(entry, facts):
-                doubt = IMPOSSIBLE
-        rows.append(Row(entry, module, facts if isinstance(facts, Problem) else None, stale, doubt))
-    name = plan.host, plan.mode, plan.measured_commit or plan.measured_at
-    keys = measurements(entries, *name)
-    return TimingSet(plan, job.place, rows, modules, keys, list(warnings), job.findings)
+    builder = _RowBuilder(job, parsers, for_runs)
+    rows = [builder.row(entry) for entry in entries]
+    file, provenance = binding.timing_file, binding.provenance
+    when = provenance.measured_commit or provenance.measured_at
+    keys = measurements(entries, file.host, file.mode, when)
+    return TimingSet(binding, job.place, rows, modules, keys, list(warnings), job.findings)
 
 
 def rejected(entry: Entry, reason: str) -> Entry:
+    """Return the entry as one that cannot be used, for this reason."""
     return entry._replace(status=REJECTED, reason=reason)
 
 
-def with_stated(entry: Entry, options: dict[str, str]) -> Entry:
+def with_stated(entry: Entry, options: Options) -> Entry:
+    """Fill in the GPU and the precision that the user stated, where the entry has none."""
     if not options:
         return entry
     return entry._replace(
@@ -54,7 +42,7 @@ def with_stated(entry: Entry, options: dict[str, str]) -> Entry:
 
 
 def with_levels(entries: list[Entry], modules: Iterable[str]) -> list[Entry]:
-    """Gives the entries of a file without level keys the one level that has their name."""
+    """Give each entry of a file without level keys the one level that has its name."""
     if all(entry.level for entry in entries):
         return entries
     levels = defaultdict(list)
@@ -72,8 +60,70 @@ def with_levels(entries: list[Entry], modules: Iterable[str]) -> list[Entry]:
     return sorted(placed, key=lambda entry: problem_order(entry.level, entry.problem))
 
 
-def _no_module(plan: Plan, stale: bool | None) -> str:
-    at = f" at {plan.commit[:7]}" if plan.commit else ""
-    if stale:
-        return f"no such module{at}: it is gone since it was timed, so backfill this host"
-    return f"no such module{at}: pass the --source and --ref that were timed"
+class _RowBuilder:
+    def __init__(self, job: Job, parsers: Parsers, for_runs: bool) -> None:
+        self._binding = job.binding
+        self._inputs = job.inputs
+        self._parsers = parsers
+        self._needs_hardware = for_runs
+        self._stale = set(job.binding.stale or ())
+
+    def row(self, entry: Entry) -> Row:
+        path, parsers = entry.path, self._parsers
+        module = self._inputs.modules.get(path) if self._inputs.modules else None
+        stale = self._staleness(path)
+        timed_module = self._inputs.timed_modules.get(path) if stale else module
+        is_known = not self._binding.denies_module_of(path)
+        facts = timed_facts = doubt = None
+        if entry.status == PASSED:
+            entry = with_stated(entry, self._binding.timing_file.options)
+            facts, timed_facts = parsers.known_facts(module), parsers.known_facts(timed_module)
+            reason = self._reason_to_reject(entry, module, stale)
+            if reason:
+                entry = rejected(entry, reason)
+            else:
+                doubt = self._doubt(entry, timed_facts)
+        return Row(
+            entry=entry,
+            module=module,
+            module_version=parsers.version(module) if module else None,
+            facts=facts,
+            timed_module=timed_module,
+            timed_facts=timed_facts,
+            problem_version=parsers.version(timed_module) if timed_module and is_known else None,
+            stale=stale,
+            doubt=doubt,
+        )
+
+    def _staleness(self, path: str) -> bool | None:
+        if path in self._stale:
+            return True
+        is_assumed = self._binding.provenance.timed_of(path).by is None
+        return None if is_assumed else False
+
+    def _reason_to_reject(
+        self, entry: Entry, module: Blob | None, stale: bool | None
+    ) -> str | None:
+        if module:
+            facts = self._parsers.facts(module)
+            if isinstance(facts, str):
+                return facts
+        elif self._inputs.modules is not None:
+            return self._missing_module(stale)
+        if self._needs_hardware and not entry.hardware:
+            return "no hardware: pass --hardware"
+        return None
+
+    def _missing_module(self, stale: bool | None) -> str:
+        commit = self._binding.tree.commit
+        at = f" at {commit[:7]}" if commit else ""
+        if stale:
+            return f"no such module{at}: it is gone since it was timed, so backfill this host"
+        return f"no such module{at}: pass the --source and --ref that were timed"
+
+    def _doubt(self, entry: Entry, timed_facts: Problem | None) -> str | None:
+        if self._binding.doubt:
+            return self._binding.doubt
+        if timed_facts and is_impossible(entry, timed_facts):
+            return IMPOSSIBLE
+        return None

@@ -1,23 +1,14 @@
-"""Makes a run, with all that it refers to, of every passed row of a TimingSet."""
+"""Makes a run, with all that it refers to, of every passed row of a timing file."""
 
-from dataclasses import fields
 from functools import cache, partial
 
 from etl import transform
 from etl.core import modes
+from etl.core.batch import Batch, Derived
+from etl.core.binding import Tree
 from etl.core.canonical import comparison_key
-from etl.core.models import (
-    PASSED,
-    Batch,
-    Derived,
-    Entry,
-    Plan,
-    Problem,
-    Row,
-    StoredRow,
-    TimingSet,
-    row_counts,
-)
+from etl.core.models import PASSED, Entry, Problem
+from etl.core.rows import Row, StoredRow, TimingSet, row_counts
 from etl.core.text import slug, some
 from etl.transform import manifests, names
 from etl.transform.manifests import ManifestError
@@ -29,89 +20,104 @@ class _Operation:
 
     def __init__(self, entry: Entry, facts: Problem, uri: str) -> None:
         self.uri = uri
-        self.subject = subject = manifests.subject(entry.level, entry.problem, facts)
-        self.sealed = sealed = manifests.operation(subject, uri)
+        self.subject = manifests.subject(entry.level, entry.problem, facts)
+        self.sealed = manifests.operation(self.subject, uri)
         self.shapes = cache(facts.shapes)
-        self.workload = cache(partial(manifests.workload, subject, sealed.digest))
-        self.implementation = cache(partial(manifests.implementation, subject, sealed.digest))
+        digest = self.sealed.digest
+        self.workload = cache(partial(manifests.workload, self.subject, digest))
+        self.implementation = cache(partial(manifests.implementation, self.subject, digest))
 
 
 class Deriver:
-    """The batches of one commit share most manifests, so pass them one after another."""
+    """Turns rows into batches. Those of one commit share most manifests, so pass them together."""
 
     def __init__(self) -> None:
         self._operations: dict[str, _Operation] = {}
 
     def derive(self, timings: TimingSet) -> Derived:
-        plan = timings.plan
-        builder = _Builder(timings)
-        rows = []
-        for row in timings.rows:
-            if row.status == PASSED and row.facts:
-                try:
-                    operation = self._operation(row.entry, row.facts, _address(plan, row))
-                    rows.append(builder.run(row, operation))
-                    continue
-                except ManifestError as error:
-                    row = row._replace(entry=rejected(row.entry, str(error)))
-            level, problem, status, reason, *_ = row.entry
-            family = names.family(level, problem)
-            rows.append(StoredRow(level, problem, status, reason, family, row.stale))
-        planned = {field.name: getattr(plan, field.name) for field in fields(Plan)}
+        """Make the batch of a timing file, with its manifests and its stored rows."""
+        builder = _RunBuilder(timings)
+        rows = [self._stored_row(row, timings.binding.tree, builder) for row in timings.rows]
         batch = Batch(
-            **planned,
+            binding=timings.binding,
             transform=transform.VERSION,
             counts=row_counts(rows),
-            doubted=sum(bool(row.doubt) for row in rows),
+            doubted=sum(1 for row in rows if row.doubt),
             measurements=timings.measurements,
         )
         return Derived(batch, builder.manifests, rows, timings.warnings + builder.warnings())
 
+    def _stored_row(self, row: Row, tree: Tree, builder: "_RunBuilder") -> StoredRow:
+        entry = row.entry
+        if entry.status == PASSED and row.facts:
+            try:
+                return builder.add_run(row, self._operation(entry, row.facts, _address(tree, row)))
+            except ManifestError as error:
+                entry = rejected(entry, str(error))
+        return StoredRow(
+            level=entry.level,
+            problem=entry.problem,
+            status=entry.status,
+            reason=entry.reason,
+            family=names.family(entry.level, entry.problem),
+            stale=row.stale,
+            problem_version=row.problem_version,
+        )
+
     def _operation(self, entry: Entry, facts: Problem, uri: str) -> _Operation:
         known = self._operations.get(entry.path)
         if known is None or known.subject.facts is not facts or known.uri != uri:
-            known = self._operations[entry.path] = _Operation(entry, facts, uri)
+            known = _Operation(entry, facts, uri)
+            self._operations[entry.path] = known
         return known
 
 
-def _address(plan: Plan, row: Row) -> str:
-    """An uncommitted module is at no commit's address."""
-    path = f"KernelBench/{(row.module and row.module.nested) or row.path}"
-    if not plan.repository or row.path in plan.uncommitted:
+def _address(tree: Tree, row: Row) -> str:
+    """Give the module's URL, or just its path if no commit on GitHub has it."""
+    nested = row.module.nested if row.module else None
+    path = f"KernelBench/{nested or row.path}"
+    if not tree.repository or row.path in tree.uncommitted:
         return path
-    folder = "/".join(filter(None, (plan.commit, plan.root)))
-    return f"https://github.com/{plan.repository}/blob/{folder}/{path}"
+    folder = f"{tree.commit}/{tree.root}" if tree.root else tree.commit
+    return f"https://github.com/{tree.repository}/blob/{folder}/{path}"
 
 
-class _Builder:
+class _RunBuilder:
     """The runs of one batch."""
 
     def __init__(self, timings: TimingSet) -> None:
         self.manifests: dict[str, bytes] = {}
-        self._plan = plan = timings.plan
-        self._mode = plan.mode, modes.mode_title(plan.mode, plan.file)
-        self._name = slug(f"{plan.host}-{plan.mode}")
-        self._title = f" · {self._mode[1]} · {names.provider(plan.host)}"
-        self._source = "kernelbench" if plan.origin == plan.repository else "kernelbench-local"
+        file = timings.binding.timing_file
+        mode_title = modes.mode_title(file.mode, file.name)
+        is_published = file.origin == timings.binding.tree.repository
+        gpus = {row.entry.hardware for row in timings.rows if row.entry.hardware}
+        self._file = file
+        self._mode = file.mode, mode_title
+        self._name_start = slug(f"{file.host}-{file.mode}")
+        self._title_end = f" · {mode_title} · {names.provider(file.host)}"
+        self._source = "kernelbench" if is_published else "kernelbench-local"
         self._unknown_scalars: list[str] = []
         self._project = manifests.project()
         self._protocol = cache(manifests.protocol)
-        mixed = len({row.entry.hardware for row in timings.rows} - {None}) > 1
         self._environment = cache(
-            partial(manifests.environment, plan.host, options=plan.options, mixed=mixed)
+            partial(manifests.environment, file.host, options=file.options, mixed=len(gpus) > 1)
         )
 
     def warnings(self) -> list[str]:
-        warning = f"scalars of unknown value are left out: {some(self._unknown_scalars, 2)}"
-        return [warning] * bool(self._unknown_scalars)
+        if not self._unknown_scalars:
+            return []
+        return [f"scalars of unknown value are left out: {some(self._unknown_scalars, 2)}"]
 
-    def run(self, row: Row, operation: _Operation) -> StoredRow:
-        """Adds the run and all that it refers to."""
-        plan, entry, subject = self._plan, row.entry, operation.subject
+    def add_run(self, row: Row, operation: _Operation) -> StoredRow:
+        """Add a row's run, and all that it refers to, to the manifests."""
+        file, entry, subject = self._file, row.entry, operation.subject
         workload = operation.workload(entry.precision)
         implementation = operation.implementation(self._mode)
-        protocol, environment = self._protocol(entry.trials), self._environment(entry.hardware)
-        metadata = names.metadata(f"{self._name}-{subject.slug}", subject.title + self._title)
+        protocol = self._protocol(entry.trials)
+        environment = self._environment(entry.hardware)
+        metadata = names.metadata(
+            f"{self._name_start}-{subject.slug}", subject.title + self._title_end
+        )
         spec, metrics = manifests.run_figures(entry)
         spec |= {
             "implementationDigest": implementation.digest,
@@ -120,11 +126,11 @@ class _Builder:
             "environmentDigest": environment.digest,
             "sourceNative": {
                 "source": self._source,
-                "benchmark": f"{plan.host}/{plan.file}",
-                "externalId": f"{plan.host}/{plan.mode}/{entry.level}/{entry.problem}",
+                "benchmark": f"{file.host}/{file.name}",
+                "externalId": f"{file.host}/{file.mode}/{entry.level}/{entry.problem}",
                 "metrics": metrics,
             },
-            "observedAt": plan.observed_at,
+            "observedAt": file.observed_at,
         }
         run = manifests.run(metadata, spec)
         self.manifests.update(
@@ -141,6 +147,7 @@ class _Builder:
             reason=None,
             family=subject.family,
             stale=row.stale,
+            problem_version=row.problem_version,
             mean_ns=latency["mean"],
             min_ns=latency.get("minimum"),
             max_ns=latency.get("maximum"),

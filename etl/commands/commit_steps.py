@@ -1,0 +1,77 @@
+"""The steps that load some of one commit's files, against that commit's modules."""
+
+from etl.commands.account import Note
+from etl.commands.loader import Steps, is_settled
+from etl.commands.local_batches import folder_job
+from etl.commands.options import LoadRequest
+from etl.commands.published import batch_ids, job_at
+from etl.commands.session import Session
+from etl.core.binding import Binding
+from etl.core.models import Snapshot, TimingPath
+from etl.core.text import some
+from etl.errors import InputError
+from etl.load.store import Store
+from etl.load.table import Table
+from etl.provenance.lineage import Lineage
+
+
+def commit_steps(
+    session: Session,
+    store: Store,
+    lineage: Lineage,
+    snapshot: Snapshot,
+    paths: list[TimingPath],
+    request: LoadRequest,
+) -> Steps:
+    """Yield the job of each of these files that the store lacks, and what is to be said."""
+    releases, commit = lineage.releases, snapshot.commit
+    wanted = []
+    for path, batch_id in batch_ids(releases, snapshot, paths, request.options).items():
+        if batch_id not in store.batches or not is_settled(store, [store.batches[batch_id]]):
+            wanted.append(path)
+    yield Note(existing=len(paths) - len(wanted))
+    releases.prefetch(commit, wanted, modules=bool(wanted))
+    versions = lineage.history.writers({path: snapshot.timings[path] for path in wanted})
+    # An older commit's archive often has all that a newer one would be fetched for.
+    for version in sorted(versions.values(), reverse=True):
+        releases.prefetch(version.commit, (), modules=True)
+    files = session.committed_files(lineage, request.options)
+    folder_table = None if commit.sha else Table(store, session.parsers)
+    bindings = []
+    for path in wanted:
+        try:
+            if folder_table:
+                yield folder_job(folder_table, files, snapshot, versions[path])
+            else:
+                job = job_at(session, files, snapshot, versions[path])
+                bindings.append(job.binding)
+                yield job
+        except InputError as error:
+            yield Note(errors=[str(error)])
+    advice = _advise_backfill(session, bindings, request)
+    yield Note(warnings=_warn_of_undated(bindings), advice=advice)
+
+
+def _warn_of_undated(bindings: list[Binding]) -> list[str]:
+    undated = [str(b.timing_file.path) for b in bindings if not b.provenance.measured_commit]
+    if not undated:
+        return []
+    return [
+        f"the clone is shallow, so the date and staleness of {some(undated)} are unknown; "
+        "run `git fetch --unshallow`, then remove these batches and ingest again"
+    ]
+
+
+def _advise_backfill(session: Session, bindings: list[Binding], request: LoadRequest) -> list[str]:
+    """Advise a backfill for the hosts with stale rows that it would bind to their own modules."""
+    hosts = set()
+    for binding in bindings:
+        provenance, stale = binding.provenance, binding.stale or ()
+        if provenance.measured_commit and any(path not in provenance.kept for path in stale):
+            hosts.add(binding.timing_file.host)
+    if not hosts:
+        return []
+    backfill = session.advice.command(
+        "backfill", *sorted(hosts), **request.options, ref=request.ref
+    )
+    return [f"{backfill} loads these timings with the code that was timed."]

@@ -1,0 +1,110 @@
+"""Export: writes chosen batches in each format."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from etl.commands.notices import guess_notices, store_notices
+from etl.core.batch import Batch
+from etl.core.models import PASSED
+from etl.core.rows import StoredRow
+from etl.core.text import count, some
+from etl.errors import UsageError
+from etl.load import export, kernelindex
+from etl.load.selection import best_binding
+from etl.load.table import Part, Table
+from etl.results import Exported
+from etl.transform.rows import timing_set
+from etl.transform.upstream_file import render_timing_file
+
+
+def to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> Exported:
+    """Write any format that is one file."""
+    batches = [part.batch for part in parts]
+    warnings = _opening_warnings(table, batches)
+    runs = _Runs(table, parts, with_doubted=True)
+    if form == "jsonl":
+        output.writelines(export.record_lines(table.store, runs))
+    elif form == "submission":
+        document, cautions = export.submission(table.store, runs)
+        output.write(document)
+        warnings += cautions
+    elif form == "baseline":
+        warnings += _write_baseline(table, batches, output)
+    else:
+        from etl.load import frames  # Loads polars.
+
+        write = frames.write_csv if form == "csv" else frames.write_parquet
+        write(table, parts, output)
+        warnings += guess_notices(table.store, table.todays.judging(batches))
+    if runs.doubted:
+        doubted = count(runs.doubted, "doubted run")
+        warnings.append(
+            f"the export holds {doubted}, and manifests cannot say so; the row table does"
+        )
+    return Exported(len(parts), [], warnings)
+
+
+def to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
+    """Write submissions that KernelIndex accepts into a folder."""
+    by_commit = sorted(parts, key=lambda part: (part.batch.tree.release, part.batch.commit or ""))
+    runs, pooling = _Runs(table, by_commit, with_doubted=False), export.Pooling()
+    documents = kernelindex.parts(kernelindex.runs(table.store, runs, pooling))
+    names, folder_warnings = kernelindex.write_parts(folder, documents)
+    warnings = _opening_warnings(table, [part.batch for part in parts]) + folder_warnings
+    if runs.doubted:
+        warnings.append(f"left out {count(runs.doubted, 'doubted run')}")
+    files = [str(folder / name) for name in names]
+    return Exported(len(parts), files, warnings + pooling.warnings())
+
+
+class _Runs:
+    """Each batch with its runs' rows, counting the doubted ones as it goes."""
+
+    def __init__(self, table: Table, parts: list[Part], *, with_doubted: bool) -> None:
+        self.doubted = 0
+        self._table = table
+        self._parts = parts
+        self._with_doubted = with_doubted
+
+    def __iter__(self) -> Iterator[tuple[Batch, list[StoredRow]]]:
+        for part in self._parts:
+            rows = [row for row in self._table.stored(part) if row.run_digest]
+            self.doubted += sum(1 for row in rows if row.doubt)
+            yield part.batch, [row for row in rows if self._with_doubted or not row.doubt]
+
+
+def _opening_warnings(table: Table, batches: list[Batch]) -> list[str]:
+    warnings = store_notices(table.store, batches)
+    if not batches:
+        warnings.append("no batch fits, so the export is empty")
+    return warnings
+
+
+def _write_baseline(table: Table, batches: list[Batch], output: BinaryIO) -> list[str]:
+    """Write one batch as upstream's scripts read it, and warn of what that cannot say."""
+    rows = timing_set(table.completion.job(_only_measurement(table, batches)), table.parsers).rows
+    output.write(render_timing_file(row.entry for row in rows if row.entry.mean))
+    untimed = [row.path for row in rows if not row.entry.mean]
+    unsound = [row.path for row in rows if row.status == PASSED and (row.doubt or row.stale)]
+    warnings = []
+    if untimed:
+        warnings.append(
+            f"left out {count(len(untimed), 'entry', 'entries')} with no timing, on which "
+            f"upstream's scoring would crash; it now divides by fewer problems: {some(untimed)}"
+        )
+    if unsound:
+        these = count(len(unsound), "timing is", "timings are")
+        warnings.append(f"{these} stale or doubted, which this format cannot say: {some(unsound)}")
+    return warnings
+
+
+def _only_measurement(table: Table, batches: list[Batch]) -> Batch:
+    best: dict[tuple[str, ...], Batch] = {}
+    for batch in sorted(batches, key=best_binding):
+        best.setdefault((batch.host, batch.mode, *table.keys(batch).values()), batch)
+    fitting = [batch for batch in batches if batch in best.values()]
+    if len(fitting) != 1:
+        choices = some([f"--batch {batch.id[:8]} for {batch.label}" for batch in fitting], 12)
+        raise UsageError(f"a baseline is one batch, and {len(fitting)} fit: {choices}")
+    return fitting[0]

@@ -1,0 +1,55 @@
+"""What the commands that read a store must say about the store itself."""
+
+from collections.abc import Iterable
+
+from etl import transform
+from etl.core.batch import Batch
+from etl.core.defaults import UPSTREAM
+from etl.core.models import FOLDER, SAMPLE
+from etl.core.text import count
+from etl.core.today import Today
+from etl.fetch.sample import NOTICE
+from etl.load.store import Store
+
+
+def store_notices(store: Store, batches: Iterable[Batch]) -> list[str]:
+    """Warn of what is wrong with the store, and of made-up figures among these batches."""
+    notices = transform_notices(store)
+    strays = store.stray_batches()
+    if strays:
+        notices.append(
+            f"{count(len(strays), 'batch is', 'batches are')} outside the index, which an "
+            f"unfinished run left or is older; {store.advice.command('rebuild')} or the next load "
+            "adopts those that are complete"
+        )
+    if any(batch.origin == SAMPLE for batch in batches):
+        notices.append(NOTICE)
+    return notices
+
+
+def transform_notices(store: Store) -> list[str]:
+    """Warn of batches that an older transform made."""
+    old = sum(batch.transform < transform.VERSION for batch in store.batches.values())
+    if not old:
+        return []
+    return [
+        f"{count(old, 'batch', 'batches')} in {store.path} came from an older transform; "
+        f"{store.advice.command('rebuild')} brings the store up to date"
+    ]
+
+
+def guess_notices(store: Store, todays: Iterable[Today]) -> list[str]:
+    """Warn of each today that is only a guess, and name the command that records it."""
+    notices = []
+    for today in todays:
+        if not today.is_guess:
+            continue
+        origin, root = today.key
+        source = {UPSTREAM: None, FOLDER: "YOUR_FOLDER"}.get(origin, origin)
+        newest = f"commit, {today.commit[:7]}," if today.commit else "state"
+        notices.append(
+            f"the store has no record of today's problems in {origin}, so its newest stored "
+            f"{newest} stands in, which is a guess; "
+            f"{store.advice.command('ingest', source=source, root=root)} records them"
+        )
+    return notices

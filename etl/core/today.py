@@ -1,0 +1,90 @@
+"""Today: the one version of each problem that timings are judged against."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from etl.core.binding import TreeKey
+from etl.core.summaries import TodaySummary
+from etl.core.text import problem_number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Today:
+    """The problems at the head of a default branch."""
+
+    key: TreeKey
+    commit: str | None
+    committed_at: str | None
+    modules_id: str
+    versions: Mapping[str, str]
+    """By the problem's path."""
+    is_guess: bool = False
+    """Whether a store's newest commit stands in, for want of a record."""
+
+    def path_of(self, path: str) -> str | None:
+        """Find today's name of a problem. After a rename, a unique level and number tell."""
+        if path in self.versions:
+            return path
+        namesakes = self._paths_by_number.get(_level_and_number(path), [])
+        return namesakes[0] if len(namesakes) == 1 else None
+
+    def version_of(self, path: str) -> str | None:
+        """Return today's version of a problem, or None if the problem is gone."""
+        return self.versions.get(self.path_of(path) or path)
+
+    def summary(self) -> TodaySummary:
+        """Name it for JSON."""
+        return {
+            "origin": self.key.origin,
+            "root": self.key.root,
+            "commit": self.commit,
+            "committed_at": self.committed_at,
+            "guessed": self.is_guess,
+        }
+
+    @cached_property
+    def _paths_by_number(self) -> dict[tuple[str, int] | None, list[str]]:
+        paths = defaultdict(list)
+        for path in self.versions:
+            paths[_level_and_number(path)].append(path)
+        paths.pop(None, None)
+        return paths
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordedToday:
+    """A today as a store's index names it. Its versions and modules are in its `files`."""
+
+    key: TreeKey
+    commit: str | None
+    committed_at: str | None
+    modules_id: str
+    files: dict[str, str]
+
+    def with_versions(self, versions: Mapping[str, str]) -> Today:
+        """Make the today that this records."""
+        return Today(
+            key=self.key,
+            commit=self.commit,
+            committed_at=self.committed_at,
+            modules_id=self.modules_id,
+            versions=versions,
+        )
+
+
+def describe_today(today: TodaySummary) -> str:
+    """Say in one sentence which problems are meant by today's."""
+    tree = f"{today['origin']} below {today['root']}" if today["root"] else today["origin"]
+    if today["commit"] and today["committed_at"]:
+        tree += f" at {today['commit'][:7]} ({today['committed_at'][:10]})"
+    if today["guessed"]:
+        return f"Today's problems are guessed to be those of {tree}."
+    return f"Today's problems are those of {tree}."
+
+
+def _level_and_number(path: str) -> tuple[str, int] | None:
+    level, _, problem = path.partition("/")
+    number = problem_number(problem)
+    return None if number is None else (level, number)

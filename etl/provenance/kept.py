@@ -1,0 +1,66 @@
+"""An entry that was kept from an earlier file, with equal figures, timed what it timed then."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from etl.core.binding import Modules, Provenance, Timed
+from etl.core.models import INFERRED, Blob, Entry
+from etl.core.rows import TimingSet
+from etl.transform.parsers import Parsers
+from etl.transform.reruns import kept_paths
+
+
+class KeptEntry(NamedTuple):
+    """What an entry timed in the earlier file."""
+
+    module: Blob | None
+    timed: Timed
+
+
+Kept = Mapping[str, KeptEntry]
+"""By the entry's path in the newer file."""
+
+
+def kept_from(entries: Sequence[Entry], earlier: Iterable[TimingSet]) -> dict[str, KeptEntry]:
+    """Find the entries that these files have too. The first file that has an entry counts."""
+    kept: dict[str, KeptEntry] = {}
+    for timings in earlier:
+        rows = {row.path: row for row in timings.rows}
+        for path, old_path in kept_paths(entries, [row.entry for row in timings.rows]).items():
+            binding = timings.binding
+            timed = binding.provenance.timed_of(old_path)
+            if timed.fits_nothing or not binding.denies_module_of(old_path):
+                kept.setdefault(path, KeptEntry(rows[old_path].timed_module, timed))
+    return kept
+
+
+def as_evidence(
+    entries: list[Entry], kept: Kept, assumed: Modules, parsers: Parsers
+) -> list[Entry]:
+    """Leave out the entries that timed older modules, which say nothing of what the rest timed."""
+    return [
+        entry
+        for entry in entries
+        if entry.path not in kept or parsers.same(kept[entry.path].module, assumed.get(entry.path))
+    ]
+
+
+def correct_for_kept(
+    provenance: Provenance, modules: Modules, kept: Kept, parsers: Parsers
+) -> tuple[Provenance, Modules]:
+    """Correct what a file as a whole timed, for the entries that timed something else."""
+    whole = provenance.timed
+    exceptions = {}
+    for path, entry in kept.items():
+        is_other_module = not parsers.same(entry.module, modules.get(path))
+        # An inference holds for every entry that fits it, however little was known before.
+        is_known_otherwise = whole.by != INFERRED and entry.timed.by != whole.by
+        if is_other_module or is_known_otherwise:
+            exceptions[path] = entry
+    if not exceptions:
+        return provenance, modules
+    corrected = {path: module for path, module in modules.items() if path not in exceptions}
+    corrected |= {path: entry.module for path, entry in exceptions.items() if entry.module}
+    timed = {path: entry.timed for path, entry in exceptions.items()}
+    return replace(provenance, kept={**provenance.kept, **timed}), corrected
