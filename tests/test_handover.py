@@ -6,6 +6,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import duckdb
 import pytest
 import yaml
 from support.command import ROOT, answer, column, contents, refusal, rows, run
@@ -99,14 +100,49 @@ def test_a_baseline_comes_back_as_upstreams_script_reads_it(repo):
     )
 
 
-def test_the_manuals_upsert_is_idempotent(world):
-    (script,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "handover.md").read_text("utf-8"), re.S
-    )
+def run_recipe(words):
+    """Run the manual's one Python example that has these words, and return what it prints."""
+    manual = (ROOT / "docs" / "handover.md").read_text("utf-8")
+    (script,) = [s for s in re.findall(r"```python\n(.*?)```", manual, re.S) if words in s]
+    return run("-c", script, command=[sys.executable]).stdout
+
+
+def in_warehouse(statement):
+    with duckdb.connect("warehouse.duckdb") as db:
+        return db.execute(statement).fetchall()
+
+
+def test_the_manuals_warehouse_follows_the_store(world):
     world()
-    for load, total in ((["ingest"], 24), (["ingest"], 24), (["backfill", "--all"], 48)):
-        run(*load)
-        assert run("-c", script, command=[sys.executable]).stdout == f"{total}\n"
+    for command, total in (
+        (["ingest"], 24),
+        (["ingest"], 24),
+        (["backfill", "--all"], 48),
+        (["remove", "--host", "Big", "--yes"], 24),
+    ):
+        run(*command)
+        assert run_recipe("etl.export") == f"{total}\n"
+
+
+def test_the_manuals_warehouse_gains_a_new_column(repo):
+    run("ingest", "--source", repo)
+    run_recipe("etl.export")
+    in_warehouse("alter table timings drop column problem_version")
+    run_recipe("etl.export")
+    assert in_warehouse("select count(problem_version) from timings") == [(len(rows()),)]
+
+
+def test_the_manual_widens_a_table_that_must_stay(repo):
+    run("ingest", "--source", repo)
+    run_recipe("etl.export")
+    in_warehouse("alter table timings drop column problem_version")
+    in_warehouse("alter table timings add column note text default 'mine'")
+    in_warehouse("create unique index by_measurement on timings (measurement)")
+    run_recipe("alter table")
+    run_recipe("alter table")
+    in_warehouse("insert or replace into timings by name from 'rows.parquet'")
+    counts = in_warehouse("select count(*), count(problem_version), count(note) from timings")
+    assert counts == [(len(rows()),) * 3]
 
 
 def test_status(repo):
