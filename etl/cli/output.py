@@ -14,6 +14,7 @@ import click
 
 from etl.core.files import output_file
 from etl.core.text import printable
+from etl.reports.table import table_lines
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -58,11 +59,9 @@ def print_json(value: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: str = "") -> None:
-    """Nothing is folded, since a name that is split across lines cannot be searched for."""
-    lines = [list(map(printable, row)) for row in ([header] if any(header) else []) + [*rows]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        click.echo(indent + "  ".join(map(str.ljust, line, widths)).rstrip())
+    """Print the rows in aligned columns."""
+    for line in table_lines(header, rows, indent=indent):
+        click.echo(line)
 
 
 @contextmanager

@@ -3,14 +3,21 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+# The group of a plot's points that are neither slower nor faster.
+NO_CLEAR_CHANGE = "no clear change"
+
 
 class Detail(NamedTuple):
+    """What is shown under a row of a section."""
+
     text: str
     lines: Sequence[str]
     """Changed lines of code, each starting with - or +."""
 
 
 class Section(NamedTuple):
+    """A titled table or list. One without rows is not shown."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -24,9 +31,14 @@ class Section(NamedTuple):
     detail: Callable[[Sequence[str]], Detail] | None = None
     """What to show under a row. It is asked only for the rows that are shown."""
 
+    @property
+    def heading(self) -> str:
+        """The title, with the number of rows if the section is counted."""
+        return f"{self.title} ({len(self.rows):,})" if self.counted else self.title
+
 
 class Plot(NamedTuple):
-    """Each point is two times in nanoseconds, and the name of its group."""
+    """A scatter plot. Each point is two times in nanoseconds, and the name of its group."""
 
     axes: tuple[str, str]
     points: Sequence[tuple[int, int, str]]
@@ -34,12 +46,14 @@ class Plot(NamedTuple):
 
 
 class Curves(NamedTuple):
-    """For each baseline: its name, the speedups over it, and how many problems it has."""
+    """The fast_p curves: each baseline's name, the speedups over it, and its problem count."""
 
     lines: Sequence[tuple[str, Sequence[float], int]]
 
 
 class Document(NamedTuple):
+    """A whole report, whose `answer` comes first in every format."""
+
     title: str
     answer: str
     notes: Sequence[str]

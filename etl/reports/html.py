@@ -9,10 +9,11 @@ from etl.core.text import printable
 from etl.reports.document import Curves, Document, Plot
 from etl.reports.plots import curves_svg, ratios_svg, scatter_svg
 
-_BRIEF = 200
+_BRIEF_ROWS = 200
 
 
 def to_html(document: Document, plot: Plot | Curves | None, everything: bool) -> str:
+    """Lay out the document, with its figures embedded as images."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("etl.reports", "templates"),
         autoescape=True,
@@ -22,16 +23,17 @@ def to_html(document: Document, plot: Plot | Curves | None, everything: bool) ->
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    images = {caption: base64.b64encode(svg).decode() for caption, svg in _figures(plot)}
+    images = {caption: base64.b64encode(svg).decode() for caption, svg in _draw_figures(plot)}
     return environment.get_template("report.html").render(
         document=document,
         images=images,
         lacks_points=isinstance(plot, Plot) and not images,
-        most=None if everything else _BRIEF,
+        most=None if everything else _BRIEF_ROWS,
     )
 
 
-def _figures(plot: Plot | Curves | None) -> Iterator[tuple[str, bytes]]:
+def _draw_figures(plot: Plot | Curves | None) -> Iterator[tuple[str, bytes]]:
+    """Draw the plot's figures, each as its caption and its SVG."""
     if isinstance(plot, Curves):
         yield (
             "fast_p: the share of problems that are correct and over p times as fast",

@@ -2,88 +2,119 @@
 
 from typing import Literal
 
-from etl.analysis.score import BaselineScore, Score
+from etl.analysis.score import BaselineScore, FlaggedResult, Score
 from etl.core.models import FILE
 from etl.core.text import count
 from etl.reports.document import Curves, Document, Section
 from etl.reports.phrases import listed, times
 from etl.reports.report import Report
 
+_Flag = Literal["near_ties", "suspect", "unscored"]
+_FLAG_SECTIONS: tuple[tuple[_Flag, str, str], ...] = (
+    ("near_ties", "Near ties", "Wins within 5% or within the noise."),
+    ("suspect", "Suspect results", "They count, so check them first."),
+    ("unscored", "Not scored", "The baseline's problems among them are losses."),
+)
+
 
 class ScoreReport(Score, Report):
+    """What `score` found, in every format."""
+
     def document(self, *, everything: bool) -> Document:
-        names = _names(self.baselines)
-        pairs = list(zip(names, self.baselines, strict=True))
-        key = [(name, each["label"]) for name, each in pairs]
-        sections = [
-            Section("Baselines", ("", "baseline"), key, brief=len(key), counted=False),
-            _table(names, self.baselines),
-            _listing("Near ties", pairs, "near_ties", "Wins within 5% or within the noise."),
-            _listing("Suspect results", pairs, "suspect", "They count, so check them first."),
-            _listing(
-                "Not scored", pairs, "unscored", "The baseline's problems among them are losses."
-            ),
-        ]
+        """Give fast_p against each baseline, the flagged results, and a line to cite."""
+        named = _name_baselines(self.baselines)
+        sections = [_legend_section(named), _fast_p_section(named)]
+        for flag, heading, note in _FLAG_SECTIONS:
+            sections.append(Section(heading, ("problem", ""), _flagged_rows(named, flag), note))
         attempted, correct = self.counts["attempted"], self.counts["correct"]
         title = f"{self.label}, {self.level}: {correct:,} of {count(attempted, 'result')} correct."
-        citations = [_citation(self.level, each) for each in self.baselines]
+        citations = [_citation(self.level, baseline) for baseline in self.baselines]
         return Document(title, _answer(self), self.warnings, sections, citations=citations)
 
     def plot(self) -> Curves:
-        problems = (each["problems"] for each in self.baselines)
-        return Curves(list(zip(_names(self.baselines), self.speedups, problems, strict=True)))
+        """Plot fast_p over p, with a curve for each baseline."""
+        named = _name_baselines(self.baselines)
+        curves = []
+        for name, speedups in zip(named, self.speedups, strict=True):
+            curves.append((name, speedups, named[name]["problems"]))
+        return Curves(curves)
 
 
-def _names(baselines: list[BaselineScore]) -> list[str]:
-    return [f"B{number}" for number in range(1, len(baselines) + 1)]
+def _name_baselines(baselines: list[BaselineScore]) -> dict[str, BaselineScore]:
+    return {f"B{number}": baseline for number, baseline in enumerate(baselines, 1)}
 
 
 def _answer(score: Score) -> str:
     thresholds = list(score.baselines[0]["wins"])
     p = "1.0" if "1.0" in thresholds else thresholds[0]
-    shares = [
-        f"{_share(each, p)} against {each['label'].split(', ')[0]}" for each in score.baselines
-    ]
-    forced = "Forced, though results and baseline do not match: " * bool(score.forced)
-    return f"{forced}fast_{float(p):g} is {listed(shares)}."
+    shares = []
+    for baseline in score.baselines:
+        short_label = baseline["label"].split(", ")[0]
+        shares.append(f"{_describe_share(baseline, p)} against {short_label}")
+    sentence = f"{_metric_name(p)} is {listed(shares)}."
+    if score.forced:
+        return f"Forced, though results and baseline do not match: {sentence}"
+    return sentence
 
 
-def _share(baseline: BaselineScore, p: str) -> str:
+def _metric_name(p: str) -> str:
+    return f"fast_{float(p):g}"
+
+
+def _describe_share(baseline: BaselineScore, p: str) -> str:
     return f"{baseline['fast_p'][p]:.0%} ({baseline['wins'][p]:,} of {baseline['problems']:,})"
 
 
-def _table(names: list[str], baselines: list[BaselineScore]) -> Section:
-    rows = [
-        (f"fast_{float(p):g}", *(_share(each, p) for each in baselines))
-        for p in baselines[0]["wins"]
-    ]
-    means = (
-        f"{times(b['geomean'])} over {b['scored']:,}" if b["geomean"] else "none" for b in baselines
-    )
-    rows.append(("geomean", *means))
-    title = "Correct, and over p times as fast as the baseline"
-    return Section(title, ("", *names), rows, brief=len(rows), figures=True, counted=False)
+def _describe_geomean(baseline: BaselineScore) -> str:
+    if not baseline["geomean"]:
+        return "none"
+    return f"{times(baseline['geomean'])} over {baseline['scored']:,}"
 
 
-def _listing(
-    title: str,
-    baselines: list[tuple[str, BaselineScore]],
-    key: Literal["near_ties", "suspect", "unscored"],
-    note: str,
-) -> Section:
+def _legend_section(named: dict[str, BaselineScore]) -> Section:
+    rows = [(name, baseline["label"]) for name, baseline in named.items()]
+    return Section("Baselines", ("", "baseline"), rows, brief=len(rows), counted=False)
+
+
+def _fast_p_section(named: dict[str, BaselineScore]) -> Section:
+    baselines = list(named.values())
     rows = []
-    for name, baseline in baselines:
-        for item in baseline[key]:
-            problem = item["problem"] or f"problem {item['number']}"
-            about = [times(item["speedup"])] if "speedup" in item else []
-            against = f"{name} " * (len(baselines) > 1)
-            rows.append((against + problem, ", ".join(filter(None, [*about, item.get("reason")]))))
-    return Section(title, ("problem", ""), rows, note)
+    for p in baselines[0]["wins"]:
+        shares = [_describe_share(baseline, p) for baseline in baselines]
+        rows.append((_metric_name(p), *shares))
+    rows.append(("geomean", *map(_describe_geomean, baselines)))
+    title = "Correct, and over p times as fast as the baseline"
+    return Section(title, ("", *named), rows, brief=len(rows), figures=True, counted=False)
+
+
+def _flagged_rows(named: dict[str, BaselineScore], flag: _Flag) -> list[tuple[str, str]]:
+    rows = []
+    for name, baseline in named.items():
+        for result in baseline[flag]:
+            problem = result["problem"] or f"problem {result['number']}"
+            if len(named) > 1:
+                problem = f"{name} {problem}"
+            rows.append((problem, _describe_flagged(result)))
+    return rows
+
+
+def _describe_flagged(result: FlaggedResult) -> str:
+    parts = []
+    if "speedup" in result:
+        parts.append(times(result["speedup"]))
+    if "reason" in result:
+        parts.append(result["reason"])
+    return ", ".join(parts)
 
 
 def _citation(level: str, baseline: BaselineScore) -> str:
-    where = baseline["repository"] or ("the sample" if baseline["commit"] else "no repository")
-    at = f" at {baseline['commit'][:12]}" if baseline["commit"] else ""
-    own = " (own file)" * (baseline["origin"] == FILE)
-    mode, gpu = baseline["mode"] or "not stated", baseline["hardware"] or "GPU not stated"
-    return f"Baseline: {where}{at}, {level}, host {baseline['host']}{own}, mode {mode}, {gpu}"
+    if baseline["commit"]:
+        source = f"{baseline['repository'] or 'the sample'} at {baseline['commit'][:12]}"
+    else:
+        source = baseline["repository"] or "no repository"
+    host = baseline["host"]
+    if baseline["origin"] == FILE:
+        host += " (own file)"
+    mode = baseline["mode"] or "not stated"
+    gpu = baseline["hardware"] or "GPU not stated"
+    return f"Baseline: {source}, {level}, host {host}, mode {mode}, {gpu}"

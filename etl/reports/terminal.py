@@ -6,75 +6,79 @@ from collections.abc import Iterator, Sequence
 
 from etl.core.text import count, printable, shorten
 from etl.reports.document import Document, Section
+from etl.reports.table import table_lines
 
 _WIDTH = 80
-_CODE_LINES = 12
+_CODE_LINES_IN_A_SECTION = 12
+_CODE_LINES_AS_A_SAMPLE = 2
 _LONGEST_CODE_LINE = 500
-_UNBROKEN = re.compile(r"`kbetl [^`]*`|\blevel\w+/[^/]*?\.py\b")
+_COMMAND_OR_PATH = re.compile(r"`kbetl [^`]*`|\blevel\w+/[^/]*?\.py\b")
 
 
 def to_text(document: Document, everything: bool) -> str:
-    title = [document.title] * document.is_titled
-    blocks = [_wrap(text) for text in (document.answer, *title, *document.notes)]
-    blocks += ["\n".join(_section(each, everything)) for each in document.sections if each.rows]
+    """Lay out the document, with only the first few rows of a section unless `everything`."""
+    blocks = [_wrap(document.answer)]
+    if document.is_titled:
+        blocks.append(_wrap(document.title))
+    blocks += map(_wrap, document.notes)
+    for section in document.sections:
+        if section.rows:
+            blocks.append("\n".join(_section_lines(section, everything)))
     blocks += map(_wrap, document.closing)
     if document.citations:
         blocks.append("\n".join(map(printable, document.citations)))
     return "\n\n".join(blocks) + "\n"
 
 
-def _section(section: Section, everything: bool) -> Iterator[str]:
-    yield _wrap(section.title + f" ({len(section.rows):,})" * section.counted)
+def _section_lines(section: Section, everything: bool) -> Iterator[str]:
+    yield _wrap(section.heading)
     if section.note:
         yield _wrap(section.note, 2)
     rows = section.rows if everything else section.rows[: section.brief]
+    hidden = len(section.rows) - len(rows)
     if section.figures:
-        yield from _table([section.header, *rows])
+        yield from table_lines(section.header, rows, indent="  ", figures=True)
     else:
-        # Among many problems, the lines of the first few are only a taste.
-        share = _CODE_LINES // len(rows) if len(rows) == len(section.rows) else 2
+        code_lines = _CODE_LINES_AS_A_SAMPLE if hidden else _CODE_LINES_IN_A_SECTION // len(rows)
         for row in rows:
-            yield from _item(row)
+            yield from _item_lines(row)
             if section.detail:
                 text, lines = section.detail(row)
                 yield _wrap(text, 6)
-                yield from _code(lines, len(lines) if everything else share)
-    if len(rows) < len(section.rows):
-        yield f"  ... and {len(section.rows) - len(rows):,} more (--all lists them)"
+                yield from _code_lines(lines, len(lines) if everything else code_lines)
+    if hidden:
+        yield f"  ... and {hidden:,} more (--all lists them)"
 
 
-def _item(row: Sequence[str]) -> Iterator[str]:
-    name, *details = filter(None, row)
+def _item_lines(row: Sequence[str]) -> Iterator[str]:
+    """Put a row's first detail beside its name if that fits, and all others below."""
+    name, *details = [cell for cell in row if cell]
     line = printable(f"{name}: {details[0]}" if details else name)
     if len(line) <= _WIDTH - 2:
         yield f"  {line}"
         details = details[1:]
     else:
         yield _wrap(name, 2)
-    yield from (_wrap(detail, 6) for detail in details)
+    for detail in details:
+        yield _wrap(detail, 6)
 
 
-def _code(lines: Sequence[str], most: int) -> Iterator[str]:
+def _code_lines(lines: Sequence[str], most: int) -> Iterator[str]:
     for line in lines[:most]:
+        sign = line[0]
         code = printable(shorten(line[1:].strip(), _LONGEST_CODE_LINE))
         yield textwrap.fill(
-            code, _WIDTH, initial_indent=f"      {line[0]} ", subsequent_indent=" " * 12
+            code, _WIDTH, initial_indent=f"      {sign} ", subsequent_indent=" " * 12
         )
     if most < len(lines):
         yield f"      ... and {count(len(lines) - most, 'more line')}"
 
 
-def _table(rows: list[Sequence[str]]) -> Iterator[str]:
-    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for name, *figures in rows:
-        cells = (figure.rjust(width) for figure, width in zip(figures, widths, strict=True))
-        yield printable("  ".join(["", name.ljust(min(name_width, 30)), *cells]))
-
-
 def _wrap(text: str, indent: int = 0) -> str:
-    """A path or a command that is too long stays whole, so that it can be found or pasted."""
+    """Fold the text, but keep each path and command whole, so that it can be found or pasted."""
     margin = " " * indent
-    glued = _UNBROKEN.sub(lambda found: found[0].replace(" ", "\0"), printable(text))
+    # textwrap does not break at a NUL, and printable text has none of its own.
+    glued = _COMMAND_OR_PATH.sub(lambda found: found[0].replace(" ", "\0"), printable(text))
     lines = textwrap.fill(
         glued,
         _WIDTH,

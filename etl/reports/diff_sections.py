@@ -1,0 +1,219 @@
+"""The sections of a diff's report, one function each."""
+
+from collections import Counter, defaultdict
+
+import polars as pl
+
+from etl.analysis.diff import Diff, UnpairedFile
+from etl.core.models import Json
+from etl.core.summaries import CodeChange, ProblemChange, ProblemRename
+from etl.core.text import count, renames, shorten, some
+from etl.reports.document import Detail, Section
+from etl.reports.phrases import (
+    by_medians,
+    change,
+    file_name,
+    listed,
+    movement,
+    problem_path,
+    spread,
+)
+
+_FEW_PROBLEMS = 4
+_LONGEST_REASON = 140
+_UNKNOWN_SHAPES = "unknown shapes"
+_PARTS = {
+    "inputs": "the inputs",
+    "arguments": "the constructor's arguments",
+    "computation": "the computation",
+}
+
+
+def unpaired_files(diff: Diff) -> Section:
+    """List the files that one side lacks, with those of a whole host on one line."""
+    rows = _unpaired_file_rows("added", diff.files["added"])
+    rows += _unpaired_file_rows("removed", diff.files["removed"])
+    return Section("Hosts and files that came or went", ("host or file", "change"), rows, brief=15)
+
+
+def added_problems(diff: Diff) -> Section:
+    """List the new problems, but for those that only have a new name."""
+    renamed = {rename["new"] for rename in diff.outline["renamed"]}
+    rows = [
+        (added["problem"], added["new_shapes"] or _UNKNOWN_SHAPES)
+        for added in diff.outline["added"]
+        if added["problem"] not in renamed
+    ]
+    return Section("Problems added", ("problem", "inputs"), rows)
+
+
+def removed_problems(diff: Diff) -> Section:
+    """List the problems that are gone, but for those that only have a new name."""
+    renamed = {rename["old"] for rename in diff.outline["renamed"]}
+    rows = [
+        (removed["problem"], removed["old_shapes"] or _UNKNOWN_SHAPES)
+        for removed in diff.outline["removed"]
+        if removed["problem"] not in renamed
+    ]
+    return Section("Problems removed", ("problem", "inputs"), rows)
+
+
+def renamed_problems(diff: Diff) -> Section:
+    """List the problems that kept their level and number under another name."""
+    rows = [
+        (f"{rename['old']} -> {rename['new']}", _describe_shapes(rename))
+        for rename in diff.outline["renamed"]
+    ]
+    return Section("Problems renamed or replaced", ("problem", "inputs"), rows, brief=_FEW_PROBLEMS)
+
+
+def redefined_problems(diff: Diff) -> Section:
+    """List the problems whose code changed, resized ones first, each with its changed lines."""
+    problems = sorted(
+        diff.outline["changed"], key=lambda problem: problem["old_shapes"] == problem["new_shapes"]
+    )
+    stale_in = defaultdict(list)
+    for row in _rows_with_verdict(diff, "stale"):
+        stale_in[problem_path(row)].append(file_name(row))
+    return Section(
+        "Problems redefined",
+        ("problem", "inputs"),
+        [(problem["problem"], _describe_shapes(problem)) for problem in problems],
+        note="A stale timing describes the old code." if stale_in else "",
+        brief=_FEW_PROBLEMS if len(problems) <= _FEW_PROBLEMS else 2,
+        detail=lambda row: _code_detail(diff.how_changed(row[0]), stale_in.get(row[0], [])),
+    )
+
+
+def unpaired_entries(diff: Diff) -> Section:
+    """List the entries that came or went inside a file that is on both sides."""
+    whole_files = {file_name(file) for file in diff.files["added"] + diff.files["removed"]}
+    entries = diff.rows.filter(pl.col("verdict").is_in(["added", "removed"]))
+    files_by_change = defaultdict(list)
+    for (host, mode), own_entries in entries.group_by("host", "mode", maintain_order=True):
+        file = f"{host}/{mode}"
+        if file in whole_files:
+            continue
+        for path, what in _entry_changes(own_entries).items():
+            files_by_change[path, what].append(file)
+    rows = [
+        (path, f"{what} in {some(files, 2)}") for (path, what), files in files_by_change.items()
+    ]
+    return Section("Entries that came or went within a file", ("problem", "change"), rows, brief=3)
+
+
+def failures(diff: Diff) -> Section:
+    """List the timings that began to fail, then those that recovered."""
+    rows = []
+    for row in _rows_with_verdict(diff, "newly_failing"):
+        reason = shorten(row["new_reason"], _LONGEST_REASON)
+        rows.append((_timing_name(row), f"newly failing: {reason}"))
+    for row in _rows_with_verdict(diff, "recovered"):
+        rows.append((_timing_name(row), "recovered"))
+    return Section("Failures", ("timing", "change"), rows)
+
+
+def setup_changes(diff: Diff) -> Section:
+    """Count each file's timings that moved to another GPU or precision."""
+    timings: Counter[tuple[str, str]] = Counter()
+    for row in _rows_with_verdict(diff, "setup_changed"):
+        old = _describe_setup(row["old_hardware"], row["old_precision"])
+        new = _describe_setup(row["new_hardware"], row["new_precision"])
+        timings[file_name(row), f"{old} -> {new}"] += 1
+    return Section("Changes of GPU or precision", ("file", "change"), _counted_rows(timings))
+
+
+def doubts(diff: Diff) -> Section:
+    """Count each file's timings that have no ratio because one side is doubted."""
+    timings: Counter[tuple[str, str]] = Counter()
+    for row in _rows_with_verdict(diff, "doubted"):
+        timings[file_name(row), row["new_doubt"] or row["old_doubt"]] += 1
+    return Section("Doubted, and so given no ratio", ("file", "doubt"), _counted_rows(timings))
+
+
+def shifts(diff: Diff) -> Section:
+    """List the files that became slower or faster as a whole."""
+    rows = []
+    for shift in diff.shifts:
+        median = f"{change(shift['median'])} at the median of {shift['rows']:,} timings"
+        outliers = by_medians(shift["median"], shift["by_medians"], diff.threshold)
+        rows.append((file_name(shift), f"{median}{outliers}; {spread(shift['p05'], shift['p95'])}"))
+    return Section("Shifts of a whole file", ("file", "shift"), rows)
+
+
+def timing_changes(diff: Diff, everything: bool) -> Section:
+    """List the timings that moved. Those that moved with their whole file need `everything`."""
+    moved = _rows_with_verdict(diff, "slower", "faster")
+    if not everything:
+        file_is_slower = {file_name(shift): shift["median"] > 1 for shift in diff.shifts}
+        moved = [row for row in moved if file_is_slower.get(file_name(row)) != (row["ratio"] > 1)]
+    moved.sort(key=lambda row: max(row["ratio"], 1 / row["ratio"]), reverse=True)
+    rows = [
+        (_timing_name(row), movement(row["ratio"], row["old_mean_ns"], row["new_mean_ns"]))
+        for row in moved
+    ]
+    return Section("Timing changes, largest first", ("timing", "change"), rows, brief=10)
+
+
+def _rows_with_verdict(diff: Diff, *verdicts: str) -> list[Json]:
+    return diff.rows.filter(pl.col("verdict").is_in(verdicts)).to_dicts()
+
+
+def _timing_name(row: Json) -> str:
+    return f"{file_name(row)} {problem_path(row)}"
+
+
+def _counted_rows(timings: Counter[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(file, f"{what}, for {count(n, 'timing')}") for (file, what), n in timings.items()]
+
+
+def _unpaired_file_rows(verdict: str, files: list[UnpairedFile]) -> list[tuple[str, str]]:
+    groups = defaultdict(list)
+    for file in files:
+        name = file["host"] if file["whole_host"] else file_name(file)
+        groups[name].append(file)
+    rows = []
+    for name, group in groups.items():
+        timings = sum(file["timings"] for file in group)
+        untimed = sum(file["entries"] for file in group) - timings
+        text = f"{verdict}, {count(timings, 'timing')}"
+        if untimed:
+            text += f" and {untimed:,} failed or unusable"
+        if group[0]["whole_host"]:
+            text += f" in {count(len(group), 'mode')}"
+        rows.append((name, text))
+    return rows
+
+
+def _describe_shapes(problem: ProblemChange | ProblemRename) -> str:
+    old = problem["old_shapes"] or _UNKNOWN_SHAPES
+    new = problem["new_shapes"] or _UNKNOWN_SHAPES
+    return f"inputs stay {old}" if old == new else f"{old} -> {new}"
+
+
+def _describe_setup(hardware: str | None, precision: str | None) -> str:
+    return f"{hardware or 'no GPU stated'} {precision or ''}".strip()
+
+
+def _code_detail(code: CodeChange, stale_files: list[str]) -> Detail:
+    if not code["parts"]:
+        text = "other code changed"
+    elif code["parts"] == ["computation"]:
+        text = "only the computation changed"
+    else:
+        parts = [_PARTS[part] for part in code["parts"]]
+        text = f"{listed(parts)} changed"
+    if stale_files:
+        text += f"; stale in {some(stale_files, 4)}"
+    return Detail(text, code["lines"])
+
+
+def _entry_changes(entries: pl.DataFrame) -> dict[str, str]:
+    """Say of each of one file's unpaired entries whether it was added, removed or renamed."""
+    changes = {problem_path(row): row["verdict"] for row in entries.iter_rows(named=True)}
+    removed = [path for path, verdict in changes.items() if verdict == "removed"]
+    added = [path for path, verdict in changes.items() if verdict == "added"]
+    for old, new in renames(removed, added).items():
+        changes[old] = f"renamed to {new}"
+        del changes[new]
+    return changes
