@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.command import advice, contents, rows, run
-from support.repository import timing_path
+from support.repository import timing_path, write_files
 from support.stores import downgrade
 from support.world import EDIT, NAMES, SMALL, START, TIMED, timed
 
@@ -97,3 +97,14 @@ def test_loading_again_gives_a_fresh_stores_bytes(world, loads, is_rebuilt):
         assert "recorded anew" in run(*load).stderr
         run(*load, "--store", "fresh")
     assert contents() == contents("fresh")
+
+
+def test_loading_an_own_file_again_finds_the_entries_that_it_kept(world):
+    repo = world(START, TIMED, EDIT)
+    write_files(repo.path, PARTLY)
+    load = "ingest", "--file", f"repo/{timing_path('H')}"
+    table = older_store(load)
+    assert first_problem(repo.c[3])["current"] == "true"
+    run(*load)
+    assert first_problem(repo.c[3])["current"] == "false"
+    assert rows() == table

@@ -105,7 +105,9 @@ class Provenance:
         """Tell whether this should replace what a store knows of the same batch."""
         if self.measured_commit and self.rules > stored.rules:
             return True
-        return self.timed.strength > stored.timed.strength
+        if self.timed.strength != stored.timed.strength:
+            return self.timed.strength > stored.timed.strength
+        return self.kept.keys() > stored.kept.keys()
 
 
 class Coverage(NamedTuple):
