@@ -1,6 +1,7 @@
 """An entry that a file kept from its previous version still timed what it timed then."""
 
 import json
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -150,6 +151,23 @@ def test_an_own_file_keeps_entries_through_the_store(world):
     write_files(Path(), {OWN: PARTLY})
     run("ingest", "--file", "mine", "--observed-at", "2025-03-01")
     assert outdated() == {ONE}
+
+
+def test_own_files_keep_entries_in_any_order_of_loading(world):
+    world(START, EDIT)
+    runs = [("c1", timed(SMALL)), ("c2", PARTLY), ("c2", rerun([2], before=PARTLY))]
+    loads = []
+    for month, (ref, text) in enumerate(runs, 2):
+        write_files(Path(f"run{month}"), {OWN: text})
+        date = f"2025-0{month}-01"
+        loads.append(("ingest", "--file", f"run{month}/mine", "--ref", ref, "--observed-at", date))
+    tables = []
+    for number, order in enumerate(permutations(loads)):
+        for load in order:
+            run(*load, "--store", f"store{number}")
+        tables.append(rows("--distinct", "--store", f"store{number}"))
+    assert [row["current"] for row in tables[0] if row["problem"] == ONE] == ["false"] * 3
+    assert tables == [tables[0]] * 6
 
 
 def test_an_own_file_keeps_entries_of_its_checkouts_committed_file(world):

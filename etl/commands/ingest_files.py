@@ -93,6 +93,7 @@ def _file_steps(session: Session, store: Store, file: OwnFile, bound: BoundFile)
     yield Note(warnings=warnings + _warn_if_stored_elsewhere(store, file, job))
     advice = _advise_older_ref(session, file, bound)
     yield job.with_notes(advice) if advice else job
+    yield from history.correct_later_runs(job)
 
 
 def _advise_older_ref(session: Session, file: OwnFile, bound: BoundFile) -> str | None:

@@ -1,17 +1,18 @@
 """A file or a folder has no history but the store, which tells a rerun from a copy."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from etl.commands.published import read_from_snapshot
 from etl.core.batch import Batch
-from etl.core.binding import Binding, Job, TimingFile
+from etl.core.binding import RULES, Binding, Job, TimingFile
 from etl.core.models import FOLDER, STATED, Entry, Snapshot
 from etl.core.rows import TimingSet
 from etl.fetch.history import FileVersion
 from etl.load.selection import best_binding
 from etl.load.table import Table
 from etl.provenance import identity
-from etl.provenance.bind import bind, read_tree
+from etl.provenance.bind import bind, bind_again, read_tree
 from etl.provenance.committed import CommittedFiles
 from etl.provenance.kept import correct_for_kept, kept_from
 from etl.transform.rows import timing_set, with_levels
@@ -41,6 +42,28 @@ class LocalHistory:
         last = max(earlier, key=lambda b: (b.measured_at or "", b.timing_file.rerun))
         same_values = [batch for batch in earlier if batch.measurements == last.measurements]
         return self.timings_of(min(same_values, key=best_binding))
+
+    def correct_later_runs(self, job: Job) -> Iterator[Job]:
+        """Yield the stored files of later dates that prove to have kept this new file's entries."""
+        table, parsers = self._table, self._table.parsers
+        later = [
+            batch
+            for batch in self._namesakes
+            if batch not in self.copies and _time_of(batch.timing_file) > _time_of(self._file)
+        ]
+        for batch in sorted(later, key=lambda b: (b.measured_at or "", b.timing_file.rerun)):
+            # A batch of older rules finds its kept entries whenever it is read.
+            if batch.provenance.rules < RULES or table.store.damaged_inputs(batch):
+                return
+            stored = table.store.job(batch)
+            entries = [row.entry for row in timing_set(stored, parsers).rows]
+            kept = kept_from(entries, [timing_set(job, parsers)])
+            timed = table.timed_modules(batch)
+            provenance, timed = correct_for_kept(batch.provenance, timed, kept, parsers)
+            if not provenance.improves_on(batch.provenance):
+                return
+            job = bind_again(stored, provenance, timed, parsers)
+            yield job
 
     def timings_of(self, batch: Batch) -> list[TimingSet]:
         """Return a stored file's rows, or nothing if its inputs are damaged."""
