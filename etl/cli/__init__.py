@@ -5,6 +5,7 @@ import sys
 
 
 def main() -> None:
+    """Run the command that the process's arguments name, and exit with its code."""
     # Syntax trees and JSON hold no cycles, so frequent collections would only walk them again.
     gc.set_threshold(500_000)
     try:

@@ -17,7 +17,7 @@ from etl.cli.options import (
     store_option,
     together,
 )
-from etl.cli.output import note, opened, warn
+from etl.cli.output import note, open_output, warn
 from etl.cli.progress import ShownProgress
 from etl.core import defaults
 from etl.errors import StrictError, UsageError
@@ -64,10 +64,10 @@ def diff(fail_on: str, form: str, everything: bool, output: str | None, **option
     OLD and NEW are refs or folders. NEW defaults to the default branch, and OLD to the last
     ingest. A...B is B against its merge base with A, as for a pull request.
     """
-    gates = _gates(fail_on, defaults.VERDICTS)
+    fatal = _parse_fail_on(fail_on, defaults.VERDICTS)
     result = etl.diff(progress=ShownProgress(), **options)
-    _print(result, form, everything, output)
-    _stop_at(gates, result.counts)
+    _write_report(result, form, everything, output)
+    _exit_if_found(fatal, result.counts)
 
 
 @click.command(cls=Command)
@@ -81,7 +81,8 @@ def compare(form: str, everything: bool, output: str | None, **options: Any) -> 
 
     A and B are each a timing file or [ORIGIN:]HOST[/MODE][@REF]. Ratios are B's time over A's.
     """
-    _print(etl.compare(progress=ShownProgress(), **options), form, everything, output)
+    result = etl.compare(progress=ShownProgress(), **options)
+    _write_report(result, form, everything, output)
 
 
 @click.command(cls=Command)
@@ -102,11 +103,13 @@ def check(
 
     A TARGET is a timing file, a host's folder or [ORIGIN:]HOST[/MODE][@REF]. Nothing is written.
     """
-    gates = _gates(fail_on, defaults.FINDINGS)
+    fatal = _parse_fail_on(fail_on, defaults.FINDINGS)
     result = etl.check(*targets, progress=ShownProgress(), **options)
-    _print(result, form, everything, output)
-    # As they are stated, these timings are impossible too.
-    _stop_at([*gates, *["half_precision"] * ("impossible" in gates)], result.counts)
+    _write_report(result, form, everything, output)
+    if "impossible" in fatal:
+        # As they are stated, these timings are impossible too.
+        fatal.append("half_precision")
+    _exit_if_found(fatal, result.counts)
 
 
 @click.command(cls=Command)
@@ -127,28 +130,37 @@ def score(
     RESULTS is an eval_results.json, or sample. B is a timing file or [ORIGIN:]HOST[/MODE][@REF];
     by default, every eager and compiled baseline of the same GPU and problem sizes.
     """
+    result = etl.score(p=_parse_thresholds(p), progress=ShownProgress(), **options)
+    _write_report(result, form, everything, output)
+
+
+def _parse_thresholds(values: Sequence[str]) -> list[float]:
+    if not values:
+        return []
+    written = ",".join(values)
     try:
-        thresholds = [float(each) for given in p for each in given.split(",")]
+        return [float(number) for number in written.split(",")]
     except ValueError:
-        raise UsageError(f"--p takes numbers, such as 1,1.5, not '{','.join(p)}'") from None
-    _print(etl.score(p=thresholds, progress=ShownProgress(), **options), form, everything, output)
+        raise UsageError(f"--p takes numbers, such as 1,1.5, not '{written}'") from None
 
 
-def _gates(written: str, known: Sequence[str]) -> list[str]:
-    gates = [gate.strip() for gate in written.split(",") if gate.strip()]
-    if unknown := [gate for gate in gates if gate not in known]:
-        raise UsageError(f"--fail-on: '{unknown[0]}' is none of {', '.join(known)}")
-    return gates
+def _parse_fail_on(written: str, known: Sequence[str]) -> list[str]:
+    names = [name.strip() for name in written.split(",") if name.strip()]
+    for name in names:
+        if name not in known:
+            raise UsageError(f"--fail-on: '{name}' is none of {', '.join(known)}")
+    return names
 
 
-def _stop_at(gates: Sequence[str], counts: Mapping[str, int]) -> None:
-    if met := [f"{counts[gate]:,} {gate}" for gate in dict.fromkeys(gates) if counts[gate]]:
-        note(f"--fail-on: {', '.join(met)}")
+def _exit_if_found(fatal: Sequence[str], counts: Mapping[str, int]) -> None:
+    found = [f"{counts[name]:,} {name}" for name in dict.fromkeys(fatal) if counts[name]]
+    if found:
+        note(f"--fail-on: {', '.join(found)}")
         sys.exit(StrictError.exit_code)
 
 
-def _print(report: etl.Report, form: str, everything: bool, output: str | None) -> None:
+def _write_report(report: etl.Report, form: str, everything: bool, output: str | None) -> None:
     if form == "csv":
         warn(*report.warnings)
-    with opened(output) as file:
+    with open_output(output) as file:
         file.write(report.render(form, everything=everything).encode())

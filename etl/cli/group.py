@@ -12,19 +12,22 @@ _GROUPS = {
 }
 
 
-class _Grouped(click.Group):
+class _CommandsByPurpose(click.Group):
+    """A group whose help lists the commands under headings."""
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
         for title, commands in _GROUPS.items():
             with formatter.section(title):
-                lines = [
-                    (f"{c.name:{width}}", c.get_short_help_str(formatter.width)) for c in commands
-                ]
+                lines = []
+                for command in commands:
+                    summary = command.get_short_help_str(formatter.width)
+                    lines.append((f"{command.name:{width}}", summary))
                 formatter.write_dl(lines)
 
 
 @click.group(
-    cls=_Grouped,
+    cls=_CommandsByPurpose,
     commands=[command for commands in _GROUPS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -1,7 +1,5 @@
 """ingest, backfill and hosts."""
 
-import textwrap
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
 from typing import Any
@@ -9,26 +7,24 @@ from typing import Any
 import click
 
 import etl
+from etl.cli.host_list import print_hosts
+from etl.cli.load_summary import print_load
 from etl.cli.options import (
     Command,
     fail,
-    failure,
+    failure_json,
     json_option,
     source_options,
     stated_options,
     store_option,
     together,
 )
-from etl.cli.output import print_json, print_table, say, warn
+from etl.cli.output import print_json, warn
 from etl.cli.progress import ShownProgress
 from etl.core.models import Json
-from etl.core.modes import short_mode
-from etl.core.text import count, problem_order, shorten
+from etl.core.text import count
 from etl.errors import InputError, LoadError, TryLaterError
-from etl.results import HostSummary, LoadReport
-
-_LISTED = 12
-_WIDTH = 100
+from etl.results import LoadReport
 
 _load_options = together(
     stated_options,
@@ -55,7 +51,7 @@ def ingest(as_json: bool, **options: Any) -> None:
     Without --ref it takes the newest commit that touched the timings or the problems, and loads
     nothing if the store has those same files and modules.
     """
-    _load(etl.ingest, options, as_json)
+    _run_load(etl.ingest, options, as_json)
 
 
 @click.command(cls=Command)
@@ -71,7 +67,7 @@ def backfill(as_json: bool, **options: Any) -> None:
     Each version of each file is loaded with the problems that it timed. Batches are committed as
     it goes, so running it again resumes.
     """
-    _load(etl.backfill, options, as_json)
+    _run_load(etl.backfill, options, as_json)
 
 
 @click.command(cls=Command)
@@ -84,50 +80,18 @@ def hosts(as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(found)
     else:
-        _print_hosts(found)
+        print_hosts(found)
     if errors:
         fail(InputError("; ".join(errors)))
 
 
-def _print_hosts(hosts: list[HostSummary]) -> None:
-    header = "host", "GPUs", "modes", "first", "last", "upstream", "stored", "current"
-    lines = list(map(_host_line, hosts))
-    widths = [max(map(len, column)) + 2 for column in zip(header, *lines, strict=True)]
-    room = max(_WIDTH - sum(widths) + widths[1], len(header[1]))
-    print_table(header, ([name, shorten(gpus, room), *rest] for name, gpus, *rest in lines))
-    by_modes = defaultdict(list)
-    for host in hosts:
-        by_modes[", ".join(map(short_mode, host["modes"]))].append(host["host"])
-    for modes, names in by_modes.items():
-        say()
-        for text, indent in ((f"Modes of {', '.join(names)}:", ""), (modes, "  ")):
-            for line in textwrap.wrap(
-                text, _WIDTH - 2, break_on_hyphens=False, break_long_words=False
-            ):
-                say(indent + line)
-
-
-def _host_line(host: HostSummary) -> tuple[str, ...]:
-    gpus = [gpu.removeprefix("NVIDIA ") for gpu in host["gpus"]]
-    return (
-        host["host"],
-        gpus[0] + f" +{len(gpus) - 1}" * (len(gpus) > 1) if gpus else "",
-        str(len(host["modes"])),
-        (host["first"] or "unknown")[:10],
-        (host["last"] or "unknown")[:10],
-        "yes" if host["upstream"] else "deleted",
-        f"{host['versions_stored']} of {host['versions']}",
-        f"{host['current']:,} of {host['timings']:,}",
-    )
-
-
-def _load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: bool) -> None:
+def _run_load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: bool) -> None:
     progress = ShownProgress()
     try:
         with closing(progress):
             report = load(progress=progress, **options)
     except LoadError as error:
-        _print_report(error.report, as_json, failure(str(error), error))
+        _print_report(error.report, as_json, failure_json(str(error), error))
         fail(error)
     except TryLaterError as error:
         if not progress.batches:
@@ -137,55 +101,9 @@ def _load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: boo
     _print_report(report, as_json, {})
 
 
-def _print_report(report: LoadReport, as_json: bool, failed: Json) -> None:
+def _print_report(report: LoadReport, as_json: bool, failure: Json) -> None:
     warn(*report.warnings)
     if as_json:
-        print_json(report.to_dict() | failed)
-        return
-    new, existing = report.batches["new"], report.batches["existing"]
-    commits = {batch["commit"] for batch in report.loaded} or {report.commit}
-    commit = commits.pop() if len(commits) == 1 else None
-    source = report.origin + (f" at {commit[:7]}" if commit else "")
-    had = f"the store already has {count(existing, 'batch', 'batches')}"
-    if not new:
-        say(f"Nothing new from {source}: {had}." if existing else f"Nothing loaded from {source}.")
+        print_json(report.to_dict() | failure)
     else:
-        verb = "Would load" if report.dry_run else "Loaded"
-        say(f"{verb} {count(new, 'batch', 'batches')} from {source}{f'; {had}' * bool(existing)}.")
-        counts = report.counts | ({"doubted": report.doubted} if report.doubted else {})
-        say(", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
-        _print_batches(report)
-        _print_stale(report)
-    if report.origin == "sample":
-        say("These are the sample's figures, which are made up.")
-
-
-def _print_batches(report: LoadReport) -> None:
-    if len(report.loaded) > _LISTED:
-        hosts, modes = ({batch[key] for batch in report.loaded} for key in ("host", "mode"))
-        say(f"They cover {count(len(hosts), 'host')} and {count(len(modes), 'mode')}.")
-        return
-    for batch in report.loaded:
-        when = "at an unknown date"
-        if batch["measured_commit"] and batch["measured_at"]:
-            when = f"by {batch['measured_at'][:10]} ({batch['measured_commit'][:7]})"
-        elif batch["measured_at"]:
-            when = f"at {batch['measured_at']}"
-        if batch["timed_by"] == "inferred":
-            when += f", inferred to have timed {(batch['timed_commit'] or 'the folder')[:7]}"
-        say(f"  {batch['batch'][:8]}  {batch['host']}/{batch['mode']}, measured {when}")
-
-
-def _print_stale(report: LoadReport) -> None:
-    if not report.stale:
-        return
-    rows = count(report.counts["stale"], "row is", "rows are")
-    say(f"{rows} stale: the problem was edited after it was timed,")
-    say("so the timing describes code that is no longer there.")
-    problems = sorted(report.stale, key=lambda path: problem_order(*path.split("/", 1)))
-    for problem in problems[:_LISTED]:
-        say(f"  {problem} on {', '.join(report.stale[problem])}")
-    if len(problems) > _LISTED:
-        say(f"  and {count(len(problems) - _LISTED, 'more problem')}")
-    for line in report.advice:
-        say(line)
+        print_load(report)

@@ -4,6 +4,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, NoReturn, TypeVar
 
 import click
@@ -14,10 +15,11 @@ from etl.errors import KbetlError, UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
 _WANTS_JSON = "kbetl.json"
+_NEVER_EMPTY = ("ref", "old", "new", "since", "until", "commit", "store", "file", "output")
 
 
 class Command(click.Command):
-    """Turns any failure into one line and an exit code, unless --debug asks for the traceback."""
+    """A command that turns any failure into one line and an exit code."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -25,8 +27,8 @@ class Command(click.Command):
         self.params.append(debug)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        words = " ".join(args).replace("--format=", "--format ")
-        ctx.meta[_WANTS_JSON] = "--json" in args or " --format json " in f" {words} "
+        """Parse the arguments, and report a usage error as JSON too if JSON was asked for."""
+        ctx.meta[_WANTS_JSON] = _asks_for_json(args)
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:
@@ -34,22 +36,10 @@ class Command(click.Command):
             raise
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the command and report its failure, with a traceback only under --debug."""
         debug = ctx.params.pop("debug")
         try:
-            # An unset shell variable must not quietly mean the default.
-            for name in (
-                "ref",
-                "old",
-                "new",
-                "since",
-                "until",
-                "commit",
-                "store",
-                "file",
-                "output",
-            ):
-                if ctx.params.get(name) == "":
-                    raise UsageError(f"the {name} that was given is empty")
+            _refuse_empty_values(ctx)
             return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
@@ -59,26 +49,40 @@ class Command(click.Command):
         except Exception as error:
             if debug:
                 traceback.print_exc()
-            complain(message := _explain(error))
+            message = _explain(error)
+            complain(message)
             _print_failure(ctx, message, error)
             ctx.exit(_exit_code(error))
 
 
 def fail(error: KbetlError) -> NoReturn:
-    """For a command that has printed its result, which under --json tells of the failure."""
+    """Exit with an error after a result was printed, which under --json tells of the failure."""
     complain(str(error))
     sys.exit(error.exit_code)
 
 
-def failure(message: str, error: Exception) -> dict[str, object]:
+def failure_json(message: str, error: Exception) -> dict[str, object]:
+    """Describe an error with the keys that --json prints for it."""
     return {"error": message, "type": type(error).__name__, "exit_code": _exit_code(error)}
+
+
+def _asks_for_json(args: list[str]) -> bool:
+    """Tell from the bare arguments, since they may fail to parse."""
+    return "--json" in args or "--format=json" in args or ("--format", "json") in pairwise(args)
+
+
+def _refuse_empty_values(ctx: click.Context) -> None:
+    # An unset shell variable must not quietly mean the default.
+    for name in _NEVER_EMPTY:
+        if ctx.params.get(name) == "":
+            raise UsageError(f"the {name} that was given is empty")
 
 
 def _print_failure(ctx: click.Context, message: str, error: Exception) -> None:
     if ctx.meta[_WANTS_JSON]:
         # The failure may be that of stdout itself.
         with suppress(OSError):
-            print_json(failure(message, error))
+            print_json(failure_json(message, error))
 
 
 def _exit_code(error: Exception) -> int:
@@ -94,6 +98,8 @@ def _explain(error: Exception) -> str:
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Combine options into one decorator, which lists them in this order."""
+
     def apply(function: F) -> F:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -102,7 +108,8 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
-def _setting(name: str, metavar: str, default: object, text: str) -> Callable[[F], F]:
+def _environment_option(name: str, metavar: str, default: object, text: str) -> Callable[[F], F]:
+    """Make an option that a KBETL_ variable can also set."""
     return click.option(
         f"--{name}",
         metavar=metavar,
@@ -114,20 +121,26 @@ def _setting(name: str, metavar: str, default: object, text: str) -> Callable[[F
     )
 
 
-store_option = together(_setting("store", "DIR", defaults.STORE, "The store's folder."))
+store_option = together(_environment_option("store", "DIR", defaults.STORE, "The store's folder."))
 source_options = together(
-    _setting(
+    _environment_option(
         "source",
         "S",
         None,
         "owner/repo, its URL, a clone, a folder or sample. "
         f"Default: the checkout that your files lie in, else {defaults.UPSTREAM}.",
     ),
-    _setting("repo", "OWNER/REPO", defaults.UPSTREAM, "What the manifests of a clone cite."),
-    _setting("root", "PATH", "", "Where the tree lies below the source's top."),
-    _setting("api-url", "URL", defaults.API_URL, "GitHub's API."),
-    _setting("max-wait", "SECONDS", defaults.MAX_WAIT, "The longest total wait for GitHub."),
-    _setting("timeout", "SECONDS", defaults.TIMEOUT, "When a request counts as stalled."),
+    _environment_option(
+        "repo", "OWNER/REPO", defaults.UPSTREAM, "What the manifests of a clone cite."
+    ),
+    _environment_option("root", "PATH", "", "Where the tree lies below the source's top."),
+    _environment_option("api-url", "URL", defaults.API_URL, "GitHub's API."),
+    _environment_option(
+        "max-wait", "SECONDS", defaults.MAX_WAIT, "The longest total wait for GitHub."
+    ),
+    _environment_option(
+        "timeout", "SECONDS", defaults.TIMEOUT, "When a request counts as stalled."
+    ),
 )
 stated_options = together(
     click.option("--hardware", metavar="GPU", help="The GPU, for entries that name none."),

@@ -21,7 +21,7 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 @contextmanager
 def whole_stdout() -> Iterator[None]:
-    """Under PYTHONUNBUFFERED nothing takes up the rest of a short write, so it would be lost."""
+    """Buffer stdout, since under PYTHONUNBUFFERED the rest of a short write would be lost."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         if isinstance(sys.stdout.buffer, io.RawIOBase):
             descriptor, encoding = sys.stdout.fileno(), sys.stdout.encoding
@@ -38,23 +38,28 @@ def whole_stdout() -> Iterator[None]:
 
 
 def say(line: str = "") -> None:
+    """Print a line of the result on stdout."""
     click.echo(printable(line))
 
 
 def note(line: str) -> None:
+    """Print a line on stderr."""
     click.echo(printable(line), err=True)
 
 
 def warn(*messages: str) -> None:
+    """Print each message on stderr as a warning."""
     for message in messages:
         note(f"warning: {message}")
 
 
 def complain(message: str) -> None:
+    """Print the message on stderr as an error."""
     note(f"error: {message}")
 
 
 def print_json(value: object) -> None:
+    """Print the value on stdout as indented JSON."""
     click.echo(json.dumps(value, indent=2))
 
 
@@ -64,14 +69,25 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: st
         click.echo(line)
 
 
+def at_commit(commit: str | None) -> str:
+    """Word a commit as " at 423217d", to follow a name. No commit gives no text."""
+    return f" at {commit[:7]}" if commit else ""
+
+
+def short_digest(digest: str | None) -> str:
+    """Cut a digest to its first twelve digits, which `show` accepts."""
+    return digest.removeprefix("sha256:")[:12] if digest else "none"
+
+
 @contextmanager
-def opened(output: str | None) -> Iterator[BinaryIO]:
-    """The file that -o names, or stdout."""
+def open_output(output: str | None) -> Iterator[BinaryIO]:
+    """Open the file that -o names, or stdout. A terminal gets no control characters."""
     if output and output != "-":
         with output_file(Path(output)) as file:
             yield file
     elif sys.stdout.isatty():
-        yield (text := io.BytesIO())
+        text = io.BytesIO()
+        yield text
         shown = text.getvalue().decode(errors="backslashreplace")
         click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", shown), nl=False)
     else:

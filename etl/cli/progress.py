@@ -15,11 +15,14 @@ if TYPE_CHECKING:
 
 
 class ShownProgress(Progress):
+    """Progress that is shown on stderr. `batches` counts those stored so far."""
+
     def __init__(self) -> None:
         self.batches = 0
         self._bar: rich.progress.Progress | None = None
 
     def start(self, commits: int) -> None:
+        """Open a bar over the commits, if stderr is a terminal."""
         if sys.stderr.isatty():
             from rich import console, progress
 
@@ -31,10 +34,12 @@ class ShownProgress(Progress):
             self._bar.start()
 
     def advance(self) -> None:
+        """Move the bar on by one commit."""
         if self._bar:
             self._bar.update(self._bar.task_ids[0], advance=1, refresh=True)
 
     def stored(self, batch: Batch) -> None:
+        """Count the batch on the bar, or log a line for it."""
         self.batches += 1
         if self._bar:
             done = count(self.batches, "batch", "batches")
@@ -43,8 +48,10 @@ class ShownProgress(Progress):
             note(f"[{self.batches}] stored {batch.label}")
 
     def say(self, message: str) -> None:
+        """Print the message on stderr."""
         note(message)
 
     def close(self) -> None:
+        """Give the terminal back, if a bar holds it."""
         if self._bar:
             self._bar.stop()

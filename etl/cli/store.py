@@ -1,21 +1,34 @@
-"""show, export, verify, rebuild and remove: the commands that need only the store."""
+"""status, show, export, verify, rebuild and remove: the commands that need only the store."""
 
 import shlex
 import sys
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import click
 
 import etl
 from etl.cli.options import Command, fail, filter_options, json_option, output_option, store_option
-from etl.cli.output import complain, note, opened, print_json, print_table, say, warn
+from etl.cli.output import (
+    at_commit,
+    complain,
+    note,
+    open_output,
+    print_json,
+    print_table,
+    say,
+    short_digest,
+    warn,
+)
 from etl.cli.pages import print_problem, print_run
 from etl.core.defaults import EXPORT_FORMATS
+from etl.core.models import FAILED, PASSED, REJECTED
 from etl.core.modes import short_mode
 from etl.core.summaries import BatchSummary
 from etl.core.text import count, row_tally
 from etl.errors import KbetlError, StoreError, UsageError
+from etl.results import Rebuilt
 
 _LISTED = 20
 
@@ -31,7 +44,7 @@ def status(as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(result._asdict())
         return
-    rows = sum(sum(b["counts"].values()) - b["counts"]["stale"] for b in result.batches)
+    rows = sum(_count_rows(batch) for batch in result.batches)
     held = f"{count(len(result.batches), 'batch', 'batches')}, {count(rows, 'row')}"
     say(f"{options['store']} has format {result.format}: {held}.")
     if result.batches:
@@ -52,15 +65,12 @@ def show(as_json: bool, **options: Any) -> None:
     """
     found = etl.show(**options)
     warn(*found.warnings)
-    if as_json:
-        print_json(found.record if isinstance(found, etl.Run) else found._asdict())
-    elif isinstance(found, etl.Run):
-        print_run(found)
+    if isinstance(found, etl.Run):
+        _show_run(found, as_json)
+    elif as_json:
+        print_json(found._asdict())
     else:
         print_problem(found)
-    for other in found.others if isinstance(found, etl.Run) else ():
-        at = f" at {other['commit'][:7]}" if other["commit"] else ""
-        note(f"also: {other['run_digest'][7:19]}, {other['host']} from {other['origin']}{at}")
 
 
 @click.command(cls=Command)
@@ -84,7 +94,7 @@ def export(form: str, output: str | None, **options: Any) -> None:
     if output and not to_stdout:
         result = etl.export(output, form, **options)
     else:
-        with opened(None) as file:
+        with open_output(None) as file:
             result = etl.export(file, form, **options)
     warn(*result.warnings)
     if form == "kernelindex":
@@ -120,19 +130,7 @@ def rebuild(as_json: bool, store: str) -> None:
     if as_json:
         print_json(result._asdict())
     else:
-        say(
-            f"Went through {count(result.batches, 'batch', 'batches')}: "
-            f"{count(len(result.repaired), 'file')} repaired, "
-            f"{result.upgraded:,} brought up to date, "
-            f"{count(len(result.changed), 'run digest')} changed."
-        )
-        for path in result.repaired:
-            say(f"  repaired {path}")
-        for run in result.changed[:_LISTED]:
-            old, new = (digest[7:19] if digest else "none" for digest in (run["old"], run["new"]))
-            say(f"  {run['external_id']}: {old} is now {new}")
-        if len(result.changed) > _LISTED:
-            say(f"  and {len(result.changed) - _LISTED:,} more")
+        _print_rebuilt(result)
     for error in result.errors:
         complain(error)
     if result.errors:
@@ -148,10 +146,10 @@ def remove(yes: bool, **options: Any) -> None:
 
     def confirm(batches: list[BatchSummary]) -> bool:
         _print_batches(batches)
+        if yes:
+            return True
         try:
-            return yes or click.confirm(
-                f"Remove {count(len(batches), 'batch', 'batches')}?", err=True
-            )
+            return click.confirm(f"Remove {count(len(batches), 'batch', 'batches')}?", err=True)
         except click.Abort:
             return False
 
@@ -162,14 +160,45 @@ def remove(yes: bool, **options: Any) -> None:
     say(f"Removed {count(len(removed), 'batch', 'batches')}.")
 
 
+def _show_run(run: etl.Run, as_json: bool) -> None:
+    if as_json:
+        print_json(run.record)
+    else:
+        print_run(run)
+    for other in run.others:
+        source = other["origin"] + at_commit(other["commit"])
+        note(f"also: {short_digest(other['run_digest'])}, {other['host']} from {source}")
+
+
+def _print_rebuilt(result: Rebuilt) -> None:
+    say(
+        f"Went through {count(result.batches, 'batch', 'batches')}: "
+        f"{count(len(result.repaired), 'file')} repaired, "
+        f"{result.upgraded:,} brought up to date, "
+        f"{count(len(result.changed), 'run digest')} changed."
+    )
+    for path in result.repaired:
+        say(f"  repaired {path}")
+    for run in result.changed[:_LISTED]:
+        say(f"  {run['external_id']}: {short_digest(run['old'])} is now {short_digest(run['new'])}")
+    if len(result.changed) > _LISTED:
+        say(f"  and {len(result.changed) - _LISTED:,} more")
+
+
+def _count_rows(batch: BatchSummary) -> int:
+    counts = batch["counts"]
+    return counts[PASSED] + counts[FAILED] + counts[REJECTED]
+
+
 def _print_batches(batches: list[BatchSummary]) -> None:
-    for origin, own in groupby(batches, key=lambda batch: (batch["origin"], batch["root"])):
-        say(" below ".join(filter(None, origin)))
-        print_table(("batch", "file", "measured", "rows"), map(_batch_line, own), "  ")
+    for (origin, root), group in groupby(batches, key=itemgetter("origin", "root")):
+        say(f"{origin} below {root}" if root else origin)
+        print_table(("batch", "file", "measured", "rows"), map(_batch_row, group), "  ")
 
 
-def _batch_line(batch: BatchSummary) -> tuple[str, ...]:
-    at = f" at {batch['commit'][:7]}" if batch["commit"] else ""
-    file = f"{batch['host']}/{short_mode(batch['mode'])}{at}"
-    date = (batch["measured_at"] or "unknown")[: 10 if batch["measured_commit"] else 16]
+def _batch_row(batch: BatchSummary) -> tuple[str, ...]:
+    file = f"{batch['host']}/{short_mode(batch['mode'])}{at_commit(batch['commit'])}"
+    measured_at = batch["measured_at"] or "unknown"
+    # A commit only bounds when a file was timed, so its time of day is left out.
+    date = measured_at[:10] if batch["measured_commit"] else measured_at[:16]
     return batch["batch"], file, date, row_tally(dict(batch))
