@@ -72,7 +72,7 @@ class LocalHistory:
         return [timing_set(self._table.completion.job(batch), self._table.parsers)]
 
     def next_rerun(self) -> int:
-        """Number the file after those of its date, which are ordered as they were loaded."""
+        """Give the file a number after those of its date, which are ordered as they were loaded."""
         files = [batch.timing_file for batch in self._namesakes]
         reruns = [file.rerun for file in files if file.observed_at == self._file.observed_at]
         return max(reruns, default=-1) + 1
