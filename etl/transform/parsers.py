@@ -1,7 +1,6 @@
 """Parses each module and timing file once, however many batches name it."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from etl.core import limits
 from etl.core.models import Blob, Problem
@@ -14,25 +13,29 @@ _REMEMBERED_TIMING_FILES = 48
 _REMEMBERED_TIMING_BYTES = 4 * limits.MIB
 
 
-class _ReadModule(NamedTuple):
-    facts: Problem | str
-    version: str
-
-
 class Parsers:
     """The parsers of modules and timing files, with a memory of what they have read."""
 
     def __init__(self) -> None:
-        self._modules: dict[str, _ReadModule] = {}
+        self._facts: dict[str, Problem | str] = {}
+        self._versions: dict[str, str] = {}
         self._timings: dict[bytes, ParsedTimings] = {}
 
     def facts(self, module: Blob) -> Problem | str:
         """Return the module's facts, or the reason why they cannot be known."""
-        return self._read(module).facts
+        if module.id not in self._facts:
+            self._facts[module.id] = _read_facts(module)
+            self.version(module)  # Now, while the parser still holds the module's tree.
+        return self._facts[module.id]
 
     def version(self, module: Blob) -> str:
         """Return the version of the problem that the module defines."""
-        return self._read(module).version
+        if module.id not in self._versions:
+            # An oversized module is never read, so its blob id has to stand for it.
+            self._versions[module.id] = (
+                module.id if module.data is None else module_version(module.data)
+            )
+        return self._versions[module.id]
 
     def versions(self, modules: Mapping[str, Blob]) -> dict[str, str]:
         """Return each module's version, by its path."""
@@ -81,17 +84,10 @@ class Parsers:
             or sum(map(len, self._timings)) > _REMEMBERED_TIMING_BYTES
         )
 
-    def _read(self, module: Blob) -> _ReadModule:
-        if module.id not in self._modules:
-            self._modules[module.id] = _read_module(module)
-        return self._modules[module.id]
 
-
-def _read_module(module: Blob) -> _ReadModule:
+def _read_facts(module: Blob) -> Problem | str:
     if module.data is None:
-        reason = f"the module is {limits.over(limits.MODULE_BYTES)}; move its data out of it"
-        # Its bytes are never read, so its blob id has to stand for them.
-        return _ReadModule(reason, module.id)
+        return f"the module is {limits.over(limits.MODULE_BYTES)}; move its data out of it"
     if module.data.startswith(LFS_POINTER):
-        return _ReadModule(f"the module {LFS_REMEDY}", module_version(module.data))
-    return _ReadModule(read_module(module.data), module_version(module.data))
+        return f"the module {LFS_REMEDY}"
+    return read_module(module.data)

@@ -6,6 +6,8 @@ spelling of our own, since `ast.dump` and the trees themselves differ between Py
 
 import ast
 import hashlib
+from functools import cache
+from typing import Any
 
 from etl.reader.parsing import parse
 
@@ -32,39 +34,39 @@ def spell(code: object) -> str:
     It goes level by level, so that no depth of nesting can exhaust Python's stack.
     """
     words = []
-    queue = [code]
+    queue: list[Any] = [code]
     for item in queue:
-        if isinstance(item, ast.AST):
-            words.append(type(item).__name__)
-            for name, value in _fields(item):
-                words.append(name)
-                queue.append(value)
-        elif isinstance(item, list):
+        kind = type(item)
+        if kind is list:
             words.append(f"[{len(item)}]")
             queue += item
-        elif type(item) is int:
+        elif kind is ast.JoinedStr:
+            words.append("JoinedStr values")
+            queue.append(_joined_pieces(item))
+        elif issubclass(kind, ast.AST):
+            words.append(kind.__name__)
+            for name in _telling_fields(kind):
+                value = _body(item) if name == "body" else getattr(item, name)
+                # Newer Pythons add fields, which stay empty in old code.
+                if value is not None and value != []:
+                    words.append(name)
+                    queue.append(value)
+        elif kind is int:
             words.append(hex(item))  # Python refuses to write a huge integer in decimal.
         else:
             words.append(ascii(item))
     return " ".join(words)
 
 
-def _fields(node: ast.AST) -> list[tuple[str, object]]:
-    """List the fields that say something. Newer Pythons add some, which stay empty in old code."""
-    if isinstance(node, ast.JoinedStr):
-        return [("values", _joined_pieces(node))]
-    fields = []
-    for name in node._fields:
-        value = getattr(node, name)
-        if name == "body" and _has_docstring(node):
-            value = value[1:]
-        if value is not None and value != [] and name not in _IGNORED_FIELDS:
-            fields.append((name, value))
-    return fields
+@cache
+def _telling_fields(kind: type[ast.AST]) -> list[str]:
+    return [name for name in kind._fields if name not in _IGNORED_FIELDS]
 
 
-def _has_docstring(node: ast.AST) -> bool:
-    return isinstance(node, _HAS_DOCSTRING) and ast.get_docstring(node, clean=False) is not None
+def _body(node: Any) -> object:
+    if isinstance(node, _HAS_DOCSTRING) and ast.get_docstring(node, clean=False) is not None:
+        return node.body[1:]
+    return node.body
 
 
 def _joined_pieces(f_string: ast.JoinedStr) -> list[object]:
