@@ -22,6 +22,8 @@ from support.command import (
 from support.repository import COMPILED, EAGER, module, timing_path, write_files
 from support.world import A100, FIRST, H100, L4, LARGE, NAMES, RELEASES, SMALL, modules, timed
 
+from etl.transform import findings
+
 OWN = "ingest", "--file", EAGER, "--host", "mine"
 
 
@@ -308,3 +310,13 @@ def test_a_file_of_other_sizes_than_its_stated_ref_is_not_current(repo):
     save(timed(SMALL))
     run(*OWN, "--ref", "c3")
     assert (column("doubt"), column("current")) == ({"other_sizes"}, {"false"})
+
+
+def test_a_new_kind_of_finding_reaches_the_opening_and_the_gate(repo, monkeypatch):
+    def detect(timings):
+        return findings.Detected([], "it was timed on a Tuesday")
+
+    kind = findings.FindingKind("tuesday", findings.Severity.ALARM, "is from a Tuesday", detect)
+    monkeypatch.setitem(findings.KINDS, kind.name, kind)
+    opening = run("check", "Big", "--fail-on", "tuesday", code=3).stdout.split("\n\n")[0]
+    assert "is from a Tuesday" in " ".join(opening.split())

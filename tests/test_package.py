@@ -106,7 +106,7 @@ LAYERS = {
     "commands": {"fetch", "transform", "provenance", "load", "analysis", "reports"},
     "api": {"fetch", "load", "reports", "commands"},
     "etl": {"api", "reports"},
-    "cli": {"etl", "reports"},
+    "cli": {"etl", "reports", "transform"},
     "__main__": {"cli"},
 }
 

@@ -5,11 +5,11 @@ from typing import NamedTuple, TypedDict
 
 import polars as pl
 
-from etl.core.defaults import FINDINGS
 from etl.core.models import Finding, Json
 from etl.core.rows import TimingSet, row_counts
 from etl.core.summaries import TodaySummary
 from etl.core.today import Today
+from etl.transform.findings import KINDS
 
 _SCHEMA = {
     "label": pl.String,
@@ -118,7 +118,7 @@ def _count_files_by_finding(files: list[Checked]) -> dict[str, int]:
     counts: Counter[str] = Counter()
     for file in files:
         counts.update({finding.kind for finding in file.findings})
-    return {kind: counts[kind] for kind in FINDINGS}
+    return {kind: counts[kind] for kind in KINDS}
 
 
 def _finding_rows(files: list[FileSummary]) -> pl.DataFrame:

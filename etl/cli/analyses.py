@@ -103,7 +103,9 @@ def check(
 
     A TARGET is a timing file, a host's folder or [ORIGIN:]HOST[/MODE][@REF]. Nothing is written.
     """
-    fatal = _parse_fail_on(fail_on, defaults.FINDINGS)
+    from etl.transform.findings import KINDS  # Late, to spare --help.
+
+    fatal = _parse_fail_on(fail_on, list(KINDS))
     result = etl.check(*targets, progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
     if "impossible" in fatal:

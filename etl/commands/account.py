@@ -12,7 +12,8 @@ from etl.core.rows import TimingSet
 from etl.core.text import count, some
 from etl.errors import LoadError, StrictError
 from etl.results import LoadReport, PassedOverVersion
-from etl.transform.findings import cautions, findings
+from etl.transform.cautions import cautions
+from etl.transform.findings import alarms
 
 _REASONS_SHOWN = 10
 _FILES_SHOWN = 3
@@ -62,9 +63,9 @@ class Account:
         for row in derived.rows:
             if row.stale and batch.host not in report.stale.setdefault(row.path, []):
                 report.stale[row.path].append(batch.host)
-        alarms = [finding.message for finding in findings(timings) if finding.is_alarm]
+        found = [finding.message for finding in alarms(timings)]
         rejections = self._describe_rejections(derived)
-        for message in (*derived.warnings, *cautions(timings), *alarms, *rejections, *job.notes):
+        for message in (*derived.warnings, *cautions(timings), *found, *rejections, *job.notes):
             self.warn(f"{job.place}: {message}")
 
     def refuse_flaws(self) -> None:

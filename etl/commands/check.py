@@ -15,7 +15,8 @@ from etl.provenance.inference import Match
 from etl.provenance.standing import standing
 from etl.reports.check import CheckReport
 from etl.transform import evidence
-from etl.transform.findings import cautions, findings
+from etl.transform.cautions import cautions
+from etl.transform.findings import findings
 
 _REASONS_SHOWN = 3
 

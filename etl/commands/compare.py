@@ -15,7 +15,7 @@ from etl.commands.session import Session
 from etl.core.rows import TimingSet
 from etl.reports.compare import ComparisonReport
 from etl.transform import evidence
-from etl.transform.findings import findings
+from etl.transform.findings import alarms
 from etl.transform.names import family
 
 
@@ -50,8 +50,7 @@ def _side(session: Session, resolved: ResolvedTimings) -> Side:
     if timings.modules is not None and not provenance.timed.by and not provenance.measured_commit:
         assumed = commit[:7] if commit else "the source"
         cautions.append(f"{resolved.label} is taken to have timed the modules of {assumed}.")
-    alarms = [finding for finding in findings(timings) if finding.is_alarm]
-    return Side(resolved.label, timings, alarms, cautions)
+    return Side(resolved.label, timings, alarms(timings), cautions)
 
 
 def _likeness(a: TimingSet, b: TimingSet) -> Likeness | None:

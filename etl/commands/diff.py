@@ -11,7 +11,7 @@ from etl.core.binding import Job
 from etl.core.models import TimingPath
 from etl.core.rows import Release
 from etl.reports.diff import DiffReport
-from etl.transform.findings import findings
+from etl.transform.findings import findings, is_alarm
 from etl.transform.problem_changes import how_changed, problem_changes
 from etl.transform.rows import timing_set
 
@@ -38,7 +38,7 @@ def diff(
             file = timings.binding.timing_file
             for finding in findings(timings) if file.path in written else ():
                 found.append(file_finding(side, file.host, file.mode, finding))
-                if finding.is_alarm:
+                if is_alarm(finding.kind):
                     warnings.append(f"{timings.place}: {finding.message}")
 
     old_modules, new_modules = was.modules or {}, now.modules or {}

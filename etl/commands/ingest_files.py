@@ -17,7 +17,7 @@ from etl.load.store import Store
 from etl.load.table import Table
 from etl.provenance.older_names import advice_on_names
 from etl.transform import values
-from etl.transform.findings import repetition
+from etl.transform.findings import REPEATS, repetition
 from etl.transform.rows import with_levels
 
 
@@ -107,7 +107,7 @@ def _advise_older_ref(session: Session, file: OwnFile, bound: BoundFile) -> str 
 
 def _warn_if_stored_elsewhere(store: Store, file: OwnFile, job: Job) -> list[str]:
     """Warn of the same values under another name, where the source and the folder do not."""
-    is_warned = any(finding.kind == "repeats" for finding in job.findings)
+    is_warned = any(finding.kind == REPEATS for finding in job.findings)
     if is_warned or not values.has_timings(file.entries):
         return []
     keys = values.measurements(file.entries).items()

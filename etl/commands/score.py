@@ -24,7 +24,7 @@ from etl.fetch.sample import NOTICE_SENTENCE, sample_results
 from etl.provenance.standing import Obstacle, standing
 from etl.reports.score import ScoreReport
 from etl.transform import mismatch
-from etl.transform.findings import findings
+from etl.transform.findings import alarms
 from etl.transform.results import read_results
 
 _USUAL_MODES = EAGER, COMPILED
@@ -183,7 +183,7 @@ def _weigh(session: Session, resolved: ResolvedTimings, results: Results, level:
     baseline = Baseline(resolved.label, binding, gpu, rows, too_fast, outdated, ran_on)
 
     warnings = resolved.cautions(timings) + resolved.warn_of_guessed_today(session)
-    warnings += [f"{resolved.label}: {f.message}" for f in findings(timings) if f.is_alarm]
+    warnings += [f"{resolved.label}: {f.message}" for f in alarms(timings)]
     mismatches = []
     results_gpu = commonest(result.hardware for result in results.values())
     if not (gpu and results_gpu):

@@ -15,7 +15,3 @@ VERDICTS = (
     *("added", "removed", "newly_failing", "recovered", "stale", "redefined", "unchanged"),
     *("setup_changed", "slower", "faster", "within_noise", "doubted"),
 )
-FINDINGS = (
-    *("impossible", "other_sizes", "unit", "half_precision", "mixed_gpus", "mostly_failed"),
-    *("repeats", "noisy", "too_short"),
-)

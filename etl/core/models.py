@@ -134,11 +134,6 @@ class Finding(NamedTuple):
     problems: list[str]
     message: str
 
-    @property
-    def is_alarm(self) -> bool:
-        """Whether it speaks against using the file."""
-        return self.kind not in ("noisy", "too_short")
-
 
 class Result(NamedTuple):
     """One generated kernel's outcome, in milliseconds. `fault` says why it could not be read."""

@@ -6,6 +6,7 @@ from etl.core.text import count, row_tally, some
 from etl.reports.document import Document, Section
 from etl.reports.phrases import alarms, times
 from etl.reports.report import Report
+from etl.transform.findings import is_alarm
 
 _EVIDENCE = {STATED: "as stated", HISTORY: "by its history", INFERRED: "inferred from its figures"}
 _GENERATIONS = {
@@ -78,7 +79,7 @@ def _describe_nearest(nearest: NearestFile) -> str:
 
 
 def _finding_row(finding: Finding, everything: bool) -> tuple[str, str]:
-    name = finding.kind if finding.is_alarm else f"note, {finding.kind}"
+    name = finding.kind if is_alarm(finding.kind) else f"note, {finding.kind}"
     if everything and finding.problems:
         return name, f"{finding.message}. {', '.join(finding.problems)}"
     return name, finding.message

@@ -3,7 +3,8 @@
 from etl.analysis.compare import Comparison, GroupRatio
 from etl.analysis.ratios import FEWEST_FOR_A_SHIFT
 from etl.core.text import count
-from etl.reports.phrases import ALARMS, by_medians, change, listed, spread, times
+from etl.reports.phrases import by_medians, change, listed, spread, times
+from etl.transform.findings import KINDS
 
 # Files of one generation are this far apart only when GPUs or modes differ a great deal.
 _TELLING_SPREAD = 0.8
@@ -53,7 +54,7 @@ def _describe_reservations(comparison: Comparison) -> str:
             # A file that was bound to the sizes that it timed is as good as any other.
             if finding["kind"] == "other_sizes" and not counts["not_comparable"]:
                 continue
-            reasons.append(f"{name} {ALARMS[finding['kind']]}")
+            reasons.append(f"{name} {KINDS[finding['kind']].wording}")
     mismatch = _suspected_mismatch(comparison)
     if mismatch:
         reasons.append(mismatch)

@@ -4,16 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from etl.core.text import count, duration, three_digits
-
-ALARMS = {
-    "impossible": "has impossible timings",
-    "other_sizes": "timed other problem sizes",
-    "unit": "is probably not in milliseconds",
-    "half_precision": "was probably timed at half precision",
-    "mixed_gpus": "mixes several GPUs",
-    "mostly_failed": "mostly failed",
-    "repeats": "repeats the values of another file",
-}
+from etl.transform.findings import KINDS, is_alarm
 
 
 def change(ratio: float) -> str:
@@ -73,11 +64,11 @@ def alarms(found: Iterable[tuple[str, str]]) -> str:
     """Word findings, each a kind and its file's name, as one clause. Notes are left out."""
     files = defaultdict(list)
     for kind, name in found:
-        if kind in ALARMS:
+        if is_alarm(kind):
             files[kind].append(name)
     clauses = []
     for kind, (first, *others) in files.items():
-        clause = f"{first} {ALARMS[kind]}"
+        clause = f"{first} {KINDS[kind].wording}"
         if others:
             clause += f" (and {count(len(others), 'more file')})"
         clauses.append(clause)
