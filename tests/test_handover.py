@@ -182,3 +182,18 @@ def test_status(repo):
 def test_a_failure_is_json_too(arguments, code):
     failure = answer(*arguments, code=code)
     assert (failure["exit_code"], len(failure["error"]) > 10) == (code, True)
+
+
+@pytest.mark.parametrize("command", [["status"], ["hosts"], ["show", "1_Step1"], ["check", "Big"]])
+def test_a_report_names_todays_commit_once(world, command):
+    repo = world()
+    run("ingest")
+    said = " ".join(run(*command).stdout.split())
+    assert said.count(f"those of ScalingIntelligence/KernelBench at {repo.c[3][:7]}") == 1
+
+
+def test_status_gives_today_as_json(world):
+    repo = world()
+    run("ingest")
+    today = answer("status")["today"]
+    assert (today["origin"], today["commit"]) == ("ScalingIntelligence/KernelBench", repo.c[3])

@@ -19,7 +19,7 @@ from etl.cli.options import (
     store_option,
     together,
 )
-from etl.cli.output import print_json, warn
+from etl.cli.output import print_json, say, say_todays, warn
 from etl.cli.progress import ShownProgress
 from etl.core.models import Json
 from etl.core.text import count
@@ -75,14 +75,16 @@ def backfill(as_json: bool, **options: Any) -> None:
 @together(json_option, store_option, source_options)
 def hosts(as_json: bool, **options: Any) -> None:
     """List every host in the source's history."""
-    found, warnings, errors = etl.hosts(progress=ShownProgress(), **options)
-    warn(*warnings)
+    result = etl.hosts(progress=ShownProgress(), **options)
+    warn(*result.warnings)
     if as_json:
-        print_json(found)
+        print_json(result.hosts)
     else:
-        print_hosts(found)
-    if errors:
-        fail(InputError("; ".join(errors)))
+        print_hosts(result.hosts)
+        say()
+        say_todays(result.todays)
+    if result.errors:
+        fail(InputError("; ".join(result.errors)))
 
 
 def _run_load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: bool) -> None:

@@ -13,7 +13,9 @@ from typing import BinaryIO
 import click
 
 from etl.core.files import output_file
+from etl.core.summaries import TodaySummary
 from etl.core.text import printable
+from etl.core.today import describe_today
 from etl.reports.table import table_lines
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -40,6 +42,12 @@ def whole_stdout() -> Iterator[None]:
 def say(line: str = "") -> None:
     """Print a line of the result on stdout."""
     click.echo(printable(line))
+
+
+def say_todays(todays: Iterable[TodaySummary]) -> None:
+    """Name the commits whose problems a result calls current."""
+    for today in todays:
+        say(describe_today(today))
 
 
 def note(line: str) -> None:

@@ -125,7 +125,7 @@ def _origin_facts(run: Run) -> _Facts:
         "measured": _describe_date(row),
         "stale": _STALE_WORDING[row["stale"]],
         "timed": f"{row['timed_commit'][:7]} ({row['timed_by']})" if row["timed_commit"] else None,
-        "current": "yes" if row["current"] else "no",
+        "current": {True: "yes", False: "no", None: "cannot be told"}[row["current"]],
         "digest": row["run_digest"],
         "comparison key": row["comparison_key"],
         "origin": f"{row['origin']} at {row['commit']}" if row["commit"] else row["origin"],

@@ -1,6 +1,5 @@
 """status, show, export, verify, rebuild and remove: the commands that need only the store."""
 
-import shlex
 import sys
 from itertools import groupby
 from operator import itemgetter
@@ -18,10 +17,12 @@ from etl.cli.output import (
     print_json,
     print_table,
     say,
+    say_todays,
     short_digest,
     warn,
 )
 from etl.cli.pages import print_problem, print_run
+from etl.core.advice import Advice
 from etl.core.defaults import EXPORT_FORMATS
 from etl.core.models import FAILED, PASSED, REJECTED
 from etl.core.modes import short_mode
@@ -42,11 +43,12 @@ def status(as_json: bool, **options: Any) -> None:
     result = etl.status(**options)
     warn(*result.warnings)
     if as_json:
-        print_json(result._asdict())
+        print_json(result.to_dict())
         return
     rows = sum(_count_rows(batch) for batch in result.batches)
     held = f"{count(len(result.batches), 'batch', 'batches')}, {count(rows, 'row')}"
     say(f"{options['store']} has format {result.format}: {held}.")
+    say_todays(result.todays)
     if result.batches:
         _print_batches(result.batches)
 
@@ -68,9 +70,11 @@ def show(as_json: bool, **options: Any) -> None:
     if isinstance(found, etl.Run):
         _show_run(found, as_json)
     elif as_json:
-        print_json(found._asdict())
+        print_json(found.to_dict())
     else:
         print_problem(found)
+        say()
+        say_todays(found.todays)
 
 
 @click.command(cls=Command)
@@ -116,8 +120,8 @@ def verify(as_json: bool, store: str) -> None:
         for problem in result.problems:
             say(problem)
     if result.problems:
-        rebuild = shlex.join(["kbetl", "rebuild", "--store", store])
-        fail(StoreError(f"{count(len(result.problems), 'fault')} in {store}; run `{rebuild}`"))
+        rebuild = Advice(store).command("rebuild")
+        fail(StoreError(f"{count(len(result.problems), 'fault')} in {store}; run {rebuild}"))
 
 
 @click.command(cls=Command)
@@ -165,6 +169,7 @@ def _show_run(run: etl.Run, as_json: bool) -> None:
         print_json(run.record)
     else:
         print_run(run)
+        say_todays(run.todays)
     for other in run.others:
         source = other["origin"] + at_commit(other["commit"])
         note(f"also: {short_digest(other['run_digest'])}, {other['host']} from {source}")
@@ -201,4 +206,4 @@ def _batch_row(batch: BatchSummary) -> tuple[str, ...]:
     measured_at = batch["measured_at"] or "unknown"
     # A commit only bounds when a file was timed, so its time of day is left out.
     date = measured_at[:10] if batch["measured_commit"] else measured_at[:16]
-    return batch["batch"], file, date, row_tally(dict(batch))
+    return batch["batch"], file, date, row_tally(batch["counts"], batch["doubted"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from etl.core.binding import TreeKey
+from etl.core.models import FOLDER, SAMPLE
 from etl.core.summaries import TodaySummary
 from etl.core.text import problem_number
 
@@ -74,14 +75,21 @@ class RecordedToday:
         )
 
 
+def name_today(today: TodaySummary) -> str:
+    """Name a today's repository and commit."""
+    name = {SAMPLE: "the sample", FOLDER: "the folder"}.get(today["origin"], today["origin"])
+    if today["root"]:
+        name += f" below {today['root']}"
+    if today["commit"] and today["committed_at"]:
+        name += f" at {today['commit'][:7]} ({today['committed_at'][:10]})"
+    return name
+
+
 def describe_today(today: TodaySummary) -> str:
     """Say in one sentence which problems are meant by today's."""
-    tree = f"{today['origin']} below {today['root']}" if today["root"] else today["origin"]
-    if today["commit"] and today["committed_at"]:
-        tree += f" at {today['commit'][:7]} ({today['committed_at'][:10]})"
     if today["guessed"]:
-        return f"Today's problems are guessed to be those of {tree}."
-    return f"Today's problems are those of {tree}."
+        return f"Today's problems are guessed to be those of {name_today(today)}."
+    return f"Today's problems are those of {name_today(today)}."
 
 
 def _level_and_number(path: str) -> tuple[str, int] | None:

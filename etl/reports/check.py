@@ -3,6 +3,7 @@
 from etl.analysis.check import Check, FileSummary, NearestFile
 from etl.core.models import HISTORY, INFERRED, PASSED, STATED, Finding
 from etl.core.text import count, row_tally, some
+from etl.core.today import describe_today
 from etl.reports.document import Document, Section
 from etl.reports.phrases import alarms, times
 from etl.reports.report import Report
@@ -24,7 +25,9 @@ class CheckReport(Check, Report):
         labels = [file["label"] for file in self.files]
         title = f"Check of {some(labels, 3)}"
         sections = [_file_section(file, everything) for file in self.files]
-        return Document(title, _answer(self.files), self.warnings, sections, is_titled=False)
+        todays = list(dict.fromkeys(describe_today(file["today"]) for file in self.files))
+        answer = _answer(self.files)
+        return Document(title, answer, self.warnings, sections, closing=todays, is_titled=False)
 
 
 def _answer(files: list[FileSummary]) -> str:
@@ -52,7 +55,7 @@ def _describe_alarms(files: list[FileSummary]) -> str:
 
 def _file_section(file: FileSummary, everything: bool) -> Section:
     rows = [
-        ("rows", row_tally(dict(file))),
+        ("rows", row_tally(file["counts"], file["doubted"])),
         ("GPU", ", ".join(file["hardware"]) or "not stated"),
         ("timed", _describe_what_was_timed(file)),
         ("today", count(file["current"], "timing holds", "timings hold")),

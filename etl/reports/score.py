@@ -5,6 +5,7 @@ from typing import Literal
 from etl.analysis.score import BaselineScore, FlaggedResult, Score
 from etl.core.models import FILE
 from etl.core.text import count
+from etl.core.today import name_today
 from etl.reports.document import Curves, Document, Section
 from etl.reports.phrases import listed, times
 from etl.reports.report import Report
@@ -29,7 +30,12 @@ class ScoreReport(Score, Report):
         attempted, correct = self.counts["attempted"], self.counts["correct"]
         title = f"{self.label}, {self.level}: {correct:,} of {count(attempted, 'result')} correct."
         citations = [_citation(self.level, baseline) for baseline in self.baselines]
-        return Document(title, _answer(self), self.warnings, sections, citations=citations)
+        ran_on = [baseline["ran_on"] for baseline in self.baselines if baseline["ran_on"]]
+        closing = [
+            f"The results are taken to have run on the problems of {name}."
+            for name in dict.fromkeys(map(name_today, ran_on))
+        ]
+        return Document(title, _answer(self), self.warnings, sections, closing, citations)
 
     def plot(self) -> Curves:
         """Plot fast_p over p, with a curve for each baseline."""

@@ -43,9 +43,9 @@ def spell(code: object) -> str:
         elif kind is ast.JoinedStr:
             words.append("JoinedStr values")
             queue.append(_joined_pieces(item))
-        elif issubclass(kind, ast.AST):
+        elif isinstance(item, ast.AST):
             words.append(kind.__name__)
-            for name in _telling_fields(kind):
+            for name in _telling_fields(item._fields):
                 value = _body(item) if name == "body" else getattr(item, name)
                 # Newer Pythons add fields, which stay empty in old code.
                 if value is not None and value != []:
@@ -59,8 +59,8 @@ def spell(code: object) -> str:
 
 
 @cache
-def _telling_fields(kind: type[ast.AST]) -> list[str]:
-    return [name for name in kind._fields if name not in _IGNORED_FIELDS]
+def _telling_fields(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if name not in _IGNORED_FIELDS]
 
 
 def _body(node: Any) -> object:
