@@ -29,7 +29,7 @@ from etl.core.files import output_file
 from etl.core.progress import Progress
 from etl.core.summaries import BatchSummary
 from etl.errors import UsageError
-from etl.fetch.locate import Location, around
+from etl.fetch.locate import Location, with_checkout_as_source
 from etl.load.selection import Filters, select
 from etl.load.store import Store
 from etl.load.table import Part, Table
@@ -300,7 +300,7 @@ def _open_session(
     progress: Progress | None = None,
     **location: Any,
 ) -> Session:
-    return Session(around(Location(**location), timings), store, progress)
+    return Session(with_checkout_as_source(Location(**location), timings), store, progress)
 
 
 def _choose_parts(store: AnyPath, distinct: bool, filters: Filters) -> tuple[Table, list[Part]]:

@@ -32,7 +32,7 @@ def plan_backfill(session: Session, request: LoadRequest, period: Period, store:
     source, lineage = session.releases.source, session.lineage(request.ref, frugal=False)
     history, commits = lineage.history, lineage.history.commits
     if not commits:
-        raise session.releases.no_timings(source.resolve(request.ref))
+        raise session.releases.no_timings_error(source.resolve(request.ref))
     if not commits[0].sha:
         raise SourceError(f"{source.name} is a plain folder with no history; ingest it instead")
     oldest_first = reversed(range(len(commits)))
@@ -118,7 +118,7 @@ class _Backfill:
                 missing.append(version)
         if not missing:
             return
-        if self._releases.source.is_cut_off(commit):
+        if self._releases.source.is_shallow_boundary(commit):
             yield Note(errors=[_shallow_error(commit, missing)])
             return
         self._releases.prefetch(commit, [version.path for version in missing], modules=True)

@@ -9,7 +9,7 @@ from etl.core.binding import Modules
 from etl.core.models import Commit, TimingPath
 from etl.core.text import some
 from etl.errors import InputError
-from etl.fetch.checkout import Checkout, checkout_around
+from etl.fetch.checkout import Checkout, find_checkout
 from etl.fetch.folder import Folder
 from etl.fetch.release import Releases
 
@@ -23,9 +23,9 @@ class WorkTree(NamedTuple):
     """The modules that differ from the last commit's."""
 
 
-def work_tree_around(session: Session, file: Path) -> WorkTree | None:
+def find_work_tree(session: Session, file: Path) -> WorkTree | None:
     """Read the problems of the checkout that a file lies in, if it lies in one."""
-    checkout = checkout_around(file)
+    checkout = find_checkout(file)
     if checkout is None:
         return None
     location = session.location._replace(source=checkout.top, root=checkout.root)

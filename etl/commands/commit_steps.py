@@ -31,7 +31,7 @@ def commit_steps(
             wanted.append(path)
     yield Note(existing=len(paths) - len(wanted))
     releases.prefetch(commit, wanted, modules=bool(wanted))
-    versions = lineage.history.writers({path: snapshot.timings[path] for path in wanted})
+    versions = lineage.history.find_writers({path: snapshot.timings[path] for path in wanted})
     # An older commit's archive often has all that a newer one would be fetched for.
     for version in sorted(versions.values(), reverse=True):
         releases.prefetch(version.commit, (), modules=True)

@@ -62,5 +62,5 @@ def _likeness(a: TimingSet, b: TimingSet) -> Likeness | None:
     distance = evidence.distance(profile_b, profile_a)
     if distance is None:
         return None
-    other_unit = distance.fits and distance.offset >= evidence.OTHER_UNIT
+    other_unit = distance.fits and distance.offset >= evidence.OTHER_UNIT_FACTOR
     return Likeness(distance.spread, distance.fits, other_unit)

@@ -65,7 +65,7 @@ def _trace_written(session: Session, side: Side, written: set[TimingPath]) -> li
     lineage = session.lineage(snapshot.commit.sha)
     files = session.committed_files(lineage, {})
     jobs = [job for job in side.jobs if job.binding.timing_file.path not in blobs]
-    for version in lineage.history.writers(blobs).values():
+    for version in lineage.history.find_writers(blobs).values():
         jobs.append(job_at(session, files, snapshot, version))
     return jobs
 

@@ -14,7 +14,7 @@ from etl.core.models import FOLDER, SAMPLE, Commit, Snapshot
 from etl.core.text import count, well_formed
 from etl.errors import InputError, SourceError, UnknownRefError, UsageError
 from etl.fetch.release import Releases
-from etl.fetch.sample import NOTICE_SENTENCE
+from etl.fetch.sample import SAMPLE_NOTICE_SENTENCE
 from etl.provenance import identity
 from etl.provenance.bind import ReadFile, read_tree, untraced
 
@@ -147,7 +147,7 @@ def _from_store(session: Session, batches: list[Batch], label: str, warnings: li
 def _read_commit(releases: Releases, commit: Commit, name: str | None) -> Side:
     snapshot = releases.snapshot(commit)
     if not (snapshot.timings or snapshot.modules):
-        raise releases.no_timings(commit)
+        raise releases.no_timings_error(commit)
     releases.prefetch(commit, snapshot.timings, modules=True)
     tree = read_tree(releases, snapshot)
     jobs = []
@@ -169,7 +169,7 @@ def _read_commit(releases: Releases, commit: Commit, name: str | None) -> Side:
 def _warn_of_snapshot(releases: Releases, snapshot: Snapshot, name: str | None) -> list[str]:
     warnings = []
     if releases.source.origin == SAMPLE:
-        warnings.append(NOTICE_SENTENCE)
+        warnings.append(SAMPLE_NOTICE_SENTENCE)
     if not (snapshot.modules or snapshot.commit.sha):
         warnings.append(f"{name or 'The new side'} has no modules, so they were not checked.")
     if snapshot.skipped:

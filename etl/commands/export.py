@@ -48,14 +48,14 @@ def to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> E
 def to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
     """Write submissions that KernelIndex accepts into a folder."""
     by_commit = sorted(parts, key=lambda part: (part.batch.tree.release, part.batch.commit or ""))
-    runs, pooling = _Runs(table, by_commit, with_doubted=False), export.Pooling()
-    documents = kernelindex.parts(kernelindex.runs(table.store, runs, pooling))
+    runs, caveats = _Runs(table, by_commit, with_doubted=False), export.ExportCaveats()
+    documents = kernelindex.parts(kernelindex.runs(table.store, runs, caveats))
     names, folder_warnings = kernelindex.write_parts(folder, documents)
     warnings = _opening_warnings(table, [part.batch for part in parts]) + folder_warnings
     if runs.doubted:
         warnings.append(f"left out {count(runs.doubted, 'doubted run')}")
     files = [str(folder / name) for name in names]
-    return Exported(len(parts), files, warnings + pooling.warnings())
+    return Exported(len(parts), files, warnings + caveats.warnings())
 
 
 class _Runs:

@@ -10,7 +10,7 @@ from etl.core.modes import file_mode
 from etl.core.today import Today
 from etl.errors import InputError
 from etl.fetch.history import FileVersion
-from etl.fetch.sample import NOTICE
+from etl.fetch.sample import SAMPLE_NOTICE
 from etl.provenance.lineage import Lineage
 from etl.provenance.standing import standing
 from etl.results import Hosts, HostSummary
@@ -37,7 +37,7 @@ def list_hosts(session: Session, ref: str | None) -> Hosts:
     last = set(history.last_versions().values())
     head = source.resolve(ref)
     if not last:
-        raise releases.no_timings(head)
+        raise releases.no_timings_error(head)
     today = session.problems_at(head).today if ref else session.todays_problems.today
     stored = {(b.host, b.mode, b.timing_file.blob) for b in session.stored_batches(session.store)}
     oldest_first = list(history.versions())[::-1]
@@ -61,7 +61,7 @@ def list_hosts(session: Session, ref: str | None) -> Hosts:
     tip = releases.snapshot(head)
     present = {path.host for path in tip.timings}
     hosts = [_summarize(name, by_host[name], name in present) for name in sorted(by_host)]
-    warnings = [NOTICE, *tip.unread] if source.origin == SAMPLE else tip.unread
+    warnings = [SAMPLE_NOTICE, *tip.unread] if source.origin == SAMPLE else tip.unread
     return Hosts(hosts, warnings, errors).judged_against([today.summary()])
 
 
@@ -78,7 +78,7 @@ def _count_timings(
 
 def _date(lineage: Lineage, version: FileVersion) -> str | None:
     commit, source = lineage.original(version).commit, lineage.releases.source
-    if source.is_cut_off(commit):
+    if source.is_shallow_boundary(commit):
         return None
     return commit.date or source.modified_at(lineage.releases.timing_path(version.path))
 

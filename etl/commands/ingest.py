@@ -47,7 +47,7 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
     if not tip.timings:
         raise _no_timings_error(session, lineage, head, request.ref, left_out)
     if not tip.modules:
-        raise releases.no_modules(head)
+        raise releases.no_modules_error(head)
     paths = _choose_files(session, tip.timings, request)
     warnings = [*left_out, *warn_of_skipped(tip.skipped), *tip.unread, *_warn_of_twins(paths)]
     opening = Note(warnings=warnings)
@@ -144,7 +144,7 @@ def _newest_change(lineage: Lineage, tip: Snapshot, stored: list[Batch]) -> Snap
 def _no_timings_error(
     session: Session, lineage: Lineage, head: Commit, ref: str | None, left_out: list[str]
 ) -> SourceError:
-    causes = [str(lineage.releases.no_timings(head)), *left_out]
+    causes = [str(lineage.releases.no_timings_error(head)), *left_out]
     if next(lineage.history.versions(), None):
         backfill = session.advice.command("backfill", "--all", ref=ref)
         causes.append(f"they were deleted, and {backfill} loads them from history")

@@ -16,8 +16,8 @@ from etl.core.binding import RULES, Job
 from etl.core.models import FILE, SAMPLE
 from etl.core.text import count
 from etl.errors import InputError, KbetlError, LoadError, SourceError, TryLaterError
-from etl.fetch.locate import miscited
-from etl.fetch.sample import NOTICE
+from etl.fetch.locate import uncited_remote
+from etl.fetch.sample import SAMPLE_NOTICE
 from etl.load.store import Store
 from etl.load.writer import Writer
 from etl.results import LoadReport
@@ -71,7 +71,7 @@ def run_load(
             raise
         account = Account(LoadReport(load.origin, load.commit, dry_run), store.advice)
         if is_sample:
-            account.warn(NOTICE)
+            account.warn(SAMPLE_NOTICE)
         account.warn(*adopted, *_warn_if_miscited(session))
         _Loader(session, store, writer, load, account).run(strict)
         account.warn(*transform_notices(store))
@@ -195,7 +195,7 @@ class _Loader:
 
 def _warn_if_miscited(session: Session) -> list[str]:
     source = session.releases.source
-    remote = miscited(source)
+    remote = uncited_remote(source)
     if not remote:
         return []
     return [

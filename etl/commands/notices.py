@@ -8,7 +8,7 @@ from etl.core.defaults import UPSTREAM
 from etl.core.models import FOLDER, SAMPLE
 from etl.core.text import count
 from etl.core.today import Today
-from etl.fetch.sample import NOTICE
+from etl.fetch.sample import SAMPLE_NOTICE
 from etl.load.store import Store
 
 
@@ -23,7 +23,7 @@ def store_notices(store: Store, batches: Iterable[Batch]) -> list[str]:
             "adopts those that are complete"
         )
     if any(batch.origin == SAMPLE for batch in batches):
-        notices.append(NOTICE)
+        notices.append(SAMPLE_NOTICE)
     return notices
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.commands.checkouts import WorkTree, work_tree_around
+from etl.commands.checkouts import WorkTree, find_work_tree
 from etl.commands.local_batches import LocalHistory
 from etl.commands.session import Session
 from etl.core.binding import Job, Options, TimingFile
@@ -14,7 +14,7 @@ from etl.core.models import FILE, OTHER_SIZES, Entry, Finding, Snapshot
 from etl.core.modes import file_mode
 from etl.core.text import count, dated, some, well_formed
 from etl.errors import InputError
-from etl.fetch.folder import file_time, read_json_file
+from etl.fetch.folder import modification_time, read_json_file
 from etl.fetch.release import is_timing_file
 from etl.load.table import Table
 from etl.provenance import identity
@@ -47,7 +47,7 @@ class OwnFile(NamedTuple):
             mode=self.mode,
             name=well_formed(self.path.name),
             blob=blob_id(self.data),
-            observed_at=options.get("observed_at") or file_time(self.path),
+            observed_at=options.get("observed_at") or modification_time(self.path),
             options=options,
         )
         content = identity.local_content(self.entries)
@@ -98,8 +98,8 @@ def bind_own_files(
     releases = session.releases
     assumed = releases.snapshot(releases.source.resolve(ref)) if ref else session.tip
     if not assumed.modules:
-        raise releases.no_modules(assumed.commit)
-    work_tree = work_tree_around(session, files[0].path) if files else None
+        raise releases.no_modules_error(assumed.commit)
+    work_tree = find_work_tree(session, files[0].path) if files else None
     assumption = Assumption(assumed, bool(ref), work_tree.edited if work_tree else {})
     binder = _Binder(session, table, assumption, work_tree, options, always)
     return [binder.bind(file, files) for file in files]
@@ -204,7 +204,7 @@ def _repeats(file: OwnFile, folder: Sequence[OwnFile], trace: Trace) -> Finding 
         other.place
         for other in folder
         if _largest_first(other) < _largest_first(file)
-        and values.is_within(file.entries, other.entries)
+        and values.timings_are_subset(file.entries, other.entries)
     ]
     if trace.original and trace.original.path != (file.host, file.path.name):
         others.append(str(trace.original.path))

@@ -8,7 +8,7 @@ from etl.core.models import Commit
 from etl.core.text import dated
 from etl.core.today import RecordedToday
 from etl.errors import SourceError
-from etl.fetch.locate import miscited
+from etl.fetch.locate import uncited_remote
 from etl.load.store import Store
 from etl.provenance import identity
 
@@ -35,7 +35,7 @@ def plan_today(
     source = session.releases.source
     recorded = store.todays.get(session.tree_key)
     is_whole = recorded is not None and not store.damage_in(recorded.files)
-    may_move = not is_own_file and not miscited(source)
+    may_move = not is_own_file and not uncited_remote(source)
     if recorded and is_whole and (not may_move or (pinned and pinned == recorded.commit)):
         return None
     head = _default_head(session)

@@ -25,7 +25,7 @@ from etl.core.rows import TimingSet
 from etl.core.text import match_name, names_like, some
 from etl.errors import UnknownNameError, UnknownRefError, UsageError
 from etl.fetch.history import FileVersion
-from etl.fetch.sample import NOTICE_SENTENCE
+from etl.fetch.sample import SAMPLE_NOTICE_SENTENCE
 from etl.load.selection import Filters, best_binding, select
 from etl.provenance.inference import Match
 from etl.provenance.lineage import Lineage
@@ -72,7 +72,7 @@ class ResolvedTimings(NamedTuple):
         """Say how the name and the file were understood."""
         cautions = [f"{self.label}: {note}" for note in (*timings.warnings, *self.job.notes)]
         if timings.binding.timing_file.origin == SAMPLE:
-            cautions.insert(0, NOTICE_SENTENCE)
+            cautions.insert(0, SAMPLE_NOTICE_SENTENCE)
         return cautions
 
     def warn_of_guessed_today(self, session: Session) -> list[str]:

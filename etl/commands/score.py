@@ -20,7 +20,7 @@ from etl.core.text import commonest, some, well_formed
 from etl.core.today import Today
 from etl.errors import MismatchError, TryLaterError, UnknownNameError
 from etl.fetch.folder import read_json_file
-from etl.fetch.sample import NOTICE_SENTENCE, sample_results
+from etl.fetch.sample import SAMPLE_NOTICE_SENTENCE, sample_results
 from etl.provenance.standing import Obstacle, standing
 from etl.reports.score import ScoreReport
 from etl.transform import mismatch
@@ -57,7 +57,7 @@ def score(
     data = read_json_file(sample_results() if is_sample else path)
     results, warnings = read_results(data, place, how.sample)
     if is_sample:
-        warnings.append(NOTICE_SENTENCE)
+        warnings.append(SAMPLE_NOTICE_SENTENCE)
     if names:
         named = [each for name in names for each in _resolve_baseline(session, name, options)]
         candidates = [_weigh(session, each, results, how.level) for each in named]
@@ -195,7 +195,7 @@ def _weigh(session: Session, resolved: ResolvedTimings, results: Results, level:
     else:
         ratios = list(speedups(results, rows).values())
         later = _later_generation(session, resolved, timings)
-        other_sizes = mismatch.other_sizes(results, rows, ratios, len(too_fast), later)
+        other_sizes = mismatch.describe_size_mismatch(results, rows, ratios, len(too_fast), later)
         if other_sizes:
             mismatches.append(other_sizes)
     return _Candidate(baseline, mismatches, warnings, timings.measurements.get(level))

@@ -29,7 +29,7 @@ def over(limit: int) -> str:
     return f"over the limit of {limit // MIB} MiB"
 
 
-def timing_within(data: bytes | None, place: str) -> bytes:
+def require_timing_bytes(data: bytes | None, place: str) -> bytes:
     """Return a timing file's bytes. Refuse None, which stands for a file that is too large."""
     if data is None:
         raise InputError(f"{place} is {over(TIMING_FILE_BYTES)} for a timing file")

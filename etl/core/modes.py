@@ -87,7 +87,7 @@ def interface(mode: str) -> str:
     return "torch_eager" if mode == EAGER else mode.replace("-", "_")
 
 
-def mode_without(mode: str, names: Iterable[str]) -> str | None:
+def strip_names_from_mode(mode: str, names: Iterable[str]) -> str | None:
     """Take the words of these host or GPU names out of a mode: `torch-h100` becomes `torch`.
 
     Returns None if the mode has no such word, or if what is left is no usual mode.

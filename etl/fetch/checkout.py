@@ -13,7 +13,7 @@ class Checkout(NamedTuple):
     """The path from `top` to the KernelBench tree, as --root takes it."""
 
 
-def checkout_around(path: Path) -> Checkout | None:
+def find_checkout(path: Path) -> Checkout | None:
     """Find the checkout that a timing file or a host's folder lies in, if there is one."""
     for tree in path.resolve().parents:
         if any(tree.glob("KernelBench/level*")):

@@ -160,7 +160,7 @@ class Clone(Source):
                     break  # git was stopped, so the rest of the group must be requested again.
         return contents
 
-    def is_cut_off(self, commit: Commit) -> bool:
+    def is_shallow_boundary(self, commit: Commit) -> bool:
         """Tell whether the commit names a parent that this shallow clone hides."""
         if commit.parents:
             return False

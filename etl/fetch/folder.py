@@ -33,10 +33,10 @@ def read_file(path: Path, limit: int) -> bytes | None:
 def read_json_file(path: Path) -> bytes:
     """Read a user's timing or result file, and refuse one over the size limit."""
     data = read_file(path, limits.TIMING_FILE_BYTES)
-    return limits.timing_within(data, well_formed(str(path)))
+    return limits.require_timing_bytes(data, well_formed(str(path)))
 
 
-def file_time(path: Path) -> str:
+def modification_time(path: Path) -> str:
     """Return when a file was last changed, in UTC and to the second."""
     return from_epoch(int(path.stat().st_mtime))
 
@@ -94,7 +94,7 @@ class Folder(Source):
 
     def modified_at(self, path: str) -> str:
         """Return the time on disk of a file that `tree` has listed."""
-        return file_time(self._files[path])
+        return modification_time(self._files[path])
 
     def _relative_name(self, file: Path) -> str:
         return well_formed(file.relative_to(self._top).as_posix())

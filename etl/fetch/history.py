@@ -43,7 +43,7 @@ class History:
                 return position
         return len(self.commits)
 
-    def before(self, position: int) -> list[Commit]:
+    def inherited_from(self, position: int) -> list[Commit]:
         """Return the commits whose timing files the commit at this position inherited."""
         if position < self.linear_length:
             return self.commits[position + 1 : position + 2]
@@ -54,7 +54,7 @@ class History:
         """Return the timing files that the commit at this position added or changed."""
         if position not in self._written:
             commit = self.commits[position]
-            inherited = [self.timings(earlier) for earlier in self.before(position)]
+            inherited = [self.timings(earlier) for earlier in self.inherited_from(position)]
             self._written[position] = [
                 FileVersion(position, commit, path, blob)
                 for path, blob in sorted(self.timings(commit).items())
@@ -71,7 +71,7 @@ class History:
         for position in range(start, len(self.commits)):
             yield from self.written(position)
 
-    def writers(self, files: Mapping[TimingPath, str]) -> dict[TimingPath, FileVersion]:
+    def find_writers(self, files: Mapping[TimingPath, str]) -> dict[TimingPath, FileVersion]:
         """Find, for each path, the newest version that has the given blob id."""
         found: dict[TimingPath, FileVersion] = {}
         if not files:

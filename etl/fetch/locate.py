@@ -10,7 +10,7 @@ from etl.core.defaults import API_URL, MAX_WAIT, TIMEOUT, UPSTREAM
 from etl.core.models import SAMPLE
 from etl.core.text import well_formed
 from etl.errors import SourceError, UsageError
-from etl.fetch.checkout import checkout_around
+from etl.fetch.checkout import find_checkout
 from etl.fetch.clone import Clone, git_directory
 from etl.fetch.folder import Folder
 from etl.fetch.release import Releases
@@ -35,19 +35,21 @@ class Location(NamedTuple):
     timeout: float = TIMEOUT
 
 
-def around(location: Location, paths: Iterable[str | os.PathLike[str]]) -> Location:
+def with_checkout_as_source(
+    location: Location, paths: Iterable[str | os.PathLike[str]]
+) -> Location:
     """Fill in a missing source with the first checkout that one of these paths lies in."""
     if location.source is not None:
         return location
     for path in paths:
         if os.path.exists(path):
-            checkout = checkout_around(Path(path))
+            checkout = find_checkout(Path(path))
             if checkout is not None:
                 return location._replace(source=checkout.top, root=location.root or checkout.root)
     return location
 
 
-def miscited(source: Source) -> str | None:
+def uncited_remote(source: Source) -> str | None:
     """Return the repository of a clone's main remote, if the clone is cited as another one.
 
     The main remote is origin, else the first on GitHub. A fork may be cited if any remote names

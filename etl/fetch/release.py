@@ -108,7 +108,7 @@ class Releases:
     def timing(self, commit: Commit, path: TimingPath, blob: str) -> bytes:
         """Read a timing file, and refuse one that is over its size limit."""
         data = self.source.blob(commit, self.timing_path(path), blob)
-        return limits.timing_within(data, self.place(path, commit))
+        return limits.require_timing_bytes(data, self.place(path, commit))
 
     def modules(self, snapshot: Snapshot) -> dict[str, Blob]:
         """Read a snapshot's modules, keyed like `level1/1_Name.py`."""
@@ -128,7 +128,7 @@ class Releases:
             return self.source.blob(snapshot.commit, path, blob)
         return None
 
-    def lacking(self, commit: Commit, what: str) -> SourceError:
+    def missing_error(self, commit: Commit, what: str) -> SourceError:
         """Build the error for a commit that has no `what`, with a --root if one would help."""
         listing = self.source.overview(commit)
         at = f" at {commit.sha[:7]}" if commit.sha else ""
@@ -139,13 +139,13 @@ class Releases:
         parts += self._describe_unfollowed(listing.others)[:3]
         return SourceError("; ".join(parts))
 
-    def no_timings(self, commit: Commit) -> SourceError:
+    def no_timings_error(self, commit: Commit) -> SourceError:
         """Build the error for a commit that has no timing files."""
-        return self.lacking(commit, f"{self.timing_folder}/<host>/baseline_time*.json")
+        return self.missing_error(commit, f"{self.timing_folder}/<host>/baseline_time*.json")
 
-    def no_modules(self, commit: Commit) -> SourceError:
+    def no_modules_error(self, commit: Commit) -> SourceError:
         """Build the error for a commit that has no problem modules."""
-        return self.lacking(commit, f"{self.module_folder}/level*/*.py")
+        return self.missing_error(commit, f"{self.module_folder}/level*/*.py")
 
     def _module_path(self, snapshot: Snapshot, name: str) -> str:
         return f"{self.module_folder}/{snapshot.nested.get(name, name)}"

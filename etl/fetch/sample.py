@@ -11,8 +11,8 @@ from etl.errors import UnknownRefError
 from etl.fetch.folder import Folder
 from etl.fetch.source import Listing, Source
 
-NOTICE = "the sample's figures are made up: nobody measured them"
-NOTICE_SENTENCE = f"{NOTICE.capitalize()}."
+SAMPLE_NOTICE = "the sample's figures are made up: nobody measured them"
+SAMPLE_NOTICE_SENTENCE = f"{SAMPLE_NOTICE.capitalize()}."
 _SHORTEST_SHA = 4
 
 

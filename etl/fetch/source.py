@@ -102,7 +102,7 @@ class Source(ABC):
         """Return the address of each of a clone's remotes, by name."""
         return {}
 
-    def is_cut_off(self, commit: Commit) -> bool:
+    def is_shallow_boundary(self, commit: Commit) -> bool:
         """Tell whether the history before this commit is missing, as in a shallow clone."""
         return False
 

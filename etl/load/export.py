@@ -13,11 +13,11 @@ from etl.load.store import Store
 
 SUBMISSION_BYTES = 262_144
 
-Chosen = Iterable[tuple[Batch, Sequence[StoredRow]]]
+SelectedRows = Iterable[tuple[Batch, Sequence[StoredRow]]]
 """Batches, each with the rows that are wanted of it."""
 
 
-class Pooling:
+class ExportCaveats:
     """A tally of what manifests cannot say: which hosts share an environment, and what is stale."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ def record(manifests: dict[str, Json], run_digest: str) -> Json:
     }
 
 
-def record_lines(store: Store, chosen: Chosen) -> Iterator[bytes]:
+def record_lines(store: Store, chosen: SelectedRows) -> Iterator[bytes]:
     """Yield the chosen runs' records as JSON lines, one batch at a time."""
     for batch, rows in chosen:
         manifests = store.manifests(batch)
@@ -67,11 +67,11 @@ def record_lines(store: Store, chosen: Chosen) -> Iterator[bytes]:
         yield b"".join(lines)
 
 
-def submission(store: Store, chosen: Chosen) -> tuple[bytes, list[str]]:
+def submission(store: Store, chosen: SelectedRows) -> tuple[bytes, list[str]]:
     """Put the chosen runs into one submission. Return its JSON, and warnings about it."""
     manifests_by_kind: dict[str, dict[str, Json]] = defaultdict(dict)
     runs: dict[str, Json] = {}
-    pooling = Pooling()
+    caveats = ExportCaveats()
     for batch, rows in chosen:
         manifests = store.manifests(batch)
         for digest, manifest in manifests.items():
@@ -79,7 +79,7 @@ def submission(store: Store, chosen: Chosen) -> tuple[bytes, list[str]]:
         for row in rows:
             if row.run_digest:
                 runs.setdefault(row.run_digest, record(manifests, row.run_digest))
-                pooling.add(batch, row)
+                caveats.add(batch, row)
     operations = list(manifests_by_kind["OperationSpec"].values())
     document = {
         "projects": list(manifests_by_kind["SoftwareProject"].values()),
@@ -92,7 +92,7 @@ def submission(store: Store, chosen: Chosen) -> tuple[bytes, list[str]]:
         "runs": list(runs.values()),
     }
     data = orjson.dumps(document) + b"\n"
-    return data, _refusal_warnings(data, operations) + pooling.warnings()
+    return data, _refusal_warnings(data, operations) + caveats.warnings()
 
 
 def _refusal_warnings(data: bytes, operations: list[Json]) -> list[str]:

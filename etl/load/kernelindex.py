@@ -12,7 +12,7 @@ import orjson
 from etl.core.batch import Batch
 from etl.core.files import output_file, writing
 from etl.core.rows import StoredRow
-from etl.load.export import SUBMISSION_BYTES, Chosen, Pooling
+from etl.load.export import SUBMISSION_BYTES, ExportCaveats, SelectedRows
 from etl.load.store import Store
 
 # Runs of one operation share most of their bytes, but only this many batches are held at once.
@@ -25,7 +25,7 @@ _PART_NAME = r"kbetl-([0-9a-f]{16})\.yaml"
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-class Run(NamedTuple):
+class RunItems(NamedTuple):
     """A run and all that it refers to, as items of a submission's five lists."""
 
     project: bytes
@@ -47,7 +47,7 @@ class _Part:
     def is_empty(self) -> bool:
         return not any(self._lists)
 
-    def size_with(self, run: Run) -> int:
+    def size_with(self, run: RunItems) -> int:
         """Count the bytes that the part would have with this run, at a comma for each item."""
         size = self._size
         for items, item in zip(self._lists, run, strict=True):
@@ -55,7 +55,7 @@ class _Part:
                 size += len(item) + 1
         return size
 
-    def add(self, run: Run) -> None:
+    def add(self, run: RunItems) -> None:
         self._size = self.size_with(run)
         for items, item in zip(self._lists, run, strict=True):
             items[item] = None
@@ -67,22 +67,22 @@ class _Part:
         return orjson.dumps(document) + b"\n"
 
 
-def runs(store: Store, chosen: Chosen, pooling: Pooling) -> Iterator[Run]:
+def runs(store: Store, chosen: SelectedRows, caveats: ExportCaveats) -> Iterator[RunItems]:
     """Yield the chosen runs, with those of one operation together, and count them in `pooling`.
 
     The batches of one commit must follow each other in `chosen`.
     """
     for _, batches in groupby(chosen, key=_commit_of):
         while group := list(islice(batches, _BATCHES_AT_ONCE)):
-            group_runs: set[Run] = set()
+            group_runs: set[RunItems] = set()
             for batch, rows in group:
                 group_runs.update(_runs_of(store.canonical_manifests(batch), rows))
                 for row in rows:
-                    pooling.add(batch, row)
+                    caveats.add(batch, row)
             yield from sorted(group_runs)
 
 
-def parts(runs: Iterable[Run]) -> Iterator[bytes]:
+def parts(runs: Iterable[RunItems]) -> Iterator[bytes]:
     """Pack runs, in their order, into submissions within KernelIndex's size limit."""
     part = _Part()
     for run in runs:
@@ -127,7 +127,7 @@ def _commit_of(chosen_batch: tuple[Batch, Sequence[StoredRow]]) -> str | None:
     return batch.commit
 
 
-def _runs_of(manifests: dict[str, bytes], rows: Iterable[StoredRow]) -> Iterator[Run]:
+def _runs_of(manifests: dict[str, bytes], rows: Iterable[StoredRow]) -> Iterator[RunItems]:
     """Gather what each row's run refers to, from its batch's manifests by digest."""
     project = _find_project(manifests.values())
     for row in rows:
@@ -140,7 +140,7 @@ def _runs_of(manifests: dict[str, bytes], rows: Iterable[StoredRow]) -> Iterator
         protocol = manifests[spec["protocolDigest"]]
         environment = manifests[spec["environmentDigest"]]
         record = b'{"run":%s,"protocol":%s,"environment":%s}' % (run, protocol, environment)
-        yield Run(
+        yield RunItems(
             project=_escape_for_yaml(project),
             operation=_escape_for_yaml(operation),
             workload=_escape_for_yaml(workload),

@@ -39,7 +39,7 @@ class CommittedFiles:
         kept = self._kept_entries(original)
         whole = self._trace_whole(original, kept, always)
         commit = original.commit
-        is_dated = commit.sha and not self._releases.source.is_cut_off(commit)
+        is_dated = commit.sha and not self._releases.source.is_shallow_boundary(commit)
         provenance = Provenance(
             measured_commit=commit.sha if is_dated else None,
             measured_at=commit.date if is_dated else None,
@@ -92,7 +92,10 @@ class CommittedFiles:
     def _came_after_modules(self, version: FileVersion) -> bool:
         """Tell if modules were there before. Timings that came with the first ones were copied."""
         releases = self._releases
-        if any(releases.snapshot(c).modules for c in self.lineage.history.before(version.position)):
+        if any(
+            releases.snapshot(c).modules
+            for c in self.lineage.history.inherited_from(version.position)
+        ):
             return True
         parents = map(releases.source.resolve, version.commit.parents)
         return any(releases.snapshot(parent).modules for parent in parents)
@@ -120,5 +123,5 @@ class CommittedFiles:
         own = lineage.entries(version)
         for sibling in siblings:
             theirs = lineage.entries(sibling)
-            if len(theirs) > len(own) and values.is_within(own, theirs):
+            if len(theirs) > len(own) and values.timings_are_subset(own, theirs):
                 yield sibling

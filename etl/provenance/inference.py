@@ -205,7 +205,7 @@ class _Search:
         return self._sizes[commit]
 
     def _other_unit(self, best: Match, matches: list[Match]) -> Finding | None:
-        if best.distance.offset < evidence.OTHER_UNIT or any(map(_is_near, matches)):
+        if best.distance.offset < evidence.OTHER_UNIT_FACTOR or any(map(_is_near, matches)):
             return None
         if best.distance.factor > 1:
             way, unit = "slower", "microseconds"

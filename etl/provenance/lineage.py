@@ -90,7 +90,7 @@ class Lineage:
         """Yield those of some files that have this one's values."""
         for other in among:
             is_alike = self.fingerprint(other) == self.fingerprint(version)
-            if is_alike and values.are_equal(self.entries(version), self.entries(other)):
+            if is_alike and values.have_equal_values(self.entries(version), self.entries(other)):
                 yield other
 
     def original(self, version: FileVersion) -> FileVersion:
@@ -137,7 +137,7 @@ class Lineage:
         """List the files that this one replaced: its last version, or a host that was renamed."""
         history = self.history
         self._index_before(version.position)
-        inherited = [history.timings(commit) for commit in history.before(version.position)]
+        inherited = [history.timings(commit) for commit in history.inherited_from(version.position)]
         paths = [version.path]
         if not any(version.path in timings for timings in inherited):
             now = history.timings(version.commit)
@@ -179,7 +179,7 @@ class Lineage:
 
     def _replaced_tree(self, version: FileVersion) -> list[FileVersion]:
         files = []
-        for commit in self.history.before(version.position):
+        for commit in self.history.inherited_from(version.position):
             timings = self.history.timings(commit)
             self.releases.prefetch(commit, timings, modules=False)
             files += [self._by_blob[blob] for blob in timings.values() if blob in self._by_blob]

@@ -89,7 +89,7 @@ def _kept_from_commit(
     committed = FileVersion(UNCOMMITTED, assumed.commit, path, assumed.timings[path])
     entries, committed_entries = _entries(lineage, file), lineage.entries(committed)
     old_paths = kept_paths(entries, committed_entries)
-    if not old_paths or values.are_equal(entries, committed_entries):
+    if not old_paths or values.have_equal_values(entries, committed_entries):
         return {}
     written = _as_written(lineage, committed)
     if written is None:
@@ -118,7 +118,7 @@ def _published_copy(
     fingerprint = values.fingerprint(file.data)
     for candidate in candidates:
         is_alike = lineage.fingerprint(candidate) == fingerprint
-        if is_alike and values.are_equal(entries, lineage.entries(candidate)):
+        if is_alike and values.have_equal_values(entries, lineage.entries(candidate)):
             return _as_written(lineage, candidate)
     return None
 
@@ -129,4 +129,4 @@ def _entries(lineage: Lineage, file: ReadFile) -> list[Entry]:
 
 def _as_written(lineage: Lineage, file: FileVersion) -> FileVersion | None:
     """Find the commit that wrote these bytes. A --ref off the default branch may have none."""
-    return lineage.history.writers({file.path: file.blob}).get(file.path)
+    return lineage.history.find_writers({file.path: file.blob}).get(file.path)

@@ -1,6 +1,6 @@
 """What a file's manifests will say, though it is not so or not known."""
 
-from etl.core.modes import mode_without
+from etl.core.modes import strip_names_from_mode
 from etl.core.rows import TimingSet
 from etl.core.text import some
 from etl.transform import hardware
@@ -20,7 +20,7 @@ def cautions(timings: TimingSet) -> list[str]:
         names = some(sorted(foreign))
         on_devices.append(f"the protocol says CUDA events, which {names} cannot have used")
     found = ["; ".join(on_devices)] if on_devices else []
-    meant = mode_without(file.mode, [file.host, *gpus])
+    meant = strip_names_from_mode(file.mode, [file.host, *gpus])
     if meant:
         found.append(
             f"its mode '{file.mode}' holds the name of the host or GPU, so it is set against no "

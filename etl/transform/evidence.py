@@ -15,7 +15,7 @@ from etl.transform import hardware
 
 FEWEST_TIMINGS = 20
 WIDEST_SPREAD = 0.6
-OTHER_UNIT = 200
+OTHER_UNIT_FACTOR = 200
 _TOLERANCE = 0.05
 _DTYPE_BYTES = {"bool": 1, "fp16": 2, "bf16": 2, "fp32": 4, "int32": 4, "fp64": 8, "int64": 8}
 
@@ -49,7 +49,7 @@ def input_bytes(inputs: tuple[Input, ...], precision: str | None = None) -> int:
     return total
 
 
-def least_time(facts: Problem, gpu: str | None, precision: str | None) -> float:
+def memory_bound_ms(facts: Problem, gpu: str | None, precision: str | None) -> float:
     """Compute the memory bound: the milliseconds to read the inputs that no cache holds."""
     memory = hardware.memory(gpu)
     uncached_bytes = max(0, input_bytes(facts.inputs, precision) - memory.cache_bytes)
@@ -58,7 +58,7 @@ def least_time(facts: Problem, gpu: str | None, precision: str | None) -> float:
 
 def is_impossible(entry: Entry, facts: Problem) -> bool:
     """Tell whether an entry's mean is below the memory bound by more than the tolerance."""
-    least = least_time(facts, entry.hardware, entry.precision)
+    least = memory_bound_ms(facts, entry.hardware, entry.precision)
     return entry.mean is not None and entry.mean < least * (1 - _TOLERANCE)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from etl.core.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, UNIT, Entry, Finding, Problem
 from etl.core.rows import TimingSet
 from etl.core.text import count, duration, some
-from etl.transform.evidence import is_impossible, least_time
+from etl.transform.evidence import is_impossible, memory_bound_ms
 
 REPEATS, HALF_PRECISION = "repeats", "half_precision"
 
@@ -123,7 +123,7 @@ def _are_possible_at_16_bits(too_fast: list[tuple[Entry, Problem]]) -> bool:
 def _describe_too_fast(too_fast: list[tuple[Entry, Problem]], remedy: str) -> Detected:
     example, facts = too_fast[0]
     took = duration((example.mean or 0) * 1e6)
-    least = duration(least_time(facts, example.hardware, example.precision) * 1e6)
+    least = duration(memory_bound_ms(facts, example.hardware, example.precision) * 1e6)
     message = (
         f"{count(len(too_fast), 'timing is', 'timings are')} impossible: {example.path} took "
         f"{took}, and reading its inputs takes {least}; {remedy}"

@@ -36,7 +36,7 @@ def too_fast(results: Mapping[int, Result], rows: Sequence[Row]) -> set[int]:
     return numbers
 
 
-def other_sizes(
+def describe_size_mismatch(
     results: Mapping[int, Result],
     rows: Sequence[Row],
     speedups: Sequence[float],

@@ -26,7 +26,7 @@ def has_timings(entries: Iterable[Entry]) -> bool:
     return any(entry.status == PASSED for entry in entries)
 
 
-def are_equal(entries: Sequence[Entry], other: Sequence[Entry]) -> bool:
+def have_equal_values(entries: Sequence[Entry], other: Sequence[Entry]) -> bool:
     """Tell whether two files hold the same values. A file with no timing equals no other."""
     return has_timings(entries) and values_digest(entries) == values_digest(other)
 
@@ -41,7 +41,7 @@ def fingerprint(data: bytes) -> int:
     return hash(means)
 
 
-def is_within(entries: Iterable[Entry], other: Iterable[Entry]) -> bool:
+def timings_are_subset(entries: Iterable[Entry], other: Iterable[Entry]) -> bool:
     """Tell whether `entries` has timings, and `other` has every one of them."""
     timings = _timings(entries)
     return bool(timings) and timings <= _timings(other)
