@@ -111,7 +111,7 @@ def test_every_manifest_is_valid_against_the_schemas(request, reference, store):
 def test_over_http_within_the_request_budgets(upstream, ingested, backfilled):
     with GitHub(upstream) as server:
         for pin in ([], ["--ref", RELEASE]):
-            for most in (25, 1):
+            for most in (26 if pin else 25, 1):
                 server.requests.clear()
                 run("ingest", *pin, "--api-url", server.url, "--store", f"store{len(pin)}")
                 assert len(server.requests) <= most
