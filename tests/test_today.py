@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support.command import answer, column, contents, rows, run
+from support.command import advice, answer, column, contents, rows, run
 from support.repository import git, module, timing_path, write_files
 from support.world import (
     A100,
@@ -288,3 +288,13 @@ def test_current_is_null_for_an_own_file_that_fits_nothing(world):
     write_files(Path(), {OWN: timed(LARGE, A100)})
     run("ingest", "--file", "mine")
     assert column("current") == column("timed_by") == {""}
+
+
+def test_an_own_file_after_an_edit_is_told_that_the_stores_today_is_behind(world):
+    repo = world(START, TIMED)
+    run("ingest")
+    repo.commit(EDIT)
+    write_files(Path(), {OWN: timed(SMALL, A100)})
+    (warning,) = answer("ingest", "--file", "mine", "--ref", "main")["warnings"]
+    run(*advice(warning)[0])
+    assert current_by_host()["mine"] == 24

@@ -7,6 +7,7 @@ from etl.commands.account import Note, warn_of_skipped
 from etl.commands.loader import Load, Steps
 from etl.commands.options import LoadRequest
 from etl.commands.own_files import BoundFile, OwnFile, bind_own_files, read_own_file, timing_files
+from etl.commands.recording import warn_if_today_is_behind
 from etl.commands.session import Session
 from etl.core.binding import Job
 from etl.core.models import FILE
@@ -48,6 +49,7 @@ def plan_own_files(session: Session, own: OwnFiles, request: LoadRequest, store:
     steps: list[Job | Note] = [own.unread]
     for file, bound in zip(own.files, bound_files, strict=True):
         steps += _file_steps(session, store, file, bound)
+    steps.append(Note(warnings=warn_if_today_is_behind(session, store)))
     commits = {step.binding.tree.commit for step in steps if isinstance(step, Job)}
     return Load(FILE, commits.pop() if len(commits) == 1 else None, steps)
 

@@ -51,11 +51,30 @@ def plan_today(
     if not may_move:
         return None
     warnings = _warn_unless_forward(session, recorded, head)
-    modules_id = identity.modules_id(session.releases.snapshot(head).placed_modules())
-    if warnings or not is_whole or modules_id != recorded.modules_id:
+    if warnings or not is_whole or _modules_id_at(session, head) != recorded.modules_id:
         return _new_today(session, head, warnings)
     # A newer commit with the same problems is no news, and a load without news writes nothing.
     return _new_today(session, head, []) if new_ids else None
+
+
+def warn_if_today_is_behind(session: Session, store: Store) -> list[str]:
+    """Warn if the source's problems have moved on, for a load that may not move today."""
+    recorded = store.todays.get(session.tree_key)
+    head = _default_head(session) if recorded else None
+    if recorded is None or head is None:
+        return []
+    if _modules_id_at(session, head) == recorded.modules_id:
+        return []
+    if not session.releases.source.is_ancestor(recorded.commit or "", head):
+        return []
+    return [
+        "the source's problems have changed since the store recorded today's, and a load of "
+        f"--file judges by that record; {session.advice.command('ingest')} brings it up to date"
+    ]
+
+
+def _modules_id_at(session: Session, commit: Commit) -> str:
+    return identity.modules_id(session.releases.snapshot(commit).placed_modules())
 
 
 def _default_head(session: Session) -> Commit | None:
@@ -87,5 +106,5 @@ def _warn_unless_forward(session: Session, recorded: RecordedToday, head: Commit
         return []
     return [
         f"today's problems in {source.origin} move from {dated(old)} to {dated(head)}, which does "
-        "not descend from that commit; was there a force-push, or is this clone behind?"
+        "not descend from that commit, as after a force-push or from a clone of another branch"
     ]
