@@ -13,6 +13,11 @@ class KbetlError(Exception):
 
     exit_code = 1
 
+    @property
+    def message(self) -> str:
+        """The message as it was given, with any advice still marked as such."""
+        return self.args[0] if self.args and isinstance(self.args[0], str) else str(self)
+
 
 class UsageError(KbetlError):
     """Options that are malformed or contradict each other."""

@@ -57,7 +57,7 @@ class Command(click.Command):
 
 def fail(error: KbetlError) -> NoReturn:
     """Exit with an error after a result was printed, which under --json tells of the failure."""
-    complain(str(error))
+    complain(error.message)
     sys.exit(error.exit_code)
 
 
@@ -91,7 +91,7 @@ def _exit_code(error: Exception) -> int:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, KbetlError):
-        return str(error)
+        return error.message
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
     return f"unexpected {type(error).__name__}: {error} (--debug shows where)"

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 import click
 
+from etl.core.advice import Advised, about
 from etl.core.files import output_file
 from etl.core.summaries import TodaySummary
 from etl.core.text import printable
@@ -41,7 +42,8 @@ def whole_stdout() -> Iterator[None]:
 
 def say(line: str = "") -> None:
     """Print a line of the result on stdout."""
-    click.echo(printable(line))
+    for each in _lines_of(line):
+        click.echo(each)
 
 
 def say_todays(todays: Iterable[TodaySummary]) -> None:
@@ -52,18 +54,25 @@ def say_todays(todays: Iterable[TodaySummary]) -> None:
 
 def note(line: str) -> None:
     """Print a line on stderr."""
-    click.echo(printable(line), err=True)
+    for each in _lines_of(line):
+        click.echo(each, err=True)
+
+
+def _lines_of(message: str) -> list[str]:
+    if isinstance(message, Advised):
+        return [printable(f"{message.text}:"), printable(f"    {message.command}")]
+    return [printable(message)]
 
 
 def warn(*messages: str) -> None:
     """Print each message on stderr as a warning."""
     for message in messages:
-        note(f"warning: {message}")
+        note(about("warning", message))
 
 
 def complain(message: str) -> None:
     """Print the message on stderr as an error."""
-    note(f"error: {message}")
+    note(about("error", message))
 
 
 def print_json(value: object) -> None:

@@ -3,10 +3,44 @@
 import os
 import shlex
 from pathlib import Path
+from typing import Self
 
 from etl.core import defaults
 
 Value = str | os.PathLike[str] | None
+
+
+class Advised(str):
+    """A message that ends with a command to run, which printers put on a line of its own.
+
+    As a plain string, in JSON for one, it is the text and then the command in backticks. Only
+    what kbetl built is marked so: backticks in a fork's file names stay text.
+    """
+
+    text: str
+    command: str
+
+    def __new__(cls, text: str, command: str) -> Self:
+        """Join a text, without its closing colon, to a command from `Advice` or `shell`."""
+        message = super().__new__(cls, f"{text}: {command}")
+        message.text = text
+        message.command = command.removeprefix("`").removesuffix("`")
+        return message
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
+        return type(self), (self.text, f"`{self.command}`")
+
+
+def about(subject: str, message: str) -> str:
+    """Start a message with the file or host that it is about, keeping its advice."""
+    if isinstance(message, Advised):
+        return Advised(f"{subject}: {message.text}", f"`{message.command}`")
+    return f"{subject}: {message}"
+
+
+def shell(*words: str) -> str:
+    """Write any command in backticks, quoted for a shell."""
+    return f"`{shlex.join(words)}`"
 
 
 class Advice:
@@ -23,4 +57,4 @@ class Advice:
         for name, value in (self._options | options).items():
             if value:
                 line += [f"--{name.replace('_', '-')}", os.fspath(value)]
-        return f"`{shlex.join(line)}`"
+        return shell(*line)

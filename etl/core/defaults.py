@@ -15,3 +15,5 @@ VERDICTS = (
     *("added", "removed", "newly_failing", "recovered", "stale", "redefined", "unchanged"),
     *("setup_changed", "slower", "faster", "within_noise", "doubted"),
 )
+FILE_VERDICTS = ("usable", "unverified", "outdated", "unreliable")
+"""What `check` can say of a file, best first."""

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from etl.core.advice import Advised
 from etl.core.text import count, printable, shorten
 from etl.reports.document import Document, Section
 from etl.reports.table import table_lines
@@ -54,7 +55,8 @@ def _item_lines(row: Sequence[str]) -> Iterator[str]:
     """Put a row's first detail beside its name if that fits, and all others below."""
     name, *details = [cell for cell in row if cell]
     line = printable(f"{name}: {details[0]}" if details else name)
-    if len(line) <= _WIDTH - 2:
+    has_advice = bool(details) and isinstance(details[0], Advised)
+    if len(line) <= _WIDTH - 2 and not has_advice:
         yield f"  {line}"
         details = details[1:]
     else:
@@ -77,6 +79,8 @@ def _code_lines(lines: Sequence[str], most: int) -> Iterator[str]:
 def _wrap(text: str, indent: int = 0) -> str:
     """Fold the text, but keep each path and command whole, so that it can be found or pasted."""
     margin = " " * indent
+    if isinstance(text, Advised):
+        return f"{_wrap(f'{text.text}:', indent)}\n{margin}    {printable(text.command)}"
     # textwrap does not break at a NUL, and printable text has none of its own.
     glued = _COMMAND_OR_PATH.sub(lambda found: found[0].replace(" ", "\0"), printable(text))
     lines = textwrap.fill(

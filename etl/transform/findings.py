@@ -24,6 +24,8 @@ class Severity(Enum):
     """Only `check` and `diff` mention it."""
     ALARM = auto()
     """Every command that reads the file warns of it."""
+    UNRELIABLE = auto()
+    """An alarm that also gives its file the verdict `unreliable`."""
 
 
 class Detected(NamedTuple):
@@ -181,14 +183,14 @@ def _passed(timings: TimingSet) -> list[Entry]:
 
 _TABLE = (
     FindingKind(OTHER_SIZES, Severity.ALARM, "timed other problem sizes", _other_sizes),
-    FindingKind(UNIT, Severity.ALARM, "is probably not in milliseconds", _other_unit),
+    FindingKind(UNIT, Severity.UNRELIABLE, "is probably not in milliseconds", _other_unit),
     FindingKind(REPEATS, Severity.ALARM, "repeats the values of another file", _repeats),
-    FindingKind(IMPOSSIBLE, Severity.ALARM, "has impossible timings", _impossible),
+    FindingKind(IMPOSSIBLE, Severity.UNRELIABLE, "has impossible timings", _impossible),
     FindingKind(
-        HALF_PRECISION, Severity.ALARM, "was probably timed at half precision", _half_precision
+        HALF_PRECISION, Severity.UNRELIABLE, "was probably timed at half precision", _half_precision
     ),
     FindingKind("mixed_gpus", Severity.ALARM, "mixes several GPUs", _mixed_gpus),
-    FindingKind("mostly_failed", Severity.ALARM, "mostly failed", _mostly_failed),
+    FindingKind("mostly_failed", Severity.UNRELIABLE, "mostly failed", _mostly_failed),
     FindingKind("noisy", Severity.NOTE, "has noisy timings", _noisy),
     FindingKind("too_short", Severity.NOTE, "has very short timings", _too_short),
 )

@@ -61,10 +61,12 @@ def answer(*arguments, **options):
 
 
 def refusal(*arguments, code=1, **options):
-    """The one line with which the command fails."""
-    (line,) = run(*arguments, code=code, **options).stderr.splitlines()
-    assert line.startswith("error: ")
-    return line
+    """The one error with which the command fails, with its line of advice if it has one."""
+    error, *advised = run(*arguments, code=code, **options).stderr.splitlines()
+    assert error.startswith("error: ")
+    assert len(advised) <= 1
+    assert all(line.startswith("    ") for line in advised)
+    return "\n".join([error, *advised])
 
 
 def rows(*arguments):
@@ -91,8 +93,9 @@ def occurring(counts):
 
 
 def advice(text):
-    """The arguments of each command that a message says to run."""
-    return [shlex.split(command) for command in re.findall(r"`kbetl ([^`]+)`", text)]
+    """The arguments of each kbetl command that is advised, in backticks or on its own line."""
+    found = re.findall(r"`kbetl ([^`]+)`|^ +kbetl (.+)$", text, re.MULTILINE)
+    return [shlex.split(quoted or alone) for quoted, alone in found]
 
 
 def column(name, *arguments):
