@@ -185,7 +185,7 @@ def test_files_of_no_host_are_said_to_be_skipped(repo):
     repo.commit({timing_path("old"): timings(), f"results/timing/{EAGER}": timings()})
     report = answer("ingest", "--source", repo)
     assert report["batches"]["new"] == 2
-    assert report["warnings"][0].startswith("skipped 2 files belonging to no host")
+    assert report["warnings"][0].startswith("skipped 1 file belonging to no host")
 
 
 def test_one_unreadable_file_fails_the_run_but_the_others_load(repo):

@@ -79,6 +79,9 @@ class _Backfill:
                 snapshot = self._releases.snapshot(self._history.commits[position])
                 skipped.update(snapshot.skipped)
                 unread += snapshot.unread
+                versions = self._wanted_versions(position)
+                entries = (entry for v in versions for entry in self._lineage.entries(v))
+                unread += snapshot.warn_of_ambiguous(entries)
             yield from self._commit_steps(position)
             self._session.progress.advance()
         newest = {v.path: v for position in positions for v in self._wanted_versions(position)}

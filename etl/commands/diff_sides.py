@@ -1,6 +1,7 @@
 """Reads the two sides of a diff from refs, folders or the store."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from etl.commands.resolver import Name, looks_like_path
 from etl.commands.session import Session
 from etl.core.batch import Batch
 from etl.core.binding import Job, Modules
-from etl.core.models import FOLDER, SAMPLE, Commit, Snapshot
+from etl.core.models import FOLDER, SAMPLE, Commit, Entry, Snapshot
 from etl.core.text import count, well_formed
 from etl.errors import InputError, SourceError, UnknownRefError, UsageError
 from etl.fetch.release import Releases
@@ -80,15 +81,17 @@ def _from_merge_base(session: Session, a: str | None, b: str | None) -> tuple[Si
             f"{a or _DEFAULT_BRANCH} and {b or _DEFAULT_BRANCH} have no commit in common; "
             "if the clone is shallow, run `git fetch --unshallow`"
         )
-    return _read_commit(releases, base, "the merge base"), _read_commit(releases, head, b)
+    return _read_commit(session, releases, base, "the merge base"), _read_commit(
+        session, releases, head, b
+    )
 
 
 def _read_named(session: Session, name: Name | None) -> Side:
     if name is not None and (looks_like_path(name) or os.path.isdir(name)):
         releases = session.open(session.location._replace(source=Path(name)), work_tree=True)
-        return _read_commit(releases, releases.source.resolve(None), os.fspath(name))
+        return _read_commit(session, releases, releases.source.resolve(None), os.fspath(name))
     ref = None if name is None else os.fspath(name)
-    return _read_commit(session.releases, session.releases.source.resolve(ref), ref)
+    return _read_commit(session, session.releases, session.releases.source.resolve(ref), ref)
 
 
 def _read_named_or_stored(session: Session, name: Name) -> Side:
@@ -144,7 +147,7 @@ def _from_store(session: Session, batches: list[Batch], label: str, warnings: li
     return Side(label, batches[-1].commit, jobs, session.store.modules(batches[-1]), warnings)
 
 
-def _read_commit(releases: Releases, commit: Commit, name: str | None) -> Side:
+def _read_commit(session: Session, releases: Releases, commit: Commit, name: str | None) -> Side:
     snapshot = releases.snapshot(commit)
     if not (snapshot.timings or snapshot.modules):
         raise releases.no_timings_error(commit)
@@ -156,14 +159,21 @@ def _read_commit(releases: Releases, commit: Commit, name: str | None) -> Side:
         data = releases.timing(commit, path, blob)
         file = ReadFile(described, data, blob, releases.place(path, commit))
         jobs.append(untraced(file, tree))
+    ambiguous = snapshot.warn_of_ambiguous(_entries(session, jobs))
     return Side(
         label=_label(releases, commit, name),
         commit=commit.sha or None,
         jobs=jobs,
         modules=tree.modules or {},
-        warnings=_warn_of_snapshot(releases, snapshot, name),
+        warnings=_warn_of_snapshot(releases, snapshot, name) + ambiguous,
         snapshot=snapshot if commit.sha else None,
     )
+
+
+def _entries(session: Session, jobs: list[Job]) -> Iterator[Entry]:
+    """Yield the entries of one side's timing files."""
+    for job in jobs:
+        yield from session.parsers.timings(job.inputs.timing, job.place).entries
 
 
 def _warn_of_snapshot(releases: Releases, snapshot: Snapshot, name: str | None) -> list[str]:

@@ -62,6 +62,8 @@ def list_hosts(session: Session, ref: str | None) -> Hosts:
     present = {path.host for path in tip.timings}
     hosts = [_summarize(name, by_host[name], name in present) for name in sorted(by_host)]
     warnings = [SAMPLE_NOTICE, *tip.unread] if source.origin == SAMPLE else tip.unread
+    entries = (entry for version in last for entry in lineage.entries(version))
+    warnings = warnings + tip.warn_of_ambiguous(entries)
     return Hosts(hosts, warnings, errors).judged_against([today.summary()])
 
 

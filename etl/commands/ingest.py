@@ -1,7 +1,7 @@
 """Ingest: every timing file at one commit."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, takewhile
 
 from etl.commands.account import Note, warn_of_skipped
@@ -12,10 +12,11 @@ from etl.commands.options import LoadRequest
 from etl.commands.passed_over import passed_over
 from etl.commands.session import Session
 from etl.core.batch import Batch
-from etl.core.models import Commit, Snapshot, TimingPath
+from etl.core.models import Commit, Entry, Snapshot, TimingPath
 from etl.core.modes import file_mode, match_mode
 from etl.core.text import match_name
 from etl.errors import SourceError, UsageError
+from etl.fetch.history import FileVersion
 from etl.load.store import Store
 from etl.provenance import identity
 from etl.provenance.lineage import Lineage
@@ -50,6 +51,7 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
         raise releases.no_modules_error(head)
     paths = _choose_files(session, tip.timings, request)
     warnings = [*left_out, *warn_of_skipped(tip.skipped), *tip.unread, *_warn_of_twins(paths)]
+    warnings += tip.warn_of_ambiguous(_entries(lineage, tip, paths))
     opening = Note(warnings=warnings)
     if request.ref or not head.sha:
         steps = commit_steps(session, store, lineage, tip, paths, request)
@@ -69,6 +71,13 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
             yield passed_over(session, lineage.history, tip, earlier, only)
 
     return Load(source.origin, snapshot.commit.sha, steps_and_gaps())
+
+
+def _entries(lineage: Lineage, tip: Snapshot, paths: list[TimingPath]) -> Iterator[Entry]:
+    """Yield the entries of these timing files at the tip."""
+    lineage.releases.prefetch(tip.commit, paths, modules=False)
+    for path in paths:
+        yield from lineage.entries(FileVersion(0, tip.commit, path, tip.timings[path]))
 
 
 def _date(batch: Batch) -> str:

@@ -1,5 +1,6 @@
 """What the sources, the readers and the transform hand to each other."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 FILE, FOLDER, SAMPLE = "file", "folder", "sample"
@@ -54,7 +55,25 @@ class Snapshot(NamedTuple):
     licence: dict[str, str]
     skipped: list[str]
     unread: list[str]
-    """Messages about links, submodules and ambiguous names."""
+    """Messages about links and submodules."""
+    ambiguous: dict[str, str]
+    """A warning for each problem that has a module in several subfolders of its level."""
+
+    def warn_of_ambiguous(self, entries: Iterable["Entry"]) -> list[str]:
+        """Warn of the ambiguous problems that these entries name.
+
+        Pass a generator: no entry is read unless some problem is ambiguous.
+        """
+        if not self.ambiguous:
+            return []
+        named = {(entry.level, entry.problem) for entry in entries}
+        warnings = []
+        for path, warning in self.ambiguous.items():
+            level, _, problem = path.partition("/")
+            # The entries of a file without level keys have an empty level.
+            if (level, problem) in named or ("", problem) in named:
+                warnings.append(warning)
+        return warnings
 
     def placed_modules(self) -> dict[str, str]:
         """Return each module's blob id, followed by its place if that is in a subfolder."""

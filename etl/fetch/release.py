@@ -12,7 +12,7 @@ from etl.errors import SourceError
 from etl.fetch.source import Source, overlaps
 
 _LICENCES = ("LICENSE", "LICENSE.md", "LICENSE.txt")
-# A folder of this name lies among the hosts' folders, but is no host.
+# A folder of this name lies among the hosts' folders. It is no host, and gets no warning.
 _NOT_A_HOST = "old"
 _REMEMBERED_SNAPSHOTS = 32
 # Remembered snapshots are nearly alike, so they share their names and ids.
@@ -179,6 +179,7 @@ class Releases:
             licence=self._select_licence(listing.files),
             skipped=skipped,
             unread=self._describe_unfollowed(listing.others),
+            ambiguous={},
         )
         self._add_modules(snapshot, listing.files)
         return snapshot
@@ -194,7 +195,7 @@ class Releases:
         """Add the modules among these files to a snapshot.
 
         A file directly in its level wins over any of that name in subfolders. Of several in
-        subfolders none is taken, and that is reported if the name is a problem's.
+        subfolders none is taken, and the snapshot notes that if the name is a problem's.
         """
         top = self.module_folder + "/"
         for name, places in self._places_by_module(files).items():
@@ -204,7 +205,10 @@ class Releases:
                 snapshot.modules[name] = files[top + places[0]]
                 snapshot.nested[name] = places[0]
             elif _is_numbered(name):
-                snapshot.unread.append(f"{name} is ambiguous, being at {some(places)}; keep one")
+                snapshot.ambiguous[name] = (
+                    f"The problem {name} is ambiguous: {len(places)} files have that name "
+                    f"({some(places)}). Keep only one of the files."
+                )
 
     def _places_by_module(self, files: dict[str, str]) -> dict[str, list[str]]:
         """Map each name like `level1/1_Name.py` to its paths below the module folder."""
@@ -229,7 +233,9 @@ class Releases:
         for path in sorted(files):
             if path.startswith(top) and path.lower().endswith(".json"):
                 host, _, file = path.removeprefix(top).partition("/")
-                if host != _NOT_A_HOST and is_timing_file(file):
+                if host == _NOT_A_HOST:
+                    continue
+                if is_timing_file(file):
                     timings[_shared_timing_path(host, file)] = intern(files[path])
                 else:
                     skipped.append(path)
