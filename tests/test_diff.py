@@ -165,7 +165,7 @@ def test_fail_on():
     arguments = "diff", "v1", "v2", "--source", "sample", "--fail-on"
     assert "Verdicts" in run(*arguments, "recovered,slower", code=3).stdout
     run(*arguments, "recovered")
-    assert "'worse' is none of" in refusal(*arguments, "worse", code=2)
+    assert "does not know 'worse'" in refusal(*arguments, "worse", code=2)
     assert "--threshold" in refusal(*arguments, "slower", "--threshold", "nan", code=2)
 
 

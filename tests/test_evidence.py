@@ -188,7 +188,7 @@ def test_check_gates(repo):
     save(json.dumps({"level1": dict.fromkeys(NAMES.values())}))
     run("check", EAGER, "--fail-on", "mostly_failed", code=3)
     run("check", EAGER, "--fail-on", "unit,impossible")
-    assert "'bad' is none of" in refusal("check", EAGER, "--fail-on", "bad", code=2)
+    assert "does not know 'bad'" in refusal("check", EAGER, "--fail-on", "bad", code=2)
 
 
 def test_notes_are_no_alarms(repo):

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from support.command import advice, answer, occurring, prose, refusal
+from support.command import advice, answer, occurring, prose, refusal, run
 from support.github import GitHub
 from support.repository import timing_path
-from support.world import A100, FIRST, LARGE, NAMES, RELEASES, SMALL, START, TIMED, timed
+from support.world import A100, EDIT, FIRST, LARGE, NAMES, RELEASES, SMALL, START, TIMED, timed
 
 import etl
 
@@ -72,3 +72,33 @@ def test_nulls_are_not_timings(world):
         "2 timings are new; 22 new entries failed; New/torch mostly failed"
     )
     assert "22 of 24 entries hold no timing" in answer("diff", "c3", "c4")["warnings"][0]
+
+
+def test_an_edit_without_new_timings_is_edited_and_not_redefined(world):
+    world(START | TIMED, EDIT)
+    report = prose("diff", "c1", "c2", "--fail-on", "redefined")
+    assert "edited" in report
+    assert "redefined" not in report
+    assert "1 edited" in run("diff", "c1", "c2", "--fail-on", "edited", code=3).stderr
+
+
+def test_a_new_comment_is_no_edit(world):
+    world(START | TIMED, {FIRST: f"# A remark.\n{START[FIRST]}"})
+    run("diff", "c1", "c2", "--fail-on", "edited")
+
+
+def test_a_finding_fails_only_the_diff_that_brings_it(world):
+    too_fast = {timing_path("New"): timed(LARGE, factor=0.05)}
+    mended = {timing_path("New"): timed(LARGE)}
+    world(*RELEASES, too_fast, {"README.md": "Hello."}, mended)
+    run("diff", "c3", "c4", "--fail-on", "impossible", code=3)
+    run("diff", "c4", "c5", "--fail-on", "impossible")
+    run("diff", "c5", "c6", "--fail-on", "impossible")
+
+
+def test_a_second_problem_of_one_number_is_warned_of_when_it_comes(world):
+    world(START | TIMED, {"KernelBench/level1/1_Twin.py": START[FIRST]}, EDIT)
+    (warning,) = answer("diff", "c1", "c2")["warnings"]
+    assert warning.startswith("level1 now has 2 problems numbered 1")
+    assert "1_Twin.py" in warning
+    assert answer("diff", "c2", "c3")["warnings"] == []

@@ -103,3 +103,18 @@ def test_html_opens_in_chromium_with_both_plots_drawn(tmp_path):
     )
     assert orange[:, :550].any(), "no slower point in the left plot"
     assert orange[:, 550:].any(), "no slower bar in the right plot"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "diff v1 v2",
+        "compare Example_Large Example_Large/torch-compile-inductor",
+        "check Example_Large",
+        "score sample --level 1",
+    ],
+)
+def test_json_is_short_for_format_json(command):
+    arguments = *command.split(), "--source", "sample"
+    assert run(*arguments, "--json").stdout == run(*arguments, "--format", "json").stdout
+    assert "Give only one" in run(*arguments, "--json", "--format", "csv", code=2).stderr

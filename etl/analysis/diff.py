@@ -64,7 +64,7 @@ class FileFinding(FindingSummary):
     mode: str
 
 
-class RedefinedProblem(ProblemChange, CodeChange):
+class EditedProblem(ProblemChange, CodeChange):
     """A problem whose code changed, with the parts and lines that did."""
 
 
@@ -73,7 +73,7 @@ class DetailedProblemChanges(TypedDict):
 
     added: list[ProblemChange]
     removed: list[ProblemChange]
-    changed: list[RedefinedProblem]
+    changed: list[EditedProblem]
     reformatted: list[ProblemChange]
     renamed: list[ProblemRename]
 
@@ -115,16 +115,22 @@ class Diff:
     @cached_property
     def problems(self) -> DetailedProblemChanges:
         """The `outline` with how each problem changed, which takes long to work out for all."""
-        redefined: list[RedefinedProblem] = []
+        edited: list[EditedProblem] = []
         for change in self.outline["changed"]:
-            redefined.append({**change, **self.how_changed(change["problem"])})
+            edited.append({**change, **self.how_changed(change["problem"])})
         return {
             "added": self.outline["added"],
             "removed": self.outline["removed"],
-            "changed": redefined,
+            "changed": edited,
             "reformatted": self.outline["reformatted"],
             "renamed": self.outline["renamed"],
         }
+
+    @property
+    def gate_counts(self) -> dict[str, int]:
+        """What `--fail-on` reads: the verdicts, the edited problems and the new side's findings."""
+        kinds = Counter(finding["kind"] for finding in self.findings if finding["side"] == "new")
+        return {**kinds, **self.counts, "edited": len(self.outline["changed"])}
 
     def to_dict(self) -> Json:
         """Return what `--format json` prints."""

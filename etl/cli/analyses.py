@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import click
@@ -11,6 +11,7 @@ import click
 import etl
 from etl.cli.options import (
     Command,
+    F,
     output_option,
     source_options,
     stated_options,
@@ -26,114 +27,216 @@ _threshold_option = click.option(
     "--threshold",
     default=defaults.THRESHOLD,
     show_default=True,
-    help="The smallest change that counts, as a fraction.",
+    help="The smallest difference in time that counts. 0.1 is 10%.",
 )
 _ref_option = click.option(
-    "--ref", help="The commit that a file timed, and of a host without @REF."
+    "--ref",
+    metavar="REF",
+    help="The KernelBench commit that your files were timed on. A host without @REF is read there.",
 )
 _report_options = together(
     click.option(
         "--format",
         "form",
         type=click.Choice(defaults.REPORT_FORMATS),
-        default="text",
-        help="Default: text.",
+        help="How to write the report. Default: text.",
     ),
-    click.option("--all", "everything", is_flag=True, help="List every row, not the first few."),
+    click.option("--json", "as_json", is_flag=True, help="The same as --format json."),
+    click.option("--all", "everything", is_flag=True, help="Show each list in full."),
     output_option,
     store_option,
     source_options,
 )
 
 
+def _fail_on_option(text: str) -> Callable[[F], F]:
+    return click.option("--fail-on", metavar="NAME,...", default="", help=text)
+
+
 @click.command(cls=Command)
 @click.argument("old", required=False)
 @click.argument("new", required=False)
+@_fail_on_option("Exit with code 3 if one of these is found. The names are listed above.")
+@_threshold_option
 @click.option(
     "--sigma",
     default=defaults.SIGMA,
     show_default=True,
-    help="How many combined standard deviations a change must pass.",
+    help="A difference must also exceed this many standard deviations of the two runs combined.",
 )
-@click.option("--fail-on", metavar="V,V", default="", help="Exit 3 on one of these verdicts.")
-@_threshold_option
 @_report_options
-def diff(fail_on: str, form: str, everything: bool, output: str | None, **options: Any) -> None:
-    """Report what changed between two releases.
+def diff(
+    fail_on: str,
+    form: str | None,
+    as_json: bool,
+    everything: bool,
+    output: str | None,
+    **options: Any,
+) -> None:
+    """Report which problems and timings changed between two commits.
 
-    OLD and NEW are refs or folders. NEW defaults to the default branch, and OLD to the last
-    ingest. A...B is B against its merge base with A, as for a pull request.
+    \b
+      kbetl diff v0 main                     between two commits, tags or branches
+      kbetl diff main...refs/pull/108/head   what a pull request changes
+      kbetl diff                             what is new since the last ingest
+
+    OLD and NEW may also be folders. NEW defaults to the default branch.
+
+    \b
+    --fail-on takes these names:
+      edited          a problem's code changed
+      stale           a problem was edited, and its timing was not measured again
+      redefined       the old and the new timing are for different code
+      slower, faster  a timing changed by more than --threshold and --sigma
+      within_noise    a timing changed by less than that
+      setup_changed   a timing is now from another GPU or precision
+      doubted         a timing changed, and the old or the new one looks wrong
+      newly_failing   a problem had a usable timing, and now has none
+      recovered       a problem had no usable timing, and now has one
+      added, removed  an entry of a timing file came or went
+      unchanged       an entry of a timing file stayed the same
+
+    --fail-on also takes the findings of `kbetl check`, such as impossible. They count for the
+    timing files that NEW adds or changes.
     """
-    fatal = _parse_fail_on(fail_on, defaults.VERDICTS)
+    from etl.transform.findings import KINDS  # Late, to spare --help.
+
+    form = _choose_format(form, as_json)
+    fatal = _parse_fail_on(fail_on, ["edited", *defaults.VERDICTS, *KINDS])
     result = etl.diff(progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
-    _exit_if_found(fatal, result.counts)
+    _exit_if_found(fatal, result.gate_counts)
 
 
 @click.command(cls=Command)
-@click.argument("a")
-@click.argument("b")
+@click.argument("a", metavar="FIRST")
+@click.argument("b", metavar="SECOND")
 @_ref_option
 @_threshold_option
 @_report_options
-def compare(form: str, everything: bool, output: str | None, **options: Any) -> None:
-    """Compare two hosts, modes or timing files.
+def compare(
+    form: str | None, as_json: bool, everything: bool, output: str | None, **options: Any
+) -> None:
+    """Say which of two hosts, modes or timing files is faster.
 
-    A and B are each a timing file or [ORIGIN:]HOST[/MODE][@REF]. Ratios are B's time over A's.
+    \b
+      kbetl compare H100_Modal results/timing/my-host
+      kbetl compare H100_Modal H100_Modal/torch-compile-inductor
+
+    FIRST and SECOND are each a timing file, a host's folder or a host's name. `kbetl hosts` lists
+    the names. A name in full is [ORIGIN:]HOST[/MODE][@REF]. MODE defaults to torch, which is eager
+    PyTorch. REF is a commit, tag or branch. ORIGIN picks stored timings by where they came from,
+    such as file or owner/repo.
+
+    In JSON and CSV, a is FIRST and b is SECOND. A ratio there is SECOND's time divided by FIRST's.
     """
+    form = _choose_format(form, as_json)
     result = etl.compare(progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
 
 
 @click.command(cls=Command)
 @click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
-@click.option("--fail-on", metavar="K,K", default="", help="Exit 3 on one of these findings.")
+@_fail_on_option("Exit with code 3 if a file has one of these verdicts or findings.")
 @_ref_option
 @stated_options
 @_report_options
 def check(
     targets: Sequence[str],
     fail_on: str,
-    form: str,
+    form: str | None,
+    as_json: bool,
     everything: bool,
     output: str | None,
     **options: Any,
 ) -> None:
-    """Say whether a baseline can be trusted.
+    """Say whether timings can be trusted as a baseline.
 
-    A TARGET is a timing file, a host's folder or [ORIGIN:]HOST[/MODE][@REF]. Nothing is written.
+    \b
+      kbetl check results/timing/my-host
+      kbetl check H100_Modal --fail-on outdated,unreliable
+
+    A TARGET is a timing file, a host's folder or a host's name, as for `kbetl compare`. Nothing is
+    stored.
+
+    \b
+    Each timing file gets one verdict:
+      usable      it fits today's problems, and nothing speaks against it
+      unverified  kbetl cannot tell which version of the problems was timed
+      outdated    it was timed on an earlier version of the problems
+      unreliable  its timings look wrong
+
+    The report also lists findings, such as impossible for a time that the GPU cannot reach.
+    --fail-on takes verdicts and findings, and lists them all if given an unknown name.
     """
     from etl.transform.findings import KINDS  # Late, to spare --help.
 
-    fatal = _parse_fail_on(fail_on, list(KINDS))
+    form = _choose_format(form, as_json)
+    fatal = _parse_fail_on(fail_on, [*defaults.FILE_VERDICTS, *KINDS])
     result = etl.check(*targets, progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
-    if "impossible" in fatal:
-        # As they are stated, these timings are impossible too.
-        fatal.append("half_precision")
     _exit_if_found(fatal, result.counts)
 
 
 @click.command(cls=Command)
 @click.argument("results")
-@click.option("--level", required=True, metavar="N", help="The level that the results are of.")
-@click.option("--baseline", "baselines", metavar="B", multiple=True, help="May be repeated.")
-@click.option("--p", metavar="P,P", multiple=True, help="Default: 0,0.5,0.8,1,1.5,2.")
-@click.option("--sample", default=0, show_default=True, help="Which sample of each problem.")
-@click.option("--force", is_flag=True, help="Score against another GPU or other sizes too.")
+@click.option("--level", required=True, metavar="N", help="The level that the kernels are for.")
+@click.option(
+    "--baseline",
+    "baselines",
+    metavar="BASELINE",
+    multiple=True,
+    help="The timings to score against. May be repeated.",
+)
+@click.option(
+    "--p",
+    metavar="P,...",
+    multiple=True,
+    help="The speedups to give fast_p for. Default: 0,0.5,0.8,1,1.5,2.",
+)
+@click.option(
+    "--sample",
+    default=0,
+    show_default=True,
+    help="The sample id to score, where a problem has several kernels.",
+)
+@click.option(
+    "--force", is_flag=True, help="Score even if the baseline's GPU or problem sizes differ."
+)
 @_ref_option
 @stated_options
 @_report_options
 def score(
-    p: Sequence[str], form: str, everything: bool, output: str | None, **options: Any
+    p: Sequence[str],
+    form: str | None,
+    as_json: bool,
+    everything: bool,
+    output: str | None,
+    **options: Any,
 ) -> None:
-    """Score kernels' results against the right baseline.
+    """Score your kernels against a baseline of the same GPU.
 
-    RESULTS is an eval_results.json, or sample. B is a timing file or [ORIGIN:]HOST[/MODE][@REF];
-    by default, every eager and compiled baseline of the same GPU and problem sizes.
+    \b
+      kbetl score runs/my-run/eval_results.json --level 1 --baseline H100_Modal
+
+    The score is fast_p: the share of a level's problems whose kernel is correct and over p times
+    as fast as the baseline.
+
+    RESULTS is the eval_results.json that KernelBench wrote, or sample for a made-up one. BASELINE
+    is a timing file, a host's folder or a host's name, as for `kbetl compare`. Without --baseline,
+    every eager and compiled baseline of the same GPU and problem sizes is used.
     """
+    form = _choose_format(form, as_json)
     result = etl.score(p=_parse_thresholds(p), progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
+
+
+def _choose_format(form: str | None, as_json: bool) -> str:
+    if not as_json:
+        return form or "text"
+    if form not in (None, "json"):
+        raise UsageError(f"--json and --format {form} ask for different formats. Give only one.")
+    return "json"
 
 
 def _parse_thresholds(values: Sequence[str]) -> list[float]:
@@ -150,14 +253,18 @@ def _parse_fail_on(written: str, known: Sequence[str]) -> list[str]:
     names = [name.strip() for name in written.split(",") if name.strip()]
     for name in names:
         if name not in known:
-            raise UsageError(f"--fail-on: '{name}' is none of {', '.join(known)}")
+            choices = ", ".join(dict.fromkeys(known))
+            raise UsageError(f"--fail-on does not know '{name}'. Choose from: {choices}.")
+    if "impossible" in names:
+        # As they are stated, these timings are impossible too.
+        names.append("half_precision")
     return names
 
 
 def _exit_if_found(fatal: Sequence[str], counts: Mapping[str, int]) -> None:
-    found = [f"{counts[name]:,} {name}" for name in dict.fromkeys(fatal) if counts[name]]
+    found = [f"{counts[name]:,} {name}" for name in dict.fromkeys(fatal) if counts.get(name, 0)]
     if found:
-        note(f"--fail-on: {', '.join(found)}")
+        note(f"Failed, as --fail-on asks. Found: {', '.join(found)}.")
         sys.exit(StrictError.exit_code)
 
 

@@ -1,5 +1,7 @@
 """Diff: traces the files that differ between two sides, and sets the sides against each other."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from functools import partial
 
 from etl.analysis.diff import file_finding
@@ -7,9 +9,11 @@ from etl.commands.diff_sides import Side, read_sides
 from etl.commands.published import job_at
 from etl.commands.resolver import Name
 from etl.commands.session import Session
+from etl.core.advice import about
 from etl.core.binding import Job
 from etl.core.models import TimingPath
 from etl.core.rows import Release
+from etl.core.text import count, problem_number, some
 from etl.reports.diff import DiffReport
 from etl.transform.findings import findings, is_alarm
 from etl.transform.problem_changes import how_changed, problem_changes
@@ -29,21 +33,24 @@ def diff(
     was = _release(session, old_side, old_jobs, has_modules)
     now = _release(session, new_side, new_jobs, has_modules)
 
-    warnings = [*new_side.warnings, *_notes(new_jobs), *old_side.warnings, *_notes(old_jobs)]
-    for timings in (*now.sets, *was.sets):
-        warnings += [f"{timings.place}: {warning}" for warning in timings.warnings]
+    warnings = [*new_side.warnings, *old_side.warnings]
+    warnings += _notes([*new_jobs, *old_jobs], written)
     found = []
     for side, release in (("new", now), ("old", was)):
         for timings in release.sets:
             file = timings.binding.timing_file
-            for finding in findings(timings) if file.path in written else ():
+            if file.path not in written:
+                continue
+            warnings += [about(timings.place, warning) for warning in timings.warnings]
+            for finding in findings(timings):
                 found.append(file_finding(side, file.host, file.mode, finding))
                 if is_alarm(finding.kind):
-                    warnings.append(f"{timings.place}: {finding.message}")
+                    warnings.append(about(timings.place, finding.message))
 
     old_modules, new_modules = was.modules or {}, now.modules or {}
     problems = problem_changes(old_modules, new_modules, session.parsers)
     describe = partial(how_changed, old_modules, new_modules)
+    warnings += _warn_of_shared_numbers(old_modules, new_modules)
     warnings = list(dict.fromkeys(warnings))
     return DiffReport(was, now, problems, describe, found, threshold, sigma, warnings)
 
@@ -52,8 +59,37 @@ def _blobs(jobs: list[Job]) -> dict[TimingPath, str]:
     return {job.binding.timing_file.path: job.binding.timing_file.blob for job in jobs}
 
 
-def _notes(jobs: list[Job]) -> list[str]:
-    return [f"{job.place}: {note}" for job in jobs for note in job.notes]
+def _notes(jobs: list[Job], written: set[TimingPath]) -> list[str]:
+    notes = []
+    for job in jobs:
+        if job.binding.timing_file.path in written:
+            notes += [about(job.place, note) for note in job.notes]
+    return notes
+
+
+def _warn_of_shared_numbers(old: Collection[str], new: Collection[str]) -> list[str]:
+    """Warn, once a level, where the new side gives a problem a number that another has too."""
+    by_number = defaultdict(list)
+    for path in sorted(new):
+        level, _, problem = path.partition("/")
+        number = problem_number(problem)
+        if number is not None:
+            by_number[level, number].append(path)
+    shared: dict[str, dict[int, list[str]]] = defaultdict(dict)
+    for (level, number), paths in sorted(by_number.items()):
+        if len(paths) > 1 and any(path not in old for path in paths):
+            shared[level][number] = paths
+    return [_describe_shared_numbers(level, numbers) for level, numbers in shared.items()]
+
+
+def _describe_shared_numbers(level: str, paths_by_number: dict[int, list[str]]) -> str:
+    (first, paths), *others = paths_by_number.items()
+    sentences = [f"{level} now has {len(paths):,} problems numbered {first}: {some(paths)}."]
+    if others:
+        numbers = some([str(number) for number, _ in others], 10)
+        sentences.append(f"{level} also repeats {count(len(others), 'other number')}: {numbers}.")
+    sentences.append("Results name a problem by its number, so each number must be used once.")
+    return " ".join(sentences)
 
 
 def _trace_written(session: Session, side: Side, written: set[TimingPath]) -> list[Job]:

@@ -21,7 +21,7 @@ class DiffReport(Diff, Report):
             diff_sections.added_problems(self),
             diff_sections.removed_problems(self),
             diff_sections.renamed_problems(self),
-            diff_sections.redefined_problems(self),
+            diff_sections.edited_problems(self),
             diff_sections.unpaired_entries(self),
             diff_sections.failures(self),
             diff_sections.setup_changes(self),

@@ -60,7 +60,7 @@ def _tally_problems(diff: Diff) -> str:
     problems = diff.outline
     renamed = len(problems["renamed"])
     numbers = {
-        "redefined": len(problems["changed"]),
+        "edited": len(problems["changed"]),
         "renamed": renamed,
         "new": len(problems["added"]) - renamed,
         "gone": len(problems["removed"]) - renamed,

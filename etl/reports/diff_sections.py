@@ -67,7 +67,7 @@ def renamed_problems(diff: Diff) -> Section:
     return Section("Problems renamed or replaced", ("problem", "inputs"), rows, brief=_FEW_PROBLEMS)
 
 
-def redefined_problems(diff: Diff) -> Section:
+def edited_problems(diff: Diff) -> Section:
     """List the problems whose code changed, resized ones first, each with its changed lines."""
     problems = sorted(
         diff.outline["changed"], key=lambda problem: problem["old_shapes"] == problem["new_shapes"]
@@ -76,7 +76,7 @@ def redefined_problems(diff: Diff) -> Section:
     for row in _rows_with_verdict(diff, "stale"):
         stale_in[problem_path(row)].append(file_name(row))
     return Section(
-        "Problems redefined",
+        "Problems edited",
         ("problem", "inputs"),
         [(problem["problem"], _describe_shapes(problem)) for problem in problems],
         note="A stale timing describes the old code." if stale_in else "",
