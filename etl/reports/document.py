@@ -16,7 +16,7 @@ class Detail(NamedTuple):
 
 
 class Section(NamedTuple):
-    """A titled table or list. One without rows is not shown."""
+    """A titled table or list. One without rows is not shown, and neither is an empty title."""
 
     title: str
     header: Sequence[str]
@@ -30,11 +30,20 @@ class Section(NamedTuple):
     """Whether the title says how many rows there are."""
     detail: Callable[[Sequence[str]], Detail] | None = None
     """What to show under a row. It is asked only for the rows that are shown."""
+    aligned: bool = False
+    """Whether a terminal shows plain columns, aligned to the left and never folded."""
 
     @property
     def heading(self) -> str:
         """The title, with the number of rows if the section is counted."""
         return f"{self.title} ({len(self.rows):,})" if self.counted else self.title
+
+
+def plain_table(
+    title: str, header: Sequence[str], rows: Sequence[Sequence[str]], note: str = ""
+) -> Section:
+    """Make a section of aligned columns that shows all of its rows."""
+    return Section(title, header, rows, note, brief=len(rows), counted=False, aligned=True)
 
 
 class Plot(NamedTuple):

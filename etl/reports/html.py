@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import jinja2
 
+from etl.core.advice import Advised
 from etl.core.text import printable
 from etl.reports.document import Curves, Document, Plot
 from etl.reports.plots import curves_svg, ratios_svg, scatter_svg
@@ -18,11 +19,12 @@ def to_html(document: Document, plot: Plot | Curves | None, everything: bool) ->
         loader=jinja2.PackageLoader("etl.reports", "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(str(value)),
+        finalize=_printable_value,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.tests["advised"] = lambda text: isinstance(text, Advised)
     images = {caption: base64.b64encode(svg).decode() for caption, svg in _draw_figures(plot)}
     return environment.get_template("report.html").render(
         document=document,
@@ -30,6 +32,11 @@ def to_html(document: Document, plot: Plot | Curves | None, everything: bool) ->
         lacks_points=isinstance(plot, Plot) and not images,
         most=None if everything else _BRIEF_ROWS,
     )
+
+
+def _printable_value(value: object) -> object:
+    """Spell out control characters, except in what a macro has already escaped."""
+    return value if hasattr(value, "__html__") else printable(str(value))
 
 
 def _draw_figures(plot: Plot | Curves | None) -> Iterator[tuple[str, bytes]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from etl.core import limits
+from etl.core.advice import Advised
 from etl.core.text import printable, shorten
 from etl.reports.document import Document, Section
 
@@ -18,8 +19,7 @@ _MARKUP = re.compile(
     """,
     re.VERBOSE,
 )
-# The invisible character after @ keeps a name from mentioning a person.
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"})
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def to_markdown(document: Document, everything: bool) -> str:
@@ -35,21 +35,22 @@ def to_markdown(document: Document, everything: bool) -> str:
 
 
 def _document_blocks(document: Document, most_rows: int) -> Iterator[str]:
-    yield f"**{_escape(document.answer)}**"
+    yield _paragraph(document.answer, emphasis="**")
     if document.is_titled:
         yield _escape(document.title)
-    yield from map(_escape, document.notes[:_BRIEF])
+    yield from map(_paragraph, document.notes[:_BRIEF])
     for section in document.sections:
         if section.rows:
             yield from _section_blocks(section, most_rows)
-    yield from map(_escape, document.closing)
+    yield from map(_paragraph, document.closing)
     yield from map(_escape, document.citations)
 
 
 def _section_blocks(section: Section, most_rows: int) -> Iterator[str]:
-    yield f"### {_escape(section.heading)}"
+    if section.title:
+        yield f"### {_escape(section.heading)}"
     if section.note:
-        yield _escape(section.note)
+        yield _paragraph(section.note)
     rows = section.rows[:most_rows]
     alignment = "---:|" if section.figures else "---|"
     rule = "|---|" + alignment * (len(section.header) - 1)
@@ -73,9 +74,27 @@ def _code_block(lines: Sequence[str]) -> str:
 
 
 def _table_row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(map(_escape, cells))} |"
+    return f"| {' | '.join(map(_cell, cells))} |"
+
+
+def _paragraph(text: str, emphasis: str = "") -> str:
+    if not isinstance(text, Advised):
+        return f"{emphasis}{_escape(text)}{emphasis}"
+    # A command is one line that starts with a program's name, so it cannot close the fence.
+    return f"{emphasis}{_escape(text.text)}:{emphasis}\n\n```sh\n{printable(text.command)}\n```"
+
+
+def _cell(text: str) -> str:
+    if not isinstance(text, Advised):
+        return _escape(text)
+    # A table cannot hold a fence, and a backtick or a bar in the command could end a code span.
+    return f"{_escape(text.text)}:<br><code>{_escape_markup(text.command)}</code>"
 
 
 def _escape(text: str) -> str:
-    plain = printable(shorten(text, _LONGEST_TEXT))
-    return _MARKUP.sub(r"\\\g<0>", plain).translate(_ENTITIES)
+    # The invisible character after @ keeps a name from mentioning a person.
+    return _escape_markup(shorten(text, _LONGEST_TEXT)).replace("@", "@&#8203;")
+
+
+def _escape_markup(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", printable(text)).translate(_ENTITIES)

@@ -32,13 +32,14 @@ def to_text(document: Document, everything: bool) -> str:
 
 
 def _section_lines(section: Section, everything: bool) -> Iterator[str]:
-    yield _wrap(section.heading)
+    if section.title:
+        yield _wrap(section.heading)
     if section.note:
         yield _wrap(section.note, 2)
     rows = section.rows if everything else section.rows[: section.brief]
     hidden = len(section.rows) - len(rows)
-    if section.figures:
-        yield from table_lines(section.header, rows, indent="  ", figures=True)
+    if section.figures or section.aligned:
+        yield from _column_lines(section, rows)
     else:
         code_lines = _CODE_LINES_AS_A_SAMPLE if hidden else _CODE_LINES_IN_A_SECTION // len(rows)
         for row in rows:
@@ -51,11 +52,28 @@ def _section_lines(section: Section, everything: bool) -> Iterator[str]:
         yield f"  ... and {hidden:,} more (--all lists them)"
 
 
+def _column_lines(section: Section, rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Align the rows, and put each command that a cell advises below its row."""
+    texts = [[_without_command(cell) for cell in row] for row in rows]
+    lines = table_lines(section.header, texts, indent="  ", figures=section.figures)
+    if any(section.header):
+        yield lines.pop(0)
+    for row, line in zip(rows, lines, strict=True):
+        yield line
+        for cell in row:
+            if isinstance(cell, Advised):
+                yield f"      {printable(cell.command)}"
+
+
+def _without_command(cell: str) -> str:
+    return f"{cell.text}:" if isinstance(cell, Advised) else cell
+
+
 def _item_lines(row: Sequence[str]) -> Iterator[str]:
     """Put a row's first detail beside its name if that fits, and all others below."""
     name, *details = [cell for cell in row if cell]
     line = printable(f"{name}: {details[0]}" if details else name)
-    has_advice = bool(details) and isinstance(details[0], Advised)
+    has_advice = any(isinstance(cell, Advised) for cell in [name, *details[:1]])
     if len(line) <= _WIDTH - 2 and not has_advice:
         yield f"  {line}"
         details = details[1:]
