@@ -189,7 +189,7 @@ def test_a_name_too_long_for_the_format_costs_one_row(repo):
         ("NVIDIA GB200", ("nvidia", "NVIDIA GB200", "sm_100")),
         ("AMD Instinct MI325X", ("amd", "AMD Instinct MI325X", "gfx942")),
         ("AMD Instinct MI355X", ("amd", "AMD Instinct MI355X", "gfx950")),
-        ("NVIDIA RTX 4090 Laptop GPU", ("nvidia", "NVIDIA RTX 4090 Laptop GPU", "unknown")),
+        ("NVIDIA RTX 4080 Laptop GPU", ("nvidia", "NVIDIA RTX 4080 Laptop GPU", "unknown")),
         ("NVIDIA T400", ("nvidia", "NVIDIA T400", "unknown")),
         ("TPU v5e", ("unknown", "TPU v5e", "unknown")),
     ],

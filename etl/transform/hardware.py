@@ -1,21 +1,17 @@
-"""What is known of a GPU from the `hardware` string of a timing entry."""
+"""What is known of a GPU from the `hardware` string of a timing entry.
+
+Figures serve as limits that no timing can beat. So where a name leaves a choice, the highest
+figure is the safe one.
+"""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from etl.core.limits import MIB
+from etl.transform.gpu_table import Card, cards_by_model
 
 UNKNOWN = "unknown"
-
-
-class _Model(NamedTuple):
-    """A GPU model's entry in the table below."""
-
-    vendor: str
-    architecture: str
-    gigabytes_per_second: int
-    cache_mib: int
 
 
 class Memory(NamedTuple):
@@ -25,60 +21,12 @@ class Memory(NamedTuple):
     cache_bytes: int
 
 
-# Nominal figures. Where a name covers several cards, they are those of the fastest.
-_MODELS = {
-    "V100": _Model("nvidia", "sm_70", 900, 6),
-    "T4": _Model("nvidia", "sm_75", 320, 4),
-    "A100": _Model("nvidia", "sm_80", 2039, 40),
-    "A800": _Model("nvidia", "sm_80", 2039, 40),
-    "A10": _Model("nvidia", "sm_86", 600, 6),
-    "A10G": _Model("nvidia", "sm_86", 600, 6),
-    "A40": _Model("nvidia", "sm_86", 696, 6),
-    "RTX A5000": _Model("nvidia", "sm_86", 768, 6),
-    "RTX A6000": _Model("nvidia", "sm_86", 768, 6),
-    "RTX 3090": _Model("nvidia", "sm_86", 936, 6),
-    "RTX 3090 Ti": _Model("nvidia", "sm_86", 1008, 6),
-    "L4": _Model("nvidia", "sm_89", 300, 48),
-    "L40": _Model("nvidia", "sm_89", 864, 96),
-    "L40S": _Model("nvidia", "sm_89", 864, 96),
-    "RTX 4070 Ti SUPER": _Model("nvidia", "sm_89", 672, 48),
-    "RTX 4090": _Model("nvidia", "sm_89", 1008, 72),
-    "RTX 6000 Ada": _Model("nvidia", "sm_89", 960, 96),
-    "RTX 6000 Ada Generation": _Model("nvidia", "sm_89", 960, 96),
-    "H20": _Model("nvidia", "sm_90", 4800, 60),
-    "H100": _Model("nvidia", "sm_90", 3350, 50),
-    "H800": _Model("nvidia", "sm_90", 3350, 50),
-    "H200": _Model("nvidia", "sm_90", 4800, 50),
-    "GH200": _Model("nvidia", "sm_90", 4900, 60),
-    "B200": _Model("nvidia", "sm_100", 8000, 126),
-    "GB200": _Model("nvidia", "sm_100", 8000, 126),
-    "RTX 5090": _Model("nvidia", "sm_120", 1792, 96),
-    "MI250": _Model("amd", "gfx90a", 3277, 16),
-    "MI250X": _Model("amd", "gfx90a", 3277, 16),
-    "MI250X/MI250": _Model("amd", "gfx90a", 3277, 16),
-    "MI300X": _Model("amd", "gfx942", 5300, 256),
-    "MI325X": _Model("amd", "gfx942", 6000, 256),
-    "MI350X": _Model("amd", "gfx950", 8000, 256),
-    "MI355X": _Model("amd", "gfx950", 8000, 256),
-}
-_VARIANT_BANDWIDTHS = {
-    ("A100", "40GB"): 1555,
-    ("A800", "40GB"): 1555,
-    ("H100", "PCIe"): 2039,
-    ("H800", "PCIe"): 2039,
-    ("H100", "NVL"): 3938,
-    ("H800", "NVL"): 3938,
-}
 _VENDORS = {"nvidia": "nvidia", "tesla": "nvidia", "amd": "amd"}
-
-# The longest name is tried first, so that "RTX 3090 Ti" is not read as a form of "RTX 3090".
-_KNOWN = (
-    "(?P<product>(?:(?:NVIDIA|Tesla|GeForce|AMD|Instinct) )*"
-    f"(?P<model>{'|'.join(sorted(_MODELS, key=len, reverse=True))}))"
-    "(?:(?P<separator>[ -])(?P<form>.+))?"
-)
 # These share a desktop card's number, and are another chip.
-_PORTABLE = r"(?i)laptop|mobile|notebook|max-q"
+_PORTABLE = r"(?i)laptop|mobile|notebook|max-q(?! workstation)"
+_MIG_SLICE = r"(?i)\bMIG[ -](?:\d+c\.)?(?P<units>[1-7])g\.\d+gb"
+# A card has four or seven MIG units, and no unit gets over a quarter of its bandwidth or cores.
+_LARGEST_SHARE_OF_A_MIG_UNIT = 1 / 4
 _NON_CUDA_DEVICE = r"cpu|mps|xla|xpu|npu|hpu|musa|mlu|tpu"
 _NON_CUDA_HARDWARE = (
     r"(?i)\b(tpu|cpu|npu|xpu|mps|mtt|apple|intel|xeon|epyc|ascend|gaudi|trainium)(?![a-uw-z])"
@@ -86,12 +34,15 @@ _NON_CUDA_HARDWARE = (
 
 
 def profile(hardware: str) -> dict[str, str]:
-    """Describe a GPU as the `hardware` of an environment's manifest."""
+    """Describe a GPU as the `hardware` of an environment's manifest.
+
+    A MIG slice's size stays in the description, so a slice never shares its card's environment.
+    """
     match = _match_known_gpu(hardware)
     if match is None:
         return {"vendor": _named_vendor(hardware), "product": hardware, "architecture": UNKNOWN}
-    model = _MODELS[match["model"]]
-    described = {"vendor": model.vendor, "product": hardware, "architecture": model.architecture}
+    card = cards_by_model()[match["model"]][0]
+    described = {"vendor": card.vendor, "product": hardware, "architecture": card.architecture}
     form = match["form"]
     if form:
         # Splitting loses the separator, so only the usual one splits: "A100-SXM4-80GB",
@@ -105,19 +56,33 @@ def profile(hardware: str) -> dict[str, str]:
 
 @lru_cache(maxsize=256)
 def memory(hardware: str | None) -> Memory:
-    """Look up a GPU's bandwidth and cache.
+    """Look up the most bandwidth and cache that a GPU of this name can have.
 
     An unknown GPU gets twice the best bandwidth and the largest cache, so that its timings are
     never wrongly doubted.
     """
-    match = _match_known_gpu(hardware or "")
-    if match is None:
-        gigabytes_per_second = 2 * max(model.gigabytes_per_second for model in _MODELS.values())
-        cache_mib = max(model.cache_mib for model in _MODELS.values())
+    cards = _possible_cards(hardware or "")
+    if cards:
+        factor = _largest_share_of_card(hardware or "")
     else:
-        gigabytes_per_second = _bandwidth(match["model"], match["form"] or "")
-        cache_mib = _MODELS[match["model"]].cache_mib
+        cards = [card for model in cards_by_model().values() for card in model]
+        factor = 2
+    gigabytes_per_second = factor * max(card.gigabytes_per_second for card in cards)
+    cache_mib = max(card.cache_mib for card in cards)
     return Memory(bytes_per_ms=gigabytes_per_second * 1e6, cache_bytes=cache_mib * MIB)
+
+
+@lru_cache(maxsize=256)
+def fp32_peak(hardware: str | None) -> float | None:
+    """Look up the most TFLOPS that a GPU of this name does without tensor cores, if known."""
+    peaks = []
+    for card in _possible_cards(hardware or ""):
+        if card.fp32_tflops is None:
+            return None
+        peaks.append(card.fp32_tflops)
+    if not peaks:
+        return None
+    return max(peaks) * _largest_share_of_card(hardware or "")
 
 
 def lacks_cuda(hardware: str | None, device: str | None) -> bool:
@@ -130,11 +95,59 @@ def lacks_cuda(hardware: str | None, device: str | None) -> bool:
     return re.search(_NON_CUDA_HARDWARE, hardware or "") is not None
 
 
+@cache
+def _known_names() -> re.Pattern[str]:
+    # The longest model is tried first, so that "RTX 3090 Ti" is not read as a form of "RTX 3090".
+    models = "|".join(map(re.escape, sorted(cards_by_model(), key=len, reverse=True)))
+    return re.compile(
+        f"(?P<product>(?:(?:NVIDIA|Tesla|GeForce|AMD|Instinct) )*(?P<model>{models}))"
+        "(?:(?P<separator>[ -])(?P<form>.+))?"
+    )
+
+
 def _match_known_gpu(hardware: str) -> re.Match[str] | None:
     """Split a known GPU's name into `product`, `model`, `separator` and `form`."""
-    if re.search(_PORTABLE, hardware):
+    match = _known_names().fullmatch(hardware)
+    if match is None or not match["form"]:
+        return match
+    if re.search(_PORTABLE, match["form"]):
         return None
-    return re.fullmatch(_KNOWN, hardware)
+    cards = cards_by_model()[match["model"]]
+    if any(card.other_variants for card in cards) or _cards_named(cards, match["form"]):
+        return match
+    return None
+
+
+def _possible_cards(hardware: str) -> list[Card]:
+    """List the cards that a name may mean: all of its model, unless it names a variant."""
+    match = _match_known_gpu(hardware)
+    if match is None:
+        return []
+    cards = cards_by_model()[match["model"]]
+    return _cards_named(cards, match["form"] or "") or cards
+
+
+def _cards_named(cards: list[Card], form: str) -> list[Card]:
+    """Pick the cards whose variant `form` names most fully."""
+    # The "40gb" of a slice is not the memory of its card.
+    words = _words(re.sub(_MIG_SLICE, "", form))
+    if not words:
+        return [card for card in cards if not card.variant]
+    named = [card for card in cards if card.variant and _words(card.variant) <= words]
+    most_words = max((len(_words(card.variant)) for card in named), default=0)
+    return [card for card in named if len(_words(card.variant)) == most_words]
+
+
+def _largest_share_of_card(hardware: str) -> float:
+    """Return 1 for a whole card, and the most that a MIG slice can have of its card."""
+    mig_slice = re.search(_MIG_SLICE, hardware)
+    if mig_slice is None:
+        return 1
+    return min(1, int(mig_slice["units"]) * _LARGEST_SHARE_OF_A_MIG_UNIT)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z0-9]+", text.lower()))
 
 
 def _named_vendor(hardware: str) -> str:
@@ -142,11 +155,3 @@ def _named_vendor(hardware: str) -> str:
         if word in _VENDORS:
             return _VENDORS[word]
     return UNKNOWN
-
-
-def _bandwidth(model: str, form: str) -> int:
-    """Look up gigabytes per second, for the variant that `form` names if there is one."""
-    for (variant_model, mark), gigabytes_per_second in _VARIANT_BANDWIDTHS.items():
-        if variant_model == model and mark in form:
-            return gigabytes_per_second
-    return _MODELS[model].gigabytes_per_second
