@@ -81,7 +81,7 @@ def test_too_few_timings_infer_nothing_and_are_still_bounded(repo):
 
 @pytest.mark.parametrize(("share", "doubt"), [(0.96, ""), (0.94, "impossible")])
 @pytest.mark.parametrize(
-    ("gpu", "cache_mib", "bandwidth"), [(L4, 48, 300), (A100, 40, 1555), ("NVIDIA X", 256, 16000)]
+    ("gpu", "cache_mib", "bandwidth"), [(L4, 48, 300), (A100, 40, 1555), ("NVIDIA X", 256, 16380)]
 )
 def test_the_memory_bound(repo, share, doubt, gpu, cache_mib, bandwidth):
     least = (LARGE[1] * 16 - cache_mib * 2**20) / bandwidth / 1e6
@@ -101,7 +101,7 @@ def test_another_unit(repo, factor):
 def test_half_precision(repo):
     save(timed(LARGE, factor=0.5))
     report = answer(*OWN)
-    assert (report["doubted"], "--precision bf16" in report["warnings"][0]) == (8, True)
+    assert (report["doubted"], "bf16 or fp16" in report["warnings"][0]) == (24, True)
     assert kinds(EAGER) == ["half_precision"]
     run("check", EAGER, "--fail-on", "impossible", code=3)
     assert kinds(EAGER, "--precision", "bf16") == []
@@ -110,7 +110,7 @@ def test_half_precision(repo):
 
 def test_a_doubted_row_gets_no_speed_verdict(world):
     world(*RELEASES, {timing_path("Big"): timed(LARGE, H100, 0.5)})
-    assert occurring(answer("diff", "c3", "c4")["counts"]) == {"doubted": 7, "faster": 17}
+    assert occurring(answer("diff", "c3", "c4")["counts"]) == {"doubted": 24}
 
 
 def test_a_copy_of_a_published_file_has_its_history(repo):
@@ -148,7 +148,7 @@ def test_reruns_of_one_second_keep_their_order(repo):
 def test_a_mode_that_is_really_a_name(repo, name, mode):
     file = save(timed(LARGE), f"baseline_time_{name}.json")
     (warning,) = answer("ingest", "--file", file, "--host", "mine")["warnings"]
-    assert warning.endswith(f"--mode {mode}")
+    assert warning.endswith(f"--mode {mode}.")
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,8 @@ def test_stated_options_reach_the_manifests(ingest):
 
 def test_mixed_and_unknown_gpus_are_warned_about(ingest):
     unknown, mixed = answer(*ingest(timings(1.0, entry(hardware="TPU v4"))))["warnings"]
-    assert "unknown GPU" in unknown
-    assert "mixed GPUs" in mixed
+    assert "does not know the GPU" in unknown
+    assert "several GPUs" in mixed
 
 
 def test_the_files_time_is_the_default_and_is_printed(ingest):

@@ -71,7 +71,7 @@ def test_nulls_are_not_timings(world):
     assert prose("diff", "c3", "c4").startswith(
         "2 timings are new; 22 new entries failed; New/torch mostly failed"
     )
-    assert "22 of 24 entries hold no timing" in answer("diff", "c3", "c4")["warnings"][0]
+    assert "no timing for 22 of its 24" in answer("diff", "c3", "c4")["warnings"][0]
 
 
 def test_an_edit_without_new_timings_is_edited_and_not_redefined(world):

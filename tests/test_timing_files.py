@@ -58,7 +58,7 @@ BAD = {
     '{"mean": 9e9, "std": 9e9, "num_trials": 1, "hardware": "x"}': "confidence95",
     '{"mean": 1, "hardware": 5090}': "hardware is 5090, not a string",
     '{"mean": 1, "precision": "tf32"}': "precision 'tf32' is none of",
-    '{"mean": 1}': "no hardware: pass --hardware",
+    '{"mean": 1}': "The timing names no GPU. Name the GPU with --hardware.",
     "[1, 2]": "the entry is a list",
 }
 

@@ -9,7 +9,7 @@ PASSED, FAILED, REJECTED = "passed", "failed", "rejected"
 COUNTS = (PASSED, FAILED, REJECTED, "stale")
 STATED, HISTORY, INFERRED = "stated", "history", "inferred"
 """How it is known what a timing timed. Where it is not known, it is assumed."""
-OTHER_SIZES, UNIT, IMPOSSIBLE = "other_sizes", "unit", "impossible"
+OTHER_SIZES, UNIT, IMPOSSIBLE, PRECISION = "other_sizes", "unit", "impossible", "precision"
 """The doubts that a row can have."""
 FLOATS = ("fp16", "bf16", "fp32", "fp64")
 

@@ -15,15 +15,21 @@ def cautions(timings: TimingSet) -> list[str]:
     foreign = {gpu or device or "" for gpu, device in devices if hardware.lacks_cuda(gpu, device)}
     on_devices = []
     if unknown:
-        on_devices.append(f"unknown GPU, imported with architecture 'unknown': {some(unknown)}")
+        on_devices.append(
+            f"kbetl does not know the GPU {some(unknown)}. The GPU's architecture is recorded as "
+            "'unknown', and timings that are too fast for the GPU may go unnoticed."
+        )
     if foreign:
-        names = some(sorted(foreign))
-        on_devices.append(f"the protocol says CUDA events, which {names} cannot have used")
-    found = ["; ".join(on_devices)] if on_devices else []
+        on_devices.append(
+            f"CUDA events cannot time {some(sorted(foreign))}. The exported records still say "
+            "that CUDA events were used, as in KernelBench's own script."
+        )
+    found = [" ".join(on_devices)] if on_devices else []
     meant = strip_names_from_mode(file.mode, [file.host, *gpus])
     if meant:
         found.append(
-            f"its mode '{file.mode}' holds the name of the host or GPU, so it is set against no "
-            f"other host's '{meant}'; if that is what it is, load it as --file with --mode {meant}"
+            f"The file's name gives the mode '{file.mode}', which includes the name of the host "
+            f"or GPU. So these timings are not compared with other hosts' '{meant}' timings. "
+            f"If the mode is '{meant}', load the file with --file and --mode {meant}."
         )
     return found

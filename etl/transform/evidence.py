@@ -62,6 +62,14 @@ def is_impossible(entry: Entry, facts: Problem) -> bool:
     return entry.mean is not None and entry.mean < least * (1 - _TOLERANCE)
 
 
+def suggests_16_bits(too_fast: list[tuple[Entry, Problem]]) -> bool:
+    """Tell whether a file has impossible timings, and 16-bit inputs would explain them all."""
+    for entry, facts in too_fast:
+        if entry.precision or is_impossible(entry._replace(precision="bf16"), facts):
+            return False
+    return bool(too_fast)
+
+
 def time_profile(entries: Iterable[Entry]) -> Profile:
     """Build the profile of the means of the passed entries."""
     means = {entry.path: entry.mean for entry in entries if entry.status == PASSED and entry.mean}

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from etl.core.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, UNIT, Entry, Finding, Problem
 from etl.core.rows import TimingSet
-from etl.core.text import count, duration, some
-from etl.transform.evidence import is_impossible, memory_bound_ms
+from etl.core.text import count, duration, some, three_digits
+from etl.transform.evidence import memory_bound_ms, suggests_16_bits
+from etl.transform.matrix_products import beyond_fp32_peak
+from etl.transform.rows import impossible_timings
 
-REPEATS, HALF_PRECISION = "repeats", "half_precision"
+REPEATS, HALF_PRECISION, TF32 = "repeats", "half_precision", "tf32"
 
 _NOISY = 0.2
 _TOO_SHORT_MS = 0.05
@@ -66,7 +68,8 @@ def alarms(timings: TimingSet) -> list[Finding]:
 
 def repetition(of: str) -> Finding:
     """Make the finding for a file whose timings another file has too."""
-    return Finding(REPEATS, [], f"it repeats the values of {of}; count them once")
+    message = f"This file repeats the values of {of}. Count them as one measurement."
+    return Finding(REPEATS, [], message)
 
 
 def _from_trace(kind: str, if_only_stored: str, timings: TimingSet) -> Detected | None:
@@ -80,57 +83,77 @@ def _from_trace(kind: str, if_only_stored: str, timings: TimingSet) -> Detected 
 _other_sizes = partial(
     _from_trace,
     OTHER_SIZES,
-    "it was found to fit other sizes than it is bound to; "
-    "backfill its host, or load its file without --ref",
+    "The timings fit other input sizes than those of the problems that they were stored with. "
+    "Backfill the host, or load the file again without --ref.",
 )
 _other_unit = partial(
     _from_trace,
     UNIT,
-    "it was found to be hundreds of times off its nearest reference; "
-    "convert it to milliseconds, and load it again",
+    "The timings are hundreds of times larger or smaller than the most similar published ones. "
+    "Convert the timings to milliseconds, and load the file again.",
 )
 _repeats = partial(_from_trace, REPEATS, "")
 
 
 def _impossible(timings: TimingSet) -> Detected | None:
-    too_fast = _too_fast(timings)
-    if not too_fast or _are_possible_at_16_bits(too_fast):
+    too_fast = impossible_timings(timings.rows)
+    if not too_fast or suggests_16_bits(too_fast):
         return None
-    remedy = "check the sizes that were timed, and that the timer waits for the GPU"
-    return _describe_too_fast(too_fast, remedy)
+    return Detected(
+        [entry.path for entry, _ in too_fast],
+        f"{_describe_too_fast(too_fast)} "
+        "Check which input sizes were timed, and that the timer waits for the GPU.",
+    )
 
 
 def _half_precision(timings: TimingSet) -> Detected | None:
-    too_fast = _too_fast(timings)
-    if not too_fast or not _are_possible_at_16_bits(too_fast):
+    too_fast = impossible_timings(timings.rows)
+    if not suggests_16_bits(too_fast):
         return None
-    remedy = (
-        "all are possible at 16 bits, so if they were timed so, pass --precision bf16 (or fp16)"
+    return Detected(
+        [entry.path for entry, _ in too_fast],
+        "This file was probably timed in bf16 or fp16, and does not say so. "
+        f"{_describe_too_fast(too_fast)} With 16-bit inputs, every timing is possible. "
+        "No timing of this file enters a ratio, rank or score until the precision is stated.",
     )
-    return _describe_too_fast(too_fast, remedy)
 
 
-def _too_fast(timings: TimingSet) -> list[tuple[Entry, Problem]]:
-    doubted = (row for row in timings.rows if row.doubt == IMPOSSIBLE)
-    return [(row.entry, row.timed_facts) for row in doubted if row.timed_facts]
-
-
-def _are_possible_at_16_bits(too_fast: list[tuple[Entry, Problem]]) -> bool:
-    for entry, facts in too_fast:
-        if entry.precision or is_impossible(entry._replace(precision="bf16"), facts):
-            return False
-    return True
-
-
-def _describe_too_fast(too_fast: list[tuple[Entry, Problem]], remedy: str) -> Detected:
+def _describe_too_fast(too_fast: list[tuple[Entry, Problem]]) -> str:
     example, facts = too_fast[0]
     took = duration((example.mean or 0) * 1e6)
     least = duration(memory_bound_ms(facts, example.hardware, example.precision) * 1e6)
-    message = (
-        f"{count(len(too_fast), 'timing is', 'timings are')} impossible: {example.path} took "
-        f"{took}, and reading its inputs takes {least}; {remedy}"
+    return (
+        f"{count(len(too_fast), 'timing is', 'timings are')} faster than the GPU's memory allows. "
+        f"{example.path} took {took}, but just reading its inputs takes at least {least}."
     )
-    return Detected([entry.path for entry, _ in too_fast], message)
+
+
+def _tf32(timings: TimingSet) -> Detected | None:
+    too_fast = []
+    for row in timings.rows:
+        # A doubt, such as that of a 16-bit file, or unknown sizes explain the speed already.
+        if row.status != PASSED or row.doubt or row.problem_version is None:
+            continue
+        entry = row.entry
+        if (
+            entry.precision in (None, "fp32")
+            and entry.mean
+            and row.timed_module
+            and row.timed_facts
+        ):
+            excess = beyond_fp32_peak(row.timed_module, row.timed_facts, entry.hardware, entry.mean)
+            if excess:
+                too_fast.append((entry, excess))
+    if not too_fast:
+        return None
+    example, excess = too_fast[0]
+    return Detected(
+        [entry.path for entry, _ in too_fast],
+        f"{count(len(too_fast), 'matrix product')} ran on tensor cores, probably with TF32 on. "
+        f"{example.path} ran at {three_digits(excess.tflops)} TFLOPS, but {example.hardware} "
+        f"does at most {three_digits(excess.peak)} TFLOPS in fp32. "
+        "Compare these timings only with timings that had the same TF32 setting.",
+    )
 
 
 def _mixed_gpus(timings: TimingSet) -> Detected | None:
@@ -138,11 +161,11 @@ def _mixed_gpus(timings: TimingSet) -> Detected | None:
     if len(gpus) < 2:
         return None
     usual, _ = gpus.most_common(1)[0]
-    shares = [f"{gpu} ({count(entries, 'entry', 'entries')})" for gpu, entries in gpus.items()]
+    shares = [f"{gpu} ({count(entries, 'timing')})" for gpu, entries in gpus.items()]
     return Detected(
         [row.path for row in timings.rows if row.entry.hardware not in (usual, None)],
-        f"mixed GPUs in one file, kept as separate environments: {some(shares)}; "
-        "time them again on one",
+        f"This file mixes timings from several GPUs: {some(shares)}. "
+        "Each GPU's timings are kept apart. For one baseline, time every problem on one GPU.",
     )
 
 
@@ -151,7 +174,12 @@ def _mostly_failed(timings: TimingSet) -> Detected | None:
     failed = [row.path for row in timings.rows if row.status == FAILED]
     if entries and len(failed) * 2 <= entries:
         return None
-    message = f"{len(failed):,} of {entries:,} entries hold no timing; the run's log says why"
+    if not entries:
+        return Detected([], "This file lists no problems.")
+    message = (
+        f"This file has no timing for {len(failed):,} of its {count(entries, 'problem')}. "
+        "Look for the cause in the log of the timing run."
+    )
     return Detected(failed, message)
 
 
@@ -162,7 +190,7 @@ def _noisy(timings: TimingSet) -> Detected | None:
     return Detected(
         paths,
         f"{count(len(paths), 'timing has', 'timings have')} a standard deviation over "
-        f"{_NOISY:.0%} of the mean; take a small speedup on these for noise",
+        f"{_NOISY:.0%} of the mean. A small speedup over such a timing may be noise.",
     )
 
 
@@ -172,8 +200,8 @@ def _too_short(timings: TimingSet) -> Detected | None:
         return None
     return Detected(
         paths,
-        f"{count(len(paths), 'timing is', 'timings are')} under {_TOO_SHORT_MS * 1000:g} µs; "
-        "a speedup on these mostly measures the launch",
+        f"{count(len(paths), 'timing is', 'timings are')} under {_TOO_SHORT_MS * 1000:g} µs. "
+        "So short a timing mostly measures the kernel's launch.",
     )
 
 
@@ -189,6 +217,7 @@ _TABLE = (
     FindingKind(
         HALF_PRECISION, Severity.UNRELIABLE, "was probably timed at half precision", _half_precision
     ),
+    FindingKind(TF32, Severity.ALARM, "was probably timed with TF32 on", _tf32),
     FindingKind("mixed_gpus", Severity.ALARM, "mixes several GPUs", _mixed_gpus),
     FindingKind("mostly_failed", Severity.UNRELIABLE, "mostly failed", _mostly_failed),
     FindingKind("noisy", Severity.NOTE, "has noisy timings", _noisy),

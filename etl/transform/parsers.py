@@ -87,7 +87,10 @@ class Parsers:
 
 def _read_facts(module: Blob) -> Problem | str:
     if module.data is None:
-        return f"the module is {limits.over(limits.MODULE_BYTES)}; move its data out of it"
+        return (
+            f"The problem's file is {limits.over(limits.MODULE_BYTES)}. "
+            "Move the data out of the file."
+        )
     if module.data.startswith(LFS_POINTER):
-        return f"the module {LFS_REMEDY}"
+        return f"The problem's file {LFS_REMEDY}"
     return read_module(module.data)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from etl.core.binding import Job, Options
-from etl.core.models import IMPOSSIBLE, PASSED, REJECTED, Blob, Entry, Problem
+from etl.core.models import IMPOSSIBLE, PASSED, PRECISION, REJECTED, Blob, Entry, Problem
 from etl.core.rows import Row, TimingSet
 from etl.core.text import problem_order, some
-from etl.transform.evidence import is_impossible
+from etl.transform.evidence import is_impossible, suggests_16_bits
 from etl.transform.parsers import Parsers
 from etl.transform.values import measurements
 
@@ -20,10 +20,18 @@ def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingS
         entries = with_levels(entries, modules)
     builder = _RowBuilder(job, parsers, for_runs)
     rows = [builder.row(entry) for entry in entries]
+    if suggests_16_bits(impossible_timings(rows)):
+        rows = [_with_precision_in_doubt(row) for row in rows]
     file, provenance = binding.timing_file, binding.provenance
     when = provenance.measured_commit or provenance.measured_at
     keys = measurements(entries, file.host, file.mode, when)
     return TimingSet(binding, job.place, rows, modules, keys, list(warnings), job.findings)
+
+
+def impossible_timings(rows: list[Row]) -> list[tuple[Entry, Problem]]:
+    """List the entries that break the memory bound, each with the problem that it timed."""
+    doubted = (row for row in rows if row.doubt == IMPOSSIBLE)
+    return [(row.entry, row.timed_facts) for row in doubted if row.timed_facts]
 
 
 def rejected(entry: Entry, reason: str) -> Entry:
@@ -55,9 +63,20 @@ def with_levels(entries: list[Entry], modules: Iterable[str]) -> list[Entry]:
         if len(fitting) == 1:
             entry = entry._replace(level=fitting[0])
         elif fitting:
-            entry = rejected(entry, f"its name is in {some(fitting)}: put it under a level key")
+            reason = (
+                f"Several levels have a problem of this name: {some(fitting)}. "
+                "Put the timing under a level key."
+            )
+            entry = rejected(entry, reason)
         placed.append(entry)
     return sorted(placed, key=lambda entry: problem_order(entry.level, entry.problem))
+
+
+def _with_precision_in_doubt(row: Row) -> Row:
+    """Doubt a timing of a 16-bit file, though only problems with large inputs show the 16 bits."""
+    if row.status == PASSED and not row.doubt:
+        return row._replace(doubt=PRECISION)
+    return row
 
 
 class _RowBuilder:
@@ -111,15 +130,19 @@ class _RowBuilder:
         elif self._inputs.modules is not None:
             return self._missing_module(stale)
         if self._needs_hardware and not entry.hardware:
-            return "no hardware: pass --hardware"
+            return "The timing names no GPU. Name the GPU with --hardware."
         return None
 
     def _missing_module(self, stale: bool | None) -> str:
         commit = self._binding.tree.commit
         at = f" at {commit[:7]}" if commit else ""
+        missing = f"The source has no problem of this name{at}."
         if stale:
-            return f"no such module{at}: it is gone since it was timed, so backfill this host"
-        return f"no such module{at}: pass the --source and --ref that were timed"
+            return (
+                f"{missing} The problem was removed or renamed after it was timed. "
+                "A backfill of this host loads the timing with the problem as it was."
+            )
+        return f"{missing} Name the problems that were timed with --source and --ref."
 
     def _doubt(self, entry: Entry, timed_facts: Problem | None) -> str | None:
         if self._binding.doubt:

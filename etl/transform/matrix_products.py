@@ -1,0 +1,142 @@
+"""The arithmetic bound: a plain matrix product cannot beat the GPU's FP32 peak on its own cores.
+
+A module is recognised from its syntax tree, and is never run.
+"""
+
+import ast
+import math
+from functools import lru_cache
+from itertools import zip_longest
+from typing import NamedTuple
+
+from etl.core.models import Blob, Problem
+from etl.reader.parsing import parse
+from etl.transform.hardware import fp32_peak
+
+# Cards boost beyond their nominal clock.
+_MOST_OF_PEAK = 1.2
+_PRODUCTS = ("matmul", "bmm", "mm")
+
+Shape = tuple[int, ...]
+
+
+class Excess(NamedTuple):
+    """A product's speed, and the GPU's FP32 peak that it is beyond, in TFLOPS."""
+
+    tflops: float
+    peak: float
+
+
+class _Operand(NamedTuple):
+    """A factor of the product: which input it is, and whether it is written with `.T`."""
+
+    position: int
+    is_transposed: bool
+
+
+def beyond_fp32_peak(module: Blob, facts: Problem, gpu: str | None, ms: float) -> Excess | None:
+    """Tell whether a plain product of fp32 inputs needed tensor cores to finish in `ms`.
+
+    Return None for any other problem, and for a GPU whose peak is unknown. The caller must know
+    that no other precision was stated.
+    """
+    if len(facts.inputs) != 2 or any(tensor.dtype != "fp32" for tensor in facts.inputs):
+        return None
+    peak = fp32_peak(gpu)
+    if peak is None or ms <= 0:
+        return None
+    possible_operations = _MOST_OF_PEAK * peak * 1e9 * ms
+    # The shapes alone clear nearly every timing, which saves parsing its module.
+    if _most_operations(facts.inputs[0].shape, facts.inputs[1].shape) <= possible_operations:
+        return None
+    operations = product_operations(module, facts)
+    if operations is None or operations <= possible_operations:
+        return None
+    return Excess(tflops=operations / ms / 1e9, peak=peak)
+
+
+def product_operations(module: Blob, facts: Problem) -> int | None:
+    """Count the operations of a problem that only multiplies its two inputs as matrices."""
+    if module.data is None or len(facts.inputs) != 2:
+        return None
+    operands = _operands(module.data)
+    if operands is None:
+        return None
+    shapes = []
+    for operand in operands:
+        shape = facts.inputs[operand.position].shape
+        shapes.append(shape[::-1] if operand.is_transposed else shape)
+    return _operations(*shapes) or None
+
+
+@lru_cache(maxsize=256)
+def _most_operations(first: Shape, second: Shape) -> int:
+    """Count the operations of the costliest product, in any order and with any transposes."""
+    counts = []
+    for one in (first, first[::-1]):
+        for other in (second, second[::-1]):
+            counts += [_operations(one, other), _operations(other, one)]
+    return max(counts)
+
+
+def _operations(left: Shape, right: Shape) -> int:
+    """Count 2·m·k·n for each matrix of the batch, or 0 if the shapes cannot be multiplied."""
+    if len(left) == 1:
+        left = (1, *left)
+    if len(right) == 1:
+        right = (*right, 1)
+    *left_batch, m, k = left
+    *right_batch, right_k, n = right
+    batch = list(zip_longest(reversed(left_batch), reversed(right_batch), fillvalue=1))
+    if k != right_k or any(a != b and 1 not in (a, b) for a, b in batch):
+        return 0
+    return 2 * m * k * n * math.prod(max(sizes) for sizes in batch)
+
+
+@lru_cache(maxsize=64)
+def _operands(source: bytes) -> list[_Operand] | None:
+    """Find the two factors, if `Model.forward` only returns the product of its two inputs."""
+    forward = _forward(parse(source))
+    if forward is None:
+        return None
+    parameters = [parameter.arg for parameter in forward.args.args[1:]]
+    if len(parameters) != 2:
+        return None
+    operands = []
+    for factor in _returned_factors(forward):
+        match factor:
+            case ast.Name(name) if name in parameters:
+                operands.append(_Operand(parameters.index(name), is_transposed=False))
+            case ast.Attribute(ast.Name(name), "T") if name in parameters:
+                operands.append(_Operand(parameters.index(name), is_transposed=True))
+    if {operand.position for operand in operands} != {0, 1}:
+        return None
+    return operands
+
+
+def _forward(tree: ast.Module) -> ast.FunctionDef | None:
+    """Find `Model.forward`, unless a decorator may change what it does."""
+    model = _last_definition(tree.body, "Model")
+    if not isinstance(model, ast.ClassDef) or model.decorator_list:
+        return None
+    forward = _last_definition(model.body, "forward")
+    if not isinstance(forward, ast.FunctionDef) or forward.decorator_list:
+        return None
+    return forward
+
+
+def _last_definition(body: list[ast.stmt], name: str) -> ast.stmt | None:
+    for statement in reversed(body):
+        if isinstance(statement, ast.ClassDef | ast.FunctionDef) and statement.name == name:
+            return statement
+    return None
+
+
+def _returned_factors(forward: ast.FunctionDef) -> list[ast.expr]:
+    has_docstring = ast.get_docstring(forward, clean=False) is not None
+    match forward.body[1:] if has_docstring else forward.body:
+        case [ast.Return(ast.BinOp(left, ast.MatMult(), right))]:
+            return [left, right]
+        case [ast.Return(ast.Call(ast.Attribute(ast.Name("torch"), name), [left, right], []))]:
+            return [left, right] if name in _PRODUCTS else []
+    return []
