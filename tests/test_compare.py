@@ -19,8 +19,8 @@ def test_two_files_need_no_source():
     assert result["by_family"]["conv"]["matched"] == 1
     assert result["deviations"][0]["problem"] == "1_Conv_Sum.py"
     report = prose(*arguments)
-    assert report.startswith("B is 2.00x slower than A at the median, a file-wide shift")
-    assert "Modules were not checked" in report
+    assert report.startswith("a.json is 2.00 times as fast as b.json, at the median of 3 problems.")
+    assert "The comparison assumes the same version" in report
 
 
 def test_the_five_counts_are_disjoint(repo):
@@ -56,8 +56,10 @@ def test_with_no_match_the_ratios_are_null(other):
     assert "nothing to plot" in prose(*arguments, "--format", "html")
 
 
-def test_a_rerun_reads_as_the_same_machine():
-    assert "read as the same machine" in prose(*files(timings(), timings(1.01, 2.0, 2.98)))
+def test_a_rerun_is_equally_fast():
+    assert "a.json and b.json are equally fast" in prose(
+        *files(timings(), timings(1.01, 2.0, 2.98))
+    )
 
 
 def test_modes_refs_and_deleted_hosts(repo, github):
@@ -89,22 +91,48 @@ def many(means):
 
 def test_durations_that_disagree_are_said_first():
     arguments = files(many([0.02] * 5 + [5.0] * 3), many([0.05] * 5 + [4.0] * 3))
-    opening = prose(*arguments).split(". ")[0]
-    assert opening.endswith("2.50x on those under 100 µs and 0.80x on those of 1 ms or more")
+    opening, _ = prose(*arguments).split("Compared:")
+    assert "under 100 µs, a.json is 2.50 times as fast" in opening
+    assert "1 ms or more, b.json is 1.25 times as fast" in opening
     assert answer(*arguments)["by_duration"]["1 ms or more"]["median"] == 0.8
 
 
 def test_outliers_are_no_plain_slowdown():
     steady, spiky = entry(3.0, median=3.0), entry(12.0, std=90.0, min=2.0, max=903.0, median=3.0)
-    opening = prose(*files(many([steady] * 4), many([spiky] * 4))).split(". ")[0]
-    assert "4.00x slower" in opening
-    assert "their medians agree" in opening
+    opening = prose(*files(many([steady] * 4), many([spiky] * 4))).split("Compared:")[0]
+    assert "4.00 times as fast" in opening
+    assert "median trial, the two are about equally fast" in opening
 
 
 def test_the_opening_has_one_statistic_and_small_families_are_gathered():
     report = prose(*files(timings(1.0, 1.0, 1.0), timings(1.0, 0.97, 0.1)))
-    assert report.startswith(
-        "B is about as fast as A at the median, but over 10% faster on 1 problem"
-    )
-    assert "geometric" not in report
+    opening, _ = report.split("Compared:")
+    assert opening.startswith("a.json and b.json are about equally fast")
+    assert "a.json is over 10% faster on 0 problems, and b.json on 1." in opening
+    assert "geometric" not in opening
     assert "gemm" not in report
+
+
+def test_the_tables_give_the_same_speedup_as_the_answer():
+    report = prose(*files(timings(2.0, 4.0, 6.0), timings(1.0, 2.0, 3.0)))
+    assert report.startswith("b.json is 2.00 times as fast as a.json")
+    assert "all 3 2.00x 2.00x" in report
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "opening"),
+    [
+        ("Alpha_Modal", "Beta", "Alpha_Modal is 4.00 times as fast as Beta,"),
+        (
+            "Alpha_Modal/torch-compile-inductor",
+            "Beta",
+            "Alpha_Modal/torch-compile-inductor is 4.00 times as fast as Beta/torch,",
+        ),
+        ("Beta@main~1", "Beta", "Beta@{earlier} is 2.00 times as fast as Beta@{later},"),
+    ],
+)
+def test_names_hold_only_what_tells_the_sides_apart(repo, first, second, opening):
+    earlier = repo.commit({timing_path("Beta"): timings(2.0, 4.0, 6.0)})
+    later = repo.commit({timing_path("Beta"): timings(4.0, 8.0, 12.0)})
+    report = prose("compare", first, second, "--source", repo)
+    assert report.startswith(opening.format(earlier=earlier[:7], later=later[:7]))

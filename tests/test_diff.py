@@ -52,14 +52,14 @@ def test_the_first_verdict_that_fits(tmp_path, old, new, new_module, verdict):
 def test_the_samples_releases():
     arguments = "diff", "v1", "v2", "--source", "sample"
     report = prose(*arguments)
-    assert report.startswith("1 timing is slower, 1 faster, 1 stale")
+    assert report.startswith("1 problem was edited and 1 renamed. 1 timing is slower and 1 faster.")
     for said in (
-        "1.34x slower, 2.10 ms to 2.81 ms",
-        "Example_Retired: removed, 6 timings",
+        "1.34x slower, from 2.10 ms to 2.81 ms",
+        "Example_Retired: removed, with 6 timings",
         "level1/2_Toy_softmax.py: 384x5000 fp32 -> 6144x5000 fp32",
         "level2/3_Toy_Scale_Sigmoid.py -> level2/3_Toy_Gain_Sigmoid.py",
-        "Not listed: 5 unchanged, 17 within noise",
-        "over 10% and by over 2 times",
+        "17 timings changed by less",
+        "over 10%, and by over 2 standard deviations",
         "made up",
     ):
         assert said in report
@@ -73,8 +73,8 @@ def test_the_samples_releases():
 def test_a_shift_of_a_whole_file_is_said_once(repo):
     repo.commit({EAGER_FILE: timings(2.0, 4.2, 1.0)})
     report = prose("diff", "main~1", "--source", repo)
-    assert "Alpha_Modal/torch 2.00x slower at the median of 3 timings" in report
-    assert "2 moving with their whole file" in report
+    assert "Alpha_Modal/torch 2.00x slower, at the median of 3 timings" in report
+    assert "2 timings that moved with a whole file" in report
     assert "3.00x faster" in report
     assert "2_ReLU" not in report
     assert "2_ReLU" in prose("diff", "main~1", "--source", repo, "--all")
@@ -163,7 +163,7 @@ def test_a_file_that_cannot_be_had_is_an_error_and_never_removed(repo, github):
 
 def test_fail_on():
     arguments = "diff", "v1", "v2", "--source", "sample", "--fail-on"
-    assert "Verdicts" in run(*arguments, "recovered,slower", code=3).stdout
+    assert "1.34x slower" in run(*arguments, "recovered,slower", code=3).stdout
     run(*arguments, "recovered")
     assert "does not know 'worse'" in refusal(*arguments, "worse", code=2)
     assert "--threshold" in refusal(*arguments, "slower", "--threshold", "nan", code=2)
@@ -172,4 +172,19 @@ def test_fail_on():
 def test_a_diff_without_changes_says_only_that(repo):
     report = prose("diff", "main", "main", "--source", repo)
     assert report.startswith("Nothing changed")
-    assert not {"Verdicts:", "Rule:"} & set(report.split())
+    assert "counts as slower" not in report
+
+
+def test_a_skipped_file_is_warned_of_only_when_it_changes(repo):
+    stray = "results/timing/Alpha_Modal/mine.json"
+    for files, expected in (({stray: "{}"}, 1), ({MODULE: module(99)}, 0), ({stray: "[]"}, 1)):
+        repo.commit(files)
+        warnings = answer("diff", "main~1", "--source", repo)["warnings"]
+        assert [stray in warning for warning in warnings] == [True] * expected
+
+
+def test_an_unchanged_timing_file_gets_no_warning(repo):
+    repo.commit({EAGER_FILE: timings(entry(1.0), entry(2.0, hardware="NVIDIA L4"), {"mean": -1})})
+    assert answer("diff", "main~1", "--source", repo)["warnings"]
+    repo.commit({MODULE: module(99)})
+    assert answer("diff", "main~1", "--source", repo)["warnings"] == []

@@ -26,7 +26,7 @@ def test_three_dots_start_from_the_merge_base(world):
     assert occurring(diff["counts"]) == {"stale": 1, "unchanged": 23}
     report = prose("diff", "main...topic")
     assert report.count(NAMES[1]) == 1
-    assert "only the computation changed" in report
+    assert "Only the computation changed" in report
     assert "- return x + gain + return x * gain" in report
     for form in ("markdown", "html"):
         assert "return x * gain" in prose("diff", "main...topic", "--format", form)
@@ -35,7 +35,7 @@ def test_three_dots_start_from_the_merge_base(world):
             answer("diff", "main...topic", "--source", server.name, "--api-url", server.url) == diff
         )
     (warning,) = answer("diff", "main", "topic")["warnings"]
-    assert warning.startswith("main is no ancestor of topic")
+    assert warning.startswith("main is not an ancestor of topic")
     assert answer(*advice(warning)[0]) == diff
     assert answer("diff", "c2", "topic")["warnings"] == []
 
@@ -69,7 +69,7 @@ def test_nulls_are_not_timings(world):
         *RELEASES, {timing_path("New"): json.dumps({"level1": dict.fromkeys(NAMES.values()) | two})}
     )
     assert prose("diff", "c3", "c4").startswith(
-        "2 timings are new; 22 new entries failed; New/torch mostly failed"
+        "2 timings were added. 22 new entries have no timing. New/torch "
     )
     assert "no timing for 22 of its 24" in answer("diff", "c3", "c4")["warnings"][0]
 

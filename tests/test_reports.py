@@ -61,6 +61,14 @@ def test_html_is_self_contained_and_escaped(hostile):
     ] * 2
 
 
+def test_any_hosts_name_can_be_drawn_in_a_plot(tmp_path):
+    paths = [timing_path("_$\\frac{$"), timing_path("機械")]
+    write_files(tmp_path, {paths[0]: timings(), paths[1]: timings(2.0, 4.0, 6.0)})
+    done = run("compare", *(tmp_path / path for path in paths), "--format", "html")
+    assert done.stdout.count("data:image/svg+xml") == 2
+    assert done.stderr == ""
+
+
 def test_markdown_stays_under_a_mib_and_counts_what_it_leaves_out(tmp_path):
     problems = [f"level1/{number}_{'x' * 200}.py" for number in range(6000)]
     for folder, mean in (("a", 1.0), ("b", 2.0)):
@@ -93,7 +101,7 @@ def test_html_opens_in_chromium_with_both_plots_drawn(tmp_path):
     page = subprocess.run(
         shot, capture_output=True, encoding="utf-8", timeout=120, check=True
     ).stdout
-    assert "1.34x slower, 2.10 ms to 2.81 ms" in page
+    assert "1.34x slower, from 2.10 ms to 2.81 ms" in page
 
     from matplotlib.image import imread
 

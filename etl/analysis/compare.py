@@ -14,6 +14,7 @@ from etl.analysis.ratios import (
     RatioSummary,
     beyond_threshold,
 )
+from etl.core.advice import about
 from etl.core.models import PASSED, Finding, Json
 from etl.core.rows import TimingSet
 from etl.core.text import renames
@@ -58,7 +59,7 @@ class SideSummary(TypedDict):
 
 
 class OverallRatio(TypedDict):
-    """B's time over A's for all matched problems. Each figure is None if none is matched."""
+    """The second side's time over the first's, for all matched problems, or else Nones."""
 
     median: float | None
     geomean: float | None
@@ -67,13 +68,13 @@ class OverallRatio(TypedDict):
 
 
 class GroupRatio(RatioSummary):
-    """B's time over A's for the matched problems of one level, family or duration."""
+    """The second side's time over the first's, for one level, family or duration."""
 
     matched: int
 
 
 class Comparison:
-    """Five disjoint `counts`, the `ratio` of B to A overall and by group, and `rows` as a frame."""
+    """Five disjoint `counts`, the `ratio` of b's time to a's, overall and by group, and `rows`."""
 
     def __init__(
         self,
@@ -157,7 +158,7 @@ def _summarize_side(side: Side) -> SideSummary:
 def _side_warnings(a: Side, b: Side) -> list[str]:
     warnings = [*a.cautions, *b.cautions]
     for side in (a, b):
-        warnings += [f"{side.label}: {finding.message}" for finding in side.alarms]
+        warnings += [about(side.label, finding.message) for finding in side.alarms]
     return warnings
 
 
@@ -218,7 +219,7 @@ def _ratios_by_large_family(matched: pl.DataFrame) -> dict[str, GroupRatio]:
 
 
 def _ratios_by_duration(matched: pl.DataFrame) -> dict[str, GroupRatio]:
-    """Group by A's time, shortest first."""
+    """Group by the first side's time, shortest first."""
     short, middling, long = DURATIONS
     duration = (
         pl.when(pl.col("a_mean_ns") < 1e5)

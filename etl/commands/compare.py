@@ -49,7 +49,10 @@ def _side(session: Session, resolved: ResolvedTimings) -> Side:
     provenance, commit = timings.binding.provenance, timings.binding.tree.commit
     if timings.modules is not None and not provenance.timed.by and not provenance.measured_commit:
         assumed = commit[:7] if commit else "the source"
-        cautions.append(f"{resolved.label} is taken to have timed the modules of {assumed}.")
+        cautions.append(
+            f"kbetl cannot tell which version of the problems {resolved.label} timed. "
+            f"The comparison assumes the problems of {assumed}."
+        )
     return Side(resolved.label, timings, alarms(timings), cautions)
 
 

@@ -35,6 +35,7 @@ def diff(
 
     warnings = [*new_side.warnings, *old_side.warnings]
     warnings += _notes([*new_jobs, *old_jobs], written)
+    warnings += _warn_of_skipped(old_side, new_side)
     found = []
     for side, release in (("new", now), ("old", was)):
         for timings in release.sets:
@@ -65,6 +66,17 @@ def _notes(jobs: list[Job], written: set[TimingPath]) -> list[str]:
         if job.binding.timing_file.path in written:
             notes += [about(job.place, note) for note in job.notes]
     return notes
+
+
+def _warn_of_skipped(old: Side, new: Side) -> list[str]:
+    """Warn of new or changed JSON files that are not read as timing files."""
+    changed = [path for path, blob in new.skipped.items() if old.skipped.get(path) != blob]
+    if not changed:
+        return []
+    return [
+        f"Skipped {count(len(changed), 'new or changed file')}: {some(changed, 3)}. "
+        "Only files named results/timing/HOST/baseline_time*.json are read."
+    ]
 
 
 def _warn_of_shared_numbers(old: Collection[str], new: Collection[str]) -> list[str]:

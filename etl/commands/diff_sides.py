@@ -1,7 +1,7 @@
 """Reads the two sides of a diff from refs, folders or the store."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +9,11 @@ from etl.commands.passed_over import ingested_commits
 from etl.commands.published import timing_file
 from etl.commands.resolver import Name, looks_like_path
 from etl.commands.session import Session
+from etl.core.advice import Advised, shell
 from etl.core.batch import Batch
 from etl.core.binding import Job, Modules
 from etl.core.models import FOLDER, SAMPLE, Commit, Entry, Snapshot
-from etl.core.text import count, well_formed
+from etl.core.text import well_formed
 from etl.errors import InputError, SourceError, UnknownRefError, UsageError
 from etl.fetch.release import Releases
 from etl.fetch.sample import SAMPLE_NOTICE_SENTENCE
@@ -33,6 +34,8 @@ class Side(NamedTuple):
     warnings: list[str]
     snapshot: Snapshot | None = None
     """Set for a commit that the source has, so that its history can be asked."""
+    skipped: Mapping[str, str] = {}
+    """The blob id of each JSON file that lies among the timing files, and is not one."""
 
     @property
     def is_timings_alone(self) -> bool:
@@ -44,7 +47,7 @@ def read_sides(session: Session, old: Name | None, new: Name | None) -> tuple[Si
     """Read the old side and the new one, from the command's arguments."""
     if isinstance(old, str) and "..." in old and not os.path.isdir(old):
         if new is not None:
-            raise UsageError(f"{old} names both sides, so '{new}' is one too many")
+            raise UsageError(f"{old} names both sides already. Leave out '{new}'.")
         base, _, head = old.partition("...")
         return _from_merge_base(session, base or None, head or None)
     new_side = _read_named(session, new)
@@ -65,11 +68,14 @@ def _warn_unless_ancestor(
     base = session.releases.source.merge_base(old_commit, new_commit)
     if base == old_commit:
         return []
-    warning = f"{old} is no ancestor of {new or _DEFAULT_BRANCH}"
-    if base and base != new_commit:
-        from_base = session.advice.command("diff", f"{old}...{new or ''}")
-        warning += f", so its own changes show as undone; {from_base} shows only the new side's"
-    return [f"{warning}."]
+    warning = f"{old} is not an ancestor of {new or _DEFAULT_BRANCH}."
+    if base is None or base == new_commit:
+        return [warning]
+    advised = Advised(
+        f"{warning} So the changes that only {old} has are shown as undone. To leave them out, run",
+        session.advice.command("diff", f"{old}...{new or ''}"),
+    )
+    return [advised]
 
 
 def _from_merge_base(session: Session, a: str | None, b: str | None) -> tuple[Side, Side]:
@@ -78,12 +84,14 @@ def _from_merge_base(session: Session, a: str | None, b: str | None) -> tuple[Si
     base = source.merge_base(source.resolve(a), head)
     if base is None:
         raise SourceError(
-            f"{a or _DEFAULT_BRANCH} and {b or _DEFAULT_BRANCH} have no commit in common; "
-            "if the clone is shallow, run `git fetch --unshallow`"
+            Advised(
+                f"{a or _DEFAULT_BRANCH} and {b or _DEFAULT_BRANCH} have no commit in common. "
+                "If your clone is shallow, go to its folder and run",
+                shell("git", "fetch", "--unshallow"),
+            )
         )
-    return _read_commit(session, releases, base, "the merge base"), _read_commit(
-        session, releases, head, b
-    )
+    old_side = _read_commit(session, releases, base, "the merge base")
+    return old_side, _read_commit(session, releases, head, b)
 
 
 def _read_named(session: Session, name: Name | None) -> Side:
@@ -112,7 +120,7 @@ def _read_named_or_stored(session: Session, name: Name) -> Side:
 def _last_ingest(session: Session, new: Side) -> Side:
     stored = session.stored_batches(session.store)
     if not stored:
-        warning = "The store has nothing from this source, so all of it is new."
+        warning = "Nothing has been ingested from this source yet, so everything counts as new."
         return Side("an empty store", None, [], {}, [warning])
     if session.releases.source.origin == FOLDER:
         # A folder may have gone back to modules that it had before.
@@ -135,8 +143,8 @@ def _last_ingest(session: Session, new: Side) -> Side:
 def _stored_commit(session: Session, batches: list[Batch], because: str) -> Side:
     commit = (batches[0].commit or "")[:7]
     warning = (
-        f"{commit} {because}, so it is read from the store, "
-        "which holds only the files that were loaded."
+        f"Commit {commit} {because}, so the old side is read from the store. "
+        "The store holds only the timing files that were ingested."
     )
     return _from_store(session, batches, commit, [warning])
 
@@ -167,7 +175,15 @@ def _read_commit(session: Session, releases: Releases, commit: Commit, name: str
         modules=tree.modules or {},
         warnings=_warn_of_snapshot(releases, snapshot, name) + ambiguous,
         snapshot=snapshot if commit.sha else None,
+        skipped=_skipped_blobs(releases, snapshot),
     )
+
+
+def _skipped_blobs(releases: Releases, snapshot: Snapshot) -> dict[str, str]:
+    if not snapshot.skipped:
+        return {}
+    files = releases.source.tree(snapshot.commit, [releases.timing_folder]).files
+    return {path: files[path] for path in snapshot.skipped}
 
 
 def _entries(session: Session, jobs: list[Job]) -> Iterator[Entry]:
@@ -181,11 +197,8 @@ def _warn_of_snapshot(releases: Releases, snapshot: Snapshot, name: str | None) 
     if releases.source.origin == SAMPLE:
         warnings.append(SAMPLE_NOTICE_SENTENCE)
     if not (snapshot.modules or snapshot.commit.sha):
-        warnings.append(f"{name or 'The new side'} has no modules, so they were not checked.")
-    if snapshot.skipped:
         warnings.append(
-            f"Skipped {count(len(snapshot.skipped), 'file')} belonging to no host, "
-            f"such as {snapshot.skipped[0]}."
+            f"{name or 'The new side'} has no problem files, so only timings are compared."
         )
     return warnings + snapshot.unread
 

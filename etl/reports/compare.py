@@ -7,18 +7,14 @@ import polars as pl
 from etl.analysis.compare import Comparison, GroupRatio, Likeness, Side, SideSummary
 from etl.analysis.ratios import beyond_threshold
 from etl.core.models import Json
-from etl.core.text import shorten
-from etl.reports.compare_answer import answer, cautions
+from etl.core.text import duration, shorten
+from etl.reports.compare_answer import Names, answer, cautions
 from etl.reports.document import NO_CLEAR_CHANGE, Document, Plot, Section
-from etl.reports.phrases import listed, movement, problem_path, times
+from etl.reports.phrases import describe_doubt, factor, listed, problem_path, times, times_as_fast
 from etl.reports.report import Report
+from etl.reports.short_names import NamedFile, short_names
 
 _LONGEST_REASON = 140
-_WHY_LEFT_OUT = {
-    "not_comparable": "the modules differ",
-    "left_only": "only in A",
-    "right_only": "only in B",
-}
 
 
 class ComparisonReport(Comparison, Report):
@@ -33,23 +29,27 @@ class ComparisonReport(Comparison, Report):
         threshold: float,
     ) -> None:
         super().__init__(a, b, likeness, family, threshold)
-        self.warnings = list(dict.fromkeys(self.warnings + cautions(self)))
+        self.names = Names(*short_names([_named_file(a), _named_file(b)]))
+        self.warnings = list(dict.fromkeys(self.warnings + cautions(self, self.names)))
 
     def document(self, *, everything: bool) -> Document:
         """Say which side is faster, then give the ratios by group and the exceptions."""
-        title = f"A is {_describe_side(self.a)}. B is {_describe_side(self.b)}."
-        notes = [_count_outcomes(self.counts), *self.warnings]
-        sections = [*_ratio_sections(self), _deviations_section(self), _left_out_section(self)]
-        return Document(title, answer(self), notes, sections)
+        title = f"Compared: {_describe_side(self.a)}; and {_describe_side(self.b)}."
+        sections = [
+            *_ratio_sections(self, self.names),
+            _exceptions_section(self, self.names),
+            _left_out_section(self, self.names),
+        ]
+        return Document(title, answer(self, self.names), self.warnings, sections)
 
     def plot(self) -> Plot:
-        """Plot B's time against A's for each matched problem."""
+        """Plot the second side's time against the first's for each matched problem."""
         ratio = pl.col("ratio")
         direction = pl.when(ratio > 1).then(pl.lit("slower")).otherwise(pl.lit("faster"))
         moved = beyond_threshold(ratio, self.threshold)
         group = pl.when(moved).then(direction).otherwise(pl.lit(NO_CLEAR_CHANGE))
         points = self.deviations.select("a_mean_ns", "b_mean_ns", group)
-        return Plot(("A", "B"), points.rows(), self.threshold)
+        return Plot(self.names, points.rows(), self.threshold)
 
 
 def _describe_side(side: SideSummary) -> str:
@@ -57,20 +57,32 @@ def _describe_side(side: SideSummary) -> str:
     return f"{side['label']}, on {setup}" if setup else side["label"]
 
 
-def _count_outcomes(counts: dict[str, int]) -> str:
-    parts = [f"{n:,} {outcome.replace('_', ' ')}" for outcome, n in counts.items() if n]
-    return f"Problems: {', '.join(parts) or 'none'}."
+def _named_file(side: Side) -> NamedFile:
+    binding = side.timings.binding
+    file = binding.timing_file
+    commit = binding.provenance.measured_commit or binding.tree.commit
+    return NamedFile(side.label, file.host, file.mode or None, file.origin, commit)
 
 
-def _ratio_sections(comparison: Comparison) -> list[Section]:
-    levels = _unless_single(comparison.by_level)
-    if comparison.overall:
-        levels = {"all": comparison.overall} | levels
+def _ratio_sections(comparison: Comparison, names: Names) -> list[Section]:
+    """Tabulate the lead of the side that is faster overall, so that the tables echo the answer."""
+    overall = comparison.overall
+    if overall is None:
+        return []
+    faster, slower = names.faster_first(overall["median"])
+    is_inverted = overall["median"] < 1
+    levels = {"all": overall} | _unless_single(comparison.by_level)
+    durations = _unless_single(comparison.by_duration)
     largest_first = sorted(comparison.by_large_family.items(), key=lambda item: -item[1]["matched"])
+    families = _unless_single(dict(largest_first))
+    by_level = _ratio_section(f"Speedup of {faster} over {slower}", "level", levels, is_inverted)
+    note = f"Below 1x, {slower} is faster."
     return [
-        _ratio_section("level", "level", levels),
-        _ratio_section("A's duration", "duration", _unless_single(comparison.by_duration)),
-        _ratio_section("family", "family", _unless_single(dict(largest_first))),
+        by_level._replace(note=note),
+        _ratio_section(
+            f"By how long a problem takes on {names.first}", "time", durations, is_inverted
+        ),
+        _ratio_section("By kind of problem", "kind", families, is_inverted),
     ]
 
 
@@ -79,44 +91,56 @@ def _unless_single(groups: dict[str, GroupRatio]) -> dict[str, GroupRatio]:
     return groups if len(groups) > 1 else {}
 
 
-def _ratio_section(grouped_by: str, column: str, groups: Mapping[str, GroupRatio]) -> Section:
+def _ratio_section(
+    title: str, column: str, groups: Mapping[str, GroupRatio], is_inverted: bool
+) -> Section:
     rows = []
     for name, group in groups.items():
-        figures = group["median"], group["geomean"], group["p05"], group["p95"]
-        rows.append((name, f"{group['matched']:,}", *map(times, figures)))
-    title = f"B's time over A's, by {grouped_by}"
-    header = column, "matched", "median", "geomean", "p05", "p95"
+        median, geomean, low, high = group["median"], group["geomean"], group["p05"], group["p95"]
+        if is_inverted:
+            median, geomean, low, high = 1 / median, 1 / geomean, 1 / high, 1 / low
+        middle = f"{times(low)} to {times(high)}"
+        rows.append((name, f"{group['matched']:,}", times(median), times(geomean), middle))
+    header = column, "problems", "median", "geometric mean", "middle 90%"
     return Section(title, header, rows, brief=10, figures=True, counted=False)
 
 
-def _deviations_section(comparison: Comparison) -> Section:
-    rows = [
-        (problem_path(row), movement(row["ratio"], row["a_mean_ns"], row["b_mean_ns"]))
-        for row in comparison.deviations.iter_rows(named=True)
-        if row["ratio"] != comparison.ratio["median"]
-    ]
-    title = "Deviations from the median, largest first"
-    return Section(title, ("problem", "B against A"), rows, brief=8)
+def _exceptions_section(comparison: Comparison, names: Names) -> Section:
+    median = comparison.ratio["median"]
+    rows = []
+    for row in comparison.deviations.iter_rows(named=True):
+        if factor(row["ratio"] / median) > 1 + comparison.threshold:
+            rows.append((problem_path(row), _describe_pair(row, names)))
+    title = f"Problems over {comparison.threshold * 100:g}% from the median speedup, furthest first"
+    return Section(title, ("problem", "result"), rows, brief=8)
 
 
-def _left_out_section(comparison: Comparison) -> Section:
+def _describe_pair(row: Json, names: Names) -> str:
+    faster, _ = names.faster_first(row["ratio"])
+    shorter, longer = sorted([row["a_mean_ns"], row["b_mean_ns"]])
+    lead = times_as_fast(row["ratio"])
+    return f"{faster} is {lead}, {duration(shorter)} against {duration(longer)}"
+
+
+def _left_out_section(comparison: Comparison, names: Names) -> Section:
     renamed = comparison.renamed
     already_listed = {*renamed, *renamed.values()}
-    rows = [(in_a, f"named {in_b} in B") for in_a, in_b in renamed.items()]
+    rows = [(old, f"named {new} in {names.second}") for old, new in renamed.items()]
     for row in comparison.rows.filter(pl.col("outcome") != "matched").iter_rows(named=True):
         if problem_path(row) not in already_listed:
-            rows.append((problem_path(row), _why_left_out(row)))
-    return Section("Left out of the ratios", ("problem", "why"), rows)
+            rows.append((problem_path(row), _why_left_out(row, names)))
+    return Section("Problems that were not compared", ("problem", "why"), rows)
 
 
-def _why_left_out(row: Json) -> str:
-    if row["outcome"] == "failed":
-        if row["a_reason"]:
-            return f"failed in A: {shorten(row['a_reason'], _LONGEST_REASON)}"
-        return f"failed in B: {shorten(row['b_reason'], _LONGEST_REASON)}"
-    if row["outcome"] == "not_comparable":
-        if row["a_doubt"]:
-            return f"doubted in A: {row['a_doubt']}"
-        if row["b_doubt"]:
-            return f"doubted in B: {row['b_doubt']}"
-    return _WHY_LEFT_OUT[row["outcome"]]
+def _why_left_out(row: Json, names: Names) -> str:
+    if row["outcome"] == "left_only":
+        return f"only in {names.first}"
+    if row["outcome"] == "right_only":
+        return f"only in {names.second}"
+    for name, reason in ((names.first, row["a_reason"]), (names.second, row["b_reason"])):
+        if row["outcome"] == "failed" and reason:
+            return f"no usable timing in {name}: {shorten(reason, _LONGEST_REASON)}"
+    for name, doubt in ((names.first, row["a_doubt"]), (names.second, row["b_doubt"])):
+        if doubt:
+            return f"the timing in {name} looks wrong: {describe_doubt(doubt)}"
+    return "the two timed different versions of this problem"

@@ -1,83 +1,110 @@
 """The sentences that open a comparison: which side is faster, and why to doubt that."""
 
+from typing import NamedTuple
+
 from etl.analysis.compare import Comparison, GroupRatio
 from etl.analysis.ratios import FEWEST_FOR_A_SHIFT
 from etl.core.text import count
-from etl.reports.phrases import by_medians, change, listed, spread, times
+from etl.reports.phrases import factor, listed, medians_disagree, times_as_fast
 from etl.transform.findings import KINDS
 
 # Files of one generation are this far apart only when GPUs or modes differ a great deal.
 _TELLING_SPREAD = 0.8
 
 
-def answer(comparison: Comparison) -> str:
+class Names(NamedTuple):
+    """The short names of the two sides. A ratio is the second's time over the first's."""
+
+    first: str
+    second: str
+
+    @property
+    def both(self) -> str:
+        """The two names as a sentence's subject."""
+        return f"{self.first} and {self.second}"
+
+    def faster_first(self, ratio: float) -> tuple[str, str]:
+        """Order the names by who wins at this ratio."""
+        if ratio < 1:
+            return self.second, self.first
+        return self.first, self.second
+
+
+def answer(comparison: Comparison, names: Names) -> str:
     """Say which side is faster, after anything that must be known before any ratio."""
-    reservation = _describe_reservations(comparison)
+    reservations = _list_reservations(comparison, names)
     if comparison.overall is None:
-        cause = f": {reservation}" if reservation else ""
-        return f"No problem can be compared between the two sides{cause}."
-    result = _describe_result(comparison, comparison.overall)
-    if not reservation:
-        return result
-    return f"{reservation[0].upper()}{reservation[1:]}. With that in mind: {result}"
+        return " ".join([f"No problem can be compared between {names.both}.", *reservations])
+    result = _describe_result(comparison, names, comparison.overall)
+    if reservations:
+        return " ".join([*reservations, "So the following may mislead.", result])
+    return result
 
 
-def cautions(comparison: Comparison) -> list[str]:
+def cautions(comparison: Comparison, names: Names) -> list[str]:
     """List the warnings that concern the two sides together."""
     warnings = []
-    mismatch = _suspected_mismatch(comparison)
-    if mismatch:
-        warnings.append(f"{mismatch}. Check each against its source to find out.")
     if comparison.renamed:
+        renamed = count(len(comparison.renamed), "problem has", "problems have")
         warnings.append(
-            f"{count(len(comparison.renamed), 'problem is', 'problems are')} renamed between the "
-            "sides: a sign that the two were timed on different releases, where a problem of one "
-            "name may have other sizes."
+            f"{renamed} different names in {names.both}. So the two were probably timed on "
+            "different releases of KernelBench, whose problem sizes may differ."
         )
-    if not comparison.modules_checked:
-        warnings.append("Modules were not checked: plain files do not say which code they timed.")
-    if comparison.doubted:
-        warnings.append(f"Left out as doubted: {count(comparison.doubted, 'problem')}.")
-    if comparison.a["precision"] != comparison.b["precision"]:
-        warnings.append("The sides do not state the same precision.")
+    if _suspected_mismatch(comparison, names):
+        warnings.append(
+            f"{names.both} may not be comparable. "
+            "`kbetl check` tells which problems a file timed, and in which unit."
+        )
+    elif not comparison.modules_checked:
+        warnings.append(
+            "Two files alone do not say which version of the problems each timed. "
+            "The comparison assumes the same version."
+        )
+    first, second = comparison.a["precision"], comparison.b["precision"]
+    if first != second:
+        warnings.append(
+            f"{names.first} states {listed(first) or 'no precision'}, "
+            f"and {names.second} states {listed(second) or 'no precision'}."
+        )
     return warnings
 
 
-def _describe_reservations(comparison: Comparison) -> str:
+def _list_reservations(comparison: Comparison, names: Names) -> list[str]:
     counts = comparison.counts
-    reasons = []
+    sentences = []
     other_versions = counts["not_comparable"] - comparison.doubted
     if other_versions > counts["matched"]:
-        reasons.append(f"A and B timed different versions of {count(other_versions, 'problem')}")
-    for name, side in (("A", comparison.a), ("B", comparison.b)):
+        problems = count(other_versions, "problem")
+        sentences.append(f"{names.both} timed different versions of {problems}.")
+    for name, side in ((names.first, comparison.a), (names.second, comparison.b)):
         for finding in side["findings"]:
             # A file that was bound to the sizes that it timed is as good as any other.
             if finding["kind"] == "other_sizes" and not counts["not_comparable"]:
                 continue
-            reasons.append(f"{name} {KINDS[finding['kind']].wording}")
-    mismatch = _suspected_mismatch(comparison)
+            sentences.append(f"{name} {KINDS[finding['kind']].wording}.")
+    mismatch = _suspected_mismatch(comparison, names)
     if mismatch:
-        reasons.append(mismatch)
-    return listed(reasons)
+        sentences.append(mismatch)
+    return sentences
 
 
-def _suspected_mismatch(comparison: Comparison) -> str | None:
+def _suspected_mismatch(comparison: Comparison, names: Names) -> str | None:
     """Say what the figures of two plain files give away: another unit, or other sizes."""
     likeness = comparison.likeness
     if likeness is None:
         return None
     if likeness.other_unit:
-        return "A and B are probably not in the same unit, being hundreds of times apart throughout"
+        return f"{names.both} are probably not in the same unit, being hundreds of times apart."
     if likeness.fits:
         return None
-    signs = f"their slow problems are not the same ones (spread {likeness.spread:.2f})"
-    renamed = len(comparison.renamed)
-    if renamed:
-        return f"A and B probably timed other problem sizes: {signs}, and {renamed:,} are renamed"
-    if likeness.spread < _TELLING_SPREAD:
+    if not comparison.renamed and likeness.spread < _TELLING_SPREAD:
         return None
-    certainty = "probably" if _is_same_setup(comparison) else "may have"
-    return f"A and B {certainty} timed other problem sizes: {signs}"
+    is_probable = bool(comparison.renamed) or _is_same_setup(comparison)
+    certainty = "probably" if is_probable else "may have"
+    return (
+        f"{names.both} {certainty} timed different problem sizes, "
+        "since they disagree on which problems are slow."
+    )
 
 
 def _is_same_setup(comparison: Comparison) -> bool:
@@ -90,59 +117,66 @@ def _is_same_setup(comparison: Comparison) -> bool:
     return True
 
 
-def _describe_result(comparison: Comparison, overall: GroupRatio) -> str:
+def _describe_result(comparison: Comparison, names: Names, overall: GroupRatio) -> str:
     # Every figure here is a median, so that none seems to contradict another.
-    outliers = by_medians(overall["median"], comparison.by_medians, comparison.threshold)
-    headline = _headline(comparison, overall, is_shift=comparison.shifted and not outliers)
-    figures = (
-        f"Over {count(overall['matched'], 'problem')}, B/A has median {times(overall['median'])}; "
-        f"{spread(overall['p05'], overall['p95'])}."
-    )
-    return f"{headline}{outliers}. {figures}"
+    sentences = [_headline(comparison, names, overall)]
+    by_medians = comparison.by_medians
+    if by_medians and medians_disagree(overall["median"], by_medians, comparison.threshold):
+        lead = _describe_lead(by_medians, names, comparison.threshold)
+        sentences.append(f"Outlying trials distort this. By each problem's median trial, {lead}.")
+    if not _suspected_mismatch(comparison, names):
+        sentences += _disagreement_by_duration(comparison, names)
+    return " ".join(sentences)
 
 
-def _headline(comparison: Comparison, overall: GroupRatio, *, is_shift: bool) -> str:
-    bound = 1 + comparison.threshold
-    by_duration = _disagreement_by_duration(comparison)
-    if by_duration and not _suspected_mismatch(comparison):
-        return f"Which is faster depends on how long a problem takes: B/A has median {by_duration}"
-    if not 1 / bound <= overall["median"] <= bound:
-        shift = ", a file-wide shift" if is_shift else ""
-        return f"B is {change(overall['median'])} than A at the median{shift}"
-    if 1 / bound <= overall["p05"] and overall["p95"] <= bound:
-        if _is_same_setup(comparison):
-            return "A and B read as the same machine"
-        return "A and B are equally fast"
+def _headline(comparison: Comparison, names: Names, overall: GroupRatio) -> str:
+    limit = 1 + comparison.threshold
+    percent = f"{comparison.threshold * 100:g}%"
+    problems = count(overall["matched"], "problem")
+    median = overall["median"]
+    if factor(median) > limit:
+        faster, slower = names.faster_first(median)
+        return f"{faster} is {times_as_fast(median)} as {slower}, at the median of {problems}."
+    if 1 / limit <= overall["p05"] and overall["p95"] <= limit:
+        return f"{names.both} are equally fast, within {percent} on nearly all of {problems}."
     ratios = comparison.deviations["ratio"]
-    faster = int((ratios < 1 / bound).sum())
-    slower = int((ratios > bound).sum())
+    first_wins = int((ratios > limit).sum())
+    second_wins = int((ratios < 1 / limit).sum())
     return (
-        f"B is about as fast as A at the median, but over {comparison.threshold * 100:g}% "
-        f"faster on {count(faster, 'problem')} and that much slower on {slower:,}"
+        f"{names.both} are about equally fast, at the median of {problems}. "
+        f"{names.first} is over {percent} faster on {count(first_wins, 'problem')}, "
+        f"and {names.second} on {second_wins:,}."
     )
 
 
-def _disagreement_by_duration(comparison: Comparison) -> str | None:
-    """List the median ratio of short and of long problems, if they clearly tell another story."""
-    bound = 1 + comparison.threshold
+def _describe_lead(ratio: float, names: Names, threshold: float) -> str:
+    if factor(ratio) <= 1 + threshold:
+        return "the two are about equally fast"
+    faster, _ = names.faster_first(ratio)
+    return f"{faster} is {times_as_fast(ratio)}"
+
+
+def _disagreement_by_duration(comparison: Comparison, names: Names) -> list[str]:
+    """Say who wins on short and on long problems, if those clearly tell different stories."""
+    limit = 1 + comparison.threshold
     medians = {
-        name: group["median"]
-        for name, group in comparison.by_duration.items()
+        durations: group["median"]
+        for durations, group in comparison.by_duration.items()
         if group["matched"] >= FEWEST_FOR_A_SHIFT
     }
-    directions = {_direction(median, bound) for median in medians.values()}
-    if len(directions) < 2 or max(medians.values()) <= min(medians.values()) * bound**2:
-        return None
-    parts = []
-    for name, median in medians.items():
-        durations = name if name.startswith("under") else f"of {name}"
-        parts.append(f"{median:.2f}x on those {durations}")
-    return listed(parts)
+    directions = {_direction(median, limit) for median in medians.values()}
+    if len(directions) < 2 or max(medians.values()) <= min(medians.values()) * limit**2:
+        return []
+    sentences = ["But the result depends on how long a problem takes."]
+    for durations, median in medians.items():
+        lead = _describe_lead(median, names, comparison.threshold)
+        sentences.append(f"On problems that take {durations}, {lead}.")
+    return sentences
 
 
-def _direction(ratio: float, bound: float) -> str:
-    if ratio > bound:
+def _direction(ratio: float, limit: float) -> str:
+    if ratio > limit:
         return "slower"
-    if ratio < 1 / bound:
+    if ratio < 1 / limit:
         return "faster"
     return "as fast"

@@ -3,10 +3,10 @@
 import polars as pl
 
 from etl.analysis.diff import Diff
+from etl.core.text import count
 from etl.reports import diff_sections
 from etl.reports.diff_answer import answer
 from etl.reports.document import NO_CLEAR_CHANGE, Document, Plot
-from etl.reports.phrases import listed
 from etl.reports.report import Report
 
 
@@ -29,7 +29,7 @@ class DiffReport(Diff, Report):
             diff_sections.shifts(self),
             timing_changes,
         ]
-        title = f"Diff from {self.old['label']} to {self.new['label']}"
+        title = f"Changes from {self.old['label']} to {self.new['label']}"
         closing = _closing(self, listed_changes=len(timing_changes.rows))
         return Document(title, answer(self), self.warnings, sections, closing)
 
@@ -42,33 +42,20 @@ class DiffReport(Diff, Report):
 
 
 def _closing(diff: Diff, listed_changes: int) -> list[str]:
-    """Count the verdicts and state the rule, each only where it adds to the answer."""
-    counts = diff.counts
-    moved = counts["slower"] + counts["faster"]
-    verdicts = [f"{n:,} {verdict}" for verdict, n in counts.items() if n]
+    """Account for the changed timings that no section lists, and state the rule."""
+    moved = diff.counts["slower"] + diff.counts["faster"]
+    within_noise = diff.counts["within_noise"]
     paragraphs = []
-    if len(verdicts) > 1 or moved:
-        paragraph = f"Verdicts: {', '.join(verdicts)}."
-        unlisted = _describe_unlisted(diff, moved - listed_changes)
-        if unlisted:
-            paragraph += f" Not listed: {unlisted}."
-        paragraphs.append(paragraph)
-    if moved or counts["within_noise"]:
-        paragraphs.append(
-            f"Rule: slower or faster means that the means differ by over {diff.threshold * 100:g}% "
-            f"and by over {diff.sigma:g} times their combined standard deviation, with the same "
-            "module, GPU and precision."
+    if moved > listed_changes:
+        unlisted = count(moved - listed_changes, "timing")
+        paragraphs.append(f"Add --all to list the {unlisted} that moved with a whole file.")
+    if moved or within_noise:
+        rule = (
+            f"A timing counts as slower or faster if its mean moved by over "
+            f"{diff.threshold * 100:g}%, and by over {diff.sigma:g} standard deviations of the "
+            "two runs combined."
         )
+        if within_noise:
+            rule += f" {count(within_noise, 'timing')} changed by less."
+        paragraphs.append(rule)
     return paragraphs
-
-
-def _describe_unlisted(diff: Diff, moved_with_file: int) -> str:
-    unlisted = {
-        "unchanged": diff.counts["unchanged"],
-        "within noise": diff.counts["within_noise"],
-        "redefined and so not comparable": diff.counts["redefined"],
-        "moving with their whole file": moved_with_file,
-    }
-    if sum(unlisted.values()) == len(diff.rows):
-        return ""
-    return listed([f"{n:,} {why}" for why, n in unlisted.items() if n])

@@ -10,78 +10,73 @@ from etl.reports.phrases import alarms, file_name, listed
 
 def answer(diff: Diff) -> str:
     """Count what changed, and say what that means for speedups against the old timings."""
-    timings = _tally_timings(diff)
-    untimed_entries = _tally_untimed_entries(diff)
-    problems = _tally_problems(diff)
+    problems = _describe_problems(diff)
+    timings = _describe_timings(diff)
     has_other_changes = (
         diff.counts["removed"]
         or diff.counts["within_noise"]
         or diff.files["added"]
         or diff.files["removed"]
     )
-    if not (timings or untimed_entries or problems or has_other_changes):
+    if not (problems or timings or has_other_changes):
         return _describe_no_change(diff)
-    if not timings:
-        timings = "No timing changed"
-        if diff.counts["within_noise"]:
-            timings += " beyond noise"
-    clauses = [timings, untimed_entries, problems, _describe_new_alarms(diff)]
-    changes = "; ".join(clause for clause in clauses if clause)
-    effect = _describe_effect_on_speedups(diff)
-    return f"{changes}. {effect}" if effect else f"{changes}."
+    if not timings and diff.counts["within_noise"]:
+        timings = ["No timing is clearly slower or faster."]
+    elif not timings:
+        timings = ["No timing changed."]
+    sentences = [*problems, *timings, _describe_new_alarms(diff), _describe_speedups(diff)]
+    return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _tally_timings(diff: Diff) -> str:
-    counts = diff.counts
-    numbers = {
-        "slower": counts["slower"],
-        "faster": counts["faster"],
-        "stale": counts["stale"],
-        "not comparable": counts["redefined"] + counts["setup_changed"],
-        "doubted": counts["doubted"],
-        "changed but unusable": _count_changed_but_unusable(diff),
-        "newly failing": counts["newly_failing"],
-        "recovered": counts["recovered"],
-        "new": len(diff.rows.filter(verdict="added", new_status=PASSED)),
-        "gone": len(diff.rows.filter(verdict="removed", old_status=PASSED)),
-    }
-    return _tally(numbers, "timing")
-
-
-def _tally_untimed_entries(diff: Diff) -> str:
-    numbers = {
-        "failed": len(diff.rows.filter(verdict="added", new_status=FAILED)),
-        "unusable": len(diff.rows.filter(verdict="added", new_status=REJECTED)),
-    }
-    return _tally(numbers, "new entry", "new entries")
-
-
-def _tally_problems(diff: Diff) -> str:
+def _describe_problems(diff: Diff) -> list[str]:
     problems = diff.outline
     renamed = len(problems["renamed"])
     numbers = {
         "edited": len(problems["changed"]),
         "renamed": renamed,
-        "new": len(problems["added"]) - renamed,
-        "gone": len(problems["removed"]) - renamed,
+        "added": len(problems["added"]) - renamed,
+        "removed": len(problems["removed"]) - renamed,
     }
-    return _tally(numbers, "problem")
+    return _tally(numbers, "problem was", "problems were")
 
 
-def _tally(numbers: dict[str, int], noun: str, plural: str | None = None) -> str:
-    """Word the numbers that are not zero, as in "6 timings are slower, 4 faster and 9 new"."""
+def _describe_timings(diff: Diff) -> list[str]:
+    counts, rows = diff.counts, diff.rows
+    moved = {"slower": counts["slower"], "faster": counts["faster"]}
+    came_or_went = {
+        "added": len(rows.filter(verdict="added", new_status=PASSED)),
+        "removed": len(rows.filter(verdict="removed", old_status=PASSED)),
+    }
+    timing_is = "timing is", "timings are"
+    timing_was = "timing was", "timings were"
+    entry_has = "new entry has", "new entries have"
+    facts = [
+        (counts["stale"], timing_is, "still for the code before the edit"),
+        (counts["redefined"], timing_was, "measured again on different code"),
+        (counts["setup_changed"], timing_is, "now from another GPU or precision"),
+        (counts["doubted"], timing_was, "not compared, since the old or new value looks wrong"),
+        (_count_changed_but_unusable(diff), timing_is, "different, but still unusable"),
+        (counts["newly_failing"], timing_is, "now missing or unusable"),
+        (counts["recovered"], timing_is, "no longer missing or unusable"),
+        (len(rows.filter(verdict="added", new_status=FAILED)), entry_has, "no timing"),
+        (len(rows.filter(verdict="added", new_status=REJECTED)), entry_has, "an unusable timing"),
+    ]
+    sentences = _tally(moved, *timing_is) + _tally(came_or_went, *timing_was)
+    for number, subject, fact in facts:
+        if number:
+            sentences.append(f"{count(number, *subject)} {fact}.")
+    return sentences
+
+
+def _tally(numbers: dict[str, int], singular: str, plural: str) -> list[str]:
+    """Put the numbers that are not zero in one sentence: "6 timings are slower and 4 faster"."""
     parts: list[str] = []
     for state, number in numbers.items():
-        if not number:
-            continue
-        if parts:
+        if number and parts:
             parts.append(f"{number:,} {state}")
-        elif state == "failed":
-            parts.append(f"{count(number, noun, plural)} failed")
-        else:
-            verb = "is" if number == 1 else "are"
-            parts.append(f"{count(number, noun, plural)} {verb} {state}")
-    return listed(parts)
+        elif number:
+            parts.append(f"{count(number, singular, plural)} {state}")
+    return [f"{listed(parts)}."] if parts else []
 
 
 def _count_changed_but_unusable(diff: Diff) -> int:
@@ -97,27 +92,28 @@ def _count_changed_but_unusable(diff: Diff) -> int:
 
 def _describe_no_change(diff: Diff) -> str:
     timings = count(diff.rows["new_mean_ns"].count(), "timing")
-    sentence = f"Nothing changed: each of the {timings} is the same"
-    if diff.modules_checked:
-        sentence += ", and so is every problem"
-    if diff.outline["reformatted"]:
-        sentence += f", though {len(diff.outline['reformatted']):,} are laid out anew"
-    return f"{sentence}."
+    same = f"{timings} and problems" if diff.modules_checked else timings
+    sentences = f"Nothing changed. Both sides have the same {same}."
+    reformatted = len(diff.outline["reformatted"])
+    if reformatted:
+        sentences += f" Only comments or formatting differ, in {count(reformatted, 'problem')}."
+    return sentences
 
 
 def _describe_new_alarms(diff: Diff) -> str:
     new_findings = [finding for finding in diff.findings if finding["side"] == "new"]
-    return alarms((finding["kind"], file_name(finding)) for finding in new_findings)
+    clause = alarms((finding["kind"], file_name(finding)) for finding in new_findings)
+    return f"{clause}." if clause else ""
 
 
-def _describe_effect_on_speedups(diff: Diff) -> str | None:
+def _describe_speedups(diff: Diff) -> str:
     old = diff.rows["old_mean_ns"].count()
     if not old:
-        return None
+        return ""
     steady = diff.rows.filter(pl.col("verdict").is_in(["unchanged", "within_noise"]))
     holding = steady["old_mean_ns"].count() - _count_changed_but_unusable(diff)
     if holding == old:
-        return "Speedups against the old timings are unaffected."
+        return "Speedups against the old timings still hold."
     if not holding:
-        return "No old timing carries over, so old speedups must be measured again."
-    return f"Speedups are unaffected for {holding:,} of the {count(old, 'old timing')}."
+        return "No speedup against the old timings still holds."
+    return f"Speedups still hold against {holding:,} of the {count(old, 'old timing')}."

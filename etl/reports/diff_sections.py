@@ -4,19 +4,19 @@ from collections import Counter, defaultdict
 
 import polars as pl
 
-from etl.analysis.diff import Diff, UnpairedFile
+from etl.analysis.diff import Diff, Shift, UnpairedFile
 from etl.core.models import Json
 from etl.core.summaries import CodeChange, ProblemChange, ProblemRename
 from etl.core.text import count, renames, shorten, some
 from etl.reports.document import Detail, Section
 from etl.reports.phrases import (
-    by_medians,
     change,
+    describe_doubt,
     file_name,
     listed,
+    medians_disagree,
     movement,
     problem_path,
-    spread,
 )
 
 _FEW_PROBLEMS = 4
@@ -33,7 +33,9 @@ def unpaired_files(diff: Diff) -> Section:
     """List the files that one side lacks, with those of a whole host on one line."""
     rows = _unpaired_file_rows("added", diff.files["added"])
     rows += _unpaired_file_rows("removed", diff.files["removed"])
-    return Section("Hosts and files that came or went", ("host or file", "change"), rows, brief=15)
+    return Section(
+        "Hosts and timing files added or removed", ("host or file", "change"), rows, brief=15
+    )
 
 
 def added_problems(diff: Diff) -> Section:
@@ -44,7 +46,7 @@ def added_problems(diff: Diff) -> Section:
         for added in diff.outline["added"]
         if added["problem"] not in renamed
     ]
-    return Section("Problems added", ("problem", "inputs"), rows)
+    return Section("Problems added", ("problem", "input shapes"), rows)
 
 
 def removed_problems(diff: Diff) -> Section:
@@ -55,7 +57,7 @@ def removed_problems(diff: Diff) -> Section:
         for removed in diff.outline["removed"]
         if removed["problem"] not in renamed
     ]
-    return Section("Problems removed", ("problem", "inputs"), rows)
+    return Section("Problems removed", ("problem", "input shapes"), rows)
 
 
 def renamed_problems(diff: Diff) -> Section:
@@ -64,7 +66,9 @@ def renamed_problems(diff: Diff) -> Section:
         (f"{rename['old']} -> {rename['new']}", _describe_shapes(rename))
         for rename in diff.outline["renamed"]
     ]
-    return Section("Problems renamed or replaced", ("problem", "inputs"), rows, brief=_FEW_PROBLEMS)
+    return Section(
+        "Problems renamed or replaced", ("problem", "input shapes"), rows, brief=_FEW_PROBLEMS
+    )
 
 
 def edited_problems(diff: Diff) -> Section:
@@ -77,9 +81,8 @@ def edited_problems(diff: Diff) -> Section:
         stale_in[problem_path(row)].append(file_name(row))
     return Section(
         "Problems edited",
-        ("problem", "inputs"),
+        ("problem", "input shapes"),
         [(problem["problem"], _describe_shapes(problem)) for problem in problems],
-        note="A stale timing describes the old code." if stale_in else "",
         brief=_FEW_PROBLEMS if len(problems) <= _FEW_PROBLEMS else 2,
         detail=lambda row: _code_detail(diff.how_changed(row[0]), stale_in.get(row[0], [])),
     )
@@ -99,7 +102,9 @@ def unpaired_entries(diff: Diff) -> Section:
     rows = [
         (path, f"{what} in {some(files, 2)}") for (path, what), files in files_by_change.items()
     ]
-    return Section("Entries that came or went within a file", ("problem", "change"), rows, brief=3)
+    return Section(
+        "Entries added to or removed from a timing file", ("problem", "change"), rows, brief=3
+    )
 
 
 def failures(diff: Diff) -> Section:
@@ -107,10 +112,10 @@ def failures(diff: Diff) -> Section:
     rows = []
     for row in _rows_with_verdict(diff, "newly_failing"):
         reason = shorten(row["new_reason"], _LONGEST_REASON)
-        rows.append((_timing_name(row), f"newly failing: {reason}"))
+        rows.append((_timing_name(row), f"no usable timing now: {reason}"))
     for row in _rows_with_verdict(diff, "recovered"):
-        rows.append((_timing_name(row), "recovered"))
-    return Section("Failures", ("timing", "change"), rows)
+        rows.append((_timing_name(row), "has a usable timing now"))
+    return Section("Timings lost or regained", ("timing", "change"), rows)
 
 
 def setup_changes(diff: Diff) -> Section:
@@ -127,18 +132,16 @@ def doubts(diff: Diff) -> Section:
     """Count each file's timings that have no ratio because one side is doubted."""
     timings: Counter[tuple[str, str]] = Counter()
     for row in _rows_with_verdict(diff, "doubted"):
-        timings[file_name(row), row["new_doubt"] or row["old_doubt"]] += 1
-    return Section("Doubted, and so given no ratio", ("file", "doubt"), _counted_rows(timings))
+        timings[file_name(row), describe_doubt(row["new_doubt"] or row["old_doubt"])] += 1
+    return Section(
+        "Not compared, since a value looks wrong", ("file", "why"), _counted_rows(timings)
+    )
 
 
 def shifts(diff: Diff) -> Section:
     """List the files that became slower or faster as a whole."""
-    rows = []
-    for shift in diff.shifts:
-        median = f"{change(shift['median'])} at the median of {shift['rows']:,} timings"
-        outliers = by_medians(shift["median"], shift["by_medians"], diff.threshold)
-        rows.append((file_name(shift), f"{median}{outliers}; {spread(shift['p05'], shift['p95'])}"))
-    return Section("Shifts of a whole file", ("file", "shift"), rows)
+    rows = [(file_name(shift), _describe_shift(shift, diff.threshold)) for shift in diff.shifts]
+    return Section("Timing files that are slower or faster as a whole", ("file", "change"), rows)
 
 
 def timing_changes(diff: Diff, everything: bool) -> Section:
@@ -153,6 +156,17 @@ def timing_changes(diff: Diff, everything: bool) -> Section:
         for row in moved
     ]
     return Section("Timing changes, largest first", ("timing", "change"), rows, brief=10)
+
+
+def _describe_shift(shift: Shift, threshold: float) -> str:
+    text = f"{change(shift['median'])}, at the median of {shift['rows']:,} timings."
+    best, worst = change(shift["p05"]), change(shift["p95"])
+    if best != worst:
+        text += f" The middle 90% range from {best} to {worst}."
+    by_medians = shift["by_medians"]
+    if by_medians and medians_disagree(shift["median"], by_medians, threshold):
+        text += f" Outlying trials distort this: the median trials are {change(by_medians)}."
+    return text
 
 
 def _rows_with_verdict(diff: Diff, *verdicts: str) -> list[Json]:
@@ -176,11 +190,11 @@ def _unpaired_file_rows(verdict: str, files: list[UnpairedFile]) -> list[tuple[s
     for name, group in groups.items():
         timings = sum(file["timings"] for file in group)
         untimed = sum(file["entries"] for file in group) - timings
-        text = f"{verdict}, {count(timings, 'timing')}"
-        if untimed:
-            text += f" and {untimed:,} failed or unusable"
+        text = f"{verdict}, with {count(timings, 'timing')}"
         if group[0]["whole_host"]:
             text += f" in {count(len(group), 'mode')}"
+        if untimed:
+            text += f" and {count(untimed, 'entry', 'entries')} without one"
         rows.append((name, text))
     return rows
 
@@ -188,7 +202,7 @@ def _unpaired_file_rows(verdict: str, files: list[UnpairedFile]) -> list[tuple[s
 def _describe_shapes(problem: ProblemChange | ProblemRename) -> str:
     old = problem["old_shapes"] or _UNKNOWN_SHAPES
     new = problem["new_shapes"] or _UNKNOWN_SHAPES
-    return f"inputs stay {old}" if old == new else f"{old} -> {new}"
+    return f"input shapes stay {old}" if old == new else f"{old} -> {new}"
 
 
 def _describe_setup(hardware: str | None, precision: str | None) -> str:
@@ -197,14 +211,14 @@ def _describe_setup(hardware: str | None, precision: str | None) -> str:
 
 def _code_detail(code: CodeChange, stale_files: list[str]) -> Detail:
     if not code["parts"]:
-        text = "other code changed"
+        text = "Other code than the inputs and the computation changed."
     elif code["parts"] == ["computation"]:
-        text = "only the computation changed"
+        text = "Only the computation changed."
     else:
         parts = [_PARTS[part] for part in code["parts"]]
-        text = f"{listed(parts)} changed"
+        text = f"{listed(parts).capitalize()} changed."
     if stale_files:
-        text += f"; stale in {some(stale_files, 4)}"
+        text += f" Not measured again in {some(stale_files, 4)}."
     return Detail(text, code["lines"])
 
 

@@ -1,37 +1,42 @@
-"""Ratios, spreads and findings as people say them."""
+"""Ratios, lists and findings as people say them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from etl.core.models import IMPOSSIBLE, OTHER_SIZES, UNIT
 from etl.core.text import count, duration, three_digits
 from etl.transform.findings import KINDS, is_alarm
+
+_DOUBTS = {
+    IMPOSSIBLE: "faster than the GPU allows",
+    OTHER_SIZES: "timed on other problem sizes",
+    UNIT: "probably not in milliseconds",
+}
 
 
 def change(ratio: float) -> str:
     """Word a new time over an old one, as in "1.50x slower"."""
-    factor = _factor(ratio)
-    if factor < 1.005:
+    if is_even(ratio):
         return "as fast"
     direction = "slower" if ratio > 1 else "faster"
-    return f"{times(factor)} {direction}"
+    return f"{times(factor(ratio))} {direction}"
 
 
 def movement(ratio: float, before: int, after: int) -> str:
-    """Word a ratio with its two times in nanoseconds: "2.00x slower, 1.00 ms to 2.00 ms"."""
-    return f"{change(ratio)}, {duration(before)} to {duration(after)}"
+    """Word a ratio with its two times in nanoseconds: "2.00x slower, from 1.00 ms to 2.00 ms"."""
+    return f"{change(ratio)}, from {duration(before)} to {duration(after)}"
+
+
+def times_as_fast(ratio: float) -> str:
+    """Word the lead of the faster of two times, as in "1.50 times as fast"."""
+    if is_even(ratio):
+        return "as fast"
+    return f"{three_digits(factor(ratio))} times as fast"
 
 
 def times(ratio: float) -> str:
     """Write a ratio to three digits, as in "1.50x"."""
     return f"{three_digits(ratio)}x"
-
-
-def spread(p05: float, p95: float) -> str:
-    """Say how far apart the 5th and the 95th percentile of some ratios lie."""
-    if times(p05) == times(p95):
-        return "nearly all are alike"
-    width = "a wide spread: " if p95 > 2 * p05 else ""
-    return f"{width}{times(p05)} to {times(p95)} from the 5th to the 95th percentile"
 
 
 def listed(parts: Sequence[str]) -> str:
@@ -51,13 +56,14 @@ def problem_path(row: Mapping[str, object]) -> str:
     return f"{row['level']}/{row['problem']}"
 
 
-def by_medians(of_means: float, of_medians: float | None, threshold: float) -> str:
-    """Word a clause for when outliers, which move a mean and not a median, make the ratio."""
-    if of_medians is None or max(of_means / of_medians, of_medians / of_means) <= 1 + threshold:
-        return ""
-    if _factor(of_medians) <= 1 + threshold:
-        return f", but only by the means of the trials: their medians agree ({times(of_medians)})"
-    return f", by the means of the trials: by their medians it is {change(of_medians)}"
+def medians_disagree(of_means: float, of_medians: float, threshold: float) -> bool:
+    """Tell whether outliers, which move a mean and not a median, make much of a ratio."""
+    return factor(of_means / of_medians) > 1 + threshold
+
+
+def describe_doubt(doubt: str) -> str:
+    """Say why a timing looks wrong. A doubt that is not worded here is shown as it is."""
+    return _DOUBTS.get(doubt, doubt)
 
 
 def alarms(found: Iterable[tuple[str, str]]) -> str:
@@ -75,6 +81,11 @@ def alarms(found: Iterable[tuple[str, str]]) -> str:
     return listed(clauses)
 
 
-def _factor(ratio: float) -> float:
+def factor(ratio: float) -> float:
     """Turn a ratio around if it is below 1."""
     return max(ratio, 1 / ratio)
+
+
+def is_even(ratio: float) -> bool:
+    """Tell whether a ratio rounds to 1.00."""
+    return factor(ratio) < 1.005

@@ -1,7 +1,9 @@
-"""The figures of an HTML report. No name from a source is drawn, so none needs escaping."""
+"""The figures of an HTML report."""
 
 import io
+import textwrap
 import threading
+import warnings
 from bisect import bisect
 from collections import Counter
 from itertools import chain
@@ -18,7 +20,7 @@ from matplotlib.ticker import (
     StrMethodFormatter,
 )
 
-from etl.core.text import duration
+from etl.core.text import duration, printable, shorten
 from etl.reports.document import NO_CLEAR_CHANGE, Curves, Plot
 
 _COLOURS = {NO_CLEAR_CHANGE: "#9aa5b1", "faster": "#0072b2", "slower": "#d55e00"}
@@ -27,6 +29,8 @@ _BINS = 31
 _TALLEST_LINEAR_BAR = 150
 _MOST_VECTOR_POINTS = 2000
 _LARGEST_P = 4
+_LABEL_WIDTH = 50
+_LONGEST_LABEL = 200
 # matplotlib's settings are the whole program's, so two threads must not swap them at once.
 _SETTINGS = threading.Lock()
 
@@ -53,12 +57,13 @@ def scatter_svg(plot: Plot) -> bytes:
             rasterized=len(points) > _MOST_VECTOR_POINTS,
         )
     axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends)
-    axes.set(xlabel=plot.axes[0], ylabel=plot.axes[1])
+    first, second = plot.axes
+    axes.set(xlabel=_label(f"{first}: mean time"), ylabel=_label(f"{second}: mean time"))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(_log_ticks(*ends))
         axis.set_major_formatter(FuncFormatter(lambda time, _: duration(time)))
         axis.set_minor_formatter(NullFormatter())
-    axes.legend(frameon=False, loc="upper left")
+    axes.legend(frameon=False, loc="upper left", title=_label(second), alignment="left")
     return _to_svg(figure)
 
 
@@ -82,7 +87,11 @@ def ratios_svg(plot: Plot) -> bytes:
     _draw_dashed_line(axes, bound)
     _set_ratio_axis(axes, low, high)
     _set_count_axis(axes, is_tall)
-    axes.set(xlabel=f"{plot.axes[1]} / {plot.axes[0]} (dashed: the threshold)", ylabel="timings")
+    first, second = plot.axes
+    ratio = _label(f"{second} time / {first} time")
+    axes.set(
+        xlabel=f"{ratio}\n(dashed: {plot.threshold * 100:g}% faster or slower)", ylabel="timings"
+    )
     return _to_svg(figure)
 
 
@@ -91,19 +100,32 @@ def curves_svg(curves: Curves) -> bytes:
     figure, axes = _new_figure()
     best = max((speedup for _, speedups, _ in curves.lines for speedup in speedups), default=1)
     end = min(max(best * 1.1, 2), _LARGEST_P)
-    for name, speedups, problems in curves.lines:
+    for _, speedups, problems in curves.lines:
         visible = sorted(speedup for speedup in speedups if speedup < end)
         steps = [0, *visible, end]
         shares = []
         for p in steps:
             wins = sum(speedup > p for speedup in speedups)
             shares.append(wins / problems)
-        axes.step(steps, shares, where="post", label=name)
+        axes.step(steps, shares, where="post")
+    # Given outright, since matplotlib leaves out a line whose own label starts with _.
+    names = [_label(name) for name, _, _ in curves.lines]
+    axes.legend(list(axes.lines), names, frameon=False)
     _draw_dashed_line(axes, 1)
-    axes.set(xlim=(0, end), ylim=(0, 1.02), xlabel="p (dashed: as fast)", ylabel="fast_p")
+    axes.set(
+        xlim=(0, end),
+        ylim=(0, 1.02),
+        xlabel="speedup p (dashed: as fast as the baseline)",
+        ylabel="fast_p",
+    )
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False)
     return _to_svg(figure)
+
+
+def _label(text: str) -> str:
+    """Fold text that holds a host's name, and keep a $ in it from starting a formula."""
+    folded = textwrap.fill(shorten(printable(text), _LONGEST_LABEL), _LABEL_WIDTH)
+    return folded.replace("$", r"\$")
 
 
 def _points_in_group(plot: Plot, wanted: str) -> list[tuple[int, int]]:
@@ -147,6 +169,8 @@ def _new_figure() -> tuple[Figure, Axes]:
 def _to_svg(figure: Figure) -> bytes:
     svg = io.BytesIO()
     # Without a fixed salt and with a date, the same report would differ from run to run.
-    with _SETTINGS, matplotlib.rc_context({"svg.hashsalt": "kbetl"}):
+    with _SETTINGS, matplotlib.rc_context({"svg.hashsalt": "kbetl"}), warnings.catch_warnings():
+        # A letter that the font lacks is drawn as a box, and the caption has the name in full.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
     return svg.getvalue()

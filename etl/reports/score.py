@@ -9,12 +9,13 @@ from etl.core.today import name_today
 from etl.reports.document import Curves, Document, Section
 from etl.reports.phrases import listed, times
 from etl.reports.report import Report
+from etl.reports.short_names import NamedFile, short_names
 
 _Flag = Literal["near_ties", "suspect", "unscored"]
 _FLAG_SECTIONS: tuple[tuple[_Flag, str, str], ...] = (
-    ("near_ties", "Near ties", "Wins within 5% or within the noise."),
-    ("suspect", "Suspect results", "They count, so check them first."),
-    ("unscored", "Not scored", "The baseline's problems among them are losses."),
+    ("near_ties", "Near ties", "These kernels win by under 5%, or by less than the timings vary."),
+    ("suspect", "Suspect results", "These results count in the score, so check them first."),
+    ("unscored", "Not scored", "Each of these counts as a loss if the baseline has the problem."),
 )
 
 
@@ -24,18 +25,19 @@ class ScoreReport(Score, Report):
     def document(self, *, everything: bool) -> Document:
         """Give fast_p against each baseline, the flagged results, and a line to cite."""
         named = _name_baselines(self.baselines)
-        sections = [_legend_section(named), _fast_p_section(named)]
+        sections = [_fast_p_section(named)]
         for flag, heading, note in _FLAG_SECTIONS:
             sections.append(Section(heading, ("problem", ""), _flagged_rows(named, flag), note))
+        sections.append(_sources_section(named))
         attempted, correct = self.counts["attempted"], self.counts["correct"]
-        title = f"{self.label}, {self.level}: {correct:,} of {count(attempted, 'result')} correct."
+        title = f"Correct kernels in {self.label}, {self.level}: {correct:,} of {attempted:,}."
         citations = [_citation(self.level, baseline) for baseline in self.baselines]
         ran_on = [baseline["ran_on"] for baseline in self.baselines if baseline["ran_on"]]
         closing = [
-            f"The results are taken to have run on the problems of {name}."
+            f"The score assumes that the kernels ran on the problems of {name}."
             for name in dict.fromkeys(map(name_today, ran_on))
         ]
-        return Document(title, _answer(self), self.warnings, sections, closing, citations)
+        return Document(title, _answer(self, named), self.warnings, sections, closing, citations)
 
     def plot(self) -> Curves:
         """Plot fast_p over p, with a curve for each baseline."""
@@ -47,19 +49,20 @@ class ScoreReport(Score, Report):
 
 
 def _name_baselines(baselines: list[BaselineScore]) -> dict[str, BaselineScore]:
-    return {f"B{number}": baseline for number, baseline in enumerate(baselines, 1)}
+    files = [
+        NamedFile(each["label"], each["host"], each["mode"], each["origin"], each["commit"])
+        for each in baselines
+    ]
+    return dict(zip(short_names(files), baselines, strict=True))
 
 
-def _answer(score: Score) -> str:
+def _answer(score: Score, named: dict[str, BaselineScore]) -> str:
     thresholds = list(score.baselines[0]["wins"])
     p = "1.0" if "1.0" in thresholds else thresholds[0]
-    shares = []
-    for baseline in score.baselines:
-        short_label = baseline["label"].split(", ")[0]
-        shares.append(f"{_describe_share(baseline, p)} against {short_label}")
+    shares = [f"{_describe_share(baseline, p)} against {name}" for name, baseline in named.items()]
     sentence = f"{_metric_name(p)} is {listed(shares)}."
     if score.forced:
-        return f"Forced, though results and baseline do not match: {sentence}"
+        return f"Forced: the results and the baseline do not match. {sentence}"
     return sentence
 
 
@@ -74,12 +77,12 @@ def _describe_share(baseline: BaselineScore, p: str) -> str:
 def _describe_geomean(baseline: BaselineScore) -> str:
     if not baseline["geomean"]:
         return "none"
-    return f"{times(baseline['geomean'])} over {baseline['scored']:,}"
+    return f"{times(baseline['geomean'])} over {count(baseline['scored'], 'kernel')}"
 
 
-def _legend_section(named: dict[str, BaselineScore]) -> Section:
-    rows = [(name, baseline["label"]) for name, baseline in named.items()]
-    return Section("Baselines", ("", "baseline"), rows, brief=len(rows), counted=False)
+def _sources_section(named: dict[str, BaselineScore]) -> Section:
+    rows = [(baseline["label"],) for baseline in named.values()]
+    return Section("Baselines", ("",), rows, brief=len(rows), counted=False)
 
 
 def _fast_p_section(named: dict[str, BaselineScore]) -> Section:
@@ -88,8 +91,8 @@ def _fast_p_section(named: dict[str, BaselineScore]) -> Section:
     for p in baselines[0]["wins"]:
         shares = [_describe_share(baseline, p) for baseline in baselines]
         rows.append((_metric_name(p), *shares))
-    rows.append(("geomean", *map(_describe_geomean, baselines)))
-    title = "Correct, and over p times as fast as the baseline"
+    rows.append(("geomean speedup", *map(_describe_geomean, baselines)))
+    title = "fast_p: the share of problems with a correct kernel over p times as fast"
     return Section(title, ("", *named), rows, brief=len(rows), figures=True, counted=False)
 
 
@@ -99,7 +102,7 @@ def _flagged_rows(named: dict[str, BaselineScore], flag: _Flag) -> list[tuple[st
         for result in baseline[flag]:
             problem = result["problem"] or f"problem {result['number']}"
             if len(named) > 1:
-                problem = f"{name} {problem}"
+                problem = f"{problem} against {name}"
             rows.append((problem, _describe_flagged(result)))
     return rows
 
