@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 from support.command import answer, contents, occurring, prose, refusal
-from support.repository import PROBLEMS, entry, module, timing_path, timings
+from support.repository import PROBLEMS, entry, module, timing_path, timings, write_files
 
 
 def files(a, b):
@@ -136,3 +136,11 @@ def test_names_hold_only_what_tells_the_sides_apart(repo, first, second, opening
     later = repo.commit({timing_path("Beta"): timings(4.0, 8.0, 12.0)})
     report = prose("compare", first, second, "--source", repo)
     assert report.startswith(opening.format(earlier=earlier[:7], later=later[:7]))
+
+
+def test_two_files_of_one_host_are_told_apart_by_their_folders():
+    paths = [f"runs/{run}/mine/baseline_time_torch.json" for run in ("monday", "friday")]
+    write_files(Path(), {paths[0]: timings(), paths[1]: timings(2.0, 4.0, 6.0)})
+    assert prose("compare", *paths).startswith(
+        "mine (monday) is 2.00 times as fast as mine (friday)"
+    )

@@ -111,8 +111,8 @@ def _exceptions_section(comparison: Comparison, names: Names) -> Section:
     for row in comparison.deviations.iter_rows(named=True):
         if factor(row["ratio"] / median) > 1 + comparison.threshold:
             rows.append((problem_path(row), _describe_pair(row, names)))
-    title = f"Problems over {comparison.threshold * 100:g}% from the median speedup, furthest first"
-    return Section(title, ("problem", "result"), rows, brief=8)
+    title = "Problems furthest from the median speedup"
+    return Section(title, ("problem", "result"), rows, brief=8, counted=False)
 
 
 def _describe_pair(row: Json, names: Names) -> str:

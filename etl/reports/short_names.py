@@ -1,6 +1,7 @@
 """Short names for the timing files of one report, which tell the files apart."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from etl.core.models import FILE
@@ -34,28 +35,33 @@ def short_names(files: Sequence[NamedFile]) -> list[str]:
 def _plain_name(file: NamedFile, with_mode: bool) -> str:
     if not file.mode:
         # A file such as mine.json is not laid out as a host's, so its folder names no host.
-        return file.label
+        return PurePath(file.label).name
     return f"{file.host}/{file.mode}" if with_mode else file.host
 
 
 def _tell_apart(name: str, files: list[NamedFile]) -> list[str]:
-    ways: list[Callable[[str, NamedFile], str]] = [_by_origin, _by_commit, _by_label]
-    for way in ways:
-        names = [way(name, file) for file in files]
+    """Use the first way of naming that gives each file a name of its own."""
+    ways = [
+        [f"{name} ({_describe_origin(file)})" for file in files],
+        [_with_folder_or_commit(name, file, files) for file in files],
+        [file.label for file in files],
+    ]
+    for names in ways:
         if len(set(names)) == len(files):
             return names
     return [f"{name} (#{number})" for number in range(1, len(files) + 1)]
 
 
-def _by_origin(name: str, file: NamedFile) -> str:
-    return f"{name} (your file)" if file.origin == FILE else f"{name} ({file.origin})"
+def _describe_origin(file: NamedFile) -> str:
+    return "your file" if file.origin == FILE else file.origin
 
 
-def _by_commit(name: str, file: NamedFile) -> str:
-    if file.origin == FILE or not file.commit:
+def _with_folder_or_commit(name: str, file: NamedFile, files: list[NamedFile]) -> str:
+    if file.origin != FILE and file.commit:
+        return f"{name}@{file.commit[:7]}"
+    # The label of a file on disk is its path, of which only the parts that differ are kept.
+    shared = set.intersection(*(set(PurePath(other.label).parts) for other in files))
+    own_parts = [part for part in PurePath(file.label).parts if part not in shared]
+    if not own_parts:
         return file.label
-    return f"{name}@{file.commit[:7]}"
-
-
-def _by_label(name: str, file: NamedFile) -> str:
-    return file.label
+    return f"{name} ({PurePath(*own_parts)})"
