@@ -51,10 +51,10 @@ def test_a_file_of_the_old_sizes_is_bound_to_them(repo):
     assert bound == {(repo.c[2], "inferred", "", "false")}
     for name in (EAGER, "mine"):
         assert occurring(answer("compare", "Big", name)["counts"]) == {"not_comparable": 24}
-    opening = prose("compare", "Big", EAGER).split(". ")[0]
+    opening = prose("compare", "Big", EAGER).split("Compared:")[0]
     assert opening.startswith("No problem can be compared")
     assert "other problem sizes" in opening
-    assert prose("compare", "Early", EAGER).startswith("B is")
+    assert "times as fast" in prose("compare", "Early", EAGER).split(". ")[0]
 
 
 @pytest.mark.parametrize(("sizes", "stated", "fitting"), [(SMALL, 3, 2), (LARGE, 2, 3)])
@@ -202,7 +202,7 @@ def test_notes_are_no_alarms(repo):
 @pytest.mark.parametrize(
     ("other", "said"),
     [
-        (timed(SMALL), "probably timed other problem sizes"),
+        (timed(SMALL), "probably timed different problem sizes"),
         (timed(LARGE, factor=1000), "not in the same unit"),
     ],
 )
@@ -229,7 +229,7 @@ def test_a_stored_doubt_is_a_finding_and_no_baseline(repo):
     save(timed(LARGE, H100, 1000))
     run(*OWN)
     assert kinds("file:mine") == ["unit"]
-    assert "not in milliseconds" in prose("compare", "Big", "file:mine").split(". ")[0]
+    assert "not in milliseconds" in prose("compare", "Big", "file:mine").split("Compared:")[0]
     save(json.dumps({"1": {"correctness": True, "runtime": 50}}), "results.json")
     assert "doubted" in refusal(
         "score", "results.json", "--level", "1", "--baseline", "mine", code=3

@@ -72,7 +72,9 @@ def test_a_rejected_timing_that_moved_is_not_called_unaffected(world):
     lacking = {path: text for path, text in START.items() if path != FIRST}
     world(lacking, TIMED, {timing_path("H"): timed(SMALL, factor=2)})
     opening = prose("diff", "c2", "c3")
-    assert opening.startswith("23 timings are slower and 1 changed but unusable. No old timing")
+    assert opening.startswith(
+        "23 timings are slower. 1 timing is different, but still unusable. No speedup"
+    )
 
 
 def test_twin_files_are_two_batches(world):

@@ -129,7 +129,9 @@ def test_a_file_committed_after_a_resize(world):
         for r in rows("--host", "Mine", "--distinct")
     }
     assert bound == {(repo.c[2], "inferred", "", "false")}
-    assert "Mine/torch timed other problem sizes" in prose("diff", "c3", "c4").split(". ")[0]
+    assert (
+        "Mine/torch timed other problem sizes" in prose("diff", "c3", "c4").split("Changes from")[0]
+    )
     assert occurring(answer("compare", "Early", "Mine")["counts"]) == {"matched": 24}
 
 

@@ -59,7 +59,7 @@ def test_fast_p_is_over_all_of_the_baselines_problems(world, layout):
     assert baseline["geomean"] == pytest.approx((1.02 * 1.1 * 0.6) ** 0.25)
     assert numbers(baseline["near_ties"]) == [1]
     lines = run(*arguments).stdout.splitlines()
-    assert lines[0] == "fast_1 is 8% (2 of 24) against Big/torch."
+    assert lines[0] == "fast_1 is 8% (2 of 24) against Big."
     assert lines[-1].endswith(
         f"KernelBench at {repo.c[3][:12]}, level1, host Big, mode torch, {H100}"
     )

@@ -247,11 +247,9 @@ def test_a_problems_history_and_the_hosts_that_still_hold(upstream, backfilled):
 
 
 def test_launch_overhead_is_said_first(upstream):
-    opening = prose("compare", "H100_together", "B200_together", "--source", upstream).split(". ")[
-        0
-    ]
-    assert "2.39x on those under 100 µs" in opening
-    assert "0.87x on those of 1 ms or more" in opening
+    opening = prose("compare", "H100_together", "B200_together", "--source", upstream)[:400]
+    assert "under 100 µs, H100_together is 2.39 times as fast" in opening
+    assert "1 ms or more, B200_together is 1.15 times as fast" in opening
 
 
 def test_pull_requests(clone):
@@ -262,7 +260,7 @@ def test_pull_requests(clone):
     assert (changed["problem"][:10], changed["parts"]) == ("level1/92_", ["computation"])
     assert (diff.counts["removed"], len(changed["lines"])) == (0, 4)
     headline = str(etl.diff("2f65279", "refs/pull/123/head", source=clone))
-    assert headline.startswith("1,006 timings are new; 494 new entries failed")
+    assert headline.startswith("1,006 timings were added. 494 new entries have no timing.")
 
 
 @pytest.mark.parametrize(
@@ -291,9 +289,13 @@ def test_diffs(upstream, old, new, verdicts, problems):
 
 def test_comparing_field_files(reference):
     first = field(reference, "repeat-first")
-    assert "the same machine" in prose("compare", first, field(reference, "repeat-second"))
+    assert "are equally fast" in prose("compare", first, field(reference, "repeat-second"))
     report = prose("compare", field(reference, "before-resize"), first)
-    for said in ("23.6x slower", "file-wide shift", "wide spread", "12 problems are renamed"):
+    for said in (
+        "23.6 times as fast",
+        "different problem sizes",
+        "12 problems have different names",
+    ):
         assert said in report
 
 

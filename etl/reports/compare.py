@@ -40,7 +40,9 @@ class ComparisonReport(Comparison, Report):
             _exceptions_section(self, self.names),
             _left_out_section(self, self.names),
         ]
-        return Document(title, answer(self, self.names), self.warnings, sections)
+        opening = answer(self, self.names)
+        notes = [warning for warning in self.warnings if warning not in opening]
+        return Document(title, opening, notes, sections)
 
     def plot(self) -> Plot:
         """Plot the second side's time against the first's for each matched problem."""

@@ -50,11 +50,10 @@ def cautions(comparison: Comparison, names: Names) -> list[str]:
             f"{renamed} different names in {names.both}. So the two were probably timed on "
             "different releases of KernelBench, whose problem sizes may differ."
         )
-    if _suspected_mismatch(comparison, names):
-        warnings.append(
-            f"{names.both} may not be comparable. "
-            "`kbetl check` tells which problems a file timed, and in which unit."
-        )
+    mismatch = _suspected_mismatch(comparison, names)
+    if mismatch:
+        warnings.append(mismatch)
+        warnings.append("`kbetl check` tells which problems a file timed, and in which unit.")
     elif not comparison.modules_checked:
         warnings.append(
             "Two files alone do not say which version of the problems each timed. "
