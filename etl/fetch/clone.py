@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from etl.core import limits
+from etl.core.advice import Advised, shell
 from etl.core.canonical import has_blob_id
 from etl.core.dates import from_epoch
 from etl.core.models import Commit
@@ -138,7 +139,7 @@ class Clone(Source):
             return
         wanted = sorted(missing.intersection([*needed.values(), *optional.values()]))
         self._say(
-            f"fetching {count(len(wanted), 'file')} that {self.name} lacks at {commit.sha[:7]}"
+            f"Fetching {count(len(wanted), 'file')} that {self.name} lacks at {commit.sha[:7]}."
         )
         self._download_blobs(self._promisor, wanted)
 
@@ -197,7 +198,7 @@ class Clone(Source):
                 stdin="\n".join(blobs),
             )
         except SourceError as error:
-            raise SourceError(f"{error}; {self._full_clone_advice(remote)}") from None
+            raise self._partial_clone_error(error.message, remote) from None
 
     def _request_objects(self, object_ids: Iterable[str]) -> None:
         """Ask git for objects. Read each answer with `_read_size`, then `_read_content`."""
@@ -243,16 +244,16 @@ class Clone(Source):
             data = self._read_content(size)
             if has_blob_id(data, blob):
                 return data
-            fault = "does not match its blob id"
+            fault = "does not match its blob id (git's checksum)"
         self.close()
-        raise SourceError(f"{self.name}: {path} at {commit.sha[:7]} {fault}; run git fsck")
+        raise self._damage_error(f"In the clone {self.name}, {path} at {commit.sha[:7]} {fault}.")
 
     def _read_tree(self, tree: str) -> list[tuple[str, str, str]]:
         """Read the mode, name and object id of each entry of one folder."""
         self._request_objects([tree])
         size = self._read_size()
         if size is None:
-            raise SourceError(f"{self.name} lacks tree {tree[:7]}; run git fsck")
+            raise self._damage_error(f"The clone {self.name} lacks tree {tree[:7]}.")
         # git keeps each entry as its mode, a space, its name, a NUL and its id in binary.
         id_bytes = len(tree) // 2
         pattern = rb"(\d+) ([^\0]+)\0(.{%d})" % id_bytes
@@ -271,8 +272,38 @@ class Clone(Source):
             return commit
         self._git("rev-parse", "--git-dir")  # Raises the clearer error, if the clone is damaged.
         if ref is None:
-            raise SourceError(f"{self.name}: its default branch has no commits; pass --ref")
-        raise UnknownRefError(f"unknown ref '{ref}' in {self.name}")
+            raise SourceError(
+                f"The default branch of {self.name} has no commits. Name a branch with --ref."
+            )
+        raise self._unknown_ref_error(ref)
+
+    def _unknown_ref_error(self, ref: str) -> UnknownRefError:
+        """Build the error for a ref that is absent, with the fetch that brings a pull request."""
+        message = f"The clone {self.name} has no branch, tag or commit '{ref}'."
+        pull_request = re.fullmatch(r"(?:refs/)?(pull/[0-9]+/(?:head|merge))", ref)
+        if pull_request is None:
+            return UnknownRefError(message)
+        full_ref = f"refs/{pull_request[1]}"
+        fetch = shell(
+            "git", "-C", self.name, "fetch", self._pull_request_remote(), f"{full_ref}:{full_ref}"
+        )
+        text = f"{message} Git does not clone pull requests. To fetch the pull request, run"
+        return UnknownRefError(Advised(text, fetch))
+
+    def _pull_request_remote(self) -> str:
+        """Name the remote that has the repository's pull requests, or else give its address."""
+        for name, address in self.remotes().items():
+            path = address.lower().removesuffix("/").removesuffix(".git").replace(":", "/")
+            if path.endswith(f"/{self.repository.lower()}"):
+                return name
+        if "origin" in self.remotes():
+            return "origin"
+        return f"https://github.com/{self.repository}"
+
+    def _damage_error(self, damage: str) -> SourceError:
+        """Build the error for a damaged clone, with the command that examines the clone."""
+        fsck = shell("git", "-C", self.name, "fsck")
+        return SourceError(Advised(f"{damage} To find what is damaged, run", fsck))
 
     def _first_commit_named(self, names: Iterable[str]) -> Commit | None:
         """Return the commit of the first of these names that git knows."""
@@ -291,7 +322,7 @@ class Clone(Source):
         if version and (int(version[1]), int(version[2])) < _OLDEST_GIT:
             major, minor = _OLDEST_GIT
             raise SourceError(
-                f"reading a clone needs git {major}.{minor} or later, and this is {version[0]}"
+                f"Reading a clone needs git {major}.{minor} or later. This git is {version[0]}."
             )
 
     def _read_settings(self) -> dict[str, str]:
@@ -315,18 +346,18 @@ class Clone(Source):
         """Return the remote that a blobless clone downloads from, and refuse a treeless clone."""
         for remote, rule in self._remote_settings("partialclonefilter").items():
             if "tree:" in rule:
-                raise SourceError(
-                    f"{self.name} is a treeless clone; {self._full_clone_advice(remote)}"
-                )
+                cause = f"{self.name} is a treeless clone, which kbetl cannot read."
+                raise self._partial_clone_error(cause, remote)
             return remote
         return None
 
-    def _full_clone_advice(self, remote: str) -> str:
-        """Say how to turn this partial clone into a full one."""
+    def _partial_clone_error(self, cause: str, remote: str) -> SourceError:
+        """Build an error that says how to turn this partial clone into a full one."""
         git = f"git -C {shlex.quote(self.name)}"
         name = shlex.quote(remote)
         unset = f"{git} config --unset remote.{name}.partialclonefilter"
-        return f"to make it a full clone, run `{unset} && {git} fetch --refetch {name}`"
+        command = f"`{unset} && {git} fetch --refetch {name}`"
+        return SourceError(Advised(f"{cause} To make the clone a full clone, run", command))
 
     def _list_commits(self, *arguments: str) -> list[Commit]:
         """Run `git rev-list` with these arguments, and remember the commits that it lists."""
@@ -350,8 +381,8 @@ class Clone(Source):
                 command, input=stdin.encode(), capture_output=True, env=self._environment
             )
         except FileNotFoundError:
-            raise SourceError(f"{self.name} is a git clone, but git is not installed") from None
+            raise SourceError(f"{self.name} is a git clone, but git is not installed.") from None
         if done.returncode not in (0, allowed_exit_code):
             first_line, _, _ = done.stderr.decode(errors="replace").strip().partition("\n")
-            raise SourceError(f"cannot read the clone {self.name}: {first_line}")
+            raise SourceError(f"Git cannot read the clone {self.name} ({first_line.rstrip('.')}).")
         return done.stdout
