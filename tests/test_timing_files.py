@@ -20,6 +20,10 @@ SAVED = {
     "numbers as strings": re.sub(r": ([\d.]+)", r': "\1"', CLEAN).encode(),
     "100.0 trials": CLEAN.replace(": 100", ": 100.0").encode(),
     "Level1": CLEAN.replace("level1", "Level1").replace("mean", "Mean").encode(),
+    "level_1": CLEAN.replace("level", "level_").encode(),
+    "Level 1": CLEAN.replace("level", "Level ").encode(),
+    "level-1 and no .py": CLEAN.replace("level", "level-").replace(".py", "").encode(),
+    "a good status": CLEAN.replace('"mean"', '"status": "OK", "mean"').encode(),
     "reordered": json.dumps(dict(reversed(json.loads(CLEAN).items())), sort_keys=False).encode(),
     "extra keys": timings(
         *(entry(n, gpu_type="x") for n in (1.0, 2.0, 3.0)), meta={"a": 1}
@@ -45,13 +49,14 @@ BAD = {
     '{"mean": 1e999}': "mean is Infinity",
     '{"mean": -1}': "mean is -1 ms, which is negative",
     '{"mean": 0}': "mean is 0 ms",
-    '{"mean": 1, "min": 1.5}': "min 1.5 is above mean 1.0",
-    '{"mean": 2, "max": 1}': "mean 2.0 is above max 1.0",
+    '{"mean": 1, "min": 1.5}': "min 1.5 is above the mean 1.0",
+    '{"mean": 2, "max": 1}': "mean 2.0 is above the max 1.0",
     '{"mean": true}': "mean is true, not a finite number",
     '{"mean": "1,5"}': "mean is '1,5', not a finite number",
+    '{"mean": 1, "status": 0}': "status is 0, not a string",
     '{"std": 1}': "no mean",
-    '{"mean": 1, "mean": 2}': "duplicate key 'mean'",
-    '{"mean": 1}, "2_ReLU.py": {"mean": 2}': "duplicate key: the file has this problem 2 times",
+    '{"mean": 1, "mean": 2}': "the key 'mean' more than once",
+    '{"mean": 1}, "2_ReLU.py": {"mean": 2}': "The file has this problem 2 times",
     '{"mean": 1, "num_trials": 2.5}': "num_trials is 2.5, not a whole number",
     '{"mean": 1, "num_trials": 9007199254740993}': "more than JSON holds exactly",
     '{"mean": 1e10}': "more nanoseconds than JSON holds exactly",
@@ -59,7 +64,7 @@ BAD = {
     '{"mean": 1, "hardware": 5090}': "hardware is 5090, not a string",
     '{"mean": 1, "precision": "tf32"}': "precision 'tf32' is none of",
     '{"mean": 1}': "The timing names no GPU. Name the GPU with --hardware.",
-    "[1, 2]": "the entry is a list",
+    "[1, 2]": "The entry is a list",
 }
 
 
@@ -78,12 +83,38 @@ def test_null_and_error_entries_are_failed_rows(repo):
     assert rows()[1]["reason"] == "error: out of memory"
 
 
+def test_only_a_status_that_means_success_passes(repo):
+    entries = entry(status="wrong_output"), {"mean": 0, "status": "done"}, entry(status="success")
+    run(*own(repo, timings(*entries).encode()))
+    assert [(row["status"], row["reason"] or None) for row in rows()] == [
+        ("failed", "status: wrong_output"),
+        ("failed", "status: done"),
+        ("passed", None),
+    ]
+
+
+def test_an_entry_marked_incorrect_is_a_failed_row(repo):
+    run(*own(repo, timings(entry(correctness=False), 2.0, 3.0).encode()))
+    assert rows()[0]["reason"] == "correctness: false"
+
+
+@pytest.mark.parametrize("meta", [{}, {"precision": "half"}])
+def test_a_precision_at_the_top_holds_for_every_entry(repo, meta):
+    run(*own(repo, timings(precision="fp16", meta=meta).encode()))
+    assert [row["precision"] for row in rows()] == ["fp16"] * 3
+
+
+def test_two_precisions_for_one_file_reject_its_entries():
+    data = timings(precision="fp16", meta={"precision": "fp32"}).encode()
+    assert {each.status for each in read_timings(data, "test").entries} == {"rejected"}
+
+
 def test_what_is_no_level_is_named(repo):
     report = answer(
         *own(repo, timings(levels={"n": 3}, level3=None, extra={"1_A.py": entry()}).encode())
     )
     assert report["counts"]["rejected"] == 2
-    assert f"{EAGER}: ignored top-level keys that are no level: levels" in report["warnings"]
+    assert any("were ignored: levels." in warning for warning in report["warnings"])
 
 
 @pytest.mark.parametrize(
@@ -92,8 +123,12 @@ def test_what_is_no_level_is_named(repo):
         (b'{\n  "level1": {\n    "a": }', "broken JSON at line 3, column 10"),
         (b"", "broken JSON at line 1, column 1"),
         (b'{"level1":\n {"caf\xe9": 1}}', "line 2, column 7 is not UTF-8"),
-        (b"[1, 2]", 'expected {"level1": {"1_Name.py": {"mean"'),
+        (b"[1, 2]", 'expected layout is {"level1": {"1_Name.py": {"mean"'),
         (b'{"1": [{"compiled": true}]}', "is not a KernelBench timing file"),
+        (b"[]", "The file holds a list"),
+        (b'{"level": 1, "results": [{"mean": 1}]}', "'results' holds a list"),
+        (b'{"level_1": [{"mean": 1}]}', "'level_1' holds a list"),
+        (b'{"H100": {"level1": {}}}', "The levels are inside 'H100'"),
     ],
 )
 def test_an_unreadable_file_gets_one_line(repo, data, message):

@@ -5,12 +5,13 @@ import json
 from typing import Any
 
 from etl.core import limits
+from etl.core.advice import Advised, shell
 from etl.errors import InputError
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 LFS_REMEDY = (
-    "is a Git LFS pointer, not the file; run `git lfs pull` in a checkout and load its files "
-    "with --file, or commit the file itself"
+    "is a Git LFS pointer, not the file. Commit the file itself, or run `git lfs pull` in a "
+    "checkout and pass the checkout's files."
 )
 
 Pairs = tuple[tuple[str, Any], ...]
@@ -23,21 +24,25 @@ def parse(data: bytes, place: str) -> Any:
     Objects come back as Pairs. All numbers come back as floats, NaN and Infinity among them.
     """
     if data.startswith(LFS_POINTER):
-        raise InputError(f"{place} {LFS_REMEDY}")
+        text = (
+            f"{place} is a Git LFS pointer, not the timing file. Commit the file itself, or pass "
+            "a downloaded copy as --file. To download the file, run this in a checkout"
+        )
+        raise InputError(Advised(text, shell("git", "lfs", "pull")))
     if not data.strip():
-        raise InputError(f"{place}: broken JSON at line 1, column 1: the file is empty")
+        raise InputError(f"{place} has broken JSON at line 1, column 1: the file is empty.")
     estimated_values = data.count(b",") + data.count(b"[") + data.count(b"{")
     if estimated_values > limits.JSON_VALUES:
-        raise InputError(f"{place} is over the limit of {limits.JSON_VALUES:,} JSON values")
+        raise InputError(f"{place} is over the limit of {limits.JSON_VALUES:,} JSON values.")
     try:
         return json.loads(_decode(data, place), object_pairs_hook=tuple, parse_int=float)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise InputError(
-            f"{place}: broken JSON at line {error.lineno}, column {error.colno}: {cause}"
+            f"{place} has broken JSON at line {error.lineno}, column {error.colno}: {cause}."
         ) from None
     except RecursionError:
-        raise InputError(f"{place}: the JSON is nested too deeply") from None
+        raise InputError(f"{place} has JSON that is nested too deeply.") from None
 
 
 def _decode(data: bytes, place: str) -> str:
@@ -50,5 +55,6 @@ def _decode(data: bytes, place: str) -> str:
         column = len(before) - before.rfind("\n")
         encoding_name = encoding.removesuffix("-sig").upper()
         raise InputError(
-            f"{place}: line {line}, column {column} is not {encoding_name}; save the file as UTF-8"
+            f"{place}: The text at line {line}, column {column} is not {encoding_name}. "
+            "Save the file as UTF-8."
         ) from None

@@ -18,6 +18,8 @@ PRECISIONS = {
     "fp64": ("float64", "double"),
 }
 _LAYOUT = '{"level1": {"1_Name.py": {"mean": <milliseconds>, ...}}}'
+_SUCCESS_STATUSES = ("ok", "pass", "passed", "success", "successful", "succeeded", "correct")
+_SUCCESS_FLAGS = ("success", "passed", "compiled", "correct", "correctness")
 _USUAL_KEYS = {"mean", "std", "min", "max", "num_trials", "hardware", "device"}
 _DECIMAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _LONGEST_MS = limits.EXACT_INTEGER // 1_000_000
@@ -61,7 +63,11 @@ def precision_name(written: str) -> str | None:
 def read_timings(data: bytes, place: str) -> ParsedTimings:
     """Read a timing file's entries, sorted so that their order in the file changes nothing."""
     document = parse(data, place)
-    sections: Pairs = document if type(document) is tuple else ()
+    if type(document) is not tuple:
+        raise _layout_error(
+            place, f"The file holds {_describe(document)}, not an object of levels."
+        )
+    sections: Pairs = document
     levels, ignored_keys = _find_levels(sections, place)
     entries = _read_entries(levels, _file_precisions(sections))
     entries.sort(key=lambda entry: problem_order(entry.level, entry.problem))
@@ -69,9 +75,9 @@ def read_timings(data: bytes, place: str) -> ParsedTimings:
     warnings = []
     if ignored_keys:
         listed = well_formed(some(ignored_keys))
-        warnings.append(f"ignored top-level keys that are no level: {listed}")
+        warnings.append(f"These top-level keys are not levels, and were ignored: {listed}.")
     if not entries:
-        warnings.append("the file holds no entries")
+        warnings.append("The file holds no timings.")
     return ParsedTimings(entries, warnings)
 
 
@@ -82,29 +88,72 @@ def _find_levels(sections: Pairs, place: str) -> tuple[list[tuple[str, Any]], li
     for key, value in sections:
         if _is_level(key, value):
             levels.append((_level_name(key), value))
-        elif not _is_meta(key):
+        elif not (_is_meta(key) or _is_precision(key, value)):
             ignored_keys.append(key)
 
     if not levels:
-        top_level_problems = tuple((key, value) for key, value in sections if _is_problem(key))
+        top_level_problems = _top_level_problems(sections)
         if top_level_problems:
             # Without level keys the level stays empty, until the modules tell it.
-            ignored_keys = [key for key in ignored_keys if not _is_problem(key)]
+            names = {key for key, _ in top_level_problems}
+            ignored_keys = [key for key in ignored_keys if key not in names]
             return [("", top_level_problems)], ignored_keys
     if not any(level.startswith("level") and type(value) is tuple for level, value in levels):
-        raise InputError(f"{place} is not a KernelBench timing file: expected {_LAYOUT}")
+        raise _layout_error(place, _describe_layout(sections))
     return levels, ignored_keys
 
 
+def _top_level_problems(sections: Pairs) -> Pairs:
+    """Pick the problems of a file without level keys: those with `.py`, or else the numbered."""
+    problems = tuple((key, value) for key, value in sections if _is_problem(key))
+    if problems:
+        return problems
+    return tuple((key, value) for key, value in sections if _is_problem(_problem_name(key)))
+
+
+def _layout_error(place: str, difference: str) -> InputError:
+    return InputError(
+        f"{place} is not a KernelBench timing file. {difference} The expected layout is {_LAYOUT}."
+    )
+
+
+def _describe_layout(sections: Pairs) -> str:
+    """Say how an object without a usable level differs from a timing file."""
+    if not sections:
+        return "The file holds an empty object."
+    for key, value in sections:
+        if _is_numbered_level(key):
+            return f"{_describe(key)} holds {_describe(value)}, not an object of problems."
+    keys = some([_describe(key) for key, _ in sections])
+    difference = f"No top-level key is a level such as 'level1': the file has {keys}."
+    for key, value in sections:
+        if type(value) is list:
+            return f"{difference} {_describe(key)} holds a list, not an object keyed by problem."
+        if type(value) is tuple and any(_is_numbered_level(name) for name, _ in value):
+            return f"{difference} The levels are inside {_describe(key)}, and belong at the top."
+    return difference
+
+
 def _file_precisions(sections: Pairs) -> list[Any]:
-    """Collect every `precision` that the file's meta sections state. One at most is valid."""
+    """Collect every `precision` that the file states, in a meta section or at its top."""
     precisions = []
     for key, section in sections:
         if _is_meta(key) and type(section) is tuple:
             for name, value in section:
                 if name.strip().lower() == "precision":
                     precisions.append(value)
+    for key, value in sections:
+        if _is_precision(key, value) and not _repeats_precision(value, precisions):
+            precisions.append(value)
     return precisions
+
+
+def _repeats_precision(written: str, earlier: list[Any]) -> bool:
+    """Tell whether a precision is blank, or another spelling of one that is already stated."""
+    if not written.strip():
+        return True
+    names = [precision_name(each) for each in earlier if type(each) is str]
+    return precision_name(written) in names
 
 
 def _read_entries(levels: list[tuple[str, Any]], file_precisions: list[Any]) -> list[Entry]:
@@ -113,11 +162,11 @@ def _read_entries(levels: list[tuple[str, Any]], file_precisions: list[Any]) -> 
     values_by_problem: dict[tuple[str, str], list[Any]] = {}
     for level, problems in levels:
         if type(problems) is not tuple:
-            reason = f"the level is {_describe(problems)}, not an object of problems"
+            reason = f"The level is {_describe(problems)}, not an object of problems."
             entries.append(Entry(level, "", REJECTED, reason))
             continue
         for key, value in problems:
-            problem = well_formed(key.strip())
+            problem = _problem_name(key)
             values_by_problem.setdefault((level, problem), []).append(value)
     for (level, problem), values in values_by_problem.items():
         try:
@@ -131,13 +180,29 @@ def _is_meta(key: str) -> bool:
     return key.strip("_ ").lower() in ("meta", "metadata")
 
 
+def _is_precision(key: str, value: Any) -> bool:
+    return key.strip().lower() == "precision" and type(value) is str
+
+
+def _problem_name(key: str) -> str:
+    """Return a problem's file name, adding the `.py` that a name such as `1_Name` lacks."""
+    name = well_formed(key.strip())
+    if re.fullmatch(r"[0-9]+_[^.]+", name):
+        return f"{name}.py"
+    return name
+
+
+def _is_numbered_level(key: str) -> bool:
+    return re.fullmatch(r"level\d+", _level_name(key)) is not None
+
+
 def _is_problem(key: str) -> bool:
     return key.strip().endswith(".py")
 
 
 def _is_level(key: str, value: Any) -> bool:
     """Tell whether a top-level key is named like `level1`, or else holds problems."""
-    if re.fullmatch(r"level\d+", _level_name(key)):
+    if _is_numbered_level(key):
         return True
     if _is_meta(key) or type(value) is not tuple:
         return False
@@ -145,35 +210,56 @@ def _is_level(key: str, value: Any) -> bool:
 
 
 def _level_name(key: str) -> str:
+    """Return a level's folder name: `level1` for `level_1`, `Level 1` or `level-1`."""
     key = well_formed(key.strip())
+    numbered = re.fullmatch(r"level[ _-]([0-9]+)", key.lower())
+    if numbered:
+        return f"level{numbered[1]}"
     return key if key.startswith("level") else key.lower()
 
 
 def _read_entry(level: str, problem: str, values: list[Any], file_precisions: list[Any]) -> Entry:
     """Make a passed or failed entry from all that the file has for a problem, or reject it."""
     if len(values) > 1:
-        raise _Rejected(f"duplicate key: the file has this problem {len(values)} times; keep one")
+        raise _Rejected(f"The file has this problem {len(values)} times. Keep only one entry.")
     value = values[0]
     if value is None:
+        # The reason of a failed entry is part of a batch's id, so its words must stay.
         return Entry(level, problem, FAILED, "the file has null: the problem was not timed")
     fields = _read_fields(value)
     # An empty `error` beside a mean says that nothing went wrong.
     if "error" in fields and (fields["error"] or fields.get("mean") is None):
         return Entry(level, problem, FAILED, _failure_reason(fields["error"]))
+    failure = _stated_failure(fields)
+    if failure:
+        return Entry(level, problem, FAILED, failure)
     return _read_passed_entry(level, problem, fields, file_precisions)
+
+
+def _stated_failure(fields: dict[str, Any]) -> str | None:
+    """Quote a status that is not known to mean success, or a flag that denies success."""
+    status = _read_text(fields.get("status"), "status")
+    if status and status.lower() not in _SUCCESS_STATUSES:
+        return shorten(f"status: {' '.join(status.split())}", 500)
+    for flag in _SUCCESS_FLAGS:
+        if fields.get(flag) is False:
+            return f"{flag}: false"
+    return None
 
 
 def _read_fields(value: Any) -> dict[str, Any]:
     """Turn an entry's JSON object into a dict with lower-case keys, none of them repeated."""
     if type(value) is not tuple:
-        raise _Rejected(f"the entry is {_describe(value)}, not an object with a mean")
+        raise _Rejected(f"The entry is {_describe(value)}, not an object with a mean.")
     fields = dict(value)
     if not fields.keys() <= _USUAL_KEYS:
         fields = {key.strip().lower(): item for key, item in value}
     if len(fields) < len(value):
         key_counts = Counter(key.strip().lower() for key, _ in value)
         repeated, _ = key_counts.most_common(1)[0]
-        raise _Rejected(f"duplicate key {_describe(repeated)} in the entry; keep one")
+        raise _Rejected(
+            f"The entry has the key {_describe(repeated)} more than once. Keep only one."
+        )
     return fields
 
 
@@ -191,9 +277,9 @@ def _read_passed_entry(
     high = _read_milliseconds(fields, "max")
     median = _read_milliseconds(fields, "median")
     if mean is None:
-        raise _Rejected("no mean")
+        raise _Rejected("The entry has no mean.")
     if nanoseconds(mean) == 0:
-        raise _Rejected(f"mean is {mean:g} ms, and must be at least a nanosecond")
+        raise _Rejected(f"The mean is {mean:g} ms, and must be at least a nanosecond.")
     _check_between("mean", mean, low, high)
     if median is not None:
         _check_between("median", median, low, high)
@@ -220,9 +306,9 @@ def _read_passed_entry(
 
 def _check_between(name: str, value: float, low: float | None, high: float | None) -> None:
     if low is not None and low > value:
-        raise _Rejected(f"min {low!r} is above {name} {value!r}")
+        raise _Rejected(f"The min {low!r} is above the {name} {value!r}.")
     if high is not None and value > high:
-        raise _Rejected(f"{name} {value!r} is above max {high!r}")
+        raise _Rejected(f"The {name} {value!r} is above the max {high!r}.")
 
 
 def _read_number(value: Any, name: str) -> float:
@@ -230,7 +316,7 @@ def _read_number(value: Any, name: str) -> float:
     if type(value) is str and re.fullmatch(_DECIMAL, value.strip(), re.ASCII):
         value = float(value)
     if type(value) is not float or not math.isfinite(value):
-        raise _Rejected(f"{name} is {_describe(value)}, not a finite number")
+        raise _Rejected(f"The {name} is {_describe(value)}, not a finite number.")
     return value
 
 
@@ -242,10 +328,10 @@ def _read_milliseconds(fields: dict[str, Any], name: str) -> float | None:
         return value
     number = _read_number(value, name)
     if number < 0:
-        raise _Rejected(f"{name} is {number:g} ms, which is negative")
+        raise _Rejected(f"The {name} is {number:g} ms, which is negative.")
     if number > _LONGEST_MS:
         raise _Rejected(
-            f"{name} is {number:g} ms, which is more nanoseconds than JSON holds exactly"
+            f"The {name} is {number:g} ms, which is more nanoseconds than JSON holds exactly."
         )
     return number
 
@@ -255,9 +341,9 @@ def _read_trials(fields: dict[str, Any]) -> int | None:
         return None
     value = _read_number(fields["num_trials"], "num_trials")
     if value > limits.EXACT_INTEGER:
-        raise _Rejected(f"num_trials is {value:g}, more than JSON holds exactly")
+        raise _Rejected(f"The num_trials is {value:g}, more than JSON holds exactly.")
     if value < 1 or not value.is_integer():
-        raise _Rejected(f"num_trials is {value:g}, not a whole number above 0")
+        raise _Rejected(f"The num_trials is {value:g}, not a whole number above 0.")
     return int(value)
 
 
@@ -266,7 +352,7 @@ def _read_text(value: Any, name: str) -> str | None:
     if value is None:
         return None
     if type(value) is not str:
-        raise _Rejected(f"{name} is {_describe(value)}, not a string")
+        raise _Rejected(f"The {name} is {_describe(value)}, not a string.")
     return well_formed(value.strip()) or None
 
 
@@ -282,14 +368,14 @@ def _read_precision(fields: dict[str, Any], file_precisions: list[Any]) -> str |
         if not file_precisions:
             return None
         if len(file_precisions) > 1:
-            raise _Rejected("duplicate key: meta states the precision twice; keep one")
+            raise _Rejected("The file states its precision more than once. Keep only one.")
         stated = file_precisions[0]
     written = _read_text(stated, "precision")
     if written is None:
         return None
     name = precision_name(written)
     if name is None:
-        raise _Rejected(f"precision {_describe(written)} is none of {', '.join(PRECISIONS)}")
+        raise _Rejected(f"The precision {_describe(written)} is none of {', '.join(PRECISIONS)}.")
     return name
 
 
