@@ -118,7 +118,7 @@ def test_an_old_git_is_named(repo):
     write_files(Path("bin"), {"git": "#!/bin/sh\necho git version 2.17.1\n"})
     Path("bin/git").chmod(0o755)
     old = {"PATH": f"{Path('bin').resolve()}{os.pathsep}{os.environ['PATH']}"}
-    assert "needs git 2.24 or later, and this is 2.17" in refusal(
+    assert "needs git 2.24 or later. This git is 2.17" in refusal(
         "ingest", "--source", repo, env=old
     )
 

@@ -170,7 +170,7 @@ def test_doubled_waits_stay_within_the_most_allowed(github, sleeps):
     before = time.time()
     done = run("ingest", "--max-wait", "419", code=75)
     assert sleeps == [60, 120]
-    back = datetime.fromisoformat(re.search(r"come back at (\S+Z)", done.stderr)[1])
+    back = datetime.fromisoformat(re.search(r"Come back at (\S+Z)", done.stderr)[1])
     assert before + 240 <= back.astimezone(UTC).timestamp() <= time.time() + 241
 
 

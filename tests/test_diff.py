@@ -157,7 +157,7 @@ def test_a_file_that_cannot_be_had_is_an_error_and_never_removed(repo, github):
     assert "broken JSON" in refusal("diff", "main~1")
     github.fail("/tarball/", refused(404))
     assert "cannot fetch" in refusal("diff", "main~1", "main~1")
-    assert "unknown ref 'nope'" in refusal("diff", "nope", "main~1")
+    assert "no branch, tag or commit 'nope'" in refusal("diff", "nope", "main~1")
     assert "no such folder" in refusal("diff", "./a", "./b")
 
 

@@ -217,7 +217,8 @@ def test_impossible_rows_in_a_format_1_store_show_a_doubt():
     before, table = contents(), rows()
     assert [row["doubt"] for row in table] == ["", "impossible"]
     assert (
-        "left out 1 doubted run" in run("export", "--format", "kernelindex", "-o", "parts").stderr
+        "Left out 1 run whose time looks wrong"
+        in run("export", "--format", "kernelindex", "-o", "parts").stderr
     )
     assert answer("status")["batches"][0]["doubted"] == 1
     assert contents() == before

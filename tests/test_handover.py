@@ -62,7 +62,7 @@ def test_an_export_replaces_its_own_parts_and_nothing_else(world):
     for name, data in others.items():
         Path("parts", name).write_bytes(data)
     run(*PARTS)
-    assert "so it stays" in run(*PARTS, "--host", "Big").stderr
+    assert "so the file stays" in run(*PARTS, "--host", "Big").stderr
     run(*PARTS[:-1], "fresh", "--host", "Big")
     assert contents("parts") == contents("fresh") | others
     before = contents("parts")

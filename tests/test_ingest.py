@@ -221,7 +221,9 @@ def test_clear_refusals(repo, tmp_path):
     assert "known: Alpha_Modal" in refusal("ingest", "--source", repo, "--host", "Beta")
     assert "known: torch, torch-compile" in refusal("ingest", "--source", repo, "--mode", "xla")
     for ref in ("nope", "--all", "main..main", "main:LICENSE"):
-        assert f"unknown ref '{ref}'" in refusal("ingest", "--source", repo, f"--ref={ref}")
+        assert f"no branch, tag or commit '{ref}'" in refusal(
+            "ingest", "--source", repo, f"--ref={ref}"
+        )
     for folder in ("nowhere", "./no/where", "upstream/nowhere"):
         assert f"no such folder: {folder}" in refusal("ingest", "--source", folder)
     assert "empty" in refusal("ingest", "--source", repo, "--ref", "", code=2)

@@ -143,7 +143,7 @@ def test_a_final_refusal_is_not_retried(github, reply, message):
 
 
 def test_an_unknown_ref(github):
-    assert "unknown ref 'nope'" in refusal("ingest", "--ref", "nope")
+    assert "no branch, tag or commit 'nope'" in refusal("ingest", "--ref", "nope")
 
 
 @pytest.mark.parametrize("status", [403, 429])
@@ -168,7 +168,7 @@ def test_a_short_rate_limit_is_waited_out(github, expected, sleeps, status, limi
 )
 def test_a_long_rate_limit_says_when_to_come_back(github, status, details):
     github.fail("/trees/", refused(status, **details))
-    assert "come back at 2" in refusal("ingest", "--max-wait", "59", code=75)
+    assert "Come back at 2" in refusal("ingest", "--max-wait", "59", code=75)
     assert len(github.seen("/trees/")) == 1
 
 

@@ -111,7 +111,7 @@ def test_an_older_transform_says_so_and_rebuild_updates_it(repo, monkeypatch):
         older.setattr(hardware, "_KNOWN", "no GPU is known")
         etl.ingest(source=repo)
     for command in (["verify"], ["export"], ["ingest", "--source", repo]):
-        assert "older transform" in run(*command).stderr
+        assert "older kbetl" in run(*command).stderr
     before = {row["run_digest"] for row in rows()}
     result = answer("rebuild")
     assert {change["old"] for change in result["changed"]} == before
@@ -125,10 +125,10 @@ def test_a_newer_store_is_refused(whole, repo):
         path.write_text(re.sub(r'"format": ?\d', '"format":99', path.read_text()))
     before = contents()
     for command in (["verify"], ["export"], ["rebuild"], ["ingest", "--source", repo]):
-        assert "upgrade kbetl" in refusal(*command)
+        assert "Upgrade kbetl" in refusal(*command)
     assert contents() == before
     first("index.json").unlink()
-    assert "upgrade kbetl" in refusal("rebuild")
+    assert "Upgrade kbetl" in refusal("rebuild")
 
 
 def test_another_programs_folder_is_left_alone(repo):
@@ -161,4 +161,4 @@ def test_a_released_store_still_opens_whole(kept):
 @pytest.mark.parametrize(("field", "value"), [("sequence", "0"), ("origin", None)])
 def test_a_record_is_checked_even_under_a_right_checksum(whole, field, value):
     edit_index("output", lambda record: record | {field: value})
-    assert f"index.json: '{field}' is not as the store's format" in refusal("export")
+    assert f"index.json: '{field}' does not fit the store's format" in refusal("export")

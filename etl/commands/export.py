@@ -38,9 +38,10 @@ def to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> E
         write(table, parts, output)
         warnings += guess_notices(table.store, table.todays.judging(batches))
     if runs.doubted:
-        doubted = count(runs.doubted, "doubted run")
+        doubted = count(runs.doubted, "run")
         warnings.append(
-            f"the export holds {doubted}, and manifests cannot say so; the row table does"
+            f"The export holds {doubted} whose time looks wrong. KernelIndex manifests cannot "
+            "mark such runs as doubted. The table from --format csv marks each one."
         )
     return Exported(len(parts), [], warnings)
 
@@ -53,7 +54,7 @@ def to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
     names, folder_warnings = kernelindex.write_parts(folder, documents)
     warnings = _opening_warnings(table, [part.batch for part in parts]) + folder_warnings
     if runs.doubted:
-        warnings.append(f"left out {count(runs.doubted, 'doubted run')}")
+        warnings.append(f"Left out {count(runs.doubted, 'run')} whose time looks wrong.")
     files = [str(folder / name) for name in names]
     return Exported(len(parts), files, warnings + caveats.warnings())
 
@@ -77,7 +78,7 @@ class _Runs:
 def _opening_warnings(table: Table, batches: list[Batch]) -> list[str]:
     warnings = store_notices(table.store, batches)
     if not batches:
-        warnings.append("no batch fits, so the export is empty")
+        warnings.append("No stored timing file fits the filters, so the export is empty.")
     return warnings
 
 
@@ -90,12 +91,16 @@ def _write_baseline(table: Table, batches: list[Batch], output: BinaryIO) -> lis
     warnings = []
     if untimed:
         warnings.append(
-            f"left out {count(len(untimed), 'entry', 'entries')} with no timing, on which "
-            f"upstream's scoring would crash; it now divides by fewer problems: {some(untimed)}"
+            f"Left out {count(len(untimed), 'problem')} with no timing: {some(untimed)}. "
+            "KernelBench's scoring would crash on such entries. "
+            "That scoring now divides by fewer problems."
         )
     if unsound:
         these = count(len(unsound), "timing is", "timings are")
-        warnings.append(f"{these} stale or doubted, which this format cannot say: {some(unsound)}")
+        warnings.append(
+            f"{these} for a problem that has changed since, or implausible: {some(unsound)}. "
+            "The baseline format cannot mark such timings."
+        )
     return warnings
 
 
@@ -106,5 +111,7 @@ def _only_measurement(table: Table, batches: list[Batch]) -> Batch:
     fitting = [batch for batch in batches if batch in best.values()]
     if len(fitting) != 1:
         choices = some([f"--batch {batch.id[:8]} for {batch.label}" for batch in fitting], 12)
-        raise UsageError(f"a baseline is one batch, and {len(fitting)} fit: {choices}")
+        raise UsageError(
+            f"A baseline is one timing file, and {len(fitting)} fit. Choose with {choices}."
+        )
     return fitting[0]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from etl import transform
+from etl.core.advice import Advised
 from etl.core.batch import Batch
 from etl.core.defaults import UPSTREAM
 from etl.core.models import FOLDER, SAMPLE
@@ -18,9 +19,12 @@ def store_notices(store: Store, batches: Iterable[Batch]) -> list[str]:
     strays = store.stray_batches()
     if strays:
         notices.append(
-            f"{count(len(strays), 'batch is', 'batches are')} outside the index, which an "
-            f"unfinished run left or is older; {store.advice.command('rebuild')} or the next load "
-            "adopts those that are complete"
+            Advised(
+                f"{count(len(strays), 'batch is', 'batches are')} outside the index. "
+                "A run did not finish, or the index is an older copy. "
+                "The next load adopts every complete batch. To do that now, run",
+                store.advice.command("rebuild"),
+            )
         )
     if any(batch.origin == SAMPLE for batch in batches):
         notices.append(SAMPLE_NOTICE)
@@ -33,14 +37,17 @@ def transform_notices(store: Store) -> list[str]:
     if not old:
         return []
     return [
-        f"{count(old, 'batch', 'batches')} in {store.path} came from an older transform; "
-        f"{store.advice.command('rebuild')} brings the store up to date"
+        Advised(
+            f"{count(old, 'batch', 'batches')} in {store.path} came from an older kbetl. "
+            "To bring the store up to date, run",
+            store.advice.command("rebuild"),
+        )
     ]
 
 
 def guess_notices(store: Store, todays: Iterable[Today]) -> list[str]:
     """Warn of each today that is only a guess, and name the command that records it."""
-    notices = []
+    notices: list[str] = []
     for today in todays:
         if not today.is_guess:
             continue
@@ -48,8 +55,10 @@ def guess_notices(store: Store, todays: Iterable[Today]) -> list[str]:
         source = {UPSTREAM: None, FOLDER: "YOUR_FOLDER"}.get(origin, origin)
         newest = f"commit, {today.commit[:7]}," if today.commit else "state"
         notices.append(
-            f"the store has no record of today's problems in {origin}, so its newest stored "
-            f"{newest} stands in, which is a guess; "
-            f"{store.advice.command('ingest', source=source, root=root)} records them"
+            Advised(
+                f"The store has no record of today's problems in {origin}. The newest stored "
+                f"{newest} stands in, which is a guess. To record today's problems, run",
+                store.advice.command("ingest", source=source, root=root),
+            )
         )
     return notices

@@ -1,6 +1,7 @@
 """Rebuild: derives batches again from their stored inputs, offline."""
 
 from etl import transform
+from etl.core.advice import Advised, about
 from etl.core.batch import Batch
 from etl.core.binding import RULES
 from etl.core.models import FILE, FOLDER, SAMPLE
@@ -61,17 +62,17 @@ class _Rebuild:
     def derive_again(self, old: Batch) -> None:
         store = self._store
         if old.transform > transform.VERSION:
-            raise StoreError(f"{old.label} came from a newer transform; upgrade kbetl")
+            raise StoreError(f"{old.label} was stored by a newer kbetl. Upgrade kbetl.")
         damaged = store.damaged_files(old)
         lost = [name for name in damaged if layout.is_input(name)]
         if lost:
-            self._report_lost(lost, f"{_fetching_command(store, old)}{_caveat(old)}")
+            self._report_lost(lost, _fetching_command(store, old), _caveat(old))
             return
         job = self._completion.job(old)
         try:
             derived = self._deriver.derive(timing_set(job, self._parsers, for_runs=True))
         except InputError as error:
-            self.errors.append(f"{old.label} stays as it was: {error}")
+            self.errors.append(about(f"{old.label} stays as it was", error.message))
             return
         if layout.file_of(old, layout.ROWS) not in damaged:
             self.changed += _changed_runs(old, store.rows(old), derived.rows)
@@ -94,10 +95,11 @@ class _Rebuild:
             self._writer.stage_today(today, modules)
             self.repaired += damaged
 
-    def _report_lost(self, names: list[str], command: str) -> None:
+    def _report_lost(self, names: list[str], command: str, caveat: str = "") -> None:
         self._lost.update(names)
         files = " and ".join(str(self._store.path / name) for name in names)
-        self.errors.append(f"{files} must be fetched again: run {command}, then rebuild")
+        text = f"{files} must be fetched again.{caveat} Before you rebuild again, run"
+        self.errors.append(Advised(text, command))
 
 
 def _warn_of_older_provenance(store: Store) -> list[str]:
@@ -107,16 +109,16 @@ def _warn_of_older_provenance(store: Store) -> list[str]:
     from_paths = sum(batch.provenance.rules == 1 for batch in store.batches.values())
     if from_paths:
         warnings.append(
-            f"{count(from_paths, 'batch keeps', 'batches keep')} the provenance that an earlier "
-            "release took from paths and bytes, which only the source can correct: backfill "
-            "again, or remove a batch and load it again"
+            f"{count(from_paths, 'batch keeps', 'batches keep')} an earlier kbetl's guess "
+            "at which commit was timed. Only the source can correct that guess. "
+            "Backfill again, or remove each such batch and load its timing file again."
         )
     from_store = sum(1 < version < RULES for version in rules)
     if from_store:
         warnings.append(
             f"{count(from_store, 'batch knows', 'batches know')} only as much of what was timed "
-            "as the store shows; the ingest or backfill that loaded a batch completes it when it "
-            "is run again"
+            "as the store shows. To add what the source knows, repeat the ingest or backfill "
+            "that loaded each batch."
         )
     return warnings
 
@@ -154,7 +156,7 @@ def _fetching_command(store: Store, batch: Batch) -> str:
 def _caveat(batch: Batch) -> str:
     """Say what the command lacks. A store keeps no path, so its bytes are the same anywhere."""
     if batch.origin in (FILE, FOLDER):
-        return f" with the path of your {batch.origin}"
+        return f" Put the path of your {batch.origin} into the command below."
     if batch.origin == SAMPLE:
         return ""
-    return " (or from your clone, if GitHub lacks that commit)"
+    return " If GitHub lacks that commit, pass your clone as --source."

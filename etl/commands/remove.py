@@ -15,10 +15,10 @@ def remove(
 ) -> Removed:
     """Remove the batches that fit the filters, unless `confirm` sees them and says no."""
     if not any(filters):
-        raise UsageError(f"say what to remove, with --{' or --'.join(KINDS)}")
+        raise UsageError(f"Say what to remove, with --{' or --'.join(KINDS)}.")
     batches = select(Store.existing(path).batches.values(), filters)
     if not batches:
-        raise UnknownNameError("no batch fits all of those filters")
+        raise UnknownNameError("No stored batch fits all of the filters.")
     summaries = [batch.summary() for batch in batches]
     if confirm and not confirm(summaries):
         return Removed([], [])

@@ -22,6 +22,6 @@ def verify(path: StorePath) -> Verification:
     if left:
         files = count(len(left), "file or folder", "files or folders")
         warnings.append(
-            f"an unfinished run left {files} outside the index; the next load clears that"
+            f"An unfinished run left {files} outside the index. The next load cleans up."
         )
     return Verification(len(store.batches), rows, problems, sorted(left + strays), warnings)

@@ -30,8 +30,8 @@ def parse_instant(option: str, when: When, *, end: bool = False) -> str:
         return instant(_parse_moment(text, end=end))
     except (ValueError, OverflowError):
         raise UsageError(
-            f"{option}: '{when}' is ambiguous or no date; "
-            "write it year first, as 2025-01-31 or 2025-01-31T14:30:00Z"
+            f"{option}: '{when}' is ambiguous or no date. "
+            "Write the date year first, as 2025-01-31 or 2025-01-31T14:30:00Z."
         ) from None
 
 

@@ -21,7 +21,7 @@ def writing(path: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from None
+        raise StoreError(f"kbetl cannot write {path}: {error.strerror}.") from None
 
 
 def write_synced(path: Path, data: bytes) -> None:

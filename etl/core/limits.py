@@ -32,5 +32,5 @@ def over(limit: int) -> str:
 def require_timing_bytes(data: bytes | None, place: str) -> bytes:
     """Return a timing file's bytes. Refuse None, which stands for a file that is too large."""
     if data is None:
-        raise InputError(f"{place} is {over(TIMING_FILE_BYTES)} for a timing file")
+        raise InputError(f"{place} is {over(TIMING_FILE_BYTES)} for a timing file.")
     return data

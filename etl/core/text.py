@@ -154,6 +154,6 @@ def match_name(kind: str, wanted: str, known: Collection[str], hint: str = "") -
     if len(alike) == 1:
         return alike[0]
     if alike:
-        raise UnknownNameError(f"{kind} '{wanted}' is ambiguous: write {' or '.join(alike)}")
+        raise UnknownNameError(f"The {kind} '{wanted}' is ambiguous. Write {' or '.join(alike)}.")
     listed = some(sorted(set(known)), 50) or "none"
-    raise UnknownNameError(f"unknown {kind} '{wanted}'; known: {listed}{hint}")
+    raise UnknownNameError(f"There is no {kind} '{wanted}'. The known names are: {listed}{hint}.")

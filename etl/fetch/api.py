@@ -36,7 +36,7 @@ class _ThrottledError(NetworkError):
     """A rate limit's refusal, with the seconds to wait before asking again."""
 
     def __init__(self, seconds: float) -> None:
-        super().__init__("it keeps answering that a rate limit is reached")
+        super().__init__("GitHub keeps answering that a rate limit is reached")
         self.seconds = min(max(seconds, 1), _LONGEST_DELAY)
 
 
@@ -56,11 +56,14 @@ class Api:
         except (ValueError, httpx.InvalidURL):
             # httpx's message quotes parts of the address, which may be the password.
             raise SourceError(
-                "check the proxy variables: HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY "
-                "holds an address that cannot be used"
+                "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY holds an address that cannot "
+                "be used. Check the proxy variables."
             ) from None
         except (ImportError, OSError) as error:
-            raise SourceError(f"check the proxy and certificate variables: {error}") from None
+            raise SourceError(
+                f"A connection cannot be set up ({error}). "
+                "Check the proxy and certificate variables."
+            ) from None
 
     def close(self) -> None:
         """Close the connections that are kept open between requests."""
@@ -83,8 +86,9 @@ class Api:
             return retrying(lambda: read(self._follow_redirects(url, limit, accept)))
         except NetworkError as error:
             raise NetworkError(
-                f"cannot reach GitHub at {self.url}: {error}; try again later, "
-                "or work offline with --source CLONE or --source sample"
+                f"kbetl cannot reach GitHub at {self.url}: {error.message.rstrip('.')}. "
+                "Try again later, "
+                "or work offline with --source CLONE or --source sample."
             ) from None
 
     def _seconds_before_retry(self, state: tenacity.RetryCallState) -> float:
@@ -96,7 +100,7 @@ class Api:
             raise self._rate_limit_error(error.seconds)
         else:
             seconds = error.seconds
-            self._say(f"GitHub's rate limit is reached; waiting {seconds:.0f} s")
+            self._say(f"GitHub's rate limit is reached. Waiting {seconds:.0f} s.")
         self._wait_left -= seconds
         return seconds
 
@@ -104,7 +108,7 @@ class Api:
         """Build the error that says when to come back."""
         back = from_epoch(math.ceil(time.time() + seconds)).replace(".000", "")
         advice = "" if self.has_token else ", or set GITHUB_TOKEN for a higher limit"
-        return RateLimitError(f"GitHub's rate limit is reached; come back at {back}{advice}")
+        return RateLimitError(f"GitHub's rate limit is reached. Come back at {back}{advice}.")
 
     def _follow_redirects(self, address: str, limit: int, accept: str) -> Answer:
         """Request an address, follow its redirects, and return the final, successful answer."""
@@ -117,15 +121,17 @@ class Api:
                     return answer
                 url = url.join(answer.response.headers["location"])
         except (httpx.LocalProtocolError, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
-            raise SourceError(f"cannot follow GitHub's answer: {self._redact(error)}") from None
+            raise SourceError(
+                f"kbetl cannot follow GitHub's answer ({self._redact(error)})."
+            ) from None
         except httpx.HTTPError as error:
             raise NetworkError(self._redact(error) or type(error).__name__) from None
-        raise SourceError(f"GitHub at {self.url} redirected more than {_MAX_REDIRECTS} times")
+        raise SourceError(f"GitHub at {self.url} redirected more than {_MAX_REDIRECTS} times.")
 
     def _send(self, url: httpx.URL, limit: int, accept: str) -> Answer:
         """Send one request. The token goes only to the API's own server."""
         if self.url.scheme == "https" and url.scheme != "https":
-            raise SourceError(f"GitHub at {self.url} pointed to an address that is not https")
+            raise SourceError(f"GitHub at {self.url} pointed to an address that is not https.")
         headers = {"Accept": accept}
         if self._token and _origin(url) == _origin(self.url):
             headers["Authorization"] = f"Bearer {self._token}"
@@ -144,19 +150,19 @@ class Api:
             if seconds is not None:
                 raise _ThrottledError(seconds)
         if is_retryable(status):
-            raise NetworkError(f"it answered {said}")
+            raise NetworkError(f"the server answered {said}")
         if status in (404, 422):
-            raise NotFoundError(f"GitHub answered {said}")
+            raise NotFoundError(f"GitHub answered {said.rstrip('.')}.")
         if _origin(answer.response.url) != _origin(self.url):
             # No token goes there, so none can be at fault.
             raise SourceError(
-                f"GitHub pointed to {host_and_port(answer.response.url)}, which answered {said}"
+                f"GitHub pointed to {host_and_port(answer.response.url)}, which answered {said}."
             )
         if status == 401:
-            raise SourceError(f"GitHub answered {said}: check {self._token_variable}")
+            raise SourceError(f"GitHub answered {said}. Check {self._token_variable}.")
         if status == 409:
-            raise SourceError(f"GitHub answered {said}: the repository is empty")
-        raise SourceError(f"GitHub answered {said}")
+            raise SourceError(f"GitHub answered {said}. The repository is empty.")
+        raise SourceError(f"GitHub answered {said.rstrip('.')}.")
 
     def _rate_limit_delay(self, response: httpx.Response, message: str) -> float | None:
         """Return the seconds that GitHub wants us to wait, or None if this is no rate limit."""
@@ -186,7 +192,7 @@ def _parse_base_url(text: str) -> httpx.URL:
         url = httpx.URL(text.rstrip("/"))
         if url.scheme in ("http", "https") and url.host and not url.userinfo and not url.query:
             return url
-    raise UsageError("--api-url must be an http or https address without a password or a query")
+    raise UsageError("--api-url must be an http or https address without a password or a query.")
 
 
 def _read_token() -> tuple[str, str]:
@@ -195,7 +201,7 @@ def _read_token() -> tuple[str, str]:
         token = os.environ.get(variable, "").strip()
         if token:
             if not all("!" <= character <= "~" for character in token):
-                raise SourceError(f"{variable} holds a space or a character that no token has")
+                raise SourceError(f"{variable} holds a space or a character that no token has.")
             return variable, token
     return "GITHUB_TOKEN", ""
 

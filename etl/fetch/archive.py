@@ -11,8 +11,8 @@ from etl.core.canonical import blob_id
 from etl.errors import NetworkError, SourceError
 
 _TOO_LARGE = (
-    f"the repository's archive is {limits.over(limits.ARCHIVE_BYTES)} unpacked; "
-    "clone it and pass --source"
+    f"The repository's archive is {limits.over(limits.ARCHIVE_BYTES)} unpacked. "
+    "Clone the repository, and pass the clone as --source."
 )
 
 

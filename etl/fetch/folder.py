@@ -26,7 +26,7 @@ def read_file(path: Path, limit: int) -> bytes | None:
             # A pipe reports a size of 0, however much comes through it.
             data = file.read() if size else file.read(limit + 1)
     except OSError as error:
-        raise SourceError(f"cannot read {path}: {error.strerror}") from None
+        raise SourceError(f"kbetl cannot read {path}: {error.strerror}.") from None
     return data if len(data) <= limit else None
 
 
@@ -54,7 +54,9 @@ class Folder(Source):
     def resolve(self, ref: str | None) -> Commit:
         """Return the folder's only state, and refuse any ref."""
         if ref:
-            raise UnknownRefError(f"unknown ref '{ref}': {self.name} is a folder, not a git clone")
+            raise UnknownRefError(
+                f"{self.name} is a folder, not a git clone, so there is no ref '{ref}'."
+            )
         return Commit("", "")
 
     def is_ancestor(self, sha: str, commit: Commit) -> bool:
@@ -89,7 +91,7 @@ class Folder(Source):
         """Read a file that `tree` has listed, and refuse it if it has changed since."""
         present_id, data = self._read_with_id(path)
         if present_id != blob:
-            raise SourceError(f"{self._files[path]} changed while it was being read")
+            raise SourceError(f"{self._files[path]} changed while it was being read.")
         return data
 
     def modified_at(self, path: str) -> str:

@@ -130,7 +130,7 @@ class GitHub(Source):
         # Its parents are often wanted next, and come at no cost.
         commit = next(self._list_commits(ref, per_page="5"), None)
         if commit is None:
-            raise SourceError(f"{self.name} has no commits")
+            raise SourceError(f"{self.name} has no commits.")
         return commit
 
     def _known_ancestors(self, commit: Commit) -> set[str]:
@@ -179,7 +179,7 @@ class GitHub(Source):
             # A push between two pages moves some commits from the first onto the second.
             new_commits = [commit for commit in commits if commit.sha not in yielded]
             if next_url and not new_commits:
-                raise SourceError(f"GitHub's pages of {self.name}'s history run in a circle")
+                raise SourceError(f"GitHub's pages of {self.name}'s history run in a circle.")
             for commit in new_commits:
                 yielded.add(commit.sha)
                 self._commits_by_sha[commit.sha] = commit
@@ -191,8 +191,10 @@ class GitHub(Source):
         private = "that the token may read" if self._api.has_token else _NEEDS_TOKEN
         absent = f"no repository {self.name} {private}"
         if ref:
-            return UnknownRefError(f"unknown ref '{ref}', or GitHub has {absent}")
-        return SourceError(f"GitHub has {absent}, and there is no such folder")
+            return UnknownRefError(
+                f"{self.name} has no branch, tag or commit '{ref}', or GitHub has {absent}."
+            )
+        return SourceError(f"GitHub has {absent}, and there is no such folder.")
 
     def _list_in_parts(self, tree: str, prefix: str, paths: Sequence[str]) -> Iterator[Listing]:
         """Yield listings that cover the paths: one, or one a folder if GitHub truncates that."""
@@ -203,7 +205,8 @@ class GitHub(Source):
         top = self._request_tree(tree, prefix, recursive=False)
         if top.truncated:
             raise SourceError(
-                f"GitHub cannot list all of {self.name}/{prefix}; clone it and pass --source"
+                f"GitHub cannot list all of {self.name}/{prefix}. "
+                "Clone the repository, and pass the clone as --source."
             )
         for folder, subtree in top.folders.items():
             if overlaps(folder, paths):
@@ -230,34 +233,41 @@ class GitHub(Source):
         try:
             return self._request_json(f"{self._url}/git/trees/{tree}{query}", read)
         except NotFoundError as error:
-            raise SourceError(f"cannot list tree {tree[:7]} of {self.name}: {error}") from None
+            raise SourceError(
+                f"kbetl cannot list tree {tree[:7]} of {self.name}. {error}"
+            ) from None
 
     def _download_archive(self, commit: Commit, files: Mapping[str, str]) -> dict[str, bytes]:
         """Download a commit's tarball, and return the bytes of these files by path."""
 
         def read(answer: Answer) -> dict[str, bytes]:
             if answer.body is None:
-                raise SourceError(f"{self.name}'s archive is {limits.over(limits.ARCHIVE_BYTES)}")
+                raise SourceError(
+                    f"{self.name}'s archive is {limits.over(limits.ARCHIVE_BYTES)}. "
+                    "Clone the repository, and pass the clone as --source."
+                )
             return read_archive(answer.body, files)
 
         try:
             return self._api.get(f"{self._url}/tarball/{commit.sha}", read, limits.ARCHIVE_BYTES)
         except NotFoundError as error:
-            raise SourceError(f"cannot fetch {self.name} at {commit.sha[:7]}: {error}") from None
+            raise SourceError(
+                f"kbetl cannot fetch {self.name} at {commit.sha[:7]}. {error}"
+            ) from None
 
     def _download_blob(self, path: str, blob: str) -> bytes | None:
         """Download one file. Return None if it turns out to be over its limit."""
 
         def read(answer: Answer) -> bytes | None:
             if answer.body is not None and blob_id(answer.body) != blob:
-                raise NetworkError(f"{path} does not match its blob id")
+                raise NetworkError(f"{path} does not match its blob id (git's checksum)")
             return answer.body
 
         url = f"{self._url}/git/blobs/{blob}"
         try:
             return self._api.get(url, read, limits.size_limit(path), accept=_RAW_BYTES)
         except NotFoundError as error:
-            raise SourceError(f"cannot fetch {path} from {self.name}: {error}") from None
+            raise SourceError(f"kbetl cannot fetch {path} from {self.name}. {error}") from None
 
     def _request_json(self, url: str, parse: Callable[[Any, httpx.Response], T]) -> T:
         """Request JSON and parse it. An answer of the wrong shape is requested again."""

@@ -84,10 +84,10 @@ def open_releases(
     plain folder, and its commits are ignored.
     """
     if not (0 <= location.max_wait <= _SECONDS_IN_DAY and 0 < location.timeout <= _SECONDS_IN_DAY):
-        raise UsageError(f"--max-wait and --timeout are seconds, up to {_SECONDS_IN_DAY:,}")
+        raise UsageError(f"--max-wait and --timeout are seconds, up to {_SECONDS_IN_DAY:,}.")
     root = PurePosixPath(well_formed(location.root).replace("\\", "/").strip("/"))
     if ".." in root.parts:
-        raise UsageError(f"--root must stay inside the source, and '{location.root}' does not")
+        raise UsageError(f"--root must stay inside the source, and '{location.root}' does not.")
     return Releases(_open_source(location, say, work_tree), "/".join(root.parts))
 
 
@@ -97,18 +97,21 @@ def _open_source(location: Location, say: Callable[[str], None], work_tree: bool
         return Sample()
     text = UPSTREAM if location.source is None else os.fspath(location.source)
     if not text:
-        raise UsageError("--source is empty")
+        raise UsageError("--source is empty. Give a folder, owner/repo or sample.")
     path = Path(os.path.expanduser(text))
     if location.source is not None and path.is_dir():
         return _open_directory(path, location.repo, say, work_tree)
     if path.is_file():
-        raise SourceError(f"{text} is not a folder; a timing file goes to --file")
+        raise SourceError(f"{text} is not a folder. Pass a timing file as --file.")
     repository = None if isinstance(location.source, os.PathLike) else _parse_repository(text)
     if repository is None:
-        raise SourceError(f"no such folder: {text} (--source also takes owner/repo or sample)")
+        raise SourceError(
+            f"There is no such folder: {text}. --source also takes owner/repo or sample."
+        )
     if repository != UPSTREAM and _starts_with_local_folder(path):
         raise SourceError(
-            f"no such folder: {text} (for the repository, write https://github.com/{repository})"
+            f"There is no such folder: {text}. "
+            f"For the repository, write https://github.com/{repository} instead."
         )
     return _open_github(repository, location, say)
 
@@ -123,7 +126,7 @@ def _open_directory(path: Path, repo: str, say: Callable[[str], None], work_tree
         return Folder(path)
     cited = _parse_repository(repo)
     if cited is None:
-        raise UsageError(f"--repo must be owner/repo, not '{repo}'")
+        raise UsageError(f"--repo must be owner/repo, not '{repo}'.")
     return Clone(path, git_dir, cited, say)
 
 

@@ -132,12 +132,13 @@ class Releases:
         """Build the error for a commit that has no `what`, with a --root if one would help."""
         listing = self.source.overview(commit)
         at = f" at {commit.sha[:7]}" if commit.sha else ""
-        parts = [f"{self.source.name}{at} has no {what}"]
+        parts = [f"{self.source.name}{at} has no {what}."]
         other_roots = sorted(_roots_of_modules(listing.files) - {self.root})
         if other_roots:
-            parts.append(f"pass --root {some([root or '.' for root in other_roots])}")
+            roots = some([root or "." for root in other_roots])
+            parts.append(f"To read problems in another folder, pass --root {roots} instead.")
         parts += self._describe_unfollowed(listing.others)[:3]
-        return SourceError("; ".join(parts))
+        return SourceError(" ".join(parts))
 
     def no_timings_error(self, commit: Commit) -> SourceError:
         """Build the error for a commit that has no timing files."""
@@ -244,8 +245,8 @@ class Releases:
     def _describe_unfollowed(self, others: dict[str, str]) -> list[str]:
         """Write a message for each link or submodule that may hide timings or modules."""
         return [
-            f"{path} is {kind}, which is not followed in a commit; "
-            "pass what it leads to as --source, or a checked-out host's folder as --file"
+            f"{path} is {kind}, which is not followed in a commit. "
+            "Pass the target as --source, or a checked-out host's folder as --file."
             for path, kind in others.items()
             if overlaps(path, [self.timing_folder, self.module_folder])
         ]

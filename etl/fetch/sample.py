@@ -11,8 +11,8 @@ from etl.errors import UnknownRefError
 from etl.fetch.folder import Folder
 from etl.fetch.source import Listing, Source
 
-SAMPLE_NOTICE = "the sample's figures are made up: nobody measured them"
-SAMPLE_NOTICE_SENTENCE = f"{SAMPLE_NOTICE.capitalize()}."
+SAMPLE_NOTICE = "The sample's figures are made up: nobody measured them."
+SAMPLE_NOTICE_SENTENCE = SAMPLE_NOTICE
 _SHORTEST_SHA = 4
 
 
@@ -52,7 +52,10 @@ class Sample(Source):
                 return commit
             if len(ref) >= _SHORTEST_SHA and commit.sha.startswith(ref):
                 return commit
-        raise UnknownRefError(f"unknown ref '{ref}'; the sample has {', '.join(self._commits)}")
+        raise UnknownRefError(
+            f"The sample has no branch, tag or commit '{ref}'. "
+            f"The sample has {', '.join(self._commits)}."
+        )
 
     def is_ancestor(self, sha: str, commit: Commit) -> bool:
         """Tell whether the sha is that of this release or of an earlier one."""

@@ -84,9 +84,9 @@ class _Route:
         cause = _find_tls_error(error)
         if isinstance(cause, ssl.SSLCertVerificationError):
             raise SourceError(
-                f"the certificate of {peer} is not trusted ({cause.verify_message.rstrip('.')}); "
-                "check the address and this machine's clock, or set SSL_CERT_FILE to a file "
-                "with the authority that signed it"
+                f"The certificate of {peer} is not trusted ({cause.verify_message.rstrip('.')}). "
+                "Check the address and this machine's clock, or set SSL_CERT_FILE to a file "
+                "with the authority that signed the certificate."
             )
         reason = getattr(cause, "reason", None) or ""
         wants_client_certificate = reason.endswith("CERTIFICATE_REQUIRED")
@@ -94,8 +94,8 @@ class _Route:
         if wants_client_certificate or no_common_tls:
             setting = _PROXY_VARIABLES if proxied else "--api-url"
             raise SourceError(
-                f"cannot agree on TLS with {peer} ({reason}); "
-                f"check the scheme and port in {setting}"
+                f"kbetl cannot agree on TLS with {peer} ({reason}). "
+                f"Check the scheme and port in {setting}."
             )
 
     def _proxy_refusal(self, status: int) -> SourceError:
@@ -103,8 +103,8 @@ class _Route:
         said = f"{status} {httpx.codes.get_reason_phrase(status)}".strip()
         what = "the user and password" if status == 407 else "the proxy"
         return SourceError(
-            f"the proxy {self._peer} answered {said} for {self._host}; "
-            f"check {what} in {_PROXY_VARIABLES}, or list the host in NO_PROXY"
+            f"The proxy {self._peer} answered {said} for {self._host}. "
+            f"Check {what} in {_PROXY_VARIABLES}, or list the host in NO_PROXY."
         )
 
 

@@ -37,7 +37,7 @@ class Lock:
                 self._close()
                 if isinstance(error, BlockingIOError | PermissionError):
                     raise StoreLockedError(
-                        f"the store {path.parent} is locked by another kbetl; try again later"
+                        f"The store {path.parent} is locked by another kbetl. Try again later."
                     ) from None
                 raise
 

@@ -36,13 +36,16 @@ class ExportCaveats:
         for (_, gpu), hosts in self._hosts_by_environment.items():
             if len(hosts) > 1:
                 warnings.append(
-                    f"{some(sorted(hosts), 20)} share one environment ({gpu}), so KernelIndex "
-                    "would pool their runs of a commit and rank them against each other, "
-                    "however they are sent"
+                    f"{some(sorted(hosts), 20)} share one environment ({gpu}). KernelIndex "
+                    "would pool these hosts' runs of a commit and rank them against each other, "
+                    "even if you send each host separately."
                 )
         if self._stale_runs:
-            stale_runs = count(self._stale_runs, "stale run")
-            warnings.append(f"the export holds {stale_runs}, and manifests cannot say so")
+            stale_runs = count(self._stale_runs, "run")
+            warnings.append(
+                f"The export holds {stale_runs} whose problem changed after being timed. "
+                "KernelIndex manifests cannot mark such runs as stale."
+            )
         return warnings
 
 
@@ -99,14 +102,16 @@ def _refusal_warnings(data: bytes, operations: list[Json]) -> list[str]:
     """Warn if KernelIndex would refuse a submission for its size or for repeated names."""
     causes = []
     if len(data) > SUBMISSION_BYTES:
-        causes.append(f"it has {len(data):,} bytes, and the limit is {SUBMISSION_BYTES:,}")
+        causes.append(f"The file has {len(data):,} bytes, and the limit is {SUBMISSION_BYTES:,}.")
     names = {operation["metadata"]["name"] for operation in operations}
     if len(names) < len(operations):
-        causes.append("an operation's name may have only one digest, and each commit gives another")
+        causes.append(
+            "An operation's name may have only one digest, and each commit gives another."
+        )
     if not causes:
         return []
     warning = (
-        f"KernelIndex would refuse this submission: {'; '.join(causes)}. "
-        "Use --format kernelindex -o DIR, whose parts it accepts"
+        f"KernelIndex would refuse this submission. {' '.join(causes)} "
+        "Use --format kernelindex -o DIR to write parts that KernelIndex accepts."
     )
     return [warning]

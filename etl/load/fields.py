@@ -116,4 +116,4 @@ def check(record: Json, fields: Fields, place: str) -> None:
     if not wrong:
         wrong = {name for name, kind in fields.items() if not isinstance(record[name], kind)}
     if wrong:
-        raise StoreError(f"{place}: '{min(wrong)}' is not as the store's format has it")
+        raise StoreError(f"{place}: '{min(wrong)}' does not fit the store's format.")

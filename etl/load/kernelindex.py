@@ -110,7 +110,9 @@ def write_parts(folder: Path, documents: Iterable[bytes]) -> tuple[list[str], li
             for document in documents:
                 name = _part_name(document)
                 if name in edited:
-                    raise FileExistsError(0, f"{name} was edited; move it away")
+                    raise FileExistsError(
+                        0, f"{name} was edited. Move that file out of the folder."
+                    )
                 with output_file(folder / name) as file:
                     file.write(document)
                 written.add(name)
@@ -118,7 +120,9 @@ def write_parts(folder: Path, documents: Iterable[bytes]) -> tuple[list[str], li
             _delete(folder, written - unedited)
             raise
         _delete(folder, unedited - written)
-    warnings = [f"{folder / name} is no part as kbetl wrote it, so it stays" for name in edited]
+    warnings = [
+        f"{folder / name} was edited or is not from kbetl, so the file stays." for name in edited
+    ]
     return sorted(written), sorted(warnings)
 
 

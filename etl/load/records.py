@@ -219,7 +219,7 @@ def _versioned_document(data: bytes, place: str) -> Json | None:
         return None
     if document["format"] > FORMAT:
         raise StoreError(
-            f"{place} has store format {document['format']}, newer than this kbetl's {FORMAT}; "
-            "upgrade kbetl"
+            f"{place} has store format {document['format']}, newer than this kbetl's {FORMAT}. "
+            "Upgrade kbetl."
         )
     return document

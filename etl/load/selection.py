@@ -93,5 +93,5 @@ def _match_prefix(kind: str, prefix: str, known: Iterable[str]) -> str:
         return found[0]
     listed = some([name[:16] for name in found or names], 12) or "none"
     if found:
-        raise UnknownNameError(f"{kind} '{prefix}' is ambiguous: {listed}")
-    raise UnknownNameError(f"the store has no {kind} '{prefix}'; it has {listed}")
+        raise UnknownNameError(f"The {kind} '{prefix}' is ambiguous. Write one of {listed}.")
+    raise UnknownNameError(f"The store has no {kind} '{prefix}'. The store has {listed}.")

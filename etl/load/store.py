@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from etl.core.advice import Advice
+from etl.core.advice import Advice, Advised
 from etl.core.batch import FORMAT, Batch
 from etl.core.binding import Inputs, Job, TreeKey
 from etl.core.canonical import sha256
@@ -60,7 +60,7 @@ class Store:
     def reload(self) -> None:
         """Read the index again, if it has changed."""
         if self.path.exists() and not self.path.is_dir():
-            raise StoreError(f"the store {self.path} is not a folder")
+            raise StoreError(f"The store {self.path} is not a folder.")
         # Looked at first: a writer that starts meanwhile makes the index before any of these.
         folders = self._names_in(layout.BATCHES)
         has_batches = any(map(layout.BATCH_NAME.fullmatch, folders))
@@ -74,8 +74,8 @@ class Store:
         is_foreign = self.has_foreign_index or has_foreign_batches or has_foreign_pending
         if is_foreign and not has_batches:
             raise StoreError(
-                f"{self.path} is no kbetl store, and has files with the names of one; "
-                "pass another --store"
+                f"{self.path} is no kbetl store, and has files that a store would overwrite. "
+                "Pass another --store."
             )
         index = records.parse_index(data, str(self.path / layout.INDEX)) if data else None
         if data is None:
@@ -93,7 +93,7 @@ class Store:
     def require_unchanged(self) -> None:
         """Raise if the index has changed. Readers take no lock, so writing looks like damage."""
         if self.raw(layout.INDEX) != self._index_bytes:
-            raise StoreChangedError(f"the store {self.path} changed while it was read; try again")
+            raise StoreChangedError(f"The store {self.path} changed while it was read. Try again.")
 
     def require_folder(self) -> None:
         """Raise unless there is a store. A folder that is all but empty is one just begun."""
@@ -102,7 +102,9 @@ class Store:
         first_files = (layout.LOCK, layout.PENDING)
         names = [name for name in self._names_in(".") if not name.startswith(".")]
         if not self.path.is_dir() or any(name not in first_files for name in names):
-            raise StoreError(f"no store at {self.path}; ingest something first, or pass --store")
+            raise StoreError(
+                f"There is no store at {self.path}. Ingest something first, or pass --store."
+            )
 
     def require_index(self) -> None:
         """Raise if the index is damaged, or missing beside batches."""
@@ -121,7 +123,7 @@ class Store:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            raise StoreError(f"cannot read {self.path / path}: {error.strerror}") from None
+            raise StoreError(f"kbetl cannot read {self.path / path}: {error.strerror}.") from None
 
     def damage_in(self, digests: Mapping[str, str]) -> dict[str, str]:
         """Say what is wrong with each of these files that does not have its digest."""
@@ -245,7 +247,12 @@ class Store:
         return data or b""
 
     def _damage_error(self, path: str, damage: str) -> StoreError:
-        return StoreError(f"{self.path / path} {damage}; run {self.advice.command('rebuild')}")
+        return StoreError(
+            Advised(
+                f"{self.path / path} {damage}. To repair the store, run",
+                self.advice.command("rebuild"),
+            )
+        )
 
 
 def _damage(data: bytes | None, digest: str) -> str | None:

@@ -43,8 +43,8 @@ def sort_out(store: Store) -> Strays:
     trees = {batch.tree.key for batch in (*store.batches.values(), *whole.values())}
     todays = {key: today for key, today in _stray_todays(store).items() if key in trees}
     messages = [
-        f"{folder} {cause}, so it must be loaded again; "
-        f"its files are now in {set_aside(store, folder)}"
+        f"{folder} {cause}, so that batch must be loaded again. "
+        f"The batch's files are now in {set_aside(store, folder)}."
         for folder, cause in broken.items()
     ]
     if broken:
@@ -59,7 +59,8 @@ def sort_out(store: Store) -> Strays:
 def adoption_notice(batches: list[Batch]) -> str:
     """Say that these batches were taken into the index."""
     these = count(len(batches), "complete batch", "complete batches")
-    return f"adopted {these} that the index did not name: {some([b.label for b in batches])}"
+    labels = some([batch.label for batch in batches])
+    return f"The store adopted {these} that its index did not name: {labels}."
 
 
 def set_aside(store: Store, name: str) -> Path:

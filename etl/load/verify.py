@@ -62,31 +62,37 @@ def _inside_batches(store: Store, batches: list[Batch]) -> Iterator[tuple[str, s
 def _altered_modules(modules_id: str, modules: Modules) -> Iterator[tuple[str, str]]:
     for path, module in modules.items():
         if module.data is not None and not has_blob_id(module.data, module.id):
-            yield layout.modules_file(modules_id), f"{path} does not match its blob id"
+            yield (
+                layout.modules_file(modules_id),
+                f"{path} does not match its blob id (git's checksum).",
+            )
 
 
 def _inside(store: Store, batch: Batch, modules: dict[str, str]) -> Iterator[tuple[str, str]]:
     """Check a batch's files against each other. `modules` has each module's digest."""
     if not has_blob_id(store.timing(batch), batch.timing_file.blob):
-        yield layout.file_of(batch, layout.TIMING), "does not match its blob id"
+        yield (
+            layout.file_of(batch, layout.TIMING),
+            "The file does not match its blob id (git's checksum).",
+        )
 
     manifests, place = store.manifests(batch), layout.file_of(batch, layout.MANIFESTS)
     for digest, manifest in manifests.items():
         name = manifest["metadata"]["name"]
         if manifest_digest(manifest, _floats(manifest["spec"])) != digest:
-            yield place, f"{name} does not match its digest"
+            yield place, f"{name} does not match its digest."
         for kind, target in _references(manifest):
             if manifests.get(target, {}).get("kind") != kind:
-                yield place, f"{name} refers to a missing {kind}, {target}"
+                yield place, f"{name} refers to a missing {kind}, {target}."
 
     rows, place = store.rows(batch), layout.file_of(batch, layout.ROWS)
     for row in rows:
         if row.status == PASSED and not _agrees_with_run(row, manifests, modules.get(row.path)):
-            yield place, f"{row.path} disagrees with its run or its module"
+            yield place, f"{row.path} disagrees with its run or its module."
     runs = sum(manifest["kind"] == "BenchmarkRun" for manifest in manifests.values())
     passed = sum(row.status == PASSED for row in rows)
     if runs != passed or passed != batch.counts[PASSED]:
-        yield place, "its passed rows, the runs and the index's count differ in number"
+        yield place, "The passed rows, the runs and the index's count differ in number."
 
 
 def _floats(spec: Json) -> list[float]:

@@ -204,7 +204,7 @@ class Writer:
     def _write_index(self, index: Index) -> None:
         if self.store.has_foreign_index:
             kept = strays.set_aside(self.store, layout.INDEX)
-            self.notices.append(f"{layout.INDEX} was not kbetl's, and is now {kept}")
+            self.notices.append(f"{layout.INDEX} was not kbetl's, and was moved to {kept}.")
         data = records.render_index(index)
         self._write(layout.INDEX, data)
         self._sync()
