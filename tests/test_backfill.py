@@ -152,7 +152,9 @@ def test_hosts_takes_a_revert_for_the_measurement_that_it_brings_back(repo):
 
 
 def test_refusals(repo, history):
-    assert "known: Alpha_Modal, Gone" in refusal("backfill", "Gone", "Typo", "--source", repo)
+    assert "known names are: Alpha_Modal, Gone" in refusal(
+        "backfill", "Gone", "Typo", "--source", repo
+    )
     assert "--all" in refusal("backfill", "--source", repo, code=2)
     assert "year first" in refusal(
         "backfill", "--all", "--source", repo, "--since", "1/2/25", code=2

@@ -90,7 +90,7 @@ def partial_clone(repo, rule):
 
 def test_a_blobless_clone_fetches_in_bulk_and_says_so(world):
     partial_clone(world(), "blob:none")
-    assert "fetching 9 files" in run("backfill", "--all", "--source", "partial").stderr
+    assert "Fetching 9 files" in run("backfill", "--all", "--source", "partial").stderr
     assert len(list(Path("partial/objects/pack").glob("*.pack"))) <= 3
     run("backfill", "--all", "--store", "whole")
     assert contents() == contents("whole")
@@ -98,7 +98,8 @@ def test_a_blobless_clone_fetches_in_bulk_and_says_so(world):
 
 def test_a_treeless_clone_is_told_what_to_run(world):
     partial_clone(world(), "tree:0")
-    subprocess.run(refusal("ingest", "--source", "partial").split("`")[1], shell=True, check=True)
+    advised = refusal("ingest", "--source", "partial").splitlines()[-1]
+    subprocess.run(advised, shell=True, check=True)
     assert answer("ingest", "--source", "partial")["counts"]["passed"] == 24
 
 

@@ -126,7 +126,7 @@ def test_a_proxys_refusal_is_final(secure, start, scheme, status):
     url = f"{scheme}://{secure.host}"
     said = run("ingest", "--api-url", url, "--debug", code=1, env=through(proxy)).stderr
     assert re.search(
-        f"the proxy {proxy.host} answered {status} .* {secure.host}; .*HTTPS_PROXY", said
+        f"The proxy {proxy.host} answered {status} .* {secure.host}. .*HTTPS_PROXY", said
     )
     assert USER not in said
     assert PASSWORD not in said
@@ -186,7 +186,7 @@ def test_doubled_waits_stay_within_the_most_allowed(github, sleeps):
 )
 def test_a_401_names_the_variable_that_was_used(github, tokens, named):
     github.fail("", refused(401, "Bad credentials"))
-    assert refusal("ingest", env=tokens).endswith(f"Bad credentials: check {named}")
+    assert refusal("ingest", env=tokens).endswith(f"Bad credentials. Check {named}.")
     sent = github.requests[0].headers.get("authorization")
     assert sent == (f"Bearer {tokens[named]}" if tokens else None)
 

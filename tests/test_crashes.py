@@ -32,7 +32,7 @@ def each_fault(fault, arguments, start=None):
             assert done.returncode == -signal.SIGKILL
         else:
             assert done.returncode == 1
-            assert done.stderr.endswith(": No space left on device\n")
+            assert done.stderr.endswith(": No space left on device.\n")
         assert etl.verify("output").problems == []
         yield
 

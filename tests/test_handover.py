@@ -77,9 +77,9 @@ def test_doubted_runs_are_left_out_and_counted(world):
     Path(EAGER).write_text(timed(SMALL))
     run("ingest")
     run("ingest", "--file", EAGER, "--host", "mine", "--ref", "c3")
-    assert "left out 24 doubted runs" in run(*PARTS).stderr
+    assert "Left out 24 runs whose time looks wrong" in run(*PARTS).stderr
     assert published().runs == column("run_digest", "--host", "Big")
-    assert "holds 24 doubted runs" in run("export").stderr
+    assert "holds 24 runs whose time looks wrong" in run("export").stderr
 
 
 def test_a_baseline_comes_back_as_upstreams_script_reads_it(repo):
@@ -92,7 +92,7 @@ def test_a_baseline_comes_back_as_upstreams_script_reads_it(repo):
         "level1": {"1_Matmul.py": entry()},
         "level2": {"1_Conv_Sum.py": entry(3.0)},
     }
-    assert "left out 1 entry with no timing" in done.stderr
+    assert "Left out 1 problem with no timing" in done.stderr
     error = refusal("export", "--format", "baseline", "--host", "Alpha_Modal", code=2)
     chosen = re.search(r"--batch \w+", error)[0].split()
     assert json.loads(run("export", "--format", "baseline", *chosen).stdout) == json.loads(

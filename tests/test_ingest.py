@@ -218,8 +218,10 @@ def test_hosts_match_in_any_case_unless_that_is_ambiguous(repo):
 
 
 def test_clear_refusals(repo, tmp_path):
-    assert "known: Alpha_Modal" in refusal("ingest", "--source", repo, "--host", "Beta")
-    assert "known: torch, torch-compile" in refusal("ingest", "--source", repo, "--mode", "xla")
+    assert "known names are: Alpha_Modal" in refusal("ingest", "--source", repo, "--host", "Beta")
+    assert "known names are: torch, torch-compile" in refusal(
+        "ingest", "--source", repo, "--mode", "xla"
+    )
     for ref in ("nope", "--all", "main..main", "main:LICENSE"):
         assert f"no branch, tag or commit '{ref}'" in refusal(
             "ingest", "--source", repo, f"--ref={ref}"

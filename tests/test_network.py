@@ -129,7 +129,7 @@ def test_redirects_in_a_circle_end(github):
 @pytest.mark.parametrize(
     ("reply", "message"),
     [
-        (refused(401, "Bad credentials"), "check GITHUB_TOKEN"),
+        (refused(401, "Bad credentials"), "Check GITHUB_TOKEN"),
         (refused(403, "Resource not accessible"), "403 Resource not accessible"),
         (refused(404), "no repository"),
         (refused(409), "empty"),
@@ -151,7 +151,7 @@ def test_an_unknown_ref(github):
 def test_a_short_rate_limit_is_waited_out(github, expected, sleeps, status, limit):
     hourly = {"x_ratelimit_remaining": 0, "x_ratelimit_reset": int(time.time()) + 2}
     github.fail("/trees/", refused(status, **hourly if limit == "hourly" else {"retry_after": 1}))
-    assert "waiting" in run("ingest").stderr
+    assert "Waiting" in run("ingest").stderr
     assert len(sleeps) == 1
     assert contents() == expected
 

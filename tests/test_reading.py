@@ -102,7 +102,7 @@ def test_csv_holds_no_formula(repo):
 
 
 def test_an_unknown_filter_lists_what_there_is(repo):
-    assert "known: Alpha_Modal" in refusal("export", "--host", "Beta")
+    assert "known names are: Alpha_Modal" in refusal("export", "--host", "Beta")
     assert repo.first[:7] in refusal("export", "--commit", "zzz")
     assert "no store at elsewhere" in refusal("export", "--store", "elsewhere")
     assert "no store at" in refusal("verify", "--store", repo)

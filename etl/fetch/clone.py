@@ -294,11 +294,11 @@ class Clone(Source):
         """Name the remote that has the repository's pull requests, or else give its address."""
         for name, address in self.remotes().items():
             path = address.lower().removesuffix("/").removesuffix(".git").replace(":", "/")
-            if path.endswith(f"/{self.repository.lower()}"):
+            if path.endswith(f"/{self.origin.lower()}"):
                 return name
         if "origin" in self.remotes():
             return "origin"
-        return f"https://github.com/{self.repository}"
+        return f"https://github.com/{self.origin}"
 
     def _damage_error(self, damage: str) -> SourceError:
         """Build the error for a damaged clone, with the command that examines the clone."""
