@@ -7,8 +7,6 @@ from typing import Any
 import click
 
 import etl
-from etl.cli.host_list import print_hosts
-from etl.cli.load_summary import print_load
 from etl.cli.options import (
     Command,
     fail,
@@ -24,6 +22,8 @@ from etl.cli.progress import ShownProgress
 from etl.core.models import Json
 from etl.core.text import count
 from etl.errors import InputError, LoadError, TryLaterError
+from etl.reports.hosts import print_hosts
+from etl.reports.load import print_load
 from etl.results import LoadReport
 
 _load_options = together(

@@ -21,7 +21,6 @@ from etl.cli.output import (
     short_digest,
     warn,
 )
-from etl.cli.pages import print_problem, print_run
 from etl.core.advice import Advice
 from etl.core.defaults import EXPORT_FORMATS
 from etl.core.models import FAILED, PASSED, REJECTED
@@ -29,6 +28,7 @@ from etl.core.modes import short_mode
 from etl.core.summaries import BatchSummary
 from etl.core.text import count, row_tally
 from etl.errors import KbetlError, StoreError, UsageError
+from etl.reports.run import print_problem, print_run
 from etl.results import Rebuilt
 
 _LISTED = 20
