@@ -102,7 +102,7 @@ def test_versions_on_merged_branches_belong_to_their_own_commits(repo, github):
 def test_a_rate_limited_backfill_resumes_where_it_stopped(repo, history, github):
     github.remaining = 5
     done = run("backfill", "--all", code=75)
-    assert "3 batches stored, and the same command resumes" in done.stderr
+    assert "3 timing files stored, and the same command resumes" in done.stderr
     run("verify")
     github.remaining = 8
     assert answer("backfill", "--all")["batches"] == {"new": 2, "existing": 3}
@@ -120,7 +120,7 @@ def test_a_terminal_gets_a_progress_bar(repo, history):
                 shown += chunk
     os.close(reader)
     assert process.returncode == 0
-    assert b"5 batches stored" in shown
+    assert b"5 timing files stored" in shown
     assert b"100%" in shown
 
 
@@ -141,7 +141,7 @@ def test_hosts_lists_the_deleted_too(repo, history):
         "timings": 4,
         "current": 4,
     }
-    assert "deleted" in run("hosts", "--source", repo).stdout.splitlines()[2]
+    assert run("hosts", "--source", repo).stdout.count("  deleted  ") == 1
 
 
 def test_hosts_takes_a_revert_for_the_measurement_that_it_brings_back(repo):

@@ -151,7 +151,7 @@ def test_status(repo):
     status = answer("status")
     assert (status["format"], len(status["batches"])) == (3, 5)
     assert status["batches"][0]["batch"] == rows()[0]["batch"]
-    assert "5 batches, 36 rows" in run("status").stdout
+    assert "timings in 5 batches" in run("status").stdout
     assert len(answer("status", "--host", "Example_Small")["batches"]) == 1
 
 

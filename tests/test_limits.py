@@ -90,7 +90,7 @@ def test_a_large_module_over_http_is_stored_as_from_a_clone(repo, github, tells_
     run("ingest", "--ref", "main")
     run("ingest", "--ref", "main", "--source", repo, "--store", "clone")
     assert contents() == contents("clone")
-    assert "0 run digests changed" in run("rebuild").stdout
+    assert "No timing's record changed" in run("rebuild").stdout
 
 
 @pytest.mark.parametrize("kind", [tarfile.REGTYPE, tarfile.XHDTYPE], ids=["member", "header"])

@@ -48,7 +48,7 @@ def test_mixed_and_unknown_gpus_are_warned_about(ingest):
 def test_the_files_time_is_the_default_and_is_printed(ingest):
     arguments = ingest(timings())
     os.utime(EAGER, (0, 1_750_000_000))
-    assert "2025-06-15T15:06:40.000Z" in run(*arguments).stdout
+    assert "dated 2025-06-15 15:06" in run(*arguments).stdout
     assert records()[0]["run"]["spec"]["observedAt"] == "2025-06-15T15:06:40.000Z"
 
 
@@ -98,7 +98,7 @@ def test_no_name_reaches_outside_the_store(ingest, tmp_path):
         assert "\x1b" not in done.stdout + done.stderr
     assert {path.name for path in tmp_path.iterdir()} == {"upstream", "deep", EAGER}
     assert os.listdir("deep") == ["store"]
-    assert "4 batches, 12 rows" in run("verify", "--store", "deep/store").stdout
+    assert "12 entries in 4 batches" in run("verify", "--store", "deep/store").stdout
     assert "--host" in refusal(*ingest(timings(), host="../up"), code=2)
 
 

@@ -62,7 +62,7 @@ def test_idle_commands_import_nothing_heavy(repo):
     for arguments in (["--help"], ["ingest", "--source", repo]):
         imports = run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
         assert "click" in imports
-        assert not re.search(r"\| +(pydantic|polars|httpx|rich|tenacity)", imports)
+        assert not re.search(r"\| +(pydantic|polars|httpx|rich|jinja2|tenacity)", imports)
 
 
 def test_a_store_does_not_depend_on_the_hash_seed():

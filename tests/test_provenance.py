@@ -111,7 +111,7 @@ def test_an_ingest_follows_each_edit_of_a_problem(world, days):
     for edit, said in (({}, "no"), (EDIT, "yes"), (START, "no"), (EDIT, "yes")):
         repo.commit(edit, days=days)
         summary = run("ingest").stdout
-        assert f"stale {said}" in prose("show", "H/torch/level1/1_Step1.py")
+        assert f"edited before loading {said}" in prose("show", "H/torch/level1/1_Step1.py")
     assert answer(*advice(summary)[0])["batches"] == {"new": 0, "existing": 1}
 
 
@@ -177,7 +177,7 @@ def test_an_edit_in_a_folder_makes_its_unchanged_timing_stale():
         assert answer("ingest", "--source", "tree")["counts"]["stale"] == 1
         page = prose("show", "H/torch/level1/1_Step1.py")
         assert f"rows={rows_}," in page
-        assert "stale yes" in page
+        assert "edited before loading yes" in page
     assert [row["shapes"] for row in rows("--distinct")][:2] == ["32768x4 fp32", "65536x4 fp32"]
     assert len(rows("--distinct")) == 24
 

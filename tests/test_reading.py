@@ -26,7 +26,11 @@ def test_show_prints_what_the_catalogues_page_does(repo):
     for fact in (
         *("Matmul · PyTorch eager · Modal", "1.00 ms", "std 10.0 µs", "2 of 2", "rows=8, width=4"),
         *("[8, 4] fp32", "NVIDIA H100 PCIe", "100 trials", "not asserted", "licence MIT"),
-        *("by 2025-01-01", "stale unknown", f"blob/{repo.first}/KernelBench/level1/1_Matmul.py"),
+        *(
+            "committed 2025-01-01",
+            "is assumed",
+            f"blob/{repo.first}/KernelBench/level1/1_Matmul.py",
+        ),
         *(row["run_digest"], row["comparison_key"]),
     ):
         assert fact in page
@@ -37,7 +41,7 @@ def test_show_finds_a_run_by_id_name_or_digest():
     digest = row["run_digest"]
     for name in (RUN, RUN.replace("Alpha", "ALPHA"), row["run_name"], digest, digest[7:15]):
         assert answer("show", name) == records()[0]
-    assert "no run 'nope'" in refusal("show", "nope")
+    assert "timing called 'nope'" in refusal("show", "nope")
 
 
 def test_show_takes_the_newest_and_names_the_others(repo):
@@ -48,15 +52,15 @@ def test_show_takes_the_newest_and_names_the_others(repo):
     assert repo.first[:7] in done.stderr
     assert "1.00 ms" in run("show", RUN, "--commit", repo.first[:7]).stdout
     failing = "show", "Alpha_Modal/torch/level1/2_ReLU.py"
-    assert "a newer batch has no such run" in run(*failing).stderr
-    assert "it is failed" in refusal(*failing, "--commit", repo.git("rev-parse", "HEAD"))
+    assert "A newer file has no timing" in run(*failing).stderr
+    assert "the entry failed" in refusal(*failing, "--commit", repo.git("rev-parse", "HEAD"))
 
 
 def test_a_users_null_does_not_hide_upstreams_run(repo, tmp_path):
     (mine := tmp_path / "baseline_time.json").write_text(timings(None))
     run("ingest", "--source", repo, "--file", mine, "--host", "Alpha_Modal")
     assert run("show", RUN).stderr == ""
-    assert "from file it is failed" in refusal("show", RUN, "--origin", "file")
+    assert "from your own files, the entry failed" in refusal("show", RUN, "--origin", "file")
 
 
 def test_a_submission_holds_each_manifest_once_and_warns_of_pooling(repo):
@@ -112,9 +116,7 @@ def test_remove_lists_and_asks():
     before = contents()
     assert "--host" in refusal("remove", code=2)
     for reply in ("n\n", ""):
-        assert (
-            "Alpha_Modal/torch at" in run("remove", "--mode", "torch", input=reply, code=1).stdout
-        )
+        assert "Alpha_Modal/torch " in run("remove", "--mode", "torch", input=reply, code=1).stdout
     assert contents() == before
     run("remove", "--mode", "torch", input="y\n")
     assert {row["mode"] for row in rows()} == {"torch-compile-inductor"}
@@ -138,5 +140,5 @@ def test_show_a_problem_by_version_with_resizes_and_renames(repo):
             *(("Beta", 2), ("Gamma", 3)),
         ]
     assert [version["changes"] for version in shown["versions"]] == [[], ["resized"], ["renamed"]]
-    assert "(renamed, current)" in run("show", "level1/2").stdout
+    assert "Version 3, today's: level1/2_GELU.py" in run("show", "level1/2").stdout
     assert "ambiguous: level1/1_Matmul.py, level2/1_Conv_Sum.py" in refusal("show", "1")

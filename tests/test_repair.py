@@ -144,7 +144,7 @@ def test_another_programs_folder_is_left_alone(repo):
 )
 def test_a_released_store_still_opens_whole(kept):
     shutil.copytree(kept, "output")
-    assert "2 batches, 12 rows" in run("verify").stdout
+    assert "12 entries in 2 batches" in run("verify").stdout
     origins = "--origin", "sample", "--origin", "file"
     before = rows(*origins)
     assert [row["status"] for row in before].count("passed") == len(records(*origins)) == 12

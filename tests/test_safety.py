@@ -226,7 +226,7 @@ def test_a_long_backfill_commits_less_often_and_still_keeps_what_it_fetched(repo
     for mean in range(40):
         repo.commit({timing_path("Beta"): timings(4.0 + mean)})
     github.remaining = 70
-    assert "35 batches stored" in run("backfill", "--all", code=75).stderr
+    assert "35 timing files stored" in run("backfill", "--all", code=75).stderr
     github.remaining = 20
     assert answer("backfill", "--all")["batches"] == {"new": 7, "existing": 35}
 

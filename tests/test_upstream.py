@@ -242,7 +242,7 @@ def test_all_runs_reach_kernelindex(upstream, ingested, backfilled):
 def test_a_problems_history_and_the_hosts_that_still_hold(upstream, backfilled):
     assert len(etl.show("level1/19", store=backfilled).rows) == 40
     listing = run("hosts", "--source", upstream).stdout
-    assert listing.count(" 0 of 1,496") + len(re.findall(r" 0 of (500|498)\n", listing)) == 9
+    assert listing.count(" 0 of 1,496") + len(re.findall(r" 0 of (500|498) ", listing)) == 9
     assert max(map(len, listing.splitlines())) <= 100
 
 

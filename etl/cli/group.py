@@ -5,10 +5,19 @@ import click
 from etl.cli import analyses, loads, store
 
 _GROUPS = {
-    "Follow upstream": (loads.ingest, loads.backfill, analyses.diff, loads.hosts),
+    "Load and follow KernelBench's timings": (
+        loads.ingest,
+        loads.backfill,
+        analyses.diff,
+        loads.hosts,
+    ),
     "Check and use your own timings": (analyses.check, analyses.score, analyses.compare),
-    "Read the store": (store.status, store.show, store.export),
-    "Look after the store": (store.verify, store.rebuild, store.remove),
+    "Read what you have loaded": (store.status, store.show, store.export),
+    "Look after the store (the folder of loaded timings)": (
+        store.verify,
+        store.rebuild,
+        store.remove,
+    ),
 }
 
 
@@ -33,7 +42,13 @@ class _CommandsByPurpose(click.Group):
 )
 @click.version_option(package_name="kernelbench-etl")
 def kbetl() -> None:
-    """KernelBench's PyTorch timings as canonical KernelIndex manifests.
+    """Load, check and compare KernelBench's PyTorch baseline timings.
 
-    Try `kbetl ingest --source sample`, which works offline.
+    KernelBench's problems change, and a timing file does not say which version was timed. kbetl
+    works that out, so that a speedup is measured against the right baseline. The example needs no
+    network. Each command has its own --help.
+
+    \b
+    Example:
+      kbetl ingest --source sample
     """

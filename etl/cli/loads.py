@@ -9,27 +9,33 @@ import click
 import etl
 from etl.cli.options import (
     Command,
+    chosen_format,
     fail,
     failure_json,
+    format_options,
     json_option,
     source_options,
     stated_options,
     store_option,
     together,
 )
-from etl.cli.output import print_json, say, say_todays, warn
+from etl.cli.output import print_document, print_json, warn, write_result
 from etl.cli.progress import ShownProgress
 from etl.core.models import Json
 from etl.core.text import count
 from etl.errors import InputError, LoadError, TryLaterError
-from etl.reports.hosts import print_hosts
-from etl.reports.load import print_load
+from etl.reports.hosts import hosts_document
+from etl.reports.load import load_document
 from etl.results import LoadReport
 
 _load_options = together(
     stated_options,
-    click.option("--dry-run", is_flag=True, help="Do everything but write."),
-    click.option("--strict", is_flag=True, help="On a rejected or doubted row, exit 3."),
+    click.option("--dry-run", is_flag=True, help="Say what would be loaded, and store nothing."),
+    click.option(
+        "--strict",
+        is_flag=True,
+        help="Store nothing and exit with 3 if any timing is unusable or looks wrong.",
+    ),
     json_option,
     store_option,
     source_options,
@@ -37,52 +43,85 @@ _load_options = together(
 
 
 @click.command(cls=Command)
-@click.option("--ref", help="Load exactly this commit or branch.")
-@click.option("--host", "hosts", multiple=True, help="Only this host; or the host of --file.")
-@click.option("--mode", "modes", multiple=True, help="Only this mode; or the mode of --file.")
-@click.option("--file", metavar="F", help="Your own timing file, or your host's folder.")
-@click.option("--torch-version", metavar="V", help="The PyTorch that was timed.")
-@click.option("--cuda-version", metavar="V", help="The CUDA toolkit that was timed.")
-@click.option("--observed-at", metavar="DATE", help="When; by default the file's time.")
+@click.option(
+    "--ref",
+    metavar="REF",
+    help="Load this commit or branch, not the newest. With --file: the commit that you timed.",
+)
+@click.option(
+    "--host",
+    "hosts",
+    metavar="HOST",
+    multiple=True,
+    help="Load only this machine's timings; may be repeated. With --file: a name for your machine.",
+)
+@click.option(
+    "--mode",
+    "modes",
+    metavar="MODE",
+    multiple=True,
+    help="Load only this way of running PyTorch, such as torch (eager) or inductor; "
+    "may be repeated. With --file: how you ran PyTorch.",
+)
+@click.option("--file", metavar="PATH", help="Load your own timing file, or a folder of them.")
+@click.option("--torch-version", metavar="VERSION", help="Record which PyTorch you timed with.")
+@click.option("--cuda-version", metavar="VERSION", help="Record which CUDA toolkit you timed with.")
+@click.option(
+    "--observed-at",
+    metavar="DATE",
+    help="When you took the timings. Default: when the file was last changed.",
+)
 @_load_options
 def ingest(as_json: bool, **options: Any) -> None:
-    """Load the newest timings, one commit's, or your own.
+    """Load KernelBench's newest timings, or your own.
 
-    Without --ref it takes the newest commit that touched the timings or the problems, and loads
-    nothing if the store has those same files and modules.
+    The timings go into the store, a local folder, each with the code of its problem. Running the
+    command again loads only what has changed.
+
+    \b
+    Example:
+      kbetl ingest --source sample
     """
     _run_load(etl.ingest, options, as_json)
 
 
 @click.command(cls=Command)
 @click.argument("hosts", metavar="[HOST]...", nargs=-1)
-@click.option("--all", "all_hosts", is_flag=True, help="Every host that ever existed.")
-@click.option("--ref", help="Only history that this commit or branch descends from.")
-@click.option("--since", metavar="DATE", help="Only versions written from then on.")
-@click.option("--until", metavar="DATE", help="Only versions written up to then.")
+@click.option("--all", "all_hosts", is_flag=True, help="Load every host, deleted ones too.")
+@click.option("--ref", metavar="REF", help="Read history only up to this commit or branch.")
+@click.option("--since", metavar="DATE", help="Only timing files committed on or after this date.")
+@click.option("--until", metavar="DATE", help="Only timing files committed up to this date.")
 @_load_options
 def backfill(as_json: bool, **options: Any) -> None:
-    """Load a host's timings from all of history.
+    """Load older timings from KernelBench's git history.
 
-    Each version of each file is loaded with the problems that it timed. Batches are committed as
-    it goes, so running it again resumes.
+    A HOST is a machine's name, as `kbetl hosts` lists it. Every version of its timing files is
+    stored with the problems as they were when timed. If the command is interrupted, run it again
+    to continue.
+
+    \b
+    Example:
+      kbetl backfill H100_PCIe_LambdaLabs
     """
     _run_load(etl.backfill, options, as_json)
 
 
 @click.command(cls=Command)
-@click.option("--ref", help="Only history that this commit or branch descends from.")
-@together(json_option, store_option, source_options)
-def hosts(as_json: bool, **options: Any) -> None:
-    """List every host in the source's history."""
+@click.option("--ref", metavar="REF", help="Read history only up to this commit or branch.")
+@together(format_options, store_option, source_options)
+def hosts(form: str | None, as_json: bool, output: str | None, **options: Any) -> None:
+    """List the machines that KernelBench has timings for.
+
+    Shows each machine's GPU, and how many of its timings are for today's problems. Machines whose
+    timings have been deleted from the repository are listed too.
+
+    \b
+    Example:
+      kbetl hosts --source sample
+    """
+    form = chosen_format(form, as_json)
     result = etl.hosts(progress=ShownProgress(), **options)
-    warn(*result.warnings)
-    if as_json:
-        print_json(result.hosts)
-    else:
-        print_hosts(result.hosts)
-        say()
-        say_todays(result.todays)
+    write_result(hosts_document(result), result.hosts, result.warnings, form, output)
     if result.errors:
         fail(InputError("; ".join(result.errors)))
 
@@ -98,7 +137,7 @@ def _run_load(load: Callable[..., LoadReport], options: dict[str, Any], as_json:
     except TryLaterError as error:
         if not progress.batches:
             raise
-        kept = count(progress.batches, "batch", "batches")
+        kept = count(progress.batches, "timing file")
         raise type(error)(f"{error}; {kept} stored, and the same command resumes") from error
     _print_report(report, as_json, {})
 
@@ -108,4 +147,4 @@ def _print_report(report: LoadReport, as_json: bool, failure: Json) -> None:
     if as_json:
         print_json(report.to_dict() | failure)
     else:
-        print_load(report)
+        print_document(load_document(report))

@@ -23,7 +23,7 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        debug = click.Option(["--debug"], is_flag=True, help="Show a traceback on an error.")
+        debug = click.Option(["--debug"], is_flag=True, help="Show Python's traceback on an error.")
         self.params.append(debug)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -44,7 +44,7 @@ class Command(click.Command):
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            complain("interrupted; what was committed is kept")
+            complain("interrupted. What was already stored is kept.")
             ctx.exit(130)
         except Exception as error:
             if debug:
@@ -64,6 +64,15 @@ def fail(error: KbetlError) -> NoReturn:
 def failure_json(message: str, error: Exception) -> dict[str, object]:
     """Describe an error with the keys that --json prints for it."""
     return {"error": message, "type": type(error).__name__, "exit_code": _exit_code(error)}
+
+
+def chosen_format(form: str | None, as_json: bool) -> str:
+    """Settle --format and --json on one format, and refuse them if they disagree."""
+    if not as_json:
+        return form or "text"
+    if form not in (None, "json"):
+        raise UsageError(f"--json and --format {form} ask for different formats. Pass only one.")
+    return "json"
 
 
 def _asks_for_json(args: list[str]) -> bool:
@@ -121,46 +130,114 @@ def _environment_option(name: str, metavar: str, default: object, text: str) -> 
     )
 
 
-store_option = together(_environment_option("store", "DIR", defaults.STORE, "The store's folder."))
+store_option = together(
+    _environment_option(
+        "store", "DIR", defaults.STORE, "The folder in which kbetl keeps loaded timings."
+    )
+)
 source_options = together(
     _environment_option(
         "source",
-        "S",
+        "SOURCE",
         None,
-        "owner/repo, its URL, a clone, a folder or sample. "
+        "Where to read KernelBench: OWNER/REPO on GitHub, its URL, a local clone or folder, "
+        "or 'sample' for made-up data that works offline. "
         f"Default: the checkout that your files lie in, else {defaults.UPSTREAM}.",
     ),
     _environment_option(
-        "repo", "OWNER/REPO", defaults.UPSTREAM, "What the manifests of a clone cite."
-    ),
-    _environment_option("root", "PATH", "", "Where the tree lies below the source's top."),
-    _environment_option("api-url", "URL", defaults.API_URL, "GitHub's API."),
-    _environment_option(
-        "max-wait", "SECONDS", defaults.MAX_WAIT, "The longest total wait for GitHub."
+        "repo",
+        "OWNER/REPO",
+        defaults.UPSTREAM,
+        "The GitHub repository that a local clone is a copy of, for names and links.",
     ),
     _environment_option(
-        "timeout", "SECONDS", defaults.TIMEOUT, "When a request counts as stalled."
+        "root",
+        "PATH",
+        "",
+        "The subfolder that holds KernelBench/ and results/, if they are not at the top.",
+    ),
+    _environment_option("api-url", "URL", defaults.API_URL, "The address of GitHub's API."),
+    _environment_option(
+        "max-wait",
+        "SECONDS",
+        defaults.MAX_WAIT,
+        "How long to wait in all when GitHub is busy or limits requests.",
+    ),
+    _environment_option(
+        "timeout",
+        "SECONDS",
+        defaults.TIMEOUT,
+        "How long a request may stall before it is given up.",
     ),
 )
 stated_options = together(
-    click.option("--hardware", metavar="GPU", help="The GPU, for entries that name none."),
-    click.option("--precision", metavar="P", help="fp16, bf16, fp32 or fp64, where unstated."),
+    click.option(
+        "--hardware", metavar="GPU", help="The GPU's name, for timings whose file names none."
+    ),
+    click.option(
+        "--precision",
+        metavar="P",
+        help="fp16, bf16, fp32 or fp64, for timings whose file does not say.",
+    ),
 )
-json_option = together(click.option("--json", "as_json", is_flag=True, help="Print JSON."))
+json_option = together(
+    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+)
 output_option = together(
-    click.option("-o", "--output", metavar="FILE", help="Write here instead of to stdout.")
+    click.option("-o", "--output", metavar="FILE", help="Write to this file instead of printing.")
+)
+format_options = together(
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(("text", "markdown", "html", "json")),
+        help="How to write the result. Default: text.",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="The same as --format json."),
+    output_option,
 )
 filter_options = together(
-    click.option("--origin", "origins", multiple=True, help="owner/repo, file, folder or sample."),
     click.option(
-        "--host", "hosts", multiple=True, help="Only this host. Each filter may be repeated."
+        "--origin",
+        "origins",
+        metavar="ORIGIN",
+        multiple=True,
+        help="Only timings loaded from here: OWNER/REPO, 'file' (your own files), "
+        "'folder' or 'sample'. Each of these filters may be repeated.",
     ),
-    click.option("--mode", "modes", multiple=True, help="Only this mode."),
     click.option(
-        "--commit", "commits", multiple=True, help="Only this commit, or the start of one."
+        "--host",
+        "hosts",
+        metavar="HOST",
+        multiple=True,
+        help="Only this machine, such as H100_Modal.",
     ),
     click.option(
-        "--batch", "batches", multiple=True, help="Only this batch, or the start of its id."
+        "--mode",
+        "modes",
+        metavar="MODE",
+        multiple=True,
+        help="Only this way of running PyTorch, such as torch (eager) or inductor.",
     ),
-    click.option("--root", "roots", multiple=True, help="Only this tree; . is the top."),
+    click.option(
+        "--commit",
+        "commits",
+        metavar="SHA",
+        multiple=True,
+        help="Only timings stored with this commit's problems. Its first digits will do.",
+    ),
+    click.option(
+        "--batch",
+        "batches",
+        metavar="ID",
+        multiple=True,
+        help="Only the stored timing file with this id, from kbetl status.",
+    ),
+    click.option(
+        "--root",
+        "roots",
+        metavar="PATH",
+        multiple=True,
+        help="Only timings loaded with this --root. A dot means the top folder.",
+    ),
 )

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -14,10 +14,9 @@ import click
 
 from etl.core.advice import Advised, about
 from etl.core.files import output_file
-from etl.core.summaries import TodaySummary
 from etl.core.text import printable
-from etl.core.today import describe_today
-from etl.reports.table import table_lines
+from etl.reports.document import Document
+from etl.reports.formats import lay_out
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -38,18 +37,6 @@ def whole_stdout() -> Iterator[None]:
         except OSError:
             # It has been reported. Python would try once more as it exits, and exit with 120.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def say(line: str = "") -> None:
-    """Print a line of the result on stdout."""
-    for each in _lines_of(line):
-        click.echo(each)
-
-
-def say_todays(todays: Iterable[TodaySummary]) -> None:
-    """Name the commits whose problems a result calls current."""
-    for today in todays:
-        say(describe_today(today))
 
 
 def note(line: str) -> None:
@@ -80,20 +67,29 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: str = "") -> None:
-    """Print the rows in aligned columns."""
-    for line in table_lines(header, rows, indent=indent):
-        click.echo(line)
+def print_document(document: Document) -> None:
+    """Print the whole document on stdout as text."""
+    click.echo(lay_out(document, "text", everything=True), nl=False)
 
 
-def at_commit(commit: str | None) -> str:
-    """Word a commit as " at 423217d", to follow a name. No commit gives no text."""
-    return f" at {commit[:7]}" if commit else ""
-
-
-def short_digest(digest: str | None) -> str:
-    """Cut a digest to its first twelve digits, which `show` accepts."""
-    return digest.removeprefix("sha256:")[:12] if digest else "none"
+def write_result(
+    document: Document, data: object, warnings: Sequence[str], form: str, output: str | None
+) -> None:
+    """Warn on stderr, and write the document, or as JSON the data, to stdout or a file."""
+    warn(*warnings)
+    if form == "text" and not output:
+        print_document(document)
+        return
+    if form == "json":
+        text = json.dumps(data, indent=2) + "\n"
+    elif form == "text":
+        text = lay_out(document, form, everything=True)
+    else:
+        # A page is read by people who never saw stderr.
+        notes = [*(about("Warning", warning) for warning in warnings), *document.notes]
+        text = lay_out(document._replace(notes=notes), form, everything=True)
+    with open_output(output) as file:
+        file.write(text.encode())
 
 
 @contextmanager

@@ -42,7 +42,7 @@ class ShownProgress(Progress):
         """Count the batch on the bar, or log a line for it."""
         self.batches += 1
         if self._bar:
-            done = count(self.batches, "batch", "batches")
+            done = count(self.batches, "timing file")
             self._bar.update(self._bar.task_ids[0], description=f"{done} stored", refresh=True)
         else:
             note(f"[{self.batches}] stored {batch.label}")

@@ -1,80 +1,87 @@
 """status, show, export, verify, rebuild and remove: the commands that need only the store."""
 
 import sys
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import click
 
 import etl
-from etl.cli.options import Command, fail, filter_options, json_option, output_option, store_option
+from etl.cli.options import (
+    Command,
+    chosen_format,
+    fail,
+    filter_options,
+    format_options,
+    json_option,
+    output_option,
+    store_option,
+)
 from etl.cli.output import (
-    at_commit,
     complain,
     note,
     open_output,
+    print_document,
     print_json,
-    print_table,
-    say,
-    say_todays,
-    short_digest,
     warn,
+    write_result,
 )
-from etl.core.advice import Advice
 from etl.core.defaults import EXPORT_FORMATS
-from etl.core.models import FAILED, PASSED, REJECTED
-from etl.core.modes import short_mode
 from etl.core.summaries import BatchSummary
-from etl.core.text import count, row_tally
 from etl.errors import KbetlError, StoreError, UsageError
-from etl.reports.run import print_problem, print_run
-from etl.results import Rebuilt
-
-_LISTED = 20
+from etl.reports import upkeep
+from etl.reports.problem import problem_document
+from etl.reports.run import describe_other_runs, run_document
+from etl.reports.status import status_document
 
 
 @click.command(cls=Command)
 @filter_options
-@json_option
+@format_options
 @store_option
-def status(as_json: bool, **options: Any) -> None:
-    """List the batches that the store holds."""
-    result = etl.status(**options)
-    warn(*result.warnings)
-    if as_json:
-        print_json(result.to_dict())
-        return
-    rows = sum(_count_rows(batch) for batch in result.batches)
-    held = f"{count(len(result.batches), 'batch', 'batches')}, {count(rows, 'row')}"
-    say(f"{options['store']} has format {result.format}: {held}.")
-    say_todays(result.todays)
-    if result.batches:
-        _print_batches(result.batches)
+def status(form: str | None, as_json: bool, output: str | None, store: str, **filters: Any) -> None:
+    """List the timing files that you have loaded.
+
+    Each line is a batch: one timing file, stored with the problems of one commit.
+
+    \b
+    Example:
+      kbetl status --host H100_Modal
+    """
+    form = chosen_format(form, as_json)
+    result = etl.status(store=store, **filters)
+    document = status_document(result, store, is_filtered=any(filters.values()))
+    write_result(document, result.to_dict(), result.warnings, form, output)
 
 
 @click.command(cls=Command)
-@click.argument("name", metavar="PROBLEM|RUN")
-@click.option("--commit", help="Only at this commit; for a run, rather than the newest.")
-@click.option("--origin", help="Only from this origin.")
-@json_option
+@click.argument("name", metavar="PROBLEM|TIMING")
+@click.option("--commit", metavar="SHA", help="Only timings stored with this commit's problems.")
+@click.option(
+    "--origin",
+    metavar="ORIGIN",
+    help="Only timings from here: OWNER/REPO, 'file' (your own files), 'folder' or 'sample'.",
+)
+@format_options
 @store_option
-def show(as_json: bool, **options: Any) -> None:
-    """Show every measurement of a problem, or one run.
+def show(form: str | None, as_json: bool, output: str | None, **options: Any) -> None:
+    """Show a problem's loaded timings, or one in detail.
 
-    A PROBLEM is level1/19, 19_ReLU or its file's name. A RUN is HOST/MODE/LEVEL/PROBLEM, a run's
-    name or the start of its digest.
+    Name a PROBLEM as level1/19, as 19_ReLU or by its file. Name a TIMING as
+    HOST/MODE/LEVEL/PROBLEM, such as H100_Modal/torch/level1/19_ReLU, or by the name or the first
+    digits of the digest that an export gives it. Of several such timings, the newest is shown.
+
+    \b
+    Example:
+      kbetl show level1/19
     """
+    form = chosen_format(form, as_json)
     found = etl.show(**options)
-    warn(*found.warnings)
     if isinstance(found, etl.Run):
-        _show_run(found, as_json)
-    elif as_json:
-        print_json(found.to_dict())
+        write_result(run_document(found), found.record, found.warnings, form, output)
+        for line in describe_other_runs(found):
+            note(line)
     else:
-        print_problem(found)
-        say()
-        say_todays(found.todays)
+        write_result(problem_document(found), found.to_dict(), found.warnings, form, output)
 
 
 @click.command(cls=Command)
@@ -84,57 +91,83 @@ def show(as_json: bool, **options: Any) -> None:
     type=click.Choice(EXPORT_FORMATS),
     default="jsonl",
     show_default=True,
-    help="Records, a submission, parts for KernelIndex, the row table, or a timing file.",
+    help="csv or parquet: a table with a row for each timing. "
+    "baseline: one timing file, as KernelBench's scripts read it. "
+    "jsonl: a KernelIndex record on each line. submission: the records as one document. "
+    "kernelindex: files ready to submit to KernelIndex, in the folder that -o names.",
 )
 @output_option
 @filter_options
-@click.option("--distinct", is_flag=True, help="One row for each measurement.")
+@click.option(
+    "--distinct",
+    is_flag=True,
+    help="Write a timing only once, even if it is stored with several commits.",
+)
 @store_option
 def export(form: str, output: str | None, **options: Any) -> None:
-    """Write records, submissions, the row table or a baseline."""
+    """Write loaded timings as a table, a baseline or records.
+
+    Without a filter, everything in the store is written. The sample is left out once the store
+    holds anything else.
+
+    \b
+    Example:
+      kbetl export --format csv -o timings.csv
+    """
     to_stdout = output in (None, "-")
     if form == "parquet" and to_stdout and sys.stdout.isatty():
-        raise UsageError("Parquet is binary: pass -o FILE")
+        raise UsageError("Parquet cannot be shown in a terminal. Pass -o FILE.")
     if output and not to_stdout:
         result = etl.export(output, form, **options)
     else:
         with open_output(None) as file:
             result = etl.export(file, form, **options)
     warn(*result.warnings)
-    if form == "kernelindex":
-        say(f"Wrote {count(len(result.files), 'part')} to {output}.")
+    if form == "kernelindex" and output:
+        print_document(upkeep.export_document(result, output))
 
 
 @click.command(cls=Command)
 @json_option
 @store_option
 def verify(as_json: bool, store: str) -> None:
-    """Check every digest, reference and stored file, offline."""
+    """Check that no file in the store is damaged.
+
+    Works offline and changes nothing. Exits with 1 if a file is damaged. To judge the timings
+    themselves, use `kbetl check`.
+
+    \b
+    Example:
+      kbetl verify --store output
+    """
     result = etl.verify(store)
     warn(*result.warnings)
     if as_json:
         print_json(result._asdict())
-    elif not result.problems:
-        say(f"OK: {count(result.batches, 'batch', 'batches')}, {count(result.rows, 'row')}.")
     else:
-        for problem in result.problems:
-            say(problem)
+        print_document(upkeep.verify_document(result, store))
     if result.problems:
-        rebuild = Advice(store).command("rebuild")
-        fail(StoreError(f"{count(len(result.problems), 'fault')} in {store}; run {rebuild}"))
+        fail(StoreError(upkeep.repair_advice(store)))
 
 
 @click.command(cls=Command)
 @json_option
 @store_option
 def rebuild(as_json: bool, store: str) -> None:
-    """Repair or update the store from its own bytes, offline."""
+    """Repair the store, or update it after upgrading kbetl.
+
+    Works offline, from the copies of the timing files and problems that the store keeps.
+
+    \b
+    Example:
+      kbetl rebuild --store output
+    """
     result = etl.rebuild(store)
     warn(*result.warnings)
     if as_json:
         print_json(result._asdict())
     else:
-        _print_rebuilt(result)
+        print_document(upkeep.rebuild_document(result))
     for error in result.errors:
         complain(error)
     if result.errors:
@@ -143,67 +176,30 @@ def rebuild(as_json: bool, store: str) -> None:
 
 @click.command(cls=Command)
 @filter_options
-@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--yes", is_flag=True, help="Remove without asking first.")
 @store_option
 def remove(yes: bool, **options: Any) -> None:
-    """Take batches out, after listing them and asking."""
+    """Delete loaded timings from the store.
+
+    Choose the timings with at least one filter. The command lists them and asks before it
+    deletes. Your original timing files are not touched.
+
+    \b
+    Example:
+      kbetl remove --host my-host
+    """
 
     def confirm(batches: list[BatchSummary]) -> bool:
-        _print_batches(batches)
+        print_document(upkeep.removal_document(batches))
         if yes:
             return True
         try:
-            return click.confirm(f"Remove {count(len(batches), 'batch', 'batches')}?", err=True)
+            return click.confirm("Remove these timings from the store?", err=True)
         except click.Abort:
             return False
 
     removed, warnings = etl.remove(confirm=confirm, **options)
     warn(*warnings)
     if not removed:
-        raise KbetlError("nothing was removed; --yes removes without asking")
-    say(f"Removed {count(len(removed), 'batch', 'batches')}.")
-
-
-def _show_run(run: etl.Run, as_json: bool) -> None:
-    if as_json:
-        print_json(run.record)
-    else:
-        print_run(run)
-        say_todays(run.todays)
-    for other in run.others:
-        source = other["origin"] + at_commit(other["commit"])
-        note(f"also: {short_digest(other['run_digest'])}, {other['host']} from {source}")
-
-
-def _print_rebuilt(result: Rebuilt) -> None:
-    say(
-        f"Went through {count(result.batches, 'batch', 'batches')}: "
-        f"{count(len(result.repaired), 'file')} repaired, "
-        f"{result.upgraded:,} brought up to date, "
-        f"{count(len(result.changed), 'run digest')} changed."
-    )
-    for path in result.repaired:
-        say(f"  repaired {path}")
-    for run in result.changed[:_LISTED]:
-        say(f"  {run['external_id']}: {short_digest(run['old'])} is now {short_digest(run['new'])}")
-    if len(result.changed) > _LISTED:
-        say(f"  and {len(result.changed) - _LISTED:,} more")
-
-
-def _count_rows(batch: BatchSummary) -> int:
-    counts = batch["counts"]
-    return counts[PASSED] + counts[FAILED] + counts[REJECTED]
-
-
-def _print_batches(batches: list[BatchSummary]) -> None:
-    for (origin, root), group in groupby(batches, key=itemgetter("origin", "root")):
-        say(f"{origin} below {root}" if root else origin)
-        print_table(("batch", "file", "measured", "rows"), map(_batch_row, group), "  ")
-
-
-def _batch_row(batch: BatchSummary) -> tuple[str, ...]:
-    file = f"{batch['host']}/{short_mode(batch['mode'])}{at_commit(batch['commit'])}"
-    measured_at = batch["measured_at"] or "unknown"
-    # A commit only bounds when a file was timed, so its time of day is left out.
-    date = measured_at[:10] if batch["measured_commit"] else measured_at[:16]
-    return batch["batch"], file, date, row_tally(batch["counts"], batch["doubted"])
+        raise KbetlError("Nothing was removed. To remove without being asked, pass --yes.")
+    print_document(upkeep.removed_document(removed))

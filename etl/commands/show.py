@@ -6,7 +6,7 @@ from typing import NamedTuple
 from etl.commands.notices import guess_notices, store_notices
 from etl.commands.problem_history import matching_paths, problem_history
 from etl.core.batch import Batch
-from etl.core.models import PASSED
+from etl.core.models import FAILED, PASSED
 from etl.core.modes import full_mode
 from etl.core.rows import StoredRow
 from etl.core.text import match_name, names_like, some
@@ -15,6 +15,7 @@ from etl.load.export import record
 from etl.load.selection import Filters, select
 from etl.load.store import Store
 from etl.load.table import Part, Table
+from etl.reports.stored import name_origin
 from etl.results import ProblemHistory, Run
 
 _SHORTEST_DECIMAL_DIGEST = 4
@@ -40,8 +41,8 @@ def show(store: Store, name: str, commit: str | None, origin: str | None) -> Run
     if paths:
         return problem_history(table, parts, paths)
     raise UnknownNameError(
-        f"the store has no run '{name}', and no such problem; give a problem as level1/19 or "
-        "19_ReLU, or a run as HOST/MODE/LEVEL/PROBLEM, by its name or by the start of its digest"
+        f"The store has no problem or timing called '{name}'. Name a problem as level1/19 or "
+        "19_ReLU. Name a timing as HOST/MODE/LEVEL/PROBLEM, or by the start of its digest."
     )
 
 
@@ -50,7 +51,7 @@ def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
     found.sort(key=lambda each: each.batch.age, reverse=True)
     passed = [each for each in found if each.row.status == PASSED]
     if not passed:
-        raise UnknownNameError(f"'{name}' has no run: {_why_no_run(found[0])}")
+        raise UnknownNameError(f"'{name}' has no timing. {_why_no_run(found[0])}")
     if _is_doubted(table, passed[0]):
         # The same measurement may be stored too with the modules that it timed.
         keys = table.keys(passed[0].batch)
@@ -60,7 +61,7 @@ def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
     warnings = store_notices(store, [batch]) + guess_notices(store, todays)
     newest = next(each for each in found if each.batch.origin == batch.origin)
     if not newest.row.run_digest and _moment(newest.batch) > _moment(batch):
-        warnings.append(f"a newer batch has no such run: {_why_no_run(newest)}")
+        warnings.append(f"A newer file has no timing of this problem. {_why_no_run(newest)}")
     manifests, digest = store.manifests(batch), row.run_digest or ""
     spec = manifests[digest]["spec"]
     workload = manifests[spec["workloadDigest"]]
@@ -86,7 +87,8 @@ def _is_doubted(table: Table, found: _Found) -> bool:
 
 def _why_no_run(found: _Found) -> str:
     batch, row = found
-    return f"in {batch.label} from {batch.origin} it is {row.status} ({row.reason})"
+    outcome = "failed" if row.status == FAILED else "was rejected"
+    return f"In {batch.label} from {name_origin(batch.origin)}, the entry {outcome} ({row.reason})."
 
 
 def _find_runs(store: Store, batches: list[Batch], name: str) -> list[_Found]:
@@ -99,7 +101,9 @@ def _find_runs(store: Store, batches: list[Batch], name: str) -> list[_Found]:
     found = [run for run in runs if (run.row.run_digest or "").startswith(prefix)]
     digests = sorted({(run.row.run_digest or "").removeprefix("sha256:")[:12] for run in found})
     if len(digests) > 1:
-        raise UnknownNameError(f"digest '{name}' is ambiguous: {some(digests)}")
+        raise UnknownNameError(
+            f"The digest '{name}' is ambiguous: {some(digests)}. Give more digits."
+        )
     return found
 
 

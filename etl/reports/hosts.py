@@ -1,39 +1,70 @@
-"""A source's hosts as `hosts` prints them."""
+"""A source's hosts, in words."""
 
-import textwrap
 from collections import defaultdict
 
-from etl.cli.output import print_table, say
 from etl.core.modes import short_mode
-from etl.core.text import shorten
+from etl.core.text import count, shorten, some
+from etl.core.today import describe_today
+from etl.reports.document import Document, Section, plain_table
 from etl.reports.table import column_widths
-from etl.results import HostSummary
+from etl.results import Hosts, HostSummary
 
-_WIDTH = 100
-_HEADER = ("host", "GPUs", "modes", "first", "last", "upstream", "stored", "current")
-_GPU_COLUMN = _HEADER.index("GPUs")
+_WIDTH = 98
+_HEADER = ("host", "GPU", "up to date", "first", "last", "folder", "stored")
+_GPU_COLUMN = _HEADER.index("GPU")
+_LEGEND = (
+    ("host", "A machine with a folder of timing files under results/timing/."),
+    ("GPU", "+1 means that the host's files name one more GPU."),
+    ("up to date", "Timings in its newest files that hold for today's problems."),
+    ("first, last", "The dates of the host's oldest and newest timing files."),
+    ("stored", "Versions of the host's timing files that are in your store."),
+    ("mode", "How PyTorch ran: torch is eager, inductor is torch.compile."),
+)
 
 
-def print_hosts(hosts: list[HostSummary]) -> None:
-    """Print a table of the hosts, then the names of their modes."""
+def hosts_document(result: Hosts) -> Document:
+    """Say which hosts have timings for today's problems, and list all with their modes."""
+    hosts = result.hosts
+    sections = [
+        _hosts_section(hosts),
+        _modes_section(hosts),
+        plain_table("Key", ("", ""), _LEGEND),
+    ]
+    closing = [describe_today(today) for today in result.todays]
+    return Document("Hosts", _answer(hosts), [], sections, closing, is_titled=False)
+
+
+def _answer(hosts: list[HostSummary]) -> str:
+    found = f"Found {count(len(hosts), 'host')}."
+    current = [host for host in hosts if host["current"]]
+    if not current:
+        return f"{found} No host has a timing for today's problems."
+    timings = sum(host["current"] for host in hosts)
+    mostly = [host["host"] for host in current if host["current"] * 2 > host["timings"]]
+    if not mostly:
+        few = count(timings, "timing is", "timings are")
+        return f"{found} Only {few} known to be for today's problems."
+    have = count(len(mostly), "has", "have")
+    return f"{found} {have} timings that are mostly for today's problems: {some(mostly)}."
+
+
+def _hosts_section(hosts: list[HostSummary]) -> Section:
     rows = [_host_row(host) for host in hosts]
     room = _room_for_gpus(rows)
     for row in rows:
         row[_GPU_COLUMN] = shorten(row[_GPU_COLUMN], room)
-    print_table(_HEADER, rows)
-    _print_modes(hosts)
+    return plain_table("", _HEADER, rows)
 
 
 def _host_row(host: HostSummary) -> list[str]:
     return [
         host["host"],
         _describe_gpus(host["gpus"]),
-        str(len(host["modes"])),
+        f"{host['current']:,} of {host['timings']:,}",
         (host["first"] or "unknown")[:10],
         (host["last"] or "unknown")[:10],
-        "yes" if host["upstream"] else "deleted",
+        "exists" if host["upstream"] else "deleted",
         f"{host['versions_stored']} of {host['versions']}",
-        f"{host['current']:,} of {host['timings']:,}",
     ]
 
 
@@ -52,17 +83,10 @@ def _room_for_gpus(rows: list[list[str]]) -> int:
     return max(_WIDTH - taken, len(_HEADER[_GPU_COLUMN]))
 
 
-def _print_modes(hosts: list[HostSummary]) -> None:
+def _modes_section(hosts: list[HostSummary]) -> Section:
     hosts_by_modes = defaultdict(list)
     for host in hosts:
         modes = ", ".join(map(short_mode, host["modes"]))
         hosts_by_modes[modes].append(host["host"])
-    for modes, names in hosts_by_modes.items():
-        say()
-        _print_wrapped(f"Modes of {', '.join(names)}:")
-        _print_wrapped(modes, indent="  ")
-
-
-def _print_wrapped(text: str, indent: str = "") -> None:
-    for line in textwrap.wrap(text, _WIDTH - 2, break_on_hyphens=False, break_long_words=False):
-        say(indent + line)
+    rows = [(", ".join(names), modes) for modes, names in hosts_by_modes.items()]
+    return Section("Modes of each host", ("hosts", "modes"), rows, brief=len(rows), counted=False)

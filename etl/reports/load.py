@@ -1,36 +1,42 @@
-"""What an ingest or a backfill did, as those commands print it."""
+"""What an ingest or a backfill did, in words."""
 
-from etl.cli.output import at_commit, say
-from etl.core.models import INFERRED, SAMPLE
+from etl.core.models import FAILED, INFERRED, PASSED, REJECTED, SAMPLE
 from etl.core.summaries import BatchSummary
 from etl.core.text import count, problem_order
+from etl.reports.document import Document, Section, plain_table
+from etl.reports.stored import date_column, describe_timings, name_file, name_origin
 from etl.results import LoadReport
 
 _LISTED = 12
 
 
-def print_load(report: LoadReport) -> None:
-    """Say what was loaded from where, and list the new batches and the stale problems."""
-    say(_headline(report))
-    if report.batches["new"]:
-        _print_counts(report)
-        _print_batches(report.loaded)
-        _print_stale(report)
+def load_document(report: LoadReport) -> Document:
+    """Say what was loaded from where, and which problems were edited after they were timed."""
+    closing = []
+    if report.stale:
+        closing += report.advice
     if report.origin == SAMPLE:
-        say("These are the sample's figures, which are made up.")
+        closing.append("The sample's figures are made up.")
+    sections = [_files_section(report.loaded), _edited_section(report)]
+    return Document("Load", _answer(report), _notes(report), sections, closing, is_titled=False)
 
 
-def _headline(report: LoadReport) -> str:
-    new, existing = report.batches["new"], report.batches["existing"]
-    source = report.origin + at_commit(_only_commit(report))
-    already = f"the store already has {count(existing, 'batch', 'batches')}"
-    if not new:
-        if existing:
-            return f"Nothing new from {source}: {already}."
-        return f"Nothing loaded from {source}."
+def _answer(report: LoadReport) -> str:
+    source = name_origin(report.origin, _only_commit(report))
+    if not report.batches["new"]:
+        if not report.batches["existing"]:
+            return f"Nothing was loaded from {source}."
+        files = count(report.batches["existing"], "timing file")
+        return f"Nothing new from {source}. The store already has the {files}."
     verb = "Would load" if report.dry_run else "Loaded"
-    loaded = f"{verb} {count(new, 'batch', 'batches')} from {source}"
-    return f"{loaded}; {already}." if existing else f"{loaded}."
+    answer = f"{verb} {count(report.counts[PASSED], 'timing')} from {source}."
+    if report.counts[FAILED]:
+        problems = count(report.counts[FAILED], "problem has", "problems have")
+        if report.batches["new"] == 1:
+            answer += f" {problems} no timing in the file."
+        else:
+            answer += f" {problems} no timing, counted file by file."
+    return answer
 
 
 def _only_commit(report: LoadReport) -> str | None:
@@ -41,45 +47,47 @@ def _only_commit(report: LoadReport) -> str | None:
     return commits.pop() if len(commits) == 1 else None
 
 
-def _print_counts(report: LoadReport) -> None:
-    parts = [f"{n:,} {name}" for name, n in report.counts.items()]
+def _notes(report: LoadReport) -> list[str]:
+    notes = []
+    if report.counts[REJECTED]:
+        entries = count(report.counts[REJECTED], "entry was", "entries were")
+        notes.append(f"{entries} rejected as unusable. The warnings say why.")
     if report.doubted:
-        parts.append(f"{report.doubted:,} doubted")
-    say(f"{', '.join(parts)}.")
+        timings = count(report.doubted, "timing is", "timings are")
+        notes.append(
+            f"{timings} doubted, which means kept but left out of comparisons and scores. "
+            "The warnings say why."
+        )
+    if len(report.loaded) > _LISTED:
+        files = count(len(report.loaded), "timing file")
+        hosts = count(len({batch["host"] for batch in report.loaded}), "host")
+        notes.append(f"The timings come from {files} of {hosts}.")
+    if report.batches["new"] and report.batches["existing"]:
+        files = count(report.batches["existing"], "other timing file")
+        notes.append(f"The store already had {files}.")
+    return notes
 
 
-def _print_batches(batches: list[BatchSummary]) -> None:
+def _files_section(batches: list[BatchSummary]) -> Section:
     if len(batches) > _LISTED:
-        hosts = {batch["host"] for batch in batches}
-        modes = {batch["mode"] for batch in batches}
-        say(f"They cover {count(len(hosts), 'host')} and {count(len(modes), 'mode')}.")
-        return
-    for batch in batches:
-        line = f"  {batch['batch'][:8]}  {batch['host']}/{batch['mode']}, measured {_when(batch)}"
+        batches = []
+    date_header, dates = date_column(batches)
+    rows = []
+    for batch, date in zip(batches, dates, strict=True):
+        timings = describe_timings(batch)
         if batch["timed_by"] == INFERRED:
             timed = batch["timed_commit"][:7] if batch["timed_commit"] else "the folder"
-            line += f", inferred to have timed {timed}"
-        say(line)
+            timings += f", inferred to have timed {timed}"
+        rows.append((name_file(batch), batch["batch"][:8], date, timings))
+    return plain_table("", ("host/mode", "stored as", date_header, "timings"), rows)
 
 
-def _when(batch: BatchSummary) -> str:
-    if not batch["measured_at"]:
-        return "at an unknown date"
-    if batch["measured_commit"]:
-        return f"by {batch['measured_at'][:10]} ({batch['measured_commit'][:7]})"
-    return f"at {batch['measured_at']}"
-
-
-def _print_stale(report: LoadReport) -> None:
-    if not report.stale:
-        return
-    rows = count(report.counts["stale"], "row is", "rows are")
-    say(f"{rows} stale: the problem was edited after it was timed,")
-    say("so the timing describes code that is no longer there.")
+def _edited_section(report: LoadReport) -> Section:
     problems = sorted(report.stale, key=lambda path: problem_order(*path.split("/", 1)))
-    for problem in problems[:_LISTED]:
-        say(f"  {problem} on {', '.join(report.stale[problem])}")
+    rows = [(problem, ", ".join(report.stale[problem])) for problem in problems[:_LISTED]]
     if len(problems) > _LISTED:
-        say(f"  and {count(len(problems) - _LISTED, 'more problem')}")
-    for line in report.advice:
-        say(line)
+        rows.append((f"and {count(len(problems) - _LISTED, 'more problem')}", ""))
+    timings = count(report.counts["stale"], "timing is", "timings are")
+    edited = count(len(problems), "problem was", "problems were")
+    title = f"{timings} for older code, because {edited} edited after being timed:"
+    return plain_table(title, ("problem", "timed on"), rows)

@@ -1,81 +1,93 @@
-"""A run and a problem as `show` prints them."""
+"""One stored timing, in words."""
 
-from etl.cli.output import at_commit, print_table, say
-from etl.core.defaults import UPSTREAM
-from etl.core.models import Json
+from etl.core.models import HISTORY, INFERRED, OTHER_SIZES, STATED, Json
 from etl.core.modes import short_mode
-from etl.core.text import count, duration
-from etl.results import ProblemHistory, ProblemVersion, Run
+from etl.core.text import duration
+from etl.core.today import describe_today
+from etl.reports.document import Document, Section, plain_table
+from etl.reports.stored import describe_date, describe_doubt, name_origin, short_digest
+from etl.results import Run
 
-_SPREAD_COLUMNS = {"median": "median_ns", "std": "std_ns", "min": "min_ns", "max": "max_ns"}
-_STALE_WORDING = {
-    True: "yes: the problem was edited after it was timed",
+_TRIAL_COLUMNS = {"median": "median_ns", "std": "std_ns", "min": "min_ns", "max": "max_ns"}
+_EVIDENCE = {
+    STATED: "as stated with --ref",
+    HISTORY: "according to git history",
+    INFERRED: "inferred from the file's figures",
+}
+_EDITED = {
+    True: "yes, so this page describes newer code than was timed",
     False: "no",
-    None: "unknown: history does not tell",
+    None: "unknown",
 }
 
 _Facts = dict[str, str | None]
 """Texts by their label. A fact without a text is not printed."""
 
 
-def print_problem(history: ProblemHistory) -> None:
-    """Print each version of the problem, with a table of its measurements."""
-    versions = count(len(history.versions), "version")
-    say(f"{history.problem}: {count(len(history.rows), 'measurement')} of {versions}")
-    for version in history.versions:
-        say()
-        say(_version_heading(version))
-        say(f"   inputs: {version['shapes'] or 'not known'}")
-        rows = [row for row in history.rows if row["version"] == version["version"]]
-        print_table(("time", "measured", "GPU", "host/mode"), map(_measurement_row, rows), "   ")
+def run_document(run: Run) -> Document:
+    """Give the time and whether it holds today, then the setup and where the timing came from."""
+    sections = [
+        _facts_section("Timing", _timing_facts(run.row)),
+        _facts_section("Problem", _workload_facts(run)),
+        _facts_section("Setup", _setup_facts(run)),
+        _facts_section("Source", _origin_facts(run)),
+        _facts_section("Names in kbetl and KernelIndex", _name_facts(run)),
+    ]
+    closing = [describe_today(today) for today in run.todays]
+    title = run.record["run"]["metadata"]["title"]
+    return Document(title, _answer(run.row), [], sections, closing, is_titled=False)
 
 
-def print_run(run: Run) -> None:
-    """Print the run's title, then its figures, its setup and where it came from."""
-    say(run.record["run"]["metadata"]["title"])
-    facts = _timing_facts(run.row) | _workload_facts(run) | _setup_facts(run) | _origin_facts(run)
-    print_table(("", ""), [(label, text) for label, text in facts.items() if text])
+def describe_other_runs(run: Run) -> list[str]:
+    """Name each other stored timing that fits the name which was asked for."""
+    return [
+        f"The name also fits a timing of {other['host']} from "
+        f"{name_origin(other['origin'], other['commit'])}, "
+        f"whose digest is {short_digest(other['run_digest'])}."
+        for other in run.others
+    ]
 
 
-def _version_heading(version: ProblemVersion) -> str:
-    heading = f"{version['version']}. {version['problem']}{at_commit(version['commit'])}"
-    marks = list(version["changes"])
-    if version["current"]:
-        marks.append("current")
-    return f"{heading} ({', '.join(marks)})" if marks else heading
-
-
-def _measurement_row(row: Json) -> tuple[str, ...]:
-    time = duration(row["mean_ns"]) if row["mean_ns"] else row["status"]
-    if row["precision"]:
-        time += f", {row['precision']}"
-    if row["stale"]:
-        time += ", stale"
+def _answer(row: Json) -> str:
+    sentences = [
+        f"{row['level']}/{row['problem']} took {duration(row['mean_ns'])} on average "
+        f"on {row['host']}, in mode {short_mode(row['mode'])}."
+    ]
     if row["doubt"]:
-        time += f", {row['doubt']}"
-    name = f"{row['host']}/{short_mode(row['mode'])}"
-    if row["origin"] != UPSTREAM:
-        name = f"{row['origin']}:{name}"
-    date = (row["measured_at"] or "unknown")[:10]
-    gpu = (row["hardware"] or "").removeprefix("NVIDIA ")
-    return time, date, gpu, name
+        sentences.append(
+            f"The timing is doubted ({describe_doubt(row['doubt'])}), "
+            "so comparisons and scores skip it."
+        )
+    if row["doubt"] != OTHER_SIZES:
+        sentences.append(_describe_standing(row))
+    return " ".join(sentences)
+
+
+def _describe_standing(row: Json) -> str:
+    if row["problem_version"] is None:
+        return "kbetl cannot tell which version of the problem was timed."
+    if not row["current"]:
+        return "The timing is outdated: today's version of the problem is not the one timed."
+    if row["timed_by"] is None:
+        return "The timing is assumed to be for today's version of the problem."
+    return "The timing is for today's version of the problem."
+
+
+def _facts_section(title: str, facts: _Facts) -> Section:
+    return plain_table(title, ("", ""), [(label, text) for label, text in facts.items() if text])
 
 
 def _timing_facts(row: Json) -> _Facts:
-    spread = []
-    for name, column in _SPREAD_COLUMNS.items():
+    trials = []
+    for name, column in _TRIAL_COLUMNS.items():
         if row[column] is not None:
-            spread.append(f"{name} {duration(row[column])}")
+            trials.append(f"{name} {duration(row[column])}")
     rank = None
     if row["rank"]:
-        rank = f"{row['rank']} of {row['ranked_among']} among this host's modes"
+        rank = f"{row['rank']} of {row['ranked_among']} among this host's modes, fastest first"
     return {
-        "id": row["external_id"],
-        "name": row["run_name"],
-        "latency": f"{duration(row['mean_ns'])} (mean)",
-        "doubt": row["doubt"],
-        "spread": ", ".join(spread),
-        "95% interval": _describe_interval(row),
+        "trials": ", ".join(trials),
+        "95% interval of the mean": _describe_interval(row),
         "rank": rank,
     }
 
@@ -95,9 +107,11 @@ def _workload_facts(run: Run) -> _Facts:
         inputs.append(f"{port['name']} {tensor['shape']} {tensor['dtype']}")
     scalars = workload.get("scalars", {})
     return {
-        "axes": ", ".join(f"{axis}={size}" for axis, size in workload["axes"].items()),
+        "sizes": ", ".join(f"{axis}={size}" for axis, size in workload["axes"].items()),
         "inputs": ", ".join(inputs),
-        "scalars": ", ".join(f"{name}={scalar['value']}" for name, scalar in scalars.items()),
+        "other arguments": ", ".join(
+            f"{name}={scalar['value']}" for name, scalar in scalars.items()
+        ),
         "precision": run.row["precision"] or "not stated",
     }
 
@@ -114,28 +128,41 @@ def _setup_facts(run: Run) -> _Facts:
     return {
         "GPU": f"{run.row['hardware']} ({environment['hardware']['architecture']})",
         "software": ", ".join(f"{name} {version}" for name, version in versions.items() if version),
-        "protocol": f"{harness}, {timer}, mean of {trials} trials",
-        "correctness": "not asserted by the source",
+        "method": f"{harness}, {timer}, mean of {trials} trials",
+        "correctness": "not asserted by the timing file",
     }
 
 
 def _origin_facts(run: Run) -> _Facts:
     row = run.row
+    date = describe_date(row)
+    if row["measured_commit"]:
+        date += f" in {row['measured_commit'][:7]}"
     return {
-        "measured": _describe_date(row),
-        "stale": _STALE_WORDING[row["stale"]],
-        "timed": f"{row['timed_commit'][:7]} ({row['timed_by']})" if row["timed_commit"] else None,
-        "current": {True: "yes", False: "no", None: "cannot be told"}[row["current"]],
-        "digest": row["run_digest"],
-        "comparison key": row["comparison_key"],
-        "origin": f"{row['origin']} at {row['commit']}" if row["commit"] else row["origin"],
-        "batch": row["batch"],
-        "source": run.operation["spec"]["reference"]["artifact"]["uri"],
+        "loaded from": name_origin(row["origin"], row["commit"]),
+        "timing file": date if row["measured_at"] else "date unknown",
+        "code timed": _describe_timed_code(row),
+        "edited before loading": _EDITED[row["stale"]],
+        "code link": run.operation["spec"]["reference"]["artifact"]["uri"],
         "licence": run.implementation["spec"]["licensing"]["declared"],
     }
 
 
-def _describe_date(row: Json) -> str:
-    if row["measured_commit"]:
-        return f"by {row['measured_at'][:10]}, first seen in {row['measured_commit'][:7]}"
-    return str(row["measured_at"] or "unknown")
+def _describe_timed_code(row: Json) -> str:
+    if row["problem_version"] is None:
+        return "unknown"
+    if row["timed_by"] is None:
+        return "assumed to be the code beside the timing file, for want of evidence"
+    place = f"at {row['timed_commit'][:7]}" if row["timed_commit"] else "in the folder"
+    return f"the problem {place}, {_EVIDENCE[row['timed_by']]}"
+
+
+def _name_facts(run: Run) -> _Facts:
+    return {
+        "title": run.record["run"]["metadata"]["title"],
+        "id": run.row["external_id"],
+        "name": run.row["run_name"],
+        "digest": run.row["run_digest"],
+        "comparison key": run.row["comparison_key"],
+        "batch": run.row["batch"],
+    }

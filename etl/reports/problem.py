@@ -1,0 +1,101 @@
+"""Every stored timing of one problem, in words."""
+
+from etl.core.defaults import UPSTREAM
+from etl.core.models import FAILED, OTHER_SIZES, PASSED, Json
+from etl.core.text import count, duration
+from etl.core.today import describe_today
+from etl.reports.document import Document, Section, plain_table
+from etl.reports.stored import date_column, describe_doubt, name_file
+from etl.results import ProblemHistory, ProblemVersion
+
+_MEANINGS = {
+    "outdated": "The timing is for other code than today's version of the problem.",
+    "assumed": "Nothing shows what was timed. The code beside the file is assumed.",
+    "version unknown": "kbetl cannot tell which version was timed.",
+    "doubted": "The figure looks wrong, so comparisons and scores skip it.",
+}
+_CHANGES = {"resized": "input sizes changed", "edited": "code edited"}
+
+
+def problem_document(history: ProblemHistory) -> Document:
+    """Say which version of the problem is today's, and list each version's timings."""
+    sections = [_version_section(version, history.rows) for version in history.versions]
+    used = {mark for row in history.rows for mark in _marks(row)}
+    legend = [(mark, meaning) for mark, meaning in _MEANINGS.items() if mark in used]
+    sections.append(plain_table("Key", ("", ""), legend))
+    closing = [describe_today(today) for today in history.todays]
+    return Document(history.problem, _answer(history), [], sections, closing, is_titled=False)
+
+
+def _answer(history: ProblemHistory) -> str:
+    timings = [row for row in history.rows if row["status"] == PASSED]
+    versions = count(len(history.versions), "version")
+    stored = f"The store has {count(len(timings), 'timing')} of {history.problem}, in {versions}."
+    numbers = [str(version["version"]) for version in history.versions if version["current"]]
+    if not numbers:
+        return f"{stored} No timing is known to be for today's version."
+    current = count(sum(1 for row in timings if row["current"]), "timing")
+    if len(numbers) == 1:
+        return f"{stored} Version {numbers[0]} is today's, and has {current}."
+    return f"{stored} Versions {' and '.join(numbers)} have today's code, and {current}."
+
+
+def _version_section(version: ProblemVersion, all_rows: list[Json]) -> Section:
+    rows = [row for row in all_rows if row["version"] == version["version"]]
+    date_header, dates = date_column(rows)
+    header = ["mean time", "GPU", date_header, "host/mode", "caution"]
+    table = []
+    for row, date in zip(rows, dates, strict=True):
+        gpu = (row["hardware"] or "").removeprefix("NVIDIA ")
+        table.append([_describe_time(row), gpu, date, _name_row(row), _describe_cautions(row)])
+    if not any(line[-1] for line in table):
+        header, table = header[:-1], [line[:-1] for line in table]
+    inputs = f"Inputs: {version['shapes'] or 'not known'}"
+    return plain_table(_version_title(version), header, table, inputs)
+
+
+def _version_title(version: ProblemVersion) -> str:
+    title = f"Version {version['version']}"
+    if version["current"]:
+        title += ", today's"
+    title += f": {version['problem']}"
+    if version["commit"]:
+        title += f" at {version['commit'][:7]}"
+    changes = ", ".join(_CHANGES.get(change, change) for change in version["changes"])
+    return f"{title} ({changes})" if changes else title
+
+
+def _describe_time(row: Json) -> str:
+    if row["status"] == FAILED:
+        return "no timing"
+    time = duration(row["mean_ns"]) if row["mean_ns"] else "unusable"
+    return f"{time} in {row['precision']}" if row["precision"] else time
+
+
+def _name_row(row: Json) -> str:
+    return name_file(row) if row["origin"] == UPSTREAM else f"{row['origin']}:{name_file(row)}"
+
+
+def _marks(row: Json) -> list[str]:
+    """Choose the words of `_MEANINGS` that apply to a timing."""
+    if row["status"] != PASSED:
+        return []
+    marks = []
+    if row["problem_version"] is None:
+        marks.append("version unknown")
+    elif not row["current"] and row["doubt"] != OTHER_SIZES:
+        marks.append("outdated")
+    if row["problem_version"] and row["timed_by"] is None:
+        marks.append("assumed")
+    if row["doubt"]:
+        marks.append("doubted")
+    return marks
+
+
+def _describe_cautions(row: Json) -> str:
+    if row["status"] not in (PASSED, FAILED):
+        return f"rejected: {row['reason']}"
+    marks = ", ".join(_marks(row))
+    if row["status"] == PASSED and row["doubt"]:
+        return f"{marks}: {describe_doubt(row['doubt'])}"
+    return marks

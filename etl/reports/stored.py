@@ -1,0 +1,79 @@
+"""Words for stored timings and batches, which several commands share. It loads nothing heavy."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from etl.core.models import FAILED, FOLDER, IMPOSSIBLE, OTHER_SIZES, PASSED, REJECTED, SAMPLE, UNIT
+from etl.core.modes import short_mode
+from etl.core.summaries import BatchSummary
+from etl.core.text import count
+
+Dated = Mapping[str, Any]
+"""A batch's summary or a line of the row table."""
+
+_ORIGINS = {SAMPLE: "the sample", FOLDER: "the folder", "file": "your own files"}
+_DOUBTS = {
+    OTHER_SIZES: "seems timed with other input sizes",
+    UNIT: "may not be in milliseconds",
+    IMPOSSIBLE: "too fast for this GPU at this precision",
+}
+
+
+def name_origin(origin: str, commit: str | None = None) -> str:
+    """Name where timings came from, as in "the sample at 1a2b3c4"."""
+    name = _ORIGINS.get(origin, origin)
+    if not commit:
+        return name
+    if origin == "file":
+        return f"{name}, with the problems at {commit[:7]}"
+    return f"{name} at {commit[:7]}"
+
+
+def name_file(item: Dated) -> str:
+    """Name a timing file by its host and its short mode."""
+    return f"{item['host']}/{short_mode(item['mode'])}"
+
+
+def count_batches(number: int) -> str:
+    """Write "1 batch" or "2 batches"."""
+    return count(number, "batch", "batches")
+
+
+def short_digest(digest: str | None) -> str:
+    """Cut a digest to its first twelve digits, which `show` accepts."""
+    return digest.removeprefix("sha256:")[:12] if digest else "none"
+
+
+def describe_doubt(doubt: str) -> str:
+    """Say why a timing is not trusted."""
+    return _DOUBTS.get(doubt, doubt)
+
+
+def describe_date(item: Dated) -> str:
+    """Date a timing file. A commit only bounds when it was timed, so that gets no time of day."""
+    if not item["measured_at"]:
+        return "unknown"
+    if item["measured_commit"]:
+        return f"committed {item['measured_at'][:10]}"
+    return f"dated {item['measured_at'][:16].replace('T', ' ')}"
+
+
+def date_column(items: Sequence[Dated]) -> tuple[str, list[str]]:
+    """Make a table's header and cells for dates, with "committed" said once if all are."""
+    dates = [describe_date(item) for item in items]
+    if all(date.startswith("committed ") for date in dates):
+        return "committed", [date.removeprefix("committed ") for date in dates]
+    return "date", dates
+
+
+def describe_timings(batch: BatchSummary) -> str:
+    """Count a batch's timings, and what is amiss, as in "248 (2 missing)"."""
+    counts = batch["counts"]
+    flaws = {
+        "missing": counts[FAILED],
+        "rejected": counts[REJECTED],
+        "for older code": counts["stale"],
+        "doubted": batch["doubted"],
+    }
+    amiss = ", ".join(f"{number:,} {flaw}" for flaw, number in flaws.items() if number)
+    return f"{counts[PASSED]:,} ({amiss})" if amiss else f"{counts[PASSED]:,}"
