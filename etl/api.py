@@ -124,13 +124,13 @@ def backfill(
 ) -> LoadReport:
     """Load every version of the hosts' timing files, each with the modules that it timed."""
     if bool(hosts) == all_hosts:
-        raise UsageError("name the hosts to backfill or pass --all, but not both")
+        raise UsageError("Name the hosts to backfill, or pass --all, but not both.")
     period = Period(
         parse_bound("--since", since or "0001"),
         parse_bound("--until", until or "9999", end=True),
     )
     if period.since > period.until:
-        raise UsageError("--since is later than --until")
+        raise UsageError("--since is later than --until.")
     options = stated_options(precision, None, hardware=hardware)
     request = LoadRequest(ref, _as_list(hosts), (), options)
     with _open_session(**where) as session:
@@ -192,7 +192,7 @@ def check(
     from etl.commands.check import check
 
     if not targets:
-        raise UsageError("name a timing file, a host's folder or a host to check")
+        raise UsageError("Name a timing file, a host's folder or a host to check.")
     stated = stated_options(precision, None, hardware=hardware)
     options = ResolveOptions(ref, stated, every_mode=True, searching=True)
     with _open_session(targets, **where) as session:
@@ -260,10 +260,10 @@ def export(
 ) -> Exported:
     """Write the chosen batches to a path or an open binary file; for `kernelindex`, to a folder."""
     if format not in defaults.EXPORT_FORMATS:
-        raise UsageError(f"the format '{format}' is none of {', '.join(defaults.EXPORT_FORMATS)}")
+        raise UsageError(f"The format '{format}' is none of {', '.join(defaults.EXPORT_FORMATS)}.")
     is_path = isinstance(output, str | os.PathLike)
     if format == "kernelindex" and not is_path:
-        raise UsageError("--format kernelindex writes several files: pass -o DIR")
+        raise UsageError("--format kernelindex writes several files. Pass -o DIR.")
     chosen = _choose_parts(store, distinct, _filters(**filters))
     if not isinstance(output, str | os.PathLike):
         return export_command.to_stream(*chosen, format, output)
@@ -318,4 +318,4 @@ def _as_list(given: Names) -> list[str]:
 
 def _require_amount(option: str, value: float) -> None:
     if not (math.isfinite(value) and value >= 0):
-        raise UsageError(f"{option} must be a number of 0 or more, not {value}")
+        raise UsageError(f"{option} must be a number of 0 or more, not {value}.")

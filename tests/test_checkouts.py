@@ -51,14 +51,14 @@ def test_an_unreadable_file_in_the_folder_costs_only_itself(checkout):
 def test_a_shrunk_problem_is_recorded_as_it_was_timed(checkout):
     write_files(checkout.path, {FIRST: module(512)})
     assert (
-        "1 uncommitted module, level1/1_Step1.py"
+        "uncommitted edits to 1 problem: level1/1_Step1.py"
         in answer("ingest", "--file", FOLDER)["warnings"][0]
     )
     first, second, *_ = rows()
     assert (first["shapes"], first["current"], second["current"]) == ("512x4 fp32", "false", "true")
     assert f'"uri":"{FIRST}"' in run("export", "--format", "submission").stdout
     run("verify")
-    assert "without those edits" in run("ingest", "--file", FOLDER, "--ref", "HEAD").stderr
+    assert "without the edits" in run("ingest", "--file", FOLDER, "--ref", "HEAD").stderr
 
 
 def test_line_ends_are_no_edit(checkout):
@@ -78,7 +78,7 @@ def test_an_ingest_of_the_checkout_names_what_it_leaves_out(checkout):
 def test_deleted_timings_point_to_backfill(world):
     world(START, TIMED, {timing_path("H"): None})
     error = refusal("ingest")
-    assert "they were deleted" in error
+    assert "timings were deleted" in error
     assert answer(*advice(error)[0])["batches"]["new"] == 1
 
 
@@ -199,7 +199,7 @@ def test_a_source_that_lacks_the_checkouts_commit_is_pointed_out(checkout):
     write_files(checkout.path, {FIRST: module(512)})
     checkout.git("commit", "-am", "Shrink")
     said = run("ingest", "--file", FOLDER, "--source", "published").stderr
-    assert "not those of its checkout for level1/1_Step1.py" in said
+    assert "checkout differ in level1/1_Step1.py" in said
 
 
 def test_score_finds_the_checkouts_own_baselines(checkout):

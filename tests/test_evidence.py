@@ -45,8 +45,8 @@ def kinds(*arguments):
 def test_a_file_of_the_old_sizes_is_bound_to_them(repo):
     save(timed(SMALL))
     (warning,) = answer(*OWN)["warnings"]
-    assert f"inferred to have timed other sizes than {repo.c[3][:7]}" in warning
-    assert "24 timings would be impossible" in warning
+    assert f"the file timed the problem sizes of {repo.c[2][:7]}" in warning
+    assert "24 timings would be impossibly fast" in warning
     bound = {(r["commit"], r["timed_by"], r["doubt"], r["current"]) for r in rows()}
     assert bound == {(repo.c[2], "inferred", "", "false")}
     for name in (EAGER, "mine"):
@@ -93,7 +93,7 @@ def test_the_memory_bound(repo, share, doubt, gpu, cache_mib, bandwidth):
 @pytest.mark.parametrize("factor", [1000, 0.001])
 def test_another_unit(repo, factor):
     save(timed(LARGE, H100, factor))
-    assert "its unit is in doubt" in answer(*OWN)["warnings"][0]
+    assert "probably not milliseconds" in answer(*OWN)["warnings"][0]
     assert column("doubt") == {"unit"}
     assert kinds(EAGER) == ["unit"]
 
@@ -174,11 +174,11 @@ def test_check_a_file_a_folder_a_host_and_a_stored_host(repo):
         ("rig", "torch-compile-inductor", "other", 0),
         ("Early", "torch", "other", 0),
         ("rig", "torch", "current", 24),
-        ("rig", "torch", None, 24),
+        ("rig", "torch", "current", 24),
     ]
     assert [file["nearest"]["host"] for file in files[:2]] == ["Big", "Early"]
-    assert prose("check", f"rig/{EAGER}").startswith("Nothing is wrong with it: 24 of 24")
-    assert prose("check", "Early").startswith("No baseline for today: 0 of 24")
+    assert prose("check", f"rig/{EAGER}").startswith("rig is usable. All 24 timings")
+    assert prose("check", "Early").startswith("Early is outdated.")
     for form in ("csv", "markdown", "html"):
         assert "other_sizes" in run("check", "rig", "--format", form).stdout
     assert contents() == before
@@ -195,7 +195,7 @@ def test_notes_are_no_alarms(repo):
     levels = json.loads(timed(LARGE))
     levels["level1"][NAMES[1]]["std"] = 1000
     assert kinds(save(json.dumps(levels))) == ["noisy"]
-    assert prose("check", EAGER).startswith("Nothing is wrong")
+    assert "is usable. All 24 timings are for today's problems. baseline" in prose("check", EAGER)
     assert answer(*OWN)["warnings"] == []
 
 

@@ -177,7 +177,7 @@ def test_a_rate_limit_while_looking_for_missed_versions_keeps_the_load(repo, git
     repo.commit({timing_path("Alpha_Modal", EAGER): timings(9.0)})
     repo.commit({timing_path("Alpha_Modal", COMPILED): timings(8.0)})
     github.fail(f"sha={edit}&path", refused(429, retry_after=600))
-    assert "could not look for versions" in answer("ingest")["warnings"][0]
+    assert "could not look for timing files" in answer("ingest")["warnings"][0]
     assert len(rows()) == 8
 
 
@@ -185,7 +185,7 @@ def test_files_of_no_host_are_said_to_be_skipped(repo):
     repo.commit({timing_path("old"): timings(), f"results/timing/{EAGER}": timings()})
     report = answer("ingest", "--source", repo)
     assert report["batches"]["new"] == 2
-    assert report["warnings"][0].startswith("skipped 1 file belonging to no host")
+    assert report["warnings"][0].startswith("Skipped 1 file outside a host's folder")
 
 
 def test_one_unreadable_file_fails_the_run_but_the_others_load(repo):

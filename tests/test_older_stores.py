@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.command import advice, contents, rows, run
+from support.command import advice, answer, contents, rows, run
 from support.repository import timing_path, write_files
 from support.stores import downgrade
 from support.world import EDIT, NAMES, SMALL, START, TIMED, timed
@@ -45,7 +45,7 @@ def test_today_is_guessed_and_the_reports_say_so(world, report):
 def test_the_advice_records_today(world):
     repo = world(START, TIMED, EDIT)
     older_store(BACKFILL)
-    (warning,) = (line for line in run("status").stderr.splitlines() if "guess" in line)
+    (warning,) = (each for each in answer("status")["warnings"] if "guess" in each)
     (command,) = advice(warning)
     run(*command)
     today = etl.status().today
@@ -94,7 +94,7 @@ def test_loading_again_gives_a_fresh_stores_bytes(world, loads, is_rebuilt):
     if is_rebuilt:
         run("rebuild")
     for load in loads:
-        assert "recorded anew" in run(*load).stderr
+        assert "More is known now" in run(*load).stderr
         run(*load, "--store", "fresh")
     assert contents() == contents("fresh")
 

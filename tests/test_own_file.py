@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support.command import answer, contents, records, refusal, rows, run
+from support.command import advice, answer, contents, records, refusal, rows, run
 from support.repository import EAGER, PROBLEMS, entry, module, timing_path, timings
 
 
@@ -77,8 +77,8 @@ def test_names_that_fit_an_older_commit_get_its_ref(ingest, repo, touches_timing
     repo.commit(renamed | ({timing_path("New"): timings(1.0)} if touches_timings else {}))
     report = answer(*ingest(timings()))
     assert report["counts"]["rejected"] == 1
-    assert f"probably timed on other sizes: use --ref {repo.first[:7]}" in report["warnings"][-1]
-    again = answer(*ingest(timings(), "--ref", repo.first[:7]))
+    assert f"which fit {repo.first[:7]}" in report["warnings"][-1]
+    again = answer(*advice(report["warnings"][-1])[0])
     assert again["counts"]["passed"] == 3
     assert f"`kbetl remove --batch {report['loaded'][0]['batch']}`" in again["warnings"][0]
 
@@ -103,7 +103,7 @@ def test_no_name_reaches_outside_the_store(ingest, tmp_path):
 
 
 def test_what_is_missing_is_asked_for(ingest, repo):
-    assert "pass --mode" in refusal(*ingest(timings(), name="mine.json"), code=2)
+    assert "Pass --mode" in refusal(*ingest(timings(), name="mine.json"), code=2)
     assert "one --host" in refusal("ingest", "--source", repo, "--file", "mine.json", code=2)
     assert "--precision" in refusal(*ingest(timings(), "--precision", "int4"), code=2)
     assert "cannot read no.json" in refusal(

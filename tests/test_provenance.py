@@ -112,7 +112,7 @@ def test_an_ingest_follows_each_edit_of_a_problem(world, days):
         repo.commit(edit, days=days)
         summary = run("ingest").stdout
         assert f"edited before loading {said}" in prose("show", "H/torch/level1/1_Step1.py")
-    assert answer(*advice(summary)[0])["batches"] == {"new": 0, "existing": 1}
+    assert advice(summary) == [], "the first ingest has loaded it with the code that it timed"
 
 
 def test_a_file_committed_after_a_resize(world):
@@ -123,7 +123,7 @@ def test_a_file_committed_after_a_resize(world):
         {"other_sizes"},
         {""},
     )
-    assert "inferred" in answer(*advice(warning)[0])["warnings"][0]
+    assert "By its figures" in answer(*advice(warning)[0])["warnings"][0]
     bound = {
         (r["commit"], r["timed_by"], r["doubt"], r["current"])
         for r in rows("--host", "Mine", "--distinct")
@@ -250,7 +250,7 @@ def test_a_binding_from_format_1_is_corrected_by_a_backfill_even_after_a_rebuild
         earlier.setattr(evidence, "FEWEST_TIMINGS", 1000)
         etl.backfill("Mine", source=repo)
     downgrade("output", 1)
-    assert "backfill again" in run("rebuild").stderr
+    assert "Backfill again" in run("rebuild").stderr
     warning = answer("backfill", "Mine")["warnings"][-1]
     assert column("commit", "--distinct") == {repo.c[2]}
     run(*advice(warning)[0], "--yes")

@@ -108,7 +108,7 @@ def test_verify_looks_inside_files_that_match_the_index(whole, name, pattern, re
 def test_an_older_transform_says_so_and_rebuild_updates_it(repo, monkeypatch):
     with monkeypatch.context() as older:
         older.setattr(transform, "VERSION", transform.VERSION - 1)
-        older.setattr(hardware, "_KNOWN", "no GPU is known")
+        older.setattr(hardware, "_match_known_gpu", lambda name: None)
         etl.ingest(source=repo)
     for command in (["verify"], ["export"], ["ingest", "--source", repo]):
         assert "older kbetl" in run(*command).stderr

@@ -56,7 +56,7 @@ def saved():
 
 def test_scheduled_runs_keep_the_store_on_a_branch(job, repo):
     failed, summary = job()
-    assert (failed, "6 timings are new" in summary) == ([], True)
+    assert (failed, "6 timings" in summary) == ([], True)
     failed, summary = job()
     assert (failed, "Nothing changed" in summary) == ([], True)
     repo.commit({timing_path("Brief"): timings(4.0, 5.0, 6.0)})

@@ -5,10 +5,14 @@ from typing import NamedTuple, TypedDict
 
 import polars as pl
 
-from etl.core.models import Finding, Json
+from etl.analysis.reasons import next_step, reason
+from etl.core.advice import Advised, joined
+from etl.core.defaults import FILE_VERDICTS
+from etl.core.models import OTHER_SIZES, Finding, Json
 from etl.core.rows import TimingSet, row_counts
 from etl.core.summaries import TodaySummary
 from etl.core.today import Today
+from etl.provenance.verdict import Assessment
 from etl.transform.findings import KINDS
 
 _SCHEMA = {
@@ -21,6 +25,7 @@ _SCHEMA = {
     "kind": pl.String,
     "problems": pl.Int64,
     "message": pl.String,
+    "verdict": pl.String,
 }
 
 
@@ -43,6 +48,16 @@ class NearestFile(TypedDict):
     fits: bool
 
 
+class Exceptions(TypedDict):
+    """The problems whose entries are not simply timings of today's version."""
+
+    outdated: list[str]
+    assumed: list[str]
+    doubted: list[str]
+    failed: list[str]
+    rejected: list[str]
+
+
 class FileSummary(TypedDict):
     """A checked file as JSON has it. `current` counts its timings of today's problems."""
 
@@ -60,6 +75,12 @@ class FileSummary(TypedDict):
     nearest: NearestFile | None
     findings: list[FindingSummary]
     today: TodaySummary
+    verdict: str
+    reason: str
+    next_step: str
+    outdated: int
+    assumed: int
+    exceptions: Exceptions
 
 
 class Checked(NamedTuple):
@@ -69,23 +90,27 @@ class Checked(NamedTuple):
     timings: TimingSet
     findings: list[Finding]
     today: Today
-    current: int
-    generation: str | None
-    nearest: NearestFile | None
+    assessment: Assessment
+    sizes: str | None
+    """Whether the timed problems are the `same` as today's, `smaller` or `larger`."""
+    nearest: NearestFile | None = None
+    advice: Advised | None = None
+    """A command that is a better next step than the verdict's usual one."""
 
 
 class Check:
-    """The checked `files`, `counts` of files by finding, and `rows`, one for each finding."""
+    """The checked `files`, their `counts` by verdict and finding, and a row for each finding."""
 
     def __init__(self, files: list[Checked], warnings: list[str]) -> None:
-        self.files = [_summarize_file(file) for file in files]
+        self.files = [summarize_file(file) for file in files]
         self.warnings = warnings
-        self.counts = _count_files_by_finding(files)
+        self.counts = _count_files(files)
         self.rows = _finding_rows(self.files)
 
     def to_dict(self) -> Json:
         """Return what `--format json` prints."""
-        return {"files": self.files, "warnings": self.warnings}
+        verdicts = {verdict: self.counts[verdict] for verdict in FILE_VERDICTS}
+        return {"files": self.files, "verdicts": verdicts, "warnings": self.warnings}
 
 
 def summarize_finding(finding: Finding) -> FindingSummary:
@@ -93,7 +118,9 @@ def summarize_finding(finding: Finding) -> FindingSummary:
     return {"kind": finding.kind, "problems": finding.problems, "message": finding.message}
 
 
-def _summarize_file(file: Checked) -> FileSummary:
+def summarize_file(file: Checked) -> FileSummary:
+    """Turn a checked file into the dict that JSON and the reports show."""
+    assessment = file.assessment
     binding, rows = file.timings.binding, file.timings.rows
     tree, timed = binding.tree, binding.provenance.timed
     return {
@@ -106,19 +133,43 @@ def _summarize_file(file: Checked) -> FileSummary:
         "timed_commit": timed.commit,
         "timed_at": tree.committed_at if timed.commit == tree.commit else None,
         "timed_by": timed.by,
-        "generation": file.generation,
-        "current": file.current,
+        "generation": _generation(file),
+        "current": assessment.usable,
         "nearest": file.nearest,
         "findings": [summarize_finding(finding) for finding in file.findings],
         "today": file.today.summary(),
+        "verdict": assessment.verdict,
+        "reason": reason(assessment, binding, file.findings, file.sizes),
+        "next_step": _next_step(file),
+        "outdated": len(assessment.outdated),
+        "assumed": len(assessment.assumed),
+        "exceptions": {
+            "outdated": assessment.outdated,
+            "assumed": assessment.assumed,
+            "doubted": assessment.doubted,
+            "failed": assessment.failed,
+            "rejected": assessment.rejected,
+        },
     }
 
 
-def _count_files_by_finding(files: list[Checked]) -> dict[str, int]:
+def _generation(file: Checked) -> str | None:
+    binding = file.timings.binding
+    if not (binding.provenance.timed.by and file.sizes) or binding.doubt == OTHER_SIZES:
+        return None
+    return "current" if file.sizes == "same" else "other"
+
+
+def _next_step(file: Checked) -> str:
+    usual = next_step(file.assessment)
+    return joined([usual, file.advice]) if file.advice else usual
+
+
+def _count_files(files: list[Checked]) -> dict[str, int]:
     counts: Counter[str] = Counter()
     for file in files:
-        counts.update({finding.kind for finding in file.findings})
-    return {kind: counts[kind] for kind in KINDS}
+        counts.update({file.assessment.verdict, *(finding.kind for finding in file.findings)})
+    return {name: counts[name] for name in (*FILE_VERDICTS, *KINDS)}
 
 
 def _finding_rows(files: list[FileSummary]) -> pl.DataFrame:

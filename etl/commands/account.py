@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from etl.core.advice import Advice
+from etl.commands.remedies import with_remedy
+from etl.commands.session import Session
+from etl.core.advice import Advice, Advised, about
 from etl.core.batch import Derived
 from etl.core.binding import Job
-from etl.core.models import COUNTS, REJECTED
+from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED
 from etl.core.rows import TimingSet
 from etl.core.text import count, some
 from etl.errors import LoadError, StrictError
@@ -32,9 +34,9 @@ class Note(NamedTuple):
 class Account:
     """Fills in a load's report as the load goes."""
 
-    def __init__(self, report: LoadReport, advice: Advice) -> None:
+    def __init__(self, report: LoadReport, session: Session) -> None:
         self.report = report
-        self._advice = advice
+        self._session = session
         self._warned: set[str] = set()
 
     def warn(self, *warnings: str) -> None:
@@ -63,20 +65,21 @@ class Account:
         for row in derived.rows:
             if row.stale and batch.host not in report.stale.setdefault(row.path, []):
                 report.stale[row.path].append(batch.host)
-        found = [finding.message for finding in alarms(timings)]
+        found = [with_remedy(self._session, job, each).message for each in alarms(timings)]
         rejections = self._describe_rejections(derived)
-        for message in (*derived.warnings, *cautions(timings), *found, *rejections, *job.notes):
-            self.warn(f"{job.place}: {message}")
+        said = [*derived.warnings, *cautions(timings), *found, *rejections, *job.notes]
+        for message in (*said, *_describe_assumed(timings)):
+            self.warn(about(job.place, message))
 
     def refuse_flaws(self) -> None:
         """Raise if --strict forbids writing what has been derived."""
         report = self.report
         flaws = {"rejected row": report.counts[REJECTED], "doubted row": report.doubted}
-        causes = [count(rows, kind) for kind, rows in flaws.items() if rows]
+        causes = [f"The files have {count(rows, kind)}." for kind, rows in flaws.items() if rows]
         if causes or report.errors:
             report.dry_run = True
             failure = StrictError if causes else LoadError
-            raise failure(f"--strict wrote nothing: {'; '.join(causes + report.errors)}", report)
+            raise failure(" ".join(["--strict wrote nothing.", *causes, *report.errors]), report)
 
     def _describe_rejections(self, derived: Derived) -> list[str]:
         paths_by_reason = defaultdict(list)
@@ -85,12 +88,28 @@ class Account:
                 paths_by_reason[row.reason].append(row.path)
         groups = list(paths_by_reason.items())
         shown, rest = groups[:_REASONS_SHOWN], groups[_REASONS_SHOWN:]
-        messages = [f"rejected {some(paths, 3)}: {reason}" for reason, paths in shown]
+        messages = [f"Rejected {some(paths, 3)}: {reason}" for reason, paths in shown]
         if rest:
             more = sum(len(paths) for _, paths in rest)
-            export = self._advice.command("export", "--format", "csv")
-            messages.append(f"rejected {more:,} more; {export} gives each reason")
+            export = Advice(self._session.store_path).command("export", "--format", "csv")
+            messages.append(Advised(f"Rejected {more:,} more. For each reason, run", export))
         return messages
+
+
+def _describe_assumed(timings: TimingSet) -> list[str]:
+    """Name the timings that an own file's figures leave open, since --ref would settle them."""
+    provenance = timings.binding.provenance
+    if timings.binding.timing_file.origin != FILE or provenance.timed.by != INFERRED:
+        return []
+    passed = [row.path for row in timings.rows if row.status == PASSED]
+    assumed = [path for path in passed if provenance.timed_of(path).by is None]
+    if not assumed or timings.binding.tree.uncommitted:
+        return []
+    return [
+        f"{count(len(assumed), 'problem was', 'problems were')} edited at these sizes, and figures "
+        f"cannot show which version was timed: {some(assumed, 3)}. If you know the commit that "
+        "was timed, pass it as --ref."
+    ]
 
 
 def warn_of_skipped(paths: Collection[str]) -> list[str]:
@@ -101,6 +120,6 @@ def warn_of_skipped(paths: Collection[str]) -> list[str]:
     if len(names) > _FILES_SHOWN:
         names = {path.rpartition("/")[0] + "/" for path in paths}
     return [
-        f"skipped {count(len(paths), 'file')} belonging to no host, "
-        f"or not named baseline_time*.json: {some(sorted(names))}"
+        f"Skipped {count(len(paths), 'file')} outside a host's folder, "
+        f"or not named baseline_time*.json: {some(sorted(names))}."
     ]

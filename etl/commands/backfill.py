@@ -10,6 +10,7 @@ from etl.commands.loader import Load, Steps, is_settled
 from etl.commands.options import LoadRequest
 from etl.commands.published import job_as_timed
 from etl.commands.session import Session
+from etl.core.advice import Advised, shell
 from etl.core.batch import Batch
 from etl.core.binding import Job
 from etl.core.models import INFERRED, Commit, TimingPath
@@ -34,7 +35,7 @@ def plan_backfill(session: Session, request: LoadRequest, period: Period, store:
     if not commits:
         raise session.releases.no_timings_error(source.resolve(request.ref))
     if not commits[0].sha:
-        raise SourceError(f"{source.name} is a plain folder with no history; ingest it instead")
+        raise SourceError(f"{source.name} is a plain folder with no history. Use ingest for it.")
     oldest_first = reversed(range(len(commits)))
     positions = [at for at in oldest_first if period.since <= commits[at].date <= period.until]
     if request.hosts:
@@ -88,7 +89,7 @@ class _Backfill:
         yield from self._steps_for_merges(newest)
         yield Note(warnings=[*warn_of_skipped(skipped), *unread])
         if not newest:
-            yield Note(warnings=["no commit wrote such a timing file in that period"])
+            yield Note(warnings=["No commit wrote such a timing file in that period."])
 
     def _wanted_versions(self, position: int) -> list[FileVersion]:
         hosts = self._request.hosts
@@ -129,7 +130,7 @@ class _Backfill:
             try:
                 job = job_as_timed(self._files, version, self._files.trace(version))
             except InputError as error:
-                yield Note(errors=[str(error)])
+                yield Note(errors=[error.message])
                 continue
             # A file that was reformatted or reverted is the batch that it was before.
             if job.binding.id not in self._planned:
@@ -142,8 +143,11 @@ class _Backfill:
         file, provenance = job.binding.timing_file, job.binding.provenance
         timed_commit = provenance.timed.commit or provenance.measured_commit
         return [
-            f"{job.place} is also stored with modules that it did not time; "
-            f"{self._store.advice.command('remove', '--batch', batch.id)} takes that out"
+            Advised(
+                f"{job.place} is also stored with problems that it did not time. "
+                "To take that copy out, run",
+                self._store.advice.command("remove", "--batch", batch.id),
+            )
             for batch in self._from_format_1
             if batch.path == file.path
             and batch.timing_file.blob == file.blob
@@ -197,7 +201,8 @@ def _timed_its_own_commit(batch: Batch) -> bool:
 
 def _shallow_error(commit: Commit, versions: list[FileVersion]) -> str:
     files = some([str(version.path) for version in versions])
-    return (
-        f"the clone is shallow and ends at {commit.sha[:7]}, so who wrote {files} is unknown; "
-        "run `git fetch --unshallow`"
+    text = (
+        f"The clone is shallow and ends at {commit.sha[:7]}, so kbetl cannot tell which commit "
+        f"wrote {files}. Run in the clone"
     )
+    return Advised(text, shell("git", "fetch", "--unshallow"))

@@ -5,13 +5,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etl.commands.session import Session
+from etl.core import limits
+from etl.core.advice import Advised
 from etl.core.binding import Modules
-from etl.core.models import Commit, TimingPath
+from etl.core.canonical import blob_id
+from etl.core.models import FILE, Commit, TimingPath
 from etl.core.text import some
 from etl.errors import InputError
 from etl.fetch.checkout import Checkout, find_checkout
-from etl.fetch.folder import Folder
+from etl.fetch.folder import Folder, read_file
 from etl.fetch.release import Releases
+from etl.load.store import Store
 
 
 class WorkTree(NamedTuple):
@@ -65,14 +69,22 @@ def uncommitted_files(session: Session, head: Commit) -> list[Path]:
     return [top / on_disk.timing_path(path) for path, blob in files if not is_committed(path, blob)]
 
 
-def warn_of_uncommitted(session: Session, head: Commit) -> list[str]:
-    """Word a warning for each host that has uncommitted timing files."""
-    warnings = []
-    for folder, files in groupby(uncommitted_files(session, head), lambda file: file.parent):
-        names = some([file.name for file in files], 3)
-        ingest = session.advice.command("ingest", "--file", str(folder))
-        warnings.append(f"left out {folder.name}'s uncommitted {names}; {ingest} loads that folder")
+def warn_of_uncommitted(session: Session, store: Store, head: Commit) -> list[str]:
+    """Word a warning for each host with uncommitted timing files that the store lacks."""
+    stored = {batch.timing_file.blob for batch in store.batches.values() if batch.origin == FILE}
+    files = [path for path in uncommitted_files(session, head) if _blob_of(path) not in stored]
+    warnings: list[str] = []
+    for folder, own in groupby(files, lambda file: file.parent):
+        text = (
+            f"Left out {folder.name}'s uncommitted {some([file.name for file in own], 3)}. "
+            "To load that folder, run"
+        )
+        warnings.append(Advised(text, session.advice.command("ingest", "--file", str(folder))))
     return warnings
+
+
+def _blob_of(path: Path) -> str:
+    return blob_id(read_file(path, limits.TIMING_FILE_BYTES) or b"")
 
 
 def _files_of(checkout: Checkout) -> Releases:

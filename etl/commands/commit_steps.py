@@ -4,8 +4,9 @@ from etl.commands.account import Note
 from etl.commands.loader import Steps, is_settled
 from etl.commands.local_batches import folder_job
 from etl.commands.options import LoadRequest
-from etl.commands.published import batch_ids, job_at
+from etl.commands.published import batch_ids, is_stored_as_timed, job_at
 from etl.commands.session import Session
+from etl.core.advice import Advised, shell
 from etl.core.binding import Binding
 from etl.core.models import Snapshot, TimingPath
 from etl.core.text import some
@@ -43,12 +44,12 @@ def commit_steps(
             if folder_table:
                 yield folder_job(folder_table, files, snapshot, versions[path])
             else:
-                job = job_at(session, files, snapshot, versions[path])
+                job = job_at(session, files, snapshot, versions[path], store)
                 bindings.append(job.binding)
                 yield job
         except InputError as error:
-            yield Note(errors=[str(error)])
-    advice = _advise_backfill(session, bindings, request)
+            yield Note(errors=[error.message])
+    advice = _advise_backfill(session, store, bindings, request)
     yield Note(warnings=_warn_of_undated(bindings), advice=advice)
 
 
@@ -56,22 +57,26 @@ def _warn_of_undated(bindings: list[Binding]) -> list[str]:
     undated = [str(b.timing_file.path) for b in bindings if not b.provenance.measured_commit]
     if not undated:
         return []
-    return [
-        f"the clone is shallow, so the date and staleness of {some(undated)} are unknown; "
-        "run `git fetch --unshallow`, then remove these batches and ingest again"
-    ]
+    text = (
+        f"The clone is shallow, so kbetl cannot tell when {some(undated)} was committed, or what "
+        "it timed. Before you remove these batches and ingest again, run in the clone"
+    )
+    return [Advised(text, shell("git", "fetch", "--unshallow"))]
 
 
-def _advise_backfill(session: Session, bindings: list[Binding], request: LoadRequest) -> list[str]:
+def _advise_backfill(
+    session: Session, store: Store, bindings: list[Binding], request: LoadRequest
+) -> list[str]:
     """Advise a backfill for the hosts with stale rows that it would bind to their own modules."""
     hosts = set()
     for binding in bindings:
         provenance, stale = binding.provenance, binding.stale or ()
-        if provenance.measured_commit and any(path not in provenance.kept for path in stale):
+        would_help = any(path not in provenance.exceptions for path in stale)
+        if provenance.measured_commit and would_help and not is_stored_as_timed(store, binding):
             hosts.add(binding.timing_file.host)
     if not hosts:
         return []
     backfill = session.advice.command(
         "backfill", *sorted(hosts), **request.options, ref=request.ref
     )
-    return [f"{backfill} loads these timings with the code that was timed."]
+    return [Advised("To load these timings with the code that they timed, run", backfill)]

@@ -16,7 +16,7 @@ from etl.core.models import FOLDER, SAMPLE, Commit, Entry, Snapshot
 from etl.core.text import well_formed
 from etl.errors import InputError, SourceError, UnknownRefError, UsageError
 from etl.fetch.release import Releases
-from etl.fetch.sample import SAMPLE_NOTICE_SENTENCE
+from etl.fetch.sample import SAMPLE_NOTICE
 from etl.provenance import identity
 from etl.provenance.bind import ReadFile, read_tree, untraced
 
@@ -195,7 +195,7 @@ def _entries(session: Session, jobs: list[Job]) -> Iterator[Entry]:
 def _warn_of_snapshot(releases: Releases, snapshot: Snapshot, name: str | None) -> list[str]:
     warnings = []
     if releases.source.origin == SAMPLE:
-        warnings.append(SAMPLE_NOTICE_SENTENCE)
+        warnings.append(SAMPLE_NOTICE)
     if not (snapshot.modules or snapshot.commit.sha):
         warnings.append(
             f"{name or 'The new side'} has no problem files, so only timings are compared."

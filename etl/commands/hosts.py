@@ -52,7 +52,7 @@ def list_hosts(session: Session, ref: str | None) -> Hosts:
             if version in last:
                 tally = _count_timings(session, lineage, version, today)
         except InputError as error:
-            errors.append(str(error))
+            errors.append(error.message)
         host, mode = version.path.host, file_mode(version.path.file)
         blobs = version.blob, lineage.original(version).blob
         is_stored = any((host, mode, blob) in stored for blob in blobs)

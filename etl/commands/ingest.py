@@ -11,6 +11,7 @@ from etl.commands.loader import Load, Steps, is_settled
 from etl.commands.options import LoadRequest
 from etl.commands.passed_over import passed_over
 from etl.commands.session import Session
+from etl.core.advice import Advised, joined
 from etl.core.batch import Batch
 from etl.core.models import Commit, Entry, Snapshot, TimingPath
 from etl.core.modes import file_mode, match_mode
@@ -26,10 +27,10 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
     """Plan the load of a ref, a folder, or the newest commit that changed anything."""
     releases, source = session.releases, session.releases.source
     if "observed_at" in request.options and source.repository:
-        raise UsageError("--observed-at is for --file or a folder; a commit has its own date")
+        raise UsageError("--observed-at is for --file or a folder. A commit has its own date.")
     head = source.resolve(request.ref)
     pinned = head.sha if request.ref else None
-    left_out = [] if request.ref else warn_of_uncommitted(session, head)
+    left_out = [] if request.ref else warn_of_uncommitted(session, store, head)
     earlier = session.stored_batches(store)
     # What is newer than the head was pinned on another branch, or dropped by a force-push.
     stored = [
@@ -50,27 +51,35 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
     if not tip.modules:
         raise releases.no_modules_error(head)
     paths = _choose_files(session, tip.timings, request)
-    warnings = [*left_out, *warn_of_skipped(tip.skipped), *tip.unread, *_warn_of_twins(paths)]
-    warnings += tip.warn_of_ambiguous(_entries(lineage, tip, paths))
-    opening = Note(warnings=warnings)
     if request.ref or not head.sha:
         steps = commit_steps(session, store, lineage, tip, paths, request)
-        return Load(source.origin, head.sha or None, chain([opening], steps), pinned)
+        return Load(
+            source.origin,
+            head.sha or None,
+            chain([_opening(lineage, tip, paths, left_out)], steps),
+            pinned,
+        )
 
     only = paths if request.is_filtered else None
     unchanged = _batches_like_tip(stored, tip, paths, request)
     is_idle = unchanged and is_settled(store, unchanged)
     if is_idle and not _changed_in_between(lineage, tip, unchanged, only):
-        return Load(source.origin, unchanged[0].commit, [opening, Note(len(unchanged))])
+        return Load(source.origin, unchanged[0].commit, [Note(len(unchanged), left_out)])
     snapshot = _newest_change(lineage, tip, stored)
 
     def steps_and_gaps() -> Steps:
-        yield opening
+        yield _opening(lineage, tip, paths, left_out)
         yield from commit_steps(session, store, lineage, snapshot, paths, request)
         if earlier:
             yield passed_over(session, lineage.history, tip, earlier, only)
 
     return Load(source.origin, snapshot.commit.sha, steps_and_gaps())
+
+
+def _opening(lineage: Lineage, tip: Snapshot, paths: list[TimingPath], left_out: list[str]) -> Note:
+    """Warn of what lies among the files and is not loaded."""
+    warnings = [*left_out, *warn_of_skipped(tip.skipped), *tip.unread, *_warn_of_twins(paths)]
+    return Note(warnings=warnings + tip.warn_of_ambiguous(_entries(lineage, tip, paths)))
 
 
 def _entries(lineage: Lineage, tip: Snapshot, paths: list[TimingPath]) -> Iterator[Entry]:
@@ -153,11 +162,11 @@ def _newest_change(lineage: Lineage, tip: Snapshot, stored: list[Batch]) -> Snap
 def _no_timings_error(
     session: Session, lineage: Lineage, head: Commit, ref: str | None, left_out: list[str]
 ) -> SourceError:
-    causes = [str(lineage.releases.no_timings_error(head)), *left_out]
+    causes = [lineage.releases.no_timings_error(head).message, *left_out]
     if next(lineage.history.versions(), None):
         backfill = session.advice.command("backfill", "--all", ref=ref)
-        causes.append(f"they were deleted, and {backfill} loads them from history")
-    return SourceError("; ".join(causes))
+        causes.append(Advised("The timings were deleted. To load them from history, run", backfill))
+    return SourceError(joined(causes))
 
 
 def _choose_files(
@@ -180,7 +189,7 @@ def _choose_files(
 def _warn_of_twins(paths: list[TimingPath]) -> list[str]:
     files_by_mode = Counter((path.host, file_mode(path.file)) for path in paths)
     return [
-        f"{host} has {files} files of mode {mode}; each is its own batch"
+        f"{host} has {files} timing files of mode {mode}. Each is loaded on its own."
         for (host, mode), files in files_by_mode.items()
         if files > 1
     ]

@@ -6,9 +6,17 @@ from typing import NamedTuple
 from etl.commands.account import Note, warn_of_skipped
 from etl.commands.loader import Load, Steps
 from etl.commands.options import LoadRequest
-from etl.commands.own_files import BoundFile, OwnFile, bind_own_files, read_own_file, timing_files
+from etl.commands.own_files import (
+    BoundFile,
+    OwnFile,
+    bind_own_files,
+    ingest_command,
+    read_own_file,
+    timing_files,
+)
 from etl.commands.recording import warn_if_today_is_behind
 from etl.commands.session import Session
+from etl.core.advice import Advised
 from etl.core.binding import Job
 from etl.core.models import FILE
 from etl.core.modes import file_mode, full_mode, match_mode
@@ -16,7 +24,7 @@ from etl.core.text import some
 from etl.errors import InputError, UsageError
 from etl.load.store import Store
 from etl.load.table import Table
-from etl.provenance.older_names import advice_on_names
+from etl.provenance.older_names import find_older_commit
 from etl.transform import values
 from etl.transform.findings import REPEATS, repetition
 from etl.transform.rows import with_levels
@@ -33,10 +41,10 @@ def read_own_files(session: Session, path: Path, request: LoadRequest) -> OwnFil
     """Read the files, and check all that can be checked before a source is asked for anything."""
     implies_host = path.is_dir() or path.resolve().match("results/timing/*/*")
     if len(request.hosts) > 1 or not (request.hosts or implies_host):
-        raise UsageError("--file takes exactly one --host, which only a host's folder can imply")
+        raise UsageError("Name the file's host, with exactly one --host.")
     host = request.hosts[0] if request.hosts else None
     if host is not None and (not host.strip() or "/" in host or not host.isprintable()):
-        raise UsageError(f"--host '{host}' must be a name without '/' or control characters")
+        raise UsageError(f"--host '{host}' must be a name without '/' or control characters.")
     read = _read_folder if path.is_dir() else _read_file
     files, unread = read(session, path, request)
     return OwnFiles([file._replace(host=host or file.host) for file in files], unread)
@@ -56,11 +64,13 @@ def plan_own_files(session: Session, own: OwnFiles, request: LoadRequest, store:
 
 def _read_file(session: Session, path: Path, request: LoadRequest) -> OwnFiles:
     if len(request.modes) > 1:
-        raise UsageError("a --file that is no folder takes at most one --mode")
+        raise UsageError("One timing file takes at most one --mode.")
     file = read_own_file(session, path)
     mode = full_mode(request.modes[0]) if request.modes else file.mode
     if not mode:
-        raise UsageError(f"cannot tell the mode of {path}: pass --mode, such as --mode torch")
+        raise UsageError(
+            f"The name of {path} does not tell its mode. Pass --mode, such as --mode torch."
+        )
     return OwnFiles([file._replace(mode=mode)], Note())
 
 
@@ -76,7 +86,7 @@ def _read_folder(session: Session, folder: Path, request: LoadRequest) -> OwnFil
         try:
             files.append(read_own_file(session, path))
         except InputError as error:
-            errors.append(str(error))
+            errors.append(error.message)
     return OwnFiles(files, Note(warnings=warn_of_skipped(others), errors=errors))
 
 
@@ -87,9 +97,12 @@ def _file_steps(session: Session, store: Store, file: OwnFile, bound: BoundFile)
     if stored:
         yield history.as_stored(job, stored)
         return
-    warnings = [
-        f"{file.place} is now stored twice, with another ref or other options; "
-        f"{store.advice.command('remove', '--batch', twin.id)} takes out the earlier {twin.label}"
+    warnings: list[str] = [
+        Advised(
+            f"{file.place} is now stored twice, with another --ref or other options. "
+            f"To take out the earlier {twin.label}, run",
+            store.advice.command("remove", "--batch", twin.id),
+        )
         for twin in history.copies
     ]
     yield Note(warnings=warnings + _warn_if_stored_elsewhere(store, file, job))
@@ -104,7 +117,11 @@ def _advise_older_ref(session: Session, file: OwnFile, bound: BoundFile) -> str 
         return None
     paths = [entry.path for entry in with_levels(file.entries, modules)]
     committed = [path for path in paths if path not in tree.uncommitted]
-    return advice_on_names(session.lineage(tree.commit).history, bound.trace.snapshot, committed)
+    older = find_older_commit(session.lineage(tree.commit).history, bound.trace.snapshot, committed)
+    if older is None or older.commit is None:
+        return older.message if older else None
+    ingest = ingest_command(session, file, bound.job.binding.timing_file.options, older.commit)
+    return Advised(f"{older.message} To load it with those, run", ingest)
 
 
 def _warn_if_stored_elsewhere(store: Store, file: OwnFile, job: Job) -> list[str]:

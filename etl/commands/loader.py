@@ -11,6 +11,7 @@ from etl.commands.account import Account, Note
 from etl.commands.notices import transform_notices
 from etl.commands.recording import plan_today
 from etl.commands.session import Session
+from etl.core.advice import joined
 from etl.core.batch import Batch, Derived
 from etl.core.binding import RULES, Job
 from etl.core.models import FILE, SAMPLE
@@ -69,7 +70,7 @@ def run_load(
             for notice in adopted:
                 session.progress.say(notice)
             raise
-        account = Account(LoadReport(load.origin, load.commit, dry_run), store.advice)
+        account = Account(LoadReport(load.origin, load.commit, dry_run), session)
         if is_sample:
             account.warn(SAMPLE_NOTICE)
         account.warn(*adopted, *_warn_if_miscited(session))
@@ -77,7 +78,7 @@ def run_load(
         account.warn(*transform_notices(store))
     report = account.report
     if report.errors:
-        raise LoadError("; ".join(report.errors), report)
+        raise LoadError(joined(report.errors), report)
     return report
 
 
@@ -105,7 +106,7 @@ class _Loader:
                 pass
         if self._traced_again:
             these = count(len(self._traced_again), "stored batch", "stored batches")
-            self._account.warn(f"recorded anew what {these} timed, since more is known now")
+            self._account.warn(f"More is known now of what {these} timed. The store records it.")
 
     def _store_all(self, writer: Writer, batches: Iterable[tuple[Job, Derived]]) -> None:
         try:
@@ -154,7 +155,7 @@ class _Loader:
             try:
                 derived = self._take(step)
             except InputError as error:
-                self._account.add_note(Note(errors=[str(error)]))
+                self._account.add_note(Note(errors=[error.message]))
                 continue
             if derived:
                 yield step, derived
@@ -169,7 +170,7 @@ class _Loader:
             return self._take_again(job, self._store.batches[batch_id])
         timings = timing_set(job, self._session.parsers, for_runs=True)
         if not job.binding.timing_file.mode:
-            raise InputError(f"{job.place}: the file's name tells no mode")
+            raise InputError(f"{job.place}: The file's name does not tell its mode.")
         self._new_ids.add(batch_id)
         derived = self._deriver.derive(timings)
         self._account.add_batch(job, timings, derived)
@@ -180,7 +181,7 @@ class _Loader:
         if self._writer is None:
             return None
         for path in self._writer.restore(stored, job.inputs):
-            self._account.warn(f"restored {self._store.path / path}")
+            self._account.warn(f"Restored {self._store.path / path}.")
         if not job.binding.provenance.improves_on(stored.provenance):
             return None
         self._traced_again.add(stored.id)
@@ -199,6 +200,6 @@ def _warn_if_miscited(session: Session) -> list[str]:
     if not remote:
         return []
     return [
-        f"{source.name} is a clone of {remote}, but its manifests will cite {source.repository}; "
-        f"if that lacks its commits, pass --repo {remote}"
+        f"{source.name} is a clone of {remote}, but its timings will be filed under "
+        f"{source.repository}. Unless that repository has the same commits, pass --repo {remote}"
     ]

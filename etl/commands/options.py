@@ -33,7 +33,7 @@ def stated_options(precision: str | None, observed_at: When | None, **given: str
     if precision:
         known = precision_name(precision)
         if known is None:
-            raise UsageError(f"--precision is one of {', '.join(PRECISIONS)}, not '{precision}'")
+            raise UsageError(f"--precision is one of {', '.join(PRECISIONS)}, not '{precision}'.")
         options["precision"] = known
     if observed_at:
         options["observed_at"] = parse_instant("--observed-at", observed_at)

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from etl.commands.checkouts import WorkTree, find_work_tree
 from etl.commands.local_batches import LocalHistory
 from etl.commands.session import Session
+from etl.core.advice import Advised
 from etl.core.binding import Job, Options, TimingFile
 from etl.core.canonical import blob_id
-from etl.core.models import FILE, OTHER_SIZES, Entry, Finding, Snapshot
-from etl.core.modes import file_mode
+from etl.core.models import FILE, OTHER_SIZES, Commit, Entry, Finding, Snapshot
+from etl.core.modes import EAGER, file_mode
 from etl.core.text import count, dated, some, well_formed
 from etl.errors import InputError
 from etl.fetch.folder import modification_time, read_json_file
@@ -68,7 +69,9 @@ def timing_files(path: Path) -> list[Path]:
         return [path]
     files = sorted(file for file in path.iterdir() if is_timing_file(file.name))
     if not files:
-        raise InputError(f"{path} holds no baseline_time*.json; name one host's folder, or a file")
+        raise InputError(
+            f"{path} holds no baseline_time*.json. Name one host's folder, or a timing file."
+        )
     return files
 
 
@@ -91,8 +94,6 @@ def bind_own_files(
     files: Sequence[OwnFile],
     ref: str | None,
     options: Options,
-    *,
-    always: bool = False,
 ) -> list[BoundFile]:
     """Join the files of one folder to the modules at `ref`, or else to those that fit each."""
     releases = session.releases
@@ -101,7 +102,7 @@ def bind_own_files(
         raise releases.no_modules_error(assumed.commit)
     work_tree = find_work_tree(session, files[0].path) if files else None
     assumption = Assumption(assumed, bool(ref), work_tree.edited if work_tree else {})
-    binder = _Binder(session, table, assumption, work_tree, options, always)
+    binder = _Binder(session, table, assumption, work_tree, options)
     return [binder.bind(file, files) for file in files]
 
 
@@ -111,7 +112,6 @@ class _Binder(NamedTuple):
     assumption: Assumption
     work_tree: WorkTree | None
     options: Options
-    always: bool
 
     @property
     def assumed(self) -> Snapshot:
@@ -125,14 +125,16 @@ class _Binder(NamedTuple):
             file = file._replace(timing_file=replace(file.timing_file, rerun=history.next_rerun()))
         published = session.committed_files(session.lineage(None), self.options)
         earlier = history.earlier_runs() if history else []
-        trace = trace_local(published, file, self.assumption, earlier, always=self.always)
+        trace = trace_local(published, file, self.assumption, earlier)
         is_of_work_tree = (
-            trace.snapshot is self.assumed and not self.assumption.is_stated and not trace.original
+            trace.snapshot.commit == self.assumed.commit
+            and not self.assumption.is_stated
+            and not trace.original
         )
         edits = self.assumption.edits if is_of_work_tree else None
         job = bind(file, read_tree(releases, trace.snapshot, edits), trace, session.parsers)
         findings = [self._other_sizes(own, trace), *job.findings, _repeats(own, folder, trace)]
-        notes = [self._note_on_binding(trace), self._note_on_edits(own, is_of_work_tree)]
+        notes = [self._note_on_binding(own, trace), self._note_on_edits(own, is_of_work_tree)]
         if is_of_work_tree:
             notes.append(self._note_on_other_commit(own))
         job = job._replace(findings=tuple(filter(None, findings)))
@@ -142,45 +144,46 @@ class _Binder(NamedTuple):
         inference = trace.inference
         if not (inference.other_sizes and inference.fits):
             return None
-        fits = inference.fits.commit
-        outcome = "it is bound to those, and is no baseline for today's problems"
-        if self.assumption.is_stated:
-            remedy = f"--ref {fits.sha[:12]}"
-            if file.mode:
-                named = {"host": file.host, "mode": file.mode, **self.options}
-                words = "ingest", "--file", str(file.path)
-                remedy = self.session.advice.command(*words, **named, ref=fits.sha[:12])
-            outcome = f"--ref stands, so every row has a doubt; {remedy} binds it to those"
+        fits, assumed = inference.fits.commit, self.assumed.commit.sha[:7] or "the source"
         message = (
-            f"inferred to have timed other sizes than {self.assumed.commit.sha[:7]} has, those of "
-            f"{dated(fits)}: {inference.evidence}; {outcome}"
+            f"By its figures, the file timed the problem sizes of {dated(fits)}, and not those of "
+            f"{assumed}. {inference.evidence}"
         )
+        if trace.snapshot.commit != fits:
+            message += f" The file stays filed under {assumed}, and none of its timings is used."
+            message = self._with_ref(file, f"{message} To file it rightly, run", fits)
         return Finding(OTHER_SIZES, [], message)
 
-    def _note_on_binding(self, trace: Trace) -> str | None:
+    def _note_on_binding(self, file: OwnFile, trace: Trace) -> str | None:
         inference, is_stated = trace.inference, self.assumption.is_stated
         if trace.original and trace.provenance.timed.by and not is_stated:
-            timed = dated(trace.snapshot.commit)
-            return f"it is the source's own {trace.original.path}, which timed {timed}"
-        fits = inference.fits
-        if fits is None or inference.other_sizes:
+            return (
+                f"This is the source's own {trace.original.path}, which timed the problems of "
+                f"{dated(trace.snapshot.commit)}."
+            )
+        fits = inference.fits.commit if inference.fits else None
+        if fits is None or fits == self.assumed.commit or inference.other_sizes:
             return None
-        if fits is self.assumed and (self.always or is_stated):
-            return None
+        message = (
+            f"By its figures, the file timed the problems of {dated(fits)}. {inference.evidence}"
+        )
         if is_stated:
-            better = f"its problem names fit {dated(fits.commit)} better: {inference.evidence}"
-            return f"{better}; use --ref {fits.commit.sha[:7]}"
-        return f"inferred to have timed {dated(fits.commit)}, and bound to it: {inference.evidence}"
+            return self._with_ref(file, f"{message} Your --ref stands. To change it, run", fits)
+        return message
 
     def _note_on_edits(self, file: OwnFile, are_used: bool) -> str | None:
         names = {entry.problem for entry in file.entries}
         timed = sorted(path for path in self.assumption.edits if path.partition("/")[2] in names)
         if not timed:
             return None
-        edits = f"its checkout has {count(len(timed), 'uncommitted module')}, {some(timed, 3)}"
+        problems = count(len(timed), "problem")
+        edits = f"The checkout has uncommitted edits to {problems}: {some(timed, 3)}."
         if are_used:
-            return f"{edits}, which it is taken to have timed; if it is older, pass --ref HEAD"
-        return f"{edits}, but it is bound to a commit's modules, without those edits"
+            return (
+                f"{edits} kbetl assumes that the file timed the edited code. "
+                "If the file is older than the edits, pass --ref HEAD."
+            )
+        return f"{edits} The file is taken to have timed committed code, without the edits."
 
     def _note_on_other_commit(self, file: OwnFile) -> str | None:
         """Warn if the source that was given lacks what the file's own checkout has committed."""
@@ -193,9 +196,18 @@ class _Binder(NamedTuple):
         if not timed:
             return None
         return (
-            f"the source's modules are not those of its checkout for {some(timed, 3)}; "
-            f"if it timed the checkout's, pass --source {self.work_tree.top}"
+            f"The source and the file's checkout differ in {some(timed, 3)}. "
+            f"If the file timed the checkout's code, pass --source {self.work_tree.top}."
         )
+
+    def _with_ref(self, file: OwnFile, text: str, commit: Commit) -> str:
+        return Advised(text, ingest_command(self.session, file, self.options, commit))
+
+
+def ingest_command(session: Session, file: OwnFile, options: Options, ref: Commit) -> str:
+    """Write the command that loads a file as having timed a commit."""
+    named = {"file": str(file.path), "host": file.host, "mode": file.mode or EAGER, **options}
+    return session.advice.command("ingest", **named, ref=ref.sha[:12])
 
 
 def _repeats(file: OwnFile, folder: Sequence[OwnFile], trace: Trace) -> Finding | None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from etl.commands.account import Note
 from etl.commands.session import Session
+from etl.core.advice import Advised
 from etl.core.batch import Batch
 from etl.core.models import Snapshot, TimingPath
 from etl.core.modes import file_mode
@@ -28,16 +29,17 @@ def passed_over(
     try:
         missed = _missed_versions(history, tip, earlier, only)
     except TryLaterError as error:
-        return Note(warnings=[f"could not look for versions that a backfill should load: {error}"])
+        return Note(warnings=[f"kbetl could not look for timing files that came and went. {error}"])
     if not missed:
         return Note()
     hosts = sorted({version.path.host for version in missed})
     names = [f"{version.path} at {version.commit.sha[:7]}" for version in missed]
     backfill = session.advice.command("backfill", *hosts, "--since", missed[0].commit.date[:10])
-    warning = (
-        f"passed over {count(len(missed), 'file version')} that came and went since the last "
-        f"ingest: {some(names, 40)}. To load them, run {backfill}"
+    text = (
+        f"Passed over {count(len(missed), 'timing file')} that came and went since the last "
+        f"ingest: {some(names, 40)}. To load those too, run"
     )
+    warning = Advised(text, backfill)
     return Note(warnings=[warning], passed_over=[_summarize(version) for version in missed])
 
 

@@ -1,12 +1,14 @@
 """Makes the job of a committed timing file: at a given commit, or at the one that it timed."""
 
 from etl.commands.session import Session
-from etl.core.binding import Coverage, Job, Options, TimingFile
+from etl.core.advice import Advised
+from etl.core.binding import Binding, Coverage, Job, Options, TimingFile
 from etl.core.models import INFERRED, OTHER_SIZES, Commit, Finding, Snapshot, TimingPath
 from etl.core.modes import file_mode
 from etl.core.text import dated
 from etl.fetch.history import FileVersion
 from etl.fetch.release import Releases
+from etl.load.store import Store
 from etl.provenance import identity
 from etl.provenance.bind import ReadFile, bind, read_tree, tree_of
 from etl.provenance.committed import CommittedFiles
@@ -41,24 +43,52 @@ def batch_ids(
 
 
 def job_at(
-    session: Session, files: CommittedFiles, snapshot: Snapshot, version: FileVersion
+    session: Session,
+    files: CommittedFiles,
+    snapshot: Snapshot,
+    version: FileVersion,
+    store: Store | None = None,
 ) -> Job:
     """Join a commit's file to that commit's modules, whichever it timed."""
     trace = files.trace(version)
     job = _bind_in_snapshot(files, snapshot, version, trace)
-    if trace.provenance.timed.by != INFERRED:
+    if not _timed_elsewhere(trace):
         return job
+    text = f"{_describe_inference(trace)} Its timings do not count for this commit's problems."
+    if is_stored_as_timed(store, job.binding) or trace.snapshot.commit == snapshot.commit:
+        return _with_inference(job, trace, text)
     backfill = session.advice.command(
         "backfill", version.path.host, **files.options, ref=snapshot.commit.sha[:12]
     )
-    return _with_inference(job, trace, f"its rows are stale, and {backfill} loads it with those")
+    advised = Advised(f"{text} To load the file with the problems that it timed, run", backfill)
+    return _with_inference(job, trace, advised)
+
+
+def is_stored_as_timed(store: Store | None, binding: Binding) -> bool:
+    """Tell whether a store has this file with the modules that it timed, as a backfill loads it."""
+    file, provenance = binding.timing_file, binding.provenance
+    return store is not None and any(
+        batch.commit == (provenance.timed.commit or provenance.measured_commit)
+        and batch.measured_commit == provenance.measured_commit
+        and (batch.origin, batch.path) == (file.origin, file.path)
+        for batch in store.batches.values()
+    )
 
 
 def job_as_timed(files: CommittedFiles, version: FileVersion, trace: Trace) -> Job:
     """Join a measurement, under this version's name, to the modules that it timed."""
     original = trace.original or version
     if version.path == original.path and trace.snapshot.commit == original.commit:
-        return _bind_in_snapshot(files, trace.snapshot, original, trace)
+        job = _bind_in_snapshot(files, trace.snapshot, original, trace)
+    else:
+        job = _bind_elsewhere(files, version, trace)
+    if not _timed_elsewhere(trace):
+        return job
+    return _with_inference(job, trace, _describe_inference(trace))
+
+
+def _bind_elsewhere(files: CommittedFiles, version: FileVersion, trace: Trace) -> Job:
+    original = trace.original or version
     lineage, releases = files.lineage, files.lineage.releases
     file = ReadFile(
         timing_file(releases, version.path, original.blob, original.commit, files.options),
@@ -66,10 +96,7 @@ def job_as_timed(files: CommittedFiles, version: FileVersion, trace: Trace) -> J
         content=original.blob,
         place=releases.place(version.path, version.commit),
     )
-    job = bind(file, read_tree(releases, trace.snapshot), trace, lineage.parsers)
-    if trace.provenance.timed.by != INFERRED:
-        return job
-    return _with_inference(job, trace, "it is bound to those")
+    return bind(file, read_tree(releases, trace.snapshot), trace, lineage.parsers)
 
 
 def read_from_snapshot(files: CommittedFiles, snapshot: Snapshot, version: FileVersion) -> ReadFile:
@@ -97,13 +124,25 @@ def _bind_in_snapshot(
     return bind(file, tree, trace, lineage.parsers, Coverage(len(snapshot.timings), written))
 
 
-def _with_inference(job: Job, trace: Trace, outcome: str) -> Job:
+def _timed_elsewhere(trace: Trace) -> bool:
+    """Tell whether the figures point to other problems than those that the file came with."""
+    fits, original = trace.inference.fits, trace.original
+    if trace.provenance.timed.by != INFERRED or fits is None or original is None:
+        return False
+    return fits.commit != original.commit
+
+
+def _describe_inference(trace: Trace) -> str:
     inference = trace.inference
-    what = "other sizes" if inference.other_sizes else "other modules"
-    message = (
-        f"inferred to have timed {what} than it was committed with, those of "
-        f"{dated(trace.snapshot.commit)}: {inference.evidence}; {outcome}"
+    what = "problem sizes" if inference.other_sizes else "problems"
+    timed = inference.fits.commit if inference.fits else trace.snapshot.commit
+    return (
+        f"By its figures, the file timed the {what} of {dated(timed)}, and not those that it was "
+        f"committed with. {inference.evidence}"
     )
-    if inference.other_sizes:
+
+
+def _with_inference(job: Job, trace: Trace, message: str) -> Job:
+    if trace.inference.other_sizes:
         return job._replace(findings=(Finding(OTHER_SIZES, [], message), *job.findings))
     return job.with_notes(message)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from etl.commands.session import Problems, Session
+from etl.core.advice import Advised
 from etl.core.models import Commit
 from etl.core.text import dated
 from etl.core.today import RecordedToday
@@ -67,10 +68,11 @@ def warn_if_today_is_behind(session: Session, store: Store) -> list[str]:
         return []
     if not session.releases.source.is_ancestor(recorded.commit or "", head):
         return []
-    return [
-        "the source's problems have changed since the store recorded today's, and a load of "
-        f"--file judges by that record; {session.advice.command('ingest')} brings it up to date"
-    ]
+    text = (
+        "The source's problems have changed since the store recorded today's, and the store "
+        "judges your file by that record. To bring the record up to date, run"
+    )
+    return [Advised(text, session.advice.command("ingest"))]
 
 
 def _modules_id_at(session: Session, commit: Commit) -> str:
@@ -105,6 +107,6 @@ def _warn_unless_forward(session: Session, recorded: RecordedToday, head: Commit
     if source.is_ancestor(old.sha, head) or (source.is_shallow and head.date > old.date):
         return []
     return [
-        f"today's problems in {source.origin} move from {dated(old)} to {dated(head)}, which does "
-        "not descend from that commit, as after a force-push or from a clone of another branch"
+        f"Today's problems in {source.origin} are now those of {dated(head)}, which does not "
+        f"descend from {dated(old)}. A force-push does that, and so does a clone of another branch."
     ]

@@ -17,18 +17,19 @@ from etl.commands.own_files import (
 )
 from etl.commands.published import job_as_timed
 from etl.commands.session import Problems, Session
+from etl.core.advice import about
 from etl.core.batch import Batch
 from etl.core.binding import Job, Options
-from etl.core.models import FILE, SAMPLE
+from etl.core.models import FILE, SAMPLE, STATED
 from etl.core.modes import EAGER, file_mode, match_mode
 from etl.core.rows import TimingSet
 from etl.core.text import match_name, names_like, some
 from etl.errors import UnknownNameError, UnknownRefError, UsageError
 from etl.fetch.history import FileVersion
-from etl.fetch.sample import SAMPLE_NOTICE_SENTENCE
+from etl.fetch.sample import SAMPLE_NOTICE
 from etl.load.selection import Filters, best_binding, select
-from etl.provenance.inference import Match
 from etl.provenance.lineage import Lineage
+from etl.provenance.references import Match
 from etl.transform.rows import timing_set
 
 Name = str | os.PathLike[str]
@@ -70,9 +71,9 @@ class ResolvedTimings(NamedTuple):
 
     def cautions(self, timings: TimingSet) -> list[str]:
         """Say how the name and the file were understood."""
-        cautions = [f"{self.label}: {note}" for note in (*timings.warnings, *self.job.notes)]
+        cautions = [about(self.label, note) for note in (*timings.warnings, *self.job.notes)]
         if timings.binding.timing_file.origin == SAMPLE:
-            cautions.insert(0, SAMPLE_NOTICE_SENTENCE)
+            cautions.insert(0, SAMPLE_NOTICE)
         return cautions
 
     def warn_of_guessed_today(self, session: Session) -> list[str]:
@@ -94,7 +95,7 @@ def resolve(session: Session, name: Name, options: ResolveOptions) -> list[Resol
     """Find the timings that a name stands for: on disk, else in the source, else in the store."""
     text = os.fspath(name)
     if not text:
-        raise UsageError("a name of timings is empty; give a file or HOST[/MODE][@REF]")
+        raise UsageError("A name is empty. Give a timing file, or a host as HOST[/MODE][@REF].")
     files = own_files(session, name, options)
     if files:
         return resolve_files(session, files, options)
@@ -143,9 +144,7 @@ def resolve_files(
 ) -> list[ResolvedTimings]:
     """Bind a folder's files as an ingest of them would."""
     table = session.table if session.has_readable_store else None
-    bound_files = bind_own_files(
-        session, table, files, options.ref, options.stated, always=options.searching
-    )
+    bound_files = bind_own_files(session, table, files, options.ref, options.stated)
     return [
         ResolvedTimings(
             bound.job.place,
@@ -166,7 +165,7 @@ def resolve_published(
     trace = files.trace(version, always=options.searching)
     job = job_as_timed(files, version, trace)
     if job.binding.tree.commit and not trace.provenance.measured_commit:
-        job = job.with_notes("the clone is shallow, so it may have timed older modules")
+        job = job.with_notes("The clone is shallow, so the file may have timed older problems.")
     return ResolvedTimings(_label(job), job, trace.inference.nearest, pinned=lineage.history.head)
 
 
@@ -181,15 +180,24 @@ def resolve_stored(session: Session, batches: Iterable[Batch]) -> ResolvedTiming
 
 
 def _keep_stored_binding(session: Session, bound: BoundFile) -> Job:
-    """Use the binding of a file that was ingested before the source's problems changed."""
+    """Use what was stated when the file was ingested, or known before the problems changed."""
     job = bound.job
     stored = bound.history.stored_as(job.binding) if bound.history else None
-    if stored is None or stored.tree.modules_id == job.binding.tree.modules_id:
+    is_stated = job.binding.provenance.timed.by == STATED
+    if stored is None or is_stated or _adds_nothing(stored, job):
         return job
     if session.store.damaged_inputs(stored):
         return job
-    note = f"the store has it already as {FILE}:{stored.label}, and that binding stands"
+    note = f"The store has this file as {FILE}:{stored.label}, so it timed that commit's problems."
     return session.table.completion.job(stored)._replace(place=job.place, notes=(note,))
+
+
+def _adds_nothing(stored: Batch, job: Job) -> bool:
+    """Tell whether a stored batch has the same modules as a job, and knows no more of them."""
+    is_same_tree = stored.tree.modules_id == job.binding.tree.modules_id
+    return (
+        is_same_tree and stored.provenance.timed.strength <= job.binding.provenance.timed.strength
+    )
 
 
 def _values_of(batch: Batch) -> object:
@@ -267,7 +275,7 @@ def _of_one_tree(session: Session, text: str, batches: list[Batch]) -> list[Batc
         name = f"{batch.origin}:{batch.host}"
         names.add(f"{name} with --root {batch.root}" if batch.root else name)
     if len(names) > 1:
-        raise UnknownNameError(f"'{text}' is ambiguous: write {' or '.join(sorted(names))}")
+        raise UnknownNameError(f"'{text}' is ambiguous. Write {' or '.join(sorted(names))}.")
     return batches
 
 
@@ -287,12 +295,12 @@ def _unknown_host_error(
     batches = session.store.batches.values()
     stored = {f"{batch.origin}:{batch.host}" for batch in batches if batch.host not in published}
     known = some(sorted(published | stored), 50) or "none"
-    return UnknownNameError(f"unknown host '{text}'; known: {known} (nor is it a file)")
+    return UnknownNameError(f"There is no file and no host '{text}'. The hosts are: {known}.")
 
 
 def _label(job: Job) -> str:
     file, provenance = job.binding.timing_file, job.binding.provenance
     label = f"{file.host}/{file.mode}"
     if provenance.measured_at and provenance.measured_commit:
-        label += f", measured by {provenance.measured_at[:10]} ({provenance.measured_commit[:7]})"
+        label += f", committed {provenance.measured_at[:10]} ({provenance.measured_commit[:7]})"
     return label

@@ -20,7 +20,7 @@ from etl.core.text import commonest, some, well_formed
 from etl.core.today import Today
 from etl.errors import MismatchError, TryLaterError, UnknownNameError
 from etl.fetch.folder import read_json_file
-from etl.fetch.sample import SAMPLE_NOTICE_SENTENCE, sample_results
+from etl.fetch.sample import SAMPLE_NOTICE, sample_results
 from etl.provenance.standing import Obstacle, standing
 from etl.reports.score import ScoreReport
 from etl.transform import mismatch
@@ -57,13 +57,15 @@ def score(
     data = read_json_file(sample_results() if is_sample else path)
     results, warnings = read_results(data, place, how.sample)
     if is_sample:
-        warnings.append(SAMPLE_NOTICE_SENTENCE)
+        warnings.append(SAMPLE_NOTICE)
     if names:
         named = [each for name in names for each in _resolve_baseline(session, name, options)]
         candidates = [_weigh(session, each, results, how.level) for each in named]
     else:
         candidates = _fitting_candidates(session, results, options, how.level)
-        warnings.append("No --baseline was given, so every one of this GPU that fits is used.")
+        warnings.append(
+            "No --baseline was given, so kbetl uses each one for this GPU and these sizes."
+        )
     causes = []
     for candidate in candidates:
         label = candidate.baseline.label

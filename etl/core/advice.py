@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +37,14 @@ def about(subject: str, message: str) -> str:
     if isinstance(message, Advised):
         return Advised(f"{subject}: {message.text}", f"`{message.command}`")
     return f"{subject}: {message}"
+
+
+def joined(messages: Sequence[str]) -> str:
+    """Make one message of several, keeping the last one's advice."""
+    *others, last = messages
+    if isinstance(last, Advised):
+        return Advised(" ".join([*others, last.text]), f"`{last.command}`")
+    return " ".join(messages)
 
 
 def shell(*words: str) -> str:

@@ -93,13 +93,13 @@ class Provenance:
     measured_commit: str | None
     measured_at: str | None
     timed: Timed
-    kept: Mapping[str, Timed] = field(default_factory=dict)
-    """The entries that were kept from an earlier file, where that makes a difference."""
+    exceptions: Mapping[str, Timed] = field(default_factory=dict)
+    """The entries of which something else holds: kept ones, and those that figures cannot place."""
     rules: int = RULES
 
     def timed_of(self, path: str) -> Timed:
         """Return what the entry of this problem timed."""
-        return self.kept.get(path, self.timed)
+        return self.exceptions.get(path, self.timed)
 
     def improves_on(self, stored: "Provenance") -> bool:
         """Tell whether this should replace what a store knows of the same batch."""
@@ -107,7 +107,7 @@ class Provenance:
             return True
         if self.timed.strength != stored.timed.strength:
             return self.timed.strength > stored.timed.strength
-        return self.kept.keys() > stored.kept.keys()
+        return self.exceptions.keys() > stored.exceptions.keys()
 
 
 class Coverage(NamedTuple):

@@ -15,5 +15,6 @@ VERDICTS = (
     *("added", "removed", "newly_failing", "recovered", "stale", "redefined", "unchanged"),
     *("setup_changed", "slower", "faster", "within_noise", "doubted"),
 )
-FILE_VERDICTS = ("usable", "unverified", "outdated", "unreliable")
+USABLE, UNVERIFIED, OUTDATED, UNRELIABLE = "usable", "unverified", "outdated", "unreliable"
+FILE_VERDICTS = (USABLE, UNVERIFIED, OUTDATED, UNRELIABLE)
 """What `check` can say of a file, best first."""

@@ -12,7 +12,6 @@ from etl.fetch.folder import Folder
 from etl.fetch.source import Listing, Source
 
 SAMPLE_NOTICE = "The sample's figures are made up: nobody measured them."
-SAMPLE_NOTICE_SENTENCE = SAMPLE_NOTICE
 _SHORTEST_SHA = 4
 
 

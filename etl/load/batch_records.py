@@ -141,7 +141,7 @@ def _provenance(record: Json, place: str) -> Provenance:
         measured_commit=record["measured_commit"],
         measured_at=record["measured_at"],
         timed=_timed(record),
-        kept=kept,
+        exceptions=kept,
         rules=record["rules"],
     )
 
@@ -156,6 +156,6 @@ def _timed_record(timed: Timed) -> Json:
 
 def _kept_records(provenance: Provenance) -> list[Json]:
     problems = defaultdict(list)
-    for path in sorted(provenance.kept):
-        problems[provenance.kept[path]].append(path)
+    for path in sorted(provenance.exceptions):
+        problems[provenance.exceptions[path]].append(path)
     return [_timed_record(timed) | {"problems": paths} for timed, paths in problems.items()]

@@ -92,7 +92,7 @@ def _provenance_digest(batch: Batch) -> str:
         provenance.rules,
         provenance.measured_commit,
         (provenance.timed.commit, provenance.timed.by, provenance.timed.fits_nothing),
-        {path: (timed.commit, timed.by) for path, timed in provenance.kept.items()},
+        {path: (timed.commit, timed.by) for path, timed in provenance.exceptions.items()},
         binding.stale,
         binding.timed_modules_id,
         binding.doubt,

@@ -2,25 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from etl.core.binding import Modules, Options, Provenance, Timed
-from etl.core.models import HISTORY, INFERRED, Finding, Snapshot
+from etl.core.binding import Options, Timed
+from etl.core.models import HISTORY, Finding
 from etl.fetch.history import FileVersion
 from etl.provenance.inference import Inference, Question, infer
 from etl.provenance.kept import Kept, KeptEntry, as_evidence, correct_for_kept
 from etl.provenance.lineage import Lineage
-from etl.provenance.trace import Trace
+from etl.provenance.references import State
+from etl.provenance.trace import Trace, WholeFile
 from etl.transform import values
 from etl.transform.findings import repetition
-
-
-class _WholeFile(NamedTuple):
-    """What a file timed, apart from the entries that it kept."""
-
-    snapshot: Snapshot
-    timed: Timed
-    inference: Inference
 
 
 class CommittedFiles:
@@ -30,25 +22,23 @@ class CommittedFiles:
         self.lineage = lineage
         self.options = options
         self._releases = lineage.releases
-        self._earlier: dict[FileVersion, _WholeFile] = {}
+        self._earlier: dict[FileVersion, WholeFile] = {}
 
     def trace(self, version: FileVersion, *, always: bool = False) -> Trace:
-        """Find what a file timed. With `always`, its figures are weighed even without trouble."""
+        """Find what a file timed. With `always`, its nearest reference is found in any case."""
         original = self.lineage.original(version)
         self._trace_earlier_versions(original)
         kept = self._kept_entries(original)
         whole = self._trace_whole(original, kept, always)
         commit = original.commit
         is_dated = commit.sha and not self._releases.source.is_shallow_boundary(commit)
-        provenance = Provenance(
-            measured_commit=commit.sha if is_dated else None,
-            measured_at=commit.date if is_dated else None,
-            timed=whole.timed,
+        provenance = (
+            whole.provenance(commit.sha, commit.date) if is_dated else whole.provenance(None, None)
         )
-        modules: Modules = self._releases.modules(whole.snapshot)
+        modules = whole.timed_state.modules
         provenance, modules = correct_for_kept(provenance, modules, kept, self.lineage.parsers)
         repeats = self._repetition(version, original)
-        return Trace(provenance, whole.snapshot, modules, whole.inference, original, repeats)
+        return Trace(provenance, whole.bound, modules, whole.inference, original, repeats)
 
     def _trace_earlier_versions(self, original: FileVersion) -> None:
         """Trace the files that this one kept entries from, and so on back, oldest first."""
@@ -71,23 +61,26 @@ class CommittedFiles:
         kept = {}
         for version, old_paths in by_file.items():
             earlier = self._earlier[version]
-            modules = self._releases.modules(earlier.snapshot)
+            modules, provenance = earlier.timed_state.modules, earlier.provenance(None, None)
             for path, old_path in old_paths.items():
-                kept[path] = KeptEntry(modules.get(old_path), earlier.timed)
+                kept[path] = KeptEntry(modules.get(old_path), provenance.timed_of(old_path))
         return kept
 
-    def _trace_whole(self, original: FileVersion, kept: Kept, always: bool) -> _WholeFile:
+    def _trace_whole(self, original: FileVersion, kept: Kept, always: bool) -> WholeFile:
         assumed = self._releases.snapshot(original.commit)
         modules = self._releases.modules(assumed)
         entries = as_evidence(self.lineage.entries(original), kept, modules, self.lineage.parsers)
         host, position = original.path.host, original.position
-        question = Question(host, entries, self.options, assumed, modules, position)
-        inference = infer(self.lineage, question, always=always)
-        if inference.fits and inference.fits.commit != assumed.commit:
-            return _WholeFile(inference.fits, Timed(inference.fits.commit.sha, INFERRED), inference)
-        if self._came_after_modules(original):
-            return _WholeFile(assumed, Timed(assumed.commit.sha, HISTORY), inference)
-        return _WholeFile(assumed, Timed(fits_nothing=inference.fits_nothing), inference)
+        has_history = self._came_after_modules(original)
+        question = Question(host, entries, self.options, assumed, modules, position, has_history)
+        inference = infer(self.lineage, question, always=always or not has_history)
+        own = State(self.lineage, assumed.commit)
+        is_overruled = inference.is_prompted and inference.fits not in (None, own)
+        if is_overruled or not has_history:
+            return WholeFile.by_figures(own, inference)
+        # A load searches only on a sign of trouble, and `check` must come to the same answer.
+        unheeded = Inference(inference.nearest, inference.unit)
+        return WholeFile(assumed, own, Timed(assumed.commit.sha, HISTORY), unheeded)
 
     def _came_after_modules(self, version: FileVersion) -> bool:
         """Tell if modules were there before. Timings that came with the first ones were copied."""

@@ -1,28 +1,30 @@
 """Weighs a file's figures against the timings in a source's history, to tell what it timed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from etl.core.binding import Modules, Options
-from etl.core.models import UNIT, Commit, Entry, Finding, Snapshot
-from etl.core.modes import file_mode
+from etl.core.models import UNIT, Entry, Finding, Snapshot
 from etl.core.text import count, three_digits
 from etl.fetch.history import FileVersion
+from etl.provenance.generations import Generation, count_unknown, timed_rather
 from etl.provenance.lineage import Lineage
+from etl.provenance.references import (
+    Match,
+    State,
+    count_impossible,
+    matches,
+    newest_edits,
+    references,
+)
 from etl.transform import evidence
-from etl.transform.evidence import Distance, Profile
+from etl.transform.evidence import Profile
 from etl.transform.rows import with_levels, with_stated
 
 UNCOMMITTED = -1
 """The position of a file that is newer than all of history."""
 
-_MARGIN_FACTOR = 1.6
-# Between two very small spreads, a factor alone would be met by chance.
-_LEAST_MARGIN = 0.1
-# No two GPUs are further apart than this.
-_WIDEST_GPU_FACTOR = 30
 _MOST_NEIGHBOURS = 8
-_REFERENCES_AT_EACH_END = 40
 
 
 class Question(NamedTuple):
@@ -35,30 +37,24 @@ class Question(NamedTuple):
     modules: Modules
     position: int = UNCOMMITTED
     """Index in `history.commits`. Only older commits serve as references."""
-
-
-class Match(NamedTuple):
-    """A reference, and how far the file's profile is from it."""
-
-    version: FileVersion
-    distance: Distance
-
-    def __str__(self) -> str:
-        path, commit = self.version.path, self.version.commit
-        name = f"{path.host}/{file_mode(path.file)}"
-        return f"{name} at {commit.sha[:7]}" if commit.sha else name
+    has_history: bool = False
+    """Whether history vouches for the assumed modules, so that only others would be news."""
 
 
 class Inference(NamedTuple):
     """What the figures tell. By default, nothing."""
 
     nearest: Match | None = None
-    fits: Snapshot | None = None
-    """The modules that the evidence points to, which may be the assumed ones."""
+    unit: Finding | None = None
+    is_prompted: bool = False
+    """Whether something spoke against the assumed modules before history was searched."""
+    fits: State | None = None
+    """The problems that the evidence points to, which may be the assumed ones."""
     other_sizes: bool = False
     """Whether those are of another generation than the assumed ones."""
     evidence: str = ""
-    unit: Finding | None = None
+    edited: frozenset[str] = frozenset()
+    """The problems with several versions in that generation, which figures cannot tell apart."""
 
     @property
     def fits_nothing(self) -> bool:
@@ -74,54 +70,60 @@ def infer(lineage: Lineage, question: Question, *, always: bool = False) -> Infe
     if len(profile) < evidence.FEWEST_TIMINGS:
         return Inference()
     search = _Search(lineage, question._replace(entries=entries), profile)
-    if always or search.sees_trouble():
-        return search.run()
+    is_prompted = search.sees_trouble()
+    if is_prompted or always:
+        return search.run()._replace(is_prompted=is_prompted)
     return Inference()
 
 
 class _Search:
     def __init__(self, lineage: Lineage, question: Question, profile: Profile) -> None:
         self._lineage = lineage
-        self._releases = lineage.releases
+        self._parsers = lineage.parsers
         self._question = question
+        self._entries = question.entries
         self._profile = profile
-        self._sizes: dict[Commit, Profile] = {}
-        self._impossible_as_assumed = self._count_impossible(question.entries, question.modules)
+        self._assumed = State(lineage, question.assumed.commit)
+        self._impossible_as_assumed = self._count_impossible(question.modules)
         self._unknown_as_assumed = sum(e.path not in question.modules for e in question.entries)
 
     def sees_trouble(self) -> bool:
         """Tell whether anything speaks against the assumed modules."""
         if self._impossible_as_assumed or self._unknown_as_assumed:
             return True
-        matches = self._matches(self._neighbours())
-        first = next(matches, None)
-        return first is not None and not (_is_near(first) or any(map(_is_near, matches)))
+        neighbours = matches(self._profile, self._lineage, self._neighbours())
+        first = next(neighbours, None)
+        return first is not None and not (
+            first.is_near or any(match.is_near for match in neighbours)
+        )
 
     def run(self) -> Inference:
-        """Find the nearest reference, and take its generation unless another is nearly as near."""
-        matches = sorted(self._matches(self._references()), key=lambda m: m.distance.spread)
-        best = next((match for match in matches if self._is_sound(match.version)), None)
+        """Find the generation that all the evidence points to, and the commit in it."""
+        nearest_first = sorted(self._match_references(), key=lambda match: match.distance.spread)
+        best = next((match for match in nearest_first if match.is_sound), None)
         if best is None or not best.distance.fits:
             return Inference(best)
-        undecided = Inference(best, unit=self._other_unit(best, matches))
-        sizes = self._sizes_at(best.version.commit)
-        rival = self._nearest_of_other_sizes(sizes, matches)
-        if rival and not _is_clearly_nearer(best, rival):
+        undecided = Inference(best, self._other_unit(best, nearest_first))
+        assumed_sizes = evidence.size_profile(self._parsers.problems(self._question.modules))
+        contenders = self._contenders(nearest_first, assumed_sizes)
+        winner = self._winner(contenders, trusts_unit=undecided.unit is None)
+        if winner is None:
             return undecided
-        fits = self._best_named_commit(sizes, matches)
-        impossible = self._count_impossible(self._question.entries, self._releases.modules(fits))
-        assumed_sizes = self._size_profile(self._question.modules)
-        other_sizes = not evidence.same_generation(sizes, assumed_sizes)
-        if other_sizes:
-            # The first file of a generation has no rival to be likened to, and breaks no bound.
-            if rival is None and impossible >= self._impossible_as_assumed:
+        fits = winner.best_named
+        other_sizes = not evidence.same_generation(winner.nearest.state.sizes, assumed_sizes)
+        if other_sizes and not self._outweighs_assumed(fits, len(contenders) > 1, undecided):
+            return undecided
+        if not other_sizes and not self._beats_assumed(fits):
+            if self._question.has_history:
                 return undecided
-            if impossible > self._impossible_as_assumed and not undecided.unit:
-                return undecided
-        elif not self._beats_assumed(fits, impossible):
-            fits = self._question.assumed
-        described = self._describe_evidence(best, rival)
-        return undecided._replace(fits=fits, other_sizes=other_sizes, evidence=described)
+            fits = self._assumed
+        return undecided._replace(
+            nearest=winner.nearest,
+            fits=fits,
+            other_sizes=other_sizes,
+            evidence=self._describe_evidence(winner.nearest),
+            edited=self._edited_problems(fits, nearest_first),
+        )
 
     def _neighbours(self) -> list[FileVersion]:
         """List a few of the other hosts' files that the assumed tree had already."""
@@ -137,104 +139,109 @@ class _Search:
         self._lineage.prefetch(neighbours)
         return neighbours
 
-    def _references(self) -> list[FileVersion]:
-        older = self._lineage.history.versions(self._question.position + 1)
-        references = [version for version in older if version.path.host != self._question.host]
-        # Oldest first, so that of a file and its copy the file comes first.
-        references.reverse()
-        del references[_REFERENCES_AT_EACH_END:-_REFERENCES_AT_EACH_END]
-        self._lineage.prefetch(references)
-        return references
+    def _match_references(self) -> list[Match]:
+        own = references(self._lineage, self._question.host, self._question.position)
+        return list(matches(self._profile, self._lineage, own))
 
-    def _matches(self, versions: list[FileVersion]) -> Iterator[Match]:
-        for version in versions:
-            distance = evidence.distance(self._profile, self._lineage.profile(version))
-            if distance:
-                yield Match(version, distance)
+    def _contenders(self, nearest_first: list[Match], assumed_sizes: Profile) -> list[Generation]:
+        """List the two nearest generations, and the assumed one if it has a reference."""
+        found: list[Match] = []
+        has_assumed = False
+        for match in nearest_first:
+            if len(found) >= 2 and has_assumed:
+                break
+            sizes = match.state.sizes
+            is_assumed = evidence.same_generation(sizes, assumed_sizes)
+            is_new = not any(evidence.same_generation(sizes, each.state.sizes) for each in found)
+            if is_new and (len(found) < 2 or is_assumed) and match.is_sound:
+                found.append(match)
+                has_assumed = has_assumed or is_assumed
+        return [Generation(match, self._best_named(match, nearest_first)) for match in found]
 
-    def _is_sound(self, reference: FileVersion) -> bool:
-        """Tell whether a reference timed the modules of its own commit, as a copy may not have."""
-        modules = self._modules_at(reference.commit)
-        if not modules or self._count_impossible(self._lineage.entries(reference), modules):
-            return False
-        return self._lineage.original(reference) == reference
+    def _best_named(self, match: Match, all_matches: list[Match]) -> State:
+        """Choose a reference's commit of the same sizes: by problem names, then the newest."""
+        lineage = match.lineage
+        commits = {each.version.commit for each in all_matches if each.lineage is lineage}
+        newest_first = [State(lineage, c) for c in lineage.history.commits if c in commits]
+        by_names = sorted(newest_first, key=lambda state: count_unknown(self._entries, state))
+        alike = (s for s in by_names if evidence.same_generation(match.state.sizes, s.sizes))
+        return next(alike, match.state)
 
-    def _nearest_of_other_sizes(self, sizes: Profile, matches: list[Match]) -> Match | None:
-        for match in matches:
-            is_other = not evidence.same_generation(sizes, self._sizes_at(match.version.commit))
-            if is_other and self._is_sound(match.version):
-                return match
+    def _winner(self, contenders: list[Generation], *, trusts_unit: bool) -> Generation | None:
+        for one in contenders:
+            rivals = (other for other in contenders if other is not one)
+            if one.nearest.distance.fits and all(
+                timed_rather(self._entries, one, rival, trusts_unit=trusts_unit) for rival in rivals
+            ):
+                return one
         return None
 
-    def _best_named_commit(self, sizes: Profile, matches: list[Match]) -> Snapshot:
-        """Choose a reference's commit of these sizes: by problem names, then the newest."""
-        commits = {match.version.commit for match in matches}
-        newest_first = [commit for commit in self._lineage.history.commits if commit in commits]
-        by_names = sorted(newest_first, key=self._count_unknown_at)
-        fitting = (c for c in by_names if evidence.same_generation(sizes, self._sizes_at(c)))
-        return self._releases.snapshot(next(fitting))
+    def _outweighs_assumed(self, fits: State, has_rival: bool, undecided: Inference) -> bool:
+        """Tell whether other sizes explain the file at least as well as the assumed ones."""
+        impossible = self._count_impossible(fits.modules)
+        # The first file of a generation has no rival to be likened to, and breaks no bound.
+        if not has_rival and impossible >= self._impossible_as_assumed:
+            return False
+        if impossible > self._impossible_as_assumed and not undecided.unit:
+            return False
+        return count_unknown(self._entries, fits) <= self._unknown_as_assumed
 
-    def _beats_assumed(self, other: Snapshot, impossible: int) -> bool:
+    def _beats_assumed(self, other: State) -> bool:
         """Tell whether a commit of the same sizes has more of the names, or mends the bound."""
-        unknown = self._count_unknown_at(other.commit)
+        unknown = count_unknown(self._entries, other)
         if unknown != self._unknown_as_assumed:
             return unknown < self._unknown_as_assumed
-        return impossible == 0 and self._impossible_as_assumed > 0
+        return self._impossible_as_assumed > 0 and self._count_impossible(other.modules) == 0
 
-    def _count_impossible(self, entries: list[Entry], modules: Modules) -> int:
-        impossible = 0
-        for entry in entries:
-            facts = self._lineage.parsers.known_facts(modules.get(entry.path))
-            if facts and evidence.is_impossible(entry, facts):
-                impossible += 1
-        return impossible
+    def _edited_problems(self, fits: State, all_matches: list[Match]) -> frozenset[str]:
+        """Find the file's problems that have another version at a commit that it may have timed."""
+        timed = self._question.modules if fits == self._assumed else fits.modules
+        states = {match.state for match in all_matches} | {self._assumed}
+        states.update(newest_edits(self._assumed))
+        edited: set[str] = set()
+        for state in sorted(states, key=lambda state: state.commit):
+            edited |= self._few_differences(timed, state)
+        return frozenset(edited.intersection(entry.path for entry in self._entries))
 
-    def _count_unknown_at(self, commit: Commit) -> int:
-        modules = self._releases.snapshot(commit).modules
-        return sum(e.path not in modules for e in with_levels(self._question.entries, modules))
+    def _few_differences(self, timed: Modules, state: State) -> set[str]:
+        """List where a commit's problems differ. If most do, it is of another generation."""
+        blobs = state.snapshot.modules
+        shared = [path for path in timed if path in blobs]
+        other_bytes = [path for path in shared if blobs[path] != timed[path].id]
+        if not other_bytes:
+            return set()
+        modules = state.modules
+        differing = set()
+        for path in other_bytes:
+            if not self._parsers.same(timed[path], modules[path]):
+                differing.add(path)
+                if len(differing) * 2 > len(shared):
+                    return set()
+        return differing
 
-    def _modules_at(self, commit: Commit) -> Modules:
-        return self._releases.modules(self._releases.snapshot(commit))
+    def _count_impossible(self, modules: Modules) -> int:
+        return count_impossible(self._entries, modules, self._parsers)
 
-    def _size_profile(self, modules: Modules) -> Profile:
-        return evidence.size_profile(self._lineage.parsers.problems(modules))
-
-    def _sizes_at(self, commit: Commit) -> Profile:
-        if commit not in self._sizes:
-            self._sizes[commit] = self._size_profile(self._modules_at(commit))
-        return self._sizes[commit]
-
-    def _other_unit(self, best: Match, matches: list[Match]) -> Finding | None:
-        if best.distance.offset < evidence.OTHER_UNIT_FACTOR or any(map(_is_near, matches)):
+    def _other_unit(self, best: Match, all_matches: Iterable[Match]) -> Finding | None:
+        if best.distance.offset < evidence.OTHER_UNIT_FACTOR or any(m.is_near for m in all_matches):
             return None
         if best.distance.factor > 1:
-            way, unit = "slower", "microseconds"
+            way, unit = "long", "microseconds"
         else:
-            way, unit = "faster", "seconds"
+            way, unit = "short", "seconds"
         message = (
-            f"the whole file is {three_digits(best.distance.offset)} times {way} than {best}, "
-            f"so its unit is in doubt: if these are {unit}, convert them to milliseconds"
+            f"The times are about {three_digits(best.distance.offset)} times as {way} as those of "
+            f"{best}, so they are probably not milliseconds. If they are {unit}, convert them."
         )
-        timed = [entry.path for entry in self._question.entries if entry.mean]
-        return Finding(UNIT, timed, message)
+        return Finding(UNIT, [entry.path for entry in self._entries if entry.mean], message)
 
-    def _describe_evidence(self, best: Match, rival: Match | None) -> str:
-        against = f", against {rival.distance.spread:.2f} for other sizes" if rival else ""
-        signs = [f"its profile is that of {best} (spread {best.distance.spread:.2f}{against})"]
+    def _describe_evidence(self, nearest: Match) -> str:
+        signs = [f"The same problems are slow and fast as on {nearest}, which timed those."]
         assumed = self._question.assumed.commit.sha[:7] or "the source"
         if self._impossible_as_assumed:
             timings = count(self._impossible_as_assumed, "timing")
-            signs.append(f"{timings} would be impossible at {assumed}")
+            signs.append(f"At {assumed}, {timings} would be impossibly fast.")
         if self._unknown_as_assumed:
-            signs.append(f"{assumed} lacks {self._unknown_as_assumed:,} of its names")
-        return "; ".join(signs)
-
-
-def _is_near(match: Match) -> bool:
-    """Tell whether the reference could be the same problems on another GPU."""
-    return match.distance.fits and match.distance.offset < _WIDEST_GPU_FACTOR
-
-
-def _is_clearly_nearer(best: Match, rival: Match) -> bool:
-    spread = best.distance.spread
-    return rival.distance.spread >= max(spread * _MARGIN_FACTOR, spread + _LEAST_MARGIN)
+            names = count(self._unknown_as_assumed, "problem name")
+            signs.append(f"{assumed} lacks {names} that the file has.")
+        return " ".join(signs)

@@ -63,4 +63,4 @@ def correct_for_kept(
     corrected = {path: module for path, module in modules.items() if path not in exceptions}
     corrected |= {path: entry.module for path, entry in exceptions.items() if entry.module}
     timed = {path: entry.timed for path, entry in exceptions.items()}
-    return replace(provenance, kept={**provenance.kept, **timed}), corrected
+    return replace(provenance, exceptions={**provenance.exceptions, **timed}), corrected

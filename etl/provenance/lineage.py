@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from etl.core.models import Entry, TimingPath
+from etl.core.models import Commit, Entry, TimingPath
 from etl.errors import InputError
 from etl.fetch.history import FileVersion, History
 from etl.transform import values
-from etl.transform.evidence import Profile, time_profile
+from etl.transform.evidence import Profile, size_profile, time_profile
 from etl.transform.parsers import Parsers
 from etl.transform.reruns import kept_paths
 
@@ -37,6 +37,7 @@ class Lineage:
         self.releases = history.releases
         self.parsers = parsers
         self.profile = lru_cache(maxsize=_REMEMBERED_PROFILES)(self._profile)
+        self.sizes = cache(self._sizes)
         self._is_frugal = frugal and history.releases.source.is_metered
         self._readers: dict[str, Callable[[], bytes]] = {}
         self._last_blob, self._last_data = "", b""
@@ -124,6 +125,10 @@ class Lineage:
 
     def _profile(self, version: FileVersion) -> Profile:
         return time_profile(self.entries(version))
+
+    def _sizes(self, commit: Commit) -> Profile:
+        modules = self.releases.modules(self.releases.snapshot(commit))
+        return size_profile(self.parsers.problems(modules))
 
     def _kept_by_predecessor(self, version: FileVersion) -> dict[FileVersion, dict[str, str]]:
         kept = {}

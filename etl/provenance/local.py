@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from etl.core.binding import Modules, Provenance, Timed
-from etl.core.models import INFERRED, STATED, Entry, Snapshot
+from etl.core.binding import Modules, Timed
+from etl.core.models import STATED, Entry, Snapshot
 from etl.core.rows import TimingSet
 from etl.fetch.history import FileVersion
 from etl.provenance.bind import ReadFile
@@ -13,7 +13,8 @@ from etl.provenance.committed import CommittedFiles
 from etl.provenance.inference import UNCOMMITTED, Inference, Question, infer
 from etl.provenance.kept import KeptEntry, as_evidence, correct_for_kept, kept_from
 from etl.provenance.lineage import Lineage
-from etl.provenance.trace import Trace
+from etl.provenance.references import State
+from etl.provenance.trace import Trace, WholeFile
 from etl.transform import evidence, values
 from etl.transform.reruns import kept_paths
 from etl.transform.rows import with_levels
@@ -34,8 +35,6 @@ def trace_local(
     file: ReadFile,
     assumption: Assumption,
     earlier: Sequence[TimingSet],
-    *,
-    always: bool = False,
 ) -> Trace:
     """Find what a local file timed. `earlier` has the files of its host and mode before it."""
     lineage, assumed = published.lineage, assumption.snapshot
@@ -48,22 +47,20 @@ def trace_local(
     kept |= _kept_from_commit(published, file, assumed)
     fresh = as_evidence(entries, kept, modules, parsers)
     question = Question(file.timing_file.host, fresh, published.options, assumed, modules)
-    inference = infer(lineage, question, always=always)
+    inference = infer(lineage, question, always=True)
     copied = _published_copy(lineage, file, assumed, inference)
 
+    state = State(lineage, assumed.commit)
     if assumption.is_stated:
-        snapshot, timed = assumed, Timed(assumed.commit.sha or None, STATED)
-    elif inference.fits:
-        snapshot, timed = inference.fits, Timed(inference.fits.commit.sha or None, INFERRED)
+        whole = WholeFile(assumed, state, Timed(assumed.commit.sha or None, STATED), inference)
     else:
-        snapshot, timed = assumed, Timed(fits_nothing=inference.fits_nothing)
-    measured_at = file.timing_file.observed_at
-    provenance = Provenance(measured_commit=None, measured_at=measured_at, timed=timed)
-    if snapshot is not assumed:
-        modules = releases.modules(snapshot)
+        whole = WholeFile.by_figures(state, inference)
+    provenance = whole.provenance(None, file.timing_file.observed_at)
+    if whole.timed_state != state:
+        modules = whole.timed_state.modules
     if copied is None:
         provenance, modules = correct_for_kept(provenance, modules, kept, parsers)
-    trace = Trace(provenance, snapshot, modules, inference, copied)
+    trace = Trace(provenance, whole.bound, modules, inference, copied)
     if copied and not assumption.is_stated:
         return _as_copy(trace, published.trace(copied))
     return trace
@@ -74,7 +71,7 @@ def _as_copy(own: Trace, published: Trace) -> Trace:
     theirs = published.provenance
     if theirs.timed.by is None and own.inference.other_sizes:
         return own
-    provenance = replace(own.provenance, timed=theirs.timed, kept=theirs.kept)
+    provenance = replace(own.provenance, timed=theirs.timed, exceptions=theirs.exceptions)
     snapshot = published.snapshot if theirs.timed.by else own.snapshot
     return own._replace(provenance=provenance, snapshot=snapshot, modules=published.modules)
 
@@ -109,7 +106,7 @@ def _published_copy(
         FileVersion(UNCOMMITTED, assumed.commit, path, blob)
         for path, blob in assumed.timings.items()
     ]
-    if inference.nearest:
+    if inference.nearest and inference.nearest.lineage is lineage:
         candidates.append(inference.nearest.version)
     entries = _entries(lineage, file)
     if len(evidence.time_profile(entries)) < evidence.FEWEST_TIMINGS:

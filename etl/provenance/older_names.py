@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
+from typing import NamedTuple
 
 from etl.core.models import Commit, Snapshot
 from etl.core.text import dated, some
@@ -18,8 +19,17 @@ _MODULE_COMMITS = 8
 _BlobIds = tuple[str | None, ...]
 
 
-def advice_on_names(history: History, chosen: Snapshot, problems: list[str]) -> str | None:
-    """Name a --ref to try, for a file whose figures tell nothing."""
+class OlderCommit(NamedTuple):
+    """A --ref to try, if one was found, and what to say of it."""
+
+    commit: Commit | None
+    message: str
+
+
+def find_older_commit(
+    history: History, chosen: Snapshot, problems: list[str]
+) -> OlderCommit | None:
+    """Look for a commit that has more of the names, for a file whose figures tell nothing."""
     releases = history.releases
     missing = _count_missing(chosen, problems)
     if not (chosen.commit.sha and missing):
@@ -31,18 +41,19 @@ def advice_on_names(history: History, chosen: Snapshot, problems: list[str]) -> 
             edits = releases.source.log(chosen.commit.sha, releases.module_folder)
             fitting = _best_named(releases, islice(edits, _MODULE_COMMITS), chosen, problems)
     except TryLaterError as error:
-        return f"could not look for an older commit that fits its problem names: {error}"
+        message = f"kbetl could not look for an older commit with the file's problem names. {error}"
+        return OlderCommit(None, message)
     if not fitting:
         return None
     best, *others = fitting
     advice = (
-        f"its problem names fit {dated(best)} better than {chosen.commit.sha[:7]}, which lacks "
-        f"{missing:,} of them, so it was probably timed on other sizes: use --ref {best.sha[:7]}"
+        f"{chosen.commit.sha[:7]} lacks {missing:,} of the file's problem names, which fit "
+        f"{dated(best)} better. The file probably timed older problems."
     )
     if others:
         also = some([dated(commit) for commit in others], 3)
-        advice += f" (the names also fit {also}, with other modules)"
-    return advice
+        advice += f" The names also fit {also}, where the problems differ."
+    return OlderCommit(best, advice)
 
 
 def _best_named(

@@ -1,88 +1,162 @@
-"""Puts a check into words: whether to trust each file, and what to do if not."""
+"""Puts a check into words: each file's verdict, the reason for it, and the next step."""
 
-from etl.analysis.check import Check, FileSummary, NearestFile
-from etl.core.models import HISTORY, INFERRED, PASSED, STATED, Finding
-from etl.core.text import count, row_tally, some
+from collections import Counter
+
+from etl.analysis.check import Check, FileSummary, FindingSummary, NearestFile
+from etl.core.advice import joined
+from etl.core.defaults import FILE_VERDICTS, OUTDATED, UNRELIABLE, UNVERIFIED, UPSTREAM
+from etl.core.models import HISTORY, INFERRED, OTHER_SIZES, PASSED, STATED
+from etl.core.modes import EAGER, short_mode
+from etl.core.text import count, some
 from etl.core.today import describe_today
 from etl.reports.document import Document, Section
-from etl.reports.phrases import alarms, times
+from etl.reports.phrases import listed
 from etl.reports.report import Report
-from etl.transform.findings import is_alarm
+from etl.transform.findings import KINDS, Severity, is_alarm
 
-_EVIDENCE = {STATED: "as stated", HISTORY: "by its history", INFERRED: "inferred from its figures"}
-_GENERATIONS = {
-    "current": "today's sizes",
-    "other": "other sizes than today's",
-    None: "the problems",
+_EVIDENCE = {
+    STATED: "as --ref states",
+    HISTORY: "by the repository's history",
+    INFERRED: "inferred from the figures",
 }
+_PROBLEMS_SHOWN = 3
+_NAMES_IN_OPENING = 4
+# Below this factor, two GPUs are called equally fast.
+_NOTICEABLE = 1.05
+
+_Fact = tuple[str, str]
 
 
 class CheckReport(Check, Report):
     """What `check` found, in every format."""
 
     def document(self, *, everything: bool) -> Document:
-        """Answer for all files together, then give each file a section."""
-        labels = [file["label"] for file in self.files]
-        title = f"Check of {some(labels, 3)}"
-        sections = [_file_section(file, everything) for file in self.files]
+        """Give the verdicts, then a section on each file."""
+        names = _names(self.files)
+        is_alone = len(self.files) == 1
+        sections = []
+        for name, file in zip(names, self.files, strict=True):
+            facts = describe_file(file, everything)
+            if not is_alone:
+                facts.insert(0, ("Why", file["reason"]))
+            title = file["label"] if is_alone else f"{name} is {file['verdict']}"
+            sections.append(Section(title, ("", ""), facts, brief=len(facts), counted=False))
+        answer = _answer_alone(names[0], self.files[0]) if is_alone else _answer(names, self.files)
         todays = list(dict.fromkeys(describe_today(file["today"]) for file in self.files))
-        answer = _answer(self.files)
+        title = f"Check of {some(names, 3)}"
         return Document(title, answer, self.warnings, sections, closing=todays, is_titled=False)
 
 
-def _answer(files: list[FileSummary]) -> str:
-    passed = sum(file["counts"][PASSED] for file in files)
-    current = sum(file["current"] for file in files)
-    holding = f"{current:,} of {count(passed, 'timing')} hold for today's problems"
-    if current and any(file["timed_by"] in (None, INFERRED) for file in files):
-        holding += ", as far as can be told"
-    alarm_clause = _describe_alarms(files)
-    if alarm_clause:
-        return f"Take care: {alarm_clause}; {holding}."
-    if not current:
-        return f"No baseline for today: {holding}."
-    pronoun = "it" if len(files) == 1 else "them"
-    return f"Nothing is wrong with {pronoun}: {holding}."
-
-
-def _describe_alarms(files: list[FileSummary]) -> str:
-    found = []
-    for file in files:
-        name = "it" if len(files) == 1 else f"{file['host']}/{file['mode']}"
-        found += [(finding["kind"], name) for finding in file["findings"]]
-    return alarms(found)
-
-
-def _file_section(file: FileSummary, everything: bool) -> Section:
-    rows = [
-        ("rows", row_tally(file["counts"], file["doubted"])),
-        ("GPU", ", ".join(file["hardware"]) or "not stated"),
-        ("timed", _describe_what_was_timed(file)),
-        ("today", count(file["current"], "timing holds", "timings hold")),
-    ]
-    if file["nearest"]:
-        rows.append(("nearest", _describe_nearest(file["nearest"])))
+def describe_file(file: FileSummary, everything: bool) -> list[_Fact]:
+    """List what is known of a file: the next step, findings, exceptions, and then the evidence."""
+    facts = [("Next step", file["next_step"])]
     for finding in file["findings"]:
-        rows.append(_finding_row(Finding(**finding), everything))
-    return Section(file["label"], ("", ""), rows, brief=len(rows), counted=False)
+        if is_alarm(finding["kind"]):
+            facts.append(_finding_fact(finding, everything))
+    facts += _exception_facts(file, everything)
+    facts.append(("GPU", ", ".join(file["hardware"]) or "not stated"))
+    facts.append(("Timed", _describe_what_was_timed(file)))
+    if file["nearest"]:
+        facts.append(("Compared", _describe_nearest(file["nearest"])))
+    for finding in file["findings"]:
+        if not is_alarm(finding["kind"]):
+            facts.append(_finding_fact(finding, everything))
+    return facts
+
+
+def _names(files: list[FileSummary]) -> list[str]:
+    """Name each file by its host, with its mode or whole label only where that is needed."""
+    names = []
+    for file in files:
+        name = file["host"]
+        if file["mode"] not in (EAGER, None):
+            name += f"/{short_mode(file['mode'] or '')}"
+        names.append(name)
+    uses = Counter(names)
+    return [
+        name if uses[name] == 1 and file["mode"] else file["label"].removeprefix(f"{UPSTREAM}:")
+        for name, file in zip(names, files, strict=True)
+    ]
+
+
+def _answer_alone(name: str, file: FileSummary) -> str:
+    sentences = [f"{name} is {file['verdict']}.", file["reason"]]
+    for finding in file["findings"]:
+        kind = KINDS[finding["kind"]]
+        is_the_reason = kind.severity == Severity.UNRELIABLE or (
+            kind.name == OTHER_SIZES and file["verdict"] == OUTDATED
+        )
+        if is_alarm(kind.name) and not is_the_reason:
+            sentences.append(f"Take care: the file {kind.wording}.")
+    return " ".join(sentences)
+
+
+def _answer(names: list[str], files: list[FileSummary]) -> str:
+    clauses = []
+    for verdict in FILE_VERDICTS:
+        these = [
+            name for name, file in zip(names, files, strict=True) if file["verdict"] == verdict
+        ]
+        if these:
+            number = count(len(these), "file is", "files are")
+            clauses.append(f"{number} {verdict} ({some(these, _NAMES_IN_OPENING)})")
+    sentences = [f"{listed(clauses)}."]
+    for name, file in zip(names, files, strict=True):
+        if file["verdict"] not in (OUTDATED, UNRELIABLE):
+            kinds = [KINDS[each["kind"]] for each in file["findings"] if is_alarm(each["kind"])]
+            sentences += [f"Take care: {name} {kind.wording}." for kind in kinds]
+    return " ".join(sentences)
+
+
+def _finding_fact(finding: FindingSummary, everything: bool) -> _Fact:
+    kind, problems, message = finding["kind"], finding["problems"], finding["message"]
+    name = f"Finding ({kind})" if is_alarm(kind) else f"Note ({kind})"
+    if everything and problems:
+        return name, joined([f"{', '.join(problems)}.", message])
+    return name, message
+
+
+def _exception_facts(file: FileSummary, everything: bool) -> list[_Fact]:
+    """Count and name the exceptions. Where the verdict covers them all, a count says enough."""
+    exceptions = file["exceptions"]
+    groups = (
+        ("Outdated", exceptions["outdated"], file["verdict"] == OUTDATED),
+        ("Assumed", exceptions["assumed"], file["verdict"] == UNVERIFIED),
+        ("Not to be trusted", exceptions["doubted"], False),
+        ("No timing", exceptions["failed"], False),
+        ("Rejected", exceptions["rejected"], False),
+    )
+    timings = file["counts"][PASSED]
+    facts = []
+    for name, problems, is_the_verdict in groups:
+        if problems and is_the_verdict and not everything:
+            facts.append((name, f"{len(problems):,} of {count(timings, 'timing')}"))
+        elif problems:
+            shown = len(problems) if everything else _PROBLEMS_SHOWN
+            facts.append((f"{name} ({len(problems):,})", some(problems, shown)))
+    return facts
 
 
 def _describe_what_was_timed(file: FileSummary) -> str:
     if not file["timed_by"]:
-        return "unknown: neither history nor its figures tell"
-    place = file["timed_commit"][:7] if file["timed_commit"] else "the folder"
+        return "Not known. kbetl assumes the problems beside the file."
+    place = f"commit {file['timed_commit'][:7]}" if file["timed_commit"] else "the folder"
     if file["timed_at"]:
         place += f" ({file['timed_at'][:10]})"
-    return f"{_GENERATIONS[file['generation']]}, at {place}, {_EVIDENCE[file['timed_by']]}"
+    return f"The problems of {place}, {_EVIDENCE[file['timed_by']]}."
 
 
 def _describe_nearest(nearest: NearestFile) -> str:
-    fit = f"{times(nearest['ratio'])} its time" if nearest["fits"] else "which is no fit"
-    return f"{nearest['host']}/{nearest['mode']}, {fit} (spread {nearest['spread']:.2f})"
-
-
-def _finding_row(finding: Finding, everything: bool) -> tuple[str, str]:
-    name = finding.kind if is_alarm(finding.kind) else f"note, {finding.kind}"
-    if everything and finding.problems:
-        return name, f"{finding.message}. {', '.join(finding.problems)}"
-    return name, finding.message
+    if not nearest["fits"]:
+        return "No earlier published file has the same slow and fast problems."
+    name = nearest["host"]
+    if nearest["mode"] != EAGER:
+        name += f"/{short_mode(nearest['mode'])}"
+    ratio = nearest["ratio"]
+    if ratio >= _NOTICEABLE:
+        speed = f"takes about {ratio:,.1f} times as long"
+    elif 1 / ratio >= _NOTICEABLE:
+        speed = f"about {1 / ratio:,.1f} times as fast"
+    else:
+        speed = "about as fast"
+    return f"Most like {name}, and {speed}."

@@ -1,0 +1,100 @@
+"""Why a timing file has its verdict, and what to do next."""
+
+from collections.abc import Sequence
+
+from etl.core.binding import Binding
+from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED
+from etl.core.models import FILE, INFERRED, OTHER_SIZES, STATED, Finding
+from etl.core.text import count
+from etl.provenance.verdict import Assessment
+from etl.transform.findings import KINDS, Severity
+
+TIME_AGAIN = (
+    "Time today's problems on this GPU with KernelBench's scripts/generate_baseline_time.py."
+)
+
+
+def reason(
+    assessment: Assessment, binding: Binding, findings: Sequence[Finding], sizes: str | None
+) -> str:
+    """Give the one real cause of a verdict. `sizes` compares the timed problems with today's."""
+    if assessment.verdict == UNRELIABLE:
+        kinds = [KINDS[finding.kind] for finding in findings]
+        wordings = [kind.wording for kind in kinds if kind.severity == Severity.UNRELIABLE]
+        return f"The file {' and '.join(wordings)}."
+    if assessment.verdict == OUTDATED:
+        return _why_outdated(assessment, binding, sizes)
+    if assessment.verdict == UNVERIFIED:
+        return _why_unverified(assessment, binding)
+    return _describe_coverage(assessment)
+
+
+def next_step(assessment: Assessment) -> str:
+    """Say what the file's user should do."""
+    if assessment.verdict == UNRELIABLE:
+        return "Do not divide by this file until the finding is mended."
+    if assessment.verdict == OUTDATED:
+        return f"Use it only for results on the same old problems. {TIME_AGAIN}"
+    if assessment.verdict == UNVERIFIED:
+        if len(assessment.rejected) > assessment.timings:
+            return "Mend the rejected entries, and check the file again."
+        return f"Find out which problems were timed, or time them again. {TIME_AGAIN}"
+    if assessment.outdated:
+        return "Divide by it, but leave out the outdated problems or time those again."
+    return "Divide by it."
+
+
+def _describe_coverage(assessment: Assessment) -> str:
+    timings = count(assessment.timings, "timing")
+    if assessment.usable == assessment.timings:
+        text = f"All {timings} are" if assessment.timings > 1 else "Its 1 timing is"
+    else:
+        text = f"{assessment.usable:,} of its {timings} are"
+    sentences = [f"{text} for today's problems."]
+    if assessment.outdated:
+        problems = count(len(assessment.outdated), "problem has", "problems have")
+        sentences.append(f"{problems} been edited since.")
+    if assessment.assumed:
+        timings = count(len(assessment.assumed), "timing is", "timings are")
+        sentences.append(f"{timings} only assumed to be of today's version.")
+    if assessment.failed:
+        problems = count(len(assessment.failed), "problem has", "problems have")
+        sentences.append(f"{problems} no timing in the file.")
+    if assessment.rejected:
+        sentences.append(f"{count(len(assessment.rejected), 'entry is', 'entries are')} rejected.")
+    return " ".join(sentences)
+
+
+def _why_outdated(assessment: Assessment, binding: Binding, sizes: str | None) -> str:
+    if binding.doubt == OTHER_SIZES and binding.provenance.timed.by == STATED:
+        return "Its figures fit other problem sizes than the commit that --ref names."
+    if sizes == "smaller":
+        return "It timed smaller problems than today's: their sizes have been raised since."
+    if sizes == "larger":
+        return "It timed larger problems than today's."
+    if len(assessment.rejected) > assessment.timings:
+        return "Most of its entries name problems that do not exist today."
+    outdated, timings = len(assessment.outdated), count(assessment.timings, "timing")
+    return f"{outdated:,} of its {timings} are of other versions of the problems than today's."
+
+
+def _why_unverified(assessment: Assessment, binding: Binding) -> str:
+    timed = binding.provenance.timed
+    if timed.fits_nothing:
+        return "kbetl cannot tell what it timed: its figures are like no published file's."
+    if len(assessment.rejected) > assessment.timings:
+        return "Most of its entries are rejected, so kbetl cannot tell whether they are right."
+    if timed.by == INFERRED:
+        return (
+            "kbetl cannot tell which versions it timed: most problems were edited at these sizes."
+        )
+    if timed.by:
+        return (
+            "kbetl cannot tell what it timed: most entries were kept from a file without history."
+        )
+    if binding.timing_file.origin == FILE:
+        return "kbetl cannot tell what it timed: it has no history, and its figures do not decide."
+    return (
+        "kbetl cannot tell what it timed: the file came together with the problems beside it, "
+        "and nothing shows that these were the ones timed."
+    )

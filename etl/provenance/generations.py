@@ -1,0 +1,100 @@
+"""Decides which of two generations of problems a file timed, or that it cannot be told."""
+
+from typing import NamedTuple
+
+from etl.core.binding import Modules
+from etl.core.models import Entry
+from etl.core.text import problem_number
+from etl.provenance.references import Match, State, count_impossible
+from etl.transform import evidence
+from etl.transform.parsers import Parsers
+from etl.transform.rows import with_levels
+
+_MARGIN_FACTOR = 1.6
+# Between two very small spreads, a factor alone would be met by chance.
+_LEAST_MARGIN = 0.1
+
+_Number = tuple[str, int | None]
+
+
+class Generation(NamedTuple):
+    """Problems of about the same sizes, as a file sees them."""
+
+    nearest: Match
+    """The reference of these sizes that is most like the file."""
+    best_named: State
+    """The commit of these sizes that has the most of the file's problem names."""
+
+
+def timed_rather(
+    entries: list[Entry], one: Generation, other: Generation, *, trusts_unit: bool
+) -> bool:
+    """Tell whether a file timed one generation and not the other.
+
+    The pattern of its times or its problem names must say so, and no kind of evidence otherwise.
+    """
+    by_times = _vote_by_times(entries, one, other)
+    by_names = _fewer(
+        count_unknown(entries, one.best_named), count_unknown(entries, other.best_named)
+    )
+    votes = [by_times, by_names]
+    if trusts_unit:
+        votes += [_vote_by_bound(entries, one, other), _vote_by_speed(one, other)]
+    return True in (by_times, by_names) and False not in votes
+
+
+def count_unknown(entries: list[Entry], state: State) -> int:
+    """Count the entries whose problem names a commit lacks."""
+    modules = state.snapshot.modules
+    return sum(entry.path not in modules for entry in with_levels(entries, modules))
+
+
+def _vote_by_times(entries: list[Entry], one: Generation, other: Generation) -> bool | None:
+    """Compare the spreads on the resized problems alone. The others tell only of the GPU."""
+    parsers = one.nearest.lineage.parsers
+    sizes = _dimensions(one.nearest.state.modules, parsers)
+    other_sizes = _dimensions(other.nearest.state.modules, parsers)
+    resized = {
+        number: logarithm
+        for number, logarithm in evidence.time_profile(entries).items()
+        if sizes.get(number) != other_sizes.get(number)
+    }
+    spreads = []
+    for match in (one.nearest, other.nearest):
+        distance = evidence.distance(resized, match.lineage.profile(match.version))
+        if distance is None:
+            return None
+        spreads.append(distance.spread)
+    near, far = sorted(spreads)
+    if far < max(near * _MARGIN_FACTOR, near + _LEAST_MARGIN):
+        return None
+    return _fewer(*spreads)
+
+
+def _vote_by_bound(entries: list[Entry], one: Generation, other: Generation) -> bool | None:
+    """Compare the impossible timings at 16 bits, so that half precision is not taken for size."""
+    parsers = one.nearest.lineage.parsers
+    halved = [entry._replace(precision=entry.precision or "bf16") for entry in entries]
+    return _fewer(
+        count_impossible(halved, one.best_named.modules, parsers),
+        count_impossible(halved, other.best_named.modules, parsers),
+    )
+
+
+def _vote_by_speed(one: Generation, other: Generation) -> bool | None:
+    """Vote against a generation whose reference is further off than any two GPUs are."""
+    return _fewer(one.nearest.is_too_far_off, other.nearest.is_too_far_off)
+
+
+def _fewer(ours: float, theirs: float) -> bool | None:
+    return None if ours == theirs else ours < theirs
+
+
+def _dimensions(modules: Modules, parsers: Parsers) -> dict[_Number, object]:
+    """Give each problem's input shapes and constructor arguments, by level and number."""
+    dimensions: dict[_Number, object] = {}
+    for path, facts in parsers.problems(modules).items():
+        level, _, problem = path.partition("/")
+        shapes = [tensor.shape for tensor in facts.inputs]
+        dimensions[level, problem_number(problem)] = shapes, sorted(facts.scalars.values())
+    return dimensions
