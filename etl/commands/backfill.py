@@ -65,7 +65,10 @@ class _Backfill:
         self._in_place: dict[str | None, dict[TimingPath, Batch]] = defaultdict(dict)
         """By commit, the batches of files that timed the commit that wrote them."""
         for batch in stored:
-            if batch.timing_file.options == request.options and _timed_its_own_commit(batch):
+            # With a lead's references, the figures may tell what had to be assumed.
+            may_learn_more = batch.timed_by is None and self._files.lead is not None
+            has_options = batch.timing_file.options == request.options
+            if has_options and _timed_its_own_commit(batch) and not may_learn_more:
                 self._in_place[batch.commit][batch.path] = batch
         self._planned: set[str] = set()
 
@@ -88,12 +91,14 @@ class _Backfill:
         newest = {v.path: v for position in positions for v in self._wanted_versions(position)}
         yield from self._steps_for_merges(newest)
         yield Note(warnings=[*warn_of_skipped(skipped), *unread])
-        if not newest:
+        if not newest and not self._request.is_inherited:
             yield Note(warnings=["No commit wrote such a timing file in that period."])
 
     def _wanted_versions(self, position: int) -> list[FileVersion]:
         hosts = self._request.hosts
-        return [v for v in self._history.written(position) if not hosts or v.path.host in hosts]
+        is_inherited = self._request.is_inherited
+        versions = [v for v in self._history.written(position) if not hosts or v.path.host in hosts]
+        return [v for v in versions if not is_inherited(v)] if is_inherited else versions
 
     def _learn_from_store(self) -> set[int]:
         """Find the commits that the store has whole, so that a resumed run asks for the rest."""

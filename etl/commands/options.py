@@ -1,12 +1,13 @@
 """What a user asks of a load, and states about the timings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from etl.core.binding import Options
 from etl.core.dates import When, parse_instant
 from etl.core.text import well_formed
 from etl.errors import UsageError
+from etl.fetch.history import FileVersion
 from etl.transform.timings import PRECISIONS, precision_name
 
 
@@ -17,6 +18,8 @@ class LoadRequest(NamedTuple):
     hosts: Sequence[str]
     modes: Sequence[str]
     options: Options
+    is_inherited: Callable[[FileVersion], bool] | None = None
+    """Tells the files that a backfill leaves to a source earlier in a sync."""
 
     @property
     def is_filtered(self) -> bool:

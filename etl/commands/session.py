@@ -32,11 +32,20 @@ class Problems(NamedTuple):
 class Session:
     """A command's source and store, and what it has learnt of them so far."""
 
-    def __init__(self, location: Location, store: StorePath, progress: Progress | None) -> None:
+    def __init__(
+        self,
+        location: Location,
+        store: StorePath,
+        progress: Progress | None,
+        parsers: Parsers | None = None,
+        lead: Lineage | None = None,
+    ) -> None:
+        """Open nothing yet. In a sync, sources share `parsers`, and the `lead` has references."""
         self.location = location
         self.store_path = store
         self.progress = progress or Progress()
-        self.parsers = Parsers()
+        self.parsers = parsers or Parsers()
+        self.lead = lead
         self._lineages: dict[str | None, Lineage] = {}
         self._committed: dict[tuple[Lineage, frozenset[tuple[str, str]]], CommittedFiles] = {}
         self._opened = ExitStack()
@@ -114,7 +123,7 @@ class Session:
         """Return the tracer of a history's files, under what the user states about them."""
         key = lineage, frozenset(options.items())
         if key not in self._committed:
-            self._committed[key] = CommittedFiles(lineage, options)
+            self._committed[key] = CommittedFiles(lineage, options, self.lead)
         return self._committed[key]
 
     def problems_at(self, commit: Commit) -> Problems:

@@ -17,6 +17,7 @@ from etl.core.text import well_formed
 from etl.errors import NetworkError, SourceError, UnknownRefError
 from etl.fetch.api import Api, NotFoundError
 from etl.fetch.archive import read_archive
+from etl.fetch.memory import GitHubMemory
 from etl.fetch.source import Listing, Source, is_below, overlaps
 from etl.fetch.transfer import Answer
 
@@ -42,15 +43,15 @@ class GitHub(Source):
     is_remote = True
     is_metered = True
 
-    def __init__(self, repository: str, api: Api) -> None:
+    def __init__(self, repository: str, api: Api, memory: GitHubMemory) -> None:
         self.name = self.origin = self.repository = repository
         self._api = api
         self._url = f"{api.url}/repos/{repository}"
         self._oversized: set[tuple[str, str]] = set()
-        self._commits_by_sha: dict[str, Commit] = {}
+        self._commits_by_sha = memory.commits
         self._head: Commit | None = None
         self._archives_requested: set[str] = set()
-        self._bytes_by_blob: dict[str, bytes | None] = {}
+        self._bytes_by_blob = memory.blobs
 
     def close(self) -> None:
         """Close the connections to GitHub."""

@@ -13,6 +13,7 @@ from etl.errors import SourceError, UsageError
 from etl.fetch.checkout import find_checkout
 from etl.fetch.clone import Clone, git_directory
 from etl.fetch.folder import Folder
+from etl.fetch.memory import GitHubMemory
 from etl.fetch.release import Releases
 from etl.fetch.sample import Sample
 from etl.fetch.source import Source
@@ -33,6 +34,10 @@ class Location(NamedTuple):
     api_url: str = API_URL
     max_wait: float = MAX_WAIT
     timeout: float = TIMEOUT
+    problems: str = ""
+    """The folder that holds level1/, if that is not KernelBench/ below the root."""
+    memory: GitHubMemory | None = None
+    """What other sources have learnt from GitHub already."""
 
 
 def with_checkout_as_source(
@@ -135,7 +140,8 @@ def _open_github(repository: str, location: Location, say: Callable[[str], None]
     from etl.fetch.api import Api
     from etl.fetch.github import GitHub
 
-    return GitHub(repository, Api(location.api_url, location.max_wait, location.timeout, say))
+    api = Api(location.api_url, location.max_wait, location.timeout, say)
+    return GitHub(repository, api, location.memory or GitHubMemory())
 
 
 def _starts_with_local_folder(path: Path) -> bool:

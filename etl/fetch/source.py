@@ -41,6 +41,8 @@ class Source(ABC):
     """The `owner/repo` that manifests cite."""
     work_tree: Path | None = None
     """Where a clone's files are checked out, unless the clone is bare."""
+    has_moved = False
+    """Whether GitHub has said that the repository was renamed or transferred."""
     is_shallow = False
     """Whether some of its history is missing."""
     is_remote = False

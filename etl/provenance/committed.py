@@ -18,7 +18,9 @@ from etl.transform.findings import repetition
 class CommittedFiles:
     """Traces the files of one history, and remembers what their earlier versions timed."""
 
-    def __init__(self, lineage: Lineage, options: Options) -> None:
+    def __init__(self, lineage: Lineage, options: Options, lead: Lineage | None = None) -> None:
+        self.lead = lead
+        """Another history, whose files serve as references where this one's do not decide."""
         self.lineage = lineage
         self.options = options
         self._releases = lineage.releases
@@ -73,7 +75,7 @@ class CommittedFiles:
         host, position = original.path.host, original.position
         has_history = self._came_after_modules(original)
         question = Question(host, entries, self.options, assumed, modules, position, has_history)
-        inference = infer(self.lineage, question, always=always or not has_history)
+        inference = infer(self.lineage, question, always=always or not has_history, lead=self.lead)
         own = State(self.lineage, assumed.commit)
         is_overruled = inference.is_prompted and inference.fits not in (None, own)
         if is_overruled or not has_history:

@@ -19,6 +19,7 @@ from etl.provenance.references import (
 )
 from etl.transform import evidence
 from etl.transform.evidence import Profile
+from etl.transform.reruns import kept_paths
 from etl.transform.rows import with_levels, with_stated
 
 UNCOMMITTED = -1
@@ -62,7 +63,9 @@ class Inference(NamedTuple):
         return self.nearest is not None and not self.nearest.distance.fits
 
 
-def infer(lineage: Lineage, question: Question, *, always: bool = False) -> Inference:
+def infer(
+    lineage: Lineage, question: Question, *, always: bool = False, lead: Lineage | None = None
+) -> Inference:
     """Search history for the modules that a file fits, on a sign of trouble or `always`."""
     entries = with_levels(question.entries, question.modules)
     entries = [with_stated(entry, question.options) for entry in entries]
@@ -71,9 +74,16 @@ def infer(lineage: Lineage, question: Question, *, always: bool = False) -> Infe
         return Inference()
     search = _Search(lineage, question._replace(entries=entries), profile)
     is_prompted = search.sees_trouble()
-    if is_prompted or always:
-        return search.run()._replace(is_prompted=is_prompted)
-    return Inference()
+    if not (is_prompted or always):
+        return Inference()
+    own = list(matches(profile, lineage, references(lineage, question.host, question.position)))
+    inference = search.run(own)
+    if lead and inference.fits is None:
+        # The file itself may be among the lead's, under any name, and is no evidence for itself.
+        leads = matches(profile, lead, references(lead, None, UNCOMMITTED))
+        others = [m for m in leads if not kept_paths(entries, lead.entries(m.version))]
+        inference = search.run(own + others)
+    return inference._replace(is_prompted=is_prompted)
 
 
 class _Search:
@@ -97,9 +107,9 @@ class _Search:
             first.is_near or any(match.is_near for match in neighbours)
         )
 
-    def run(self) -> Inference:
+    def run(self, found: list[Match]) -> Inference:
         """Find the generation that all the evidence points to, and the commit in it."""
-        nearest_first = sorted(self._match_references(), key=lambda match: match.distance.spread)
+        nearest_first = sorted(found, key=lambda match: match.distance.spread)
         best = next((match for match in nearest_first if match.is_sound), None)
         if best is None or not best.distance.fits:
             return Inference(best)
@@ -138,10 +148,6 @@ class _Search:
         ][:_MOST_NEIGHBOURS]
         self._lineage.prefetch(neighbours)
         return neighbours
-
-    def _match_references(self) -> list[Match]:
-        own = references(self._lineage, self._question.host, self._question.position)
-        return list(matches(self._profile, self._lineage, own))
 
     def _contenders(self, nearest_first: list[Match], assumed_sizes: Profile) -> list[Generation]:
         """List the two nearest generations, and the assumed one if it has a reference."""
