@@ -72,7 +72,7 @@ def test_modes_refs_and_deleted_hosts(repo, github):
         ("Gone/torch@main~2", 2),
     ):
         assert answer("compare", "Alpha_Modal", b)["ratio"]["median"] == median
-    assert "known: Alpha_Modal, Gone" in refusal("compare", "Alpha_Modal", "Beta")
+    assert "hosts are: Alpha_Modal, Gone" in refusal("compare", "Alpha_Modal", "Beta")
     assert "known names are: torch" in refusal("compare", "Alpha_Modal", "Gone/xla")
     assert "cannot read mine.json" in refusal("compare", "mine.json", "Gone")
 

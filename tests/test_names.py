@@ -29,7 +29,7 @@ def test_a_fork_against_upstream_and_two_stored_sides_without_a_source(world, tm
     upstream = "ScalingIntelligence/KernelBench"
     assert answer(*stored, f"{upstream}:Big@{repo.c[3][:7]}")["counts"]["matched"] == 24
     assert answer(*stored, f"{upstream}:Early")["counts"]["not_comparable"] == 24
-    assert "unknown host" in refusal(*stored, "example/fork:Other")
+    assert "no file and no host" in refusal(*stored, "example/fork:Other")
 
 
 def test_a_host_in_two_origins_is_not_picked(world):

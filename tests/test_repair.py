@@ -53,7 +53,7 @@ def test_a_damaged_input_is_named_with_the_command_that_restores_it(whole, githu
     error = answer("rebuild", code=1)["errors"][0]
     assert error.startswith(f"{path} must be fetched again")
     advice = shlex.split(error.split("`")[1])[1:]
-    assert f"restored {path}" in run(*advice, env={"KBETL_STORE": "another"}).stderr
+    assert f"Restored {path}" in run(*advice, env={"KBETL_STORE": "another"}).stderr
     assert contents() == whole
 
 

@@ -72,8 +72,8 @@ BAD = {
 def test_a_bad_entry_costs_one_row_with_its_place_and_cause(repo, bad):
     report = answer(*own(repo, timings(1.0, "BAD", 3.0).replace('"BAD"', bad).encode()))
     assert report["counts"] == {"passed": 2, "failed": 0, "rejected": 1, "stale": 0}
-    (warning,) = (each for each in report["warnings"] if "rejected" in each)
-    assert warning.startswith(f"{EAGER}: rejected level1/2_ReLU.py: ")
+    (warning,) = (each for each in report["warnings"] if "Rejected" in each)
+    assert warning.startswith(f"{EAGER}: Rejected level1/2_ReLU.py: ")
     assert BAD[bad] in warning
 
 
