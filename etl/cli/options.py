@@ -63,7 +63,7 @@ def fail(error: KbetlError) -> NoReturn:
 
 def failure_json(message: str, error: Exception) -> dict[str, object]:
     """Describe an error with the keys that --json prints for it."""
-    return {"error": message, "type": type(error).__name__, "exit_code": _exit_code(error)}
+    return {"error": message, "type": _type_name(error), "exit_code": _exit_code(error)}
 
 
 def chosen_format(form: str | None, as_json: bool) -> str:
@@ -92,6 +92,12 @@ def _print_failure(ctx: click.Context, message: str, error: Exception) -> None:
         # The failure may be that of stdout itself.
         with suppress(OSError):
             print_json(failure_json(message, error))
+
+
+def _type_name(error: Exception) -> str:
+    """Name an error's class or, if that is internal, the public class that it is a kind of."""
+    public = [kind for kind in type(error).__mro__ if kind.__module__ == KbetlError.__module__]
+    return public[0].__name__ if public else type(error).__name__
 
 
 def _exit_code(error: Exception) -> int:
@@ -135,6 +141,21 @@ store_option = together(
         "store", "DIR", defaults.STORE, "The folder in which kbetl keeps loaded timings."
     )
 )
+network_options = together(
+    _environment_option("api-url", "URL", defaults.API_URL, "The address of GitHub's API."),
+    _environment_option(
+        "max-wait",
+        "SECONDS",
+        defaults.MAX_WAIT,
+        "How long to wait in all when GitHub is busy or limits requests.",
+    ),
+    _environment_option(
+        "timeout",
+        "SECONDS",
+        defaults.TIMEOUT,
+        "How long a request may stall before it is given up.",
+    ),
+)
 source_options = together(
     _environment_option(
         "source",
@@ -156,19 +177,7 @@ source_options = together(
         "",
         "The subfolder that holds KernelBench/ and results/, if they are not at the top.",
     ),
-    _environment_option("api-url", "URL", defaults.API_URL, "The address of GitHub's API."),
-    _environment_option(
-        "max-wait",
-        "SECONDS",
-        defaults.MAX_WAIT,
-        "How long to wait in all when GitHub is busy or limits requests.",
-    ),
-    _environment_option(
-        "timeout",
-        "SECONDS",
-        defaults.TIMEOUT,
-        "How long a request may stall before it is given up.",
-    ),
+    network_options,
 )
 stated_options = together(
     click.option(

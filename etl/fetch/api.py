@@ -1,7 +1,6 @@
 """Requests to GitHub's API: the token, redirects, retries and rate limits."""
 
 import math
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +13,7 @@ import tenacity
 from etl.core.dates import from_epoch
 from etl.core.text import shorten
 from etl.errors import NetworkError, RateLimitError, SourceError, UsageError
+from etl.fetch.token import BadTokenError, read_token
 from etl.fetch.transfer import Answer, exchange, host_and_port, is_retryable
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class Api:
 
     def __init__(self, url: str, max_wait: float, timeout: float, say: Callable[[str], None]):
         self.url = _parse_base_url(url)
-        self._token_variable, self._token = _read_token()
+        self._token_variable, self._token = read_token()
         self.has_token = bool(self._token)
         self._secondary_wait = _SECONDARY_WAIT
         self._wait_left = max_wait
@@ -159,7 +159,7 @@ class Api:
                 f"GitHub pointed to {host_and_port(answer.response.url)}, which answered {said}."
             )
         if status == 401:
-            raise SourceError(f"GitHub answered {said}. Check {self._token_variable}.")
+            raise BadTokenError(f"GitHub answered {said}. Check {self._token_variable}.")
         if status == 409:
             raise SourceError(f"GitHub answered {said}. The repository is empty.")
         raise SourceError(f"GitHub answered {said.rstrip('.')}.")
@@ -193,17 +193,6 @@ def _parse_base_url(text: str) -> httpx.URL:
         if url.scheme in ("http", "https") and url.host and not url.userinfo and not url.query:
             return url
     raise UsageError("--api-url must be an http or https address without a password or a query.")
-
-
-def _read_token() -> tuple[str, str]:
-    """Return the variable to name in messages, and its token, which is empty if none is set."""
-    for variable in ("GITHUB_TOKEN", "GH_TOKEN"):
-        token = os.environ.get(variable, "").strip()
-        if token:
-            if not all("!" <= character <= "~" for character in token):
-                raise SourceError(f"{variable} holds a space or a character that no token has.")
-            return variable, token
-    return "GITHUB_TOKEN", ""
 
 
 def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
