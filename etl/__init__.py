@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "api": (
-        "backfill check compare diff export hosts ingest rebuild remove score show status table "
-        "verify"
+        "backfill check compare diff export hosts ingest rebuild remove score show status sync "
+        "table verify"
     ),
     "errors": (
         "InputError KbetlError LoadError MismatchError NetworkError RateLimitError SourceError "
@@ -22,7 +22,10 @@ _NAMES_BY_MODULE = {
     ),
     "core.progress": "Progress",
     "reports.report": "Report",
-    "results": "Exported Hosts LoadReport ProblemHistory Rebuilt Removed Run Status Verification",
+    "results": (
+        "Exported Hosts LoadReport ProblemHistory Rebuilt Removed Run "
+        "Status SyncReport Verification"
+    ),
 }
 _MODULE_BY_NAME = {
     name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()

@@ -42,6 +42,7 @@ from etl.results import (
     Removed,
     Run,
     Status,
+    SyncReport,
     Verification,
 )
 
@@ -136,6 +137,23 @@ def backfill(
     with _open_session(**where) as session:
         plan = partial(plan_backfill, session, request, period)
         return run_load(session, plan, dry_run=dry_run, strict=strict)
+
+
+def sync(
+    file: AnyPath = defaults.SOURCES,
+    *,
+    store: AnyPath = defaults.STORE,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+    api_url: str = defaults.API_URL,
+    max_wait: float = defaults.MAX_WAIT,
+    timeout: float = defaults.TIMEOUT,
+) -> SyncReport:
+    """Follow a list of sources into one store. Failed sources are reported, and not raised."""
+    from etl.commands.sync import sync  # Loads pydantic.
+
+    network = Location(api_url=api_url, max_wait=max_wait, timeout=timeout)
+    return sync(Path(file).expanduser(), store, network, progress, dry_run=dry_run)
 
 
 def hosts(

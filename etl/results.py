@@ -7,6 +7,8 @@ from typing import NamedTuple, Self, TypedDict
 from etl.core.models import COUNTS, Json
 from etl.core.summaries import BatchSummary, TodaySummary
 
+_TRY_LATER = 75
+
 
 class _Judged:
     """Names the todays behind a result. They are no fields, since programs unpack those."""
@@ -49,6 +51,41 @@ class LoadReport:
     advice: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> Json:
+        """Return what `--json` prints."""
+        return dict(vars(self))
+
+
+class SourceReport(TypedDict):
+    """What a sync did with one source. `counts` is over the rows of its new batches."""
+
+    repo: str
+    root: str
+    batches: dict[str, int]
+    """How many are `new`, were `existing`, and are `inherited` from a source before it."""
+    counts: dict[str, int]
+    licence: str | None
+    """None if its newest stored batch came with no licence, or nothing of it is stored."""
+    error: str | None
+    exit_code: int
+
+
+@dataclass
+class SyncReport:
+    """What a sync did. A source's failure is in its own `error`, and raises nothing."""
+
+    sources: list[SourceReport] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    dry_run: bool = False
+
+    @property
+    def exit_code(self) -> int:
+        """1 if any source needs a person, else 75 if any must wait, else 0."""
+        codes = {source["exit_code"] for source in self.sources}
+        if codes - {0, _TRY_LATER}:
+            return 1
+        return _TRY_LATER if _TRY_LATER in codes else 0
 
     def to_dict(self) -> Json:
         """Return what `--json` prints."""

@@ -6,6 +6,7 @@ from etl.cli import analyses, loads, store
 
 _GROUPS = {
     "Load and follow KernelBench's timings": (
+        loads.sync,
         loads.ingest,
         loads.backfill,
         analyses.diff,

@@ -1,5 +1,6 @@
 """ingest, backfill and hosts."""
 
+import sys
 from collections.abc import Callable
 from contextlib import closing
 from typing import Any
@@ -14,18 +15,22 @@ from etl.cli.options import (
     failure_json,
     format_options,
     json_option,
+    network_options,
     source_options,
     stated_options,
     store_option,
     together,
 )
-from etl.cli.output import print_document, print_json, warn, write_result
+from etl.cli.output import complain, print_document, print_json, warn, write_result
 from etl.cli.progress import ShownProgress
+from etl.core import defaults
+from etl.core.advice import joined
 from etl.core.models import Json
 from etl.core.text import count
 from etl.errors import InputError, LoadError, TryLaterError
 from etl.reports.hosts import hosts_document
 from etl.reports.load import load_document
+from etl.reports.sync import sync_document, sync_errors
 from etl.results import LoadReport
 
 _load_options = together(
@@ -123,7 +128,35 @@ def hosts(form: str | None, as_json: bool, output: str | None, **options: Any) -
     result = etl.hosts(progress=ShownProgress(), **options)
     write_result(hosts_document(result), result.hosts, result.warnings, form, output)
     if result.errors:
-        fail(InputError("; ".join(result.errors)))
+        fail(InputError(joined(result.errors)))
+
+
+@click.command(cls=Command)
+@click.argument("file", default=defaults.SOURCES)
+@click.option("--dry-run", is_flag=True, help="Say what would be loaded, and store nothing.")
+@together(json_option, store_option, network_options)
+def sync(as_json: bool, **options: Any) -> None:
+    """Load the timings of KernelBench and of its forks, from a list.
+
+    FILE lists the repositories, and defaults to sources.toml. The first has today's problems, and
+    each later one adds only timings that are new. A source that fails stops no other. Over GitHub,
+    set GITHUB_TOKEN.
+
+    \b
+    Example:
+      kbetl sync sources.toml
+    """
+    with closing(ShownProgress()) as progress:
+        report = etl.sync(progress=progress, **options)
+    warn(*report.warnings)
+    for error in sync_errors(report):
+        complain(error)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        print_document(sync_document(report))
+    if report.exit_code:
+        sys.exit(report.exit_code)
 
 
 def _run_load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: bool) -> None:
@@ -138,7 +171,7 @@ def _run_load(load: Callable[..., LoadReport], options: dict[str, Any], as_json:
         if not progress.batches:
             raise
         kept = count(progress.batches, "timing file")
-        raise type(error)(f"{error}; {kept} stored, and the same command resumes") from error
+        raise type(error)(f"{error} {kept} stored, and the same command resumes.") from error
     _print_report(report, as_json, {})
 
 

@@ -21,6 +21,11 @@ class ShownProgress(Progress):
         self.batches = 0
         self._bar: rich.progress.Progress | None = None
 
+    def source(self, repository: str, number: int, total: int) -> None:
+        """Name the source above its bar."""
+        self.close()
+        note(f"Source {number} of {total}: {repository}")
+
     def start(self, commits: int) -> None:
         """Open a bar over the commits, if stderr is a terminal."""
         if sys.stderr.isatty():
@@ -55,3 +60,4 @@ class ShownProgress(Progress):
         """Give the terminal back, if a bar holds it."""
         if self._bar:
             self._bar.stop()
+            self._bar = None

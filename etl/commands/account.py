@@ -1,13 +1,13 @@
 """The account that a load gives of itself."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from etl.commands.remedies import with_remedy
 from etl.commands.session import Session
 from etl.core.advice import Advice, Advised, about
-from etl.core.batch import Derived
+from etl.core.batch import Batch, Derived
 from etl.core.binding import Job
 from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED
 from etl.core.rows import TimingSet
@@ -34,7 +34,10 @@ class Note(NamedTuple):
 class Account:
     """Fills in a load's report as the load goes."""
 
-    def __init__(self, report: LoadReport, session: Session) -> None:
+    def __init__(
+        self, report: LoadReport, session: Session, on_new: Callable[[Batch], None] | None
+    ) -> None:
+        self._on_new = on_new
         self.report = report
         self._session = session
         self._warned: set[str] = set()
@@ -57,6 +60,8 @@ class Account:
     def add_batch(self, job: Job, timings: TimingSet, derived: Derived) -> None:
         """Count a new batch, and warn of what speaks against it."""
         report, batch = self.report, derived.batch
+        if self._on_new:
+            self._on_new(batch)
         report.batches["new"] += 1
         report.loaded.append(batch.summary())
         report.doubted += batch.doubted

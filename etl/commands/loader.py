@@ -54,9 +54,17 @@ def is_settled(store: Store, batches: Sequence[Batch]) -> bool:
 
 
 def run_load(
-    session: Session, plan: Callable[[Store], Load], *, dry_run: bool, strict: bool
+    session: Session,
+    plan: Callable[[Store], Load],
+    *,
+    dry_run: bool,
+    strict: bool,
+    on_new: Callable[[Batch], None] | None = None,
 ) -> LoadReport:
-    """Plan a load under the store's lock, carry it out, and report on it."""
+    """Plan a load under the store's lock, carry it out, and report on it.
+
+    `on_new` hears of each new batch as it is derived, in a dry run too.
+    """
     is_sample = session.releases.source.origin == SAMPLE
     with nullcontext() if dry_run else Writer(session.store_path) as writer:
         store = writer.store if writer else session.store
@@ -70,7 +78,7 @@ def run_load(
             for notice in adopted:
                 session.progress.say(notice)
             raise
-        account = Account(LoadReport(load.origin, load.commit, dry_run), session)
+        account = Account(LoadReport(load.origin, load.commit, dry_run), session, on_new)
         if is_sample:
             account.warn(SAMPLE_NOTICE)
         account.warn(*adopted, *_warn_if_miscited(session))

@@ -12,6 +12,7 @@ from etl.errors import InputError, StoreError
 from etl.load import layout
 from etl.load.completion import Completion
 from etl.load.store import Store, StorePath
+from etl.load.sync_record import SyncRecord
 from etl.load.writer import Writer
 from etl.results import ChangedRun, Rebuilt
 from etl.transform.parsers import Parsers
@@ -33,6 +34,7 @@ def rebuild(path: StorePath) -> Rebuilt:
         for today in store.todays.values():
             work.mend_today(today)
         writer.commit()
+        work.mend_sync_record()
         warnings = [notice for notice in writer.notices if notice not in set_aside]
         return Rebuilt(
             batches=len(store.batches),
@@ -94,6 +96,13 @@ class _Rebuild:
             today = recorded.with_versions(self._parsers.versions(modules))
             self._writer.stage_today(today, modules)
             self.repaired += damaged
+
+    def mend_sync_record(self) -> None:
+        if self._store.has_damaged_sync_record():
+            # Nothing else tells which source led. The next sync reads them all, and records it.
+            self._writer.write_sync_record(SyncRecord(None, {}))
+            self.repaired.append(layout.SYNC)
+            self._writer.notices.append("The record of the last sync was damaged. Sync again.")
 
     def _report_lost(self, names: list[str], command: str, caveat: str = "") -> None:
         self._lost.update(names)

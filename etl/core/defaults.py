@@ -3,6 +3,7 @@
 UPSTREAM = "ScalingIntelligence/KernelBench"
 API_URL = "https://api.github.com"
 STORE = "output"
+SOURCES = "sources.toml"
 MAX_WAIT = 120.0
 TIMEOUT = 15.0
 THRESHOLD = 0.10

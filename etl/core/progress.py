@@ -6,6 +6,9 @@ from etl.core.batch import Batch
 class Progress:
     """A listener to a load, which does nothing. Override the methods that you need."""
 
+    def source(self, repository: str, number: int, total: int) -> None:
+        """Hear that a sync begins on a source, which is number so-and-so of its list."""
+
     def start(self, commits: int) -> None:
         """Report that a backfill will go through this many commits."""
 

@@ -76,7 +76,7 @@ def _github_remotes(source: Source) -> dict[str, str]:
     for remote, url in source.remotes().items():
         without_login = re.sub(r"(?<=://)[^/]*@(?=github)", "", url)
         if re.match(_GITHUB_PREFIX, without_login, re.IGNORECASE):
-            repositories[remote] = _parse_repository(without_login) or ""
+            repositories[remote] = parse_repository(without_login) or ""
     return repositories
 
 
@@ -108,7 +108,7 @@ def _open_source(location: Location, say: Callable[[str], None], work_tree: bool
         return _open_directory(path, location.repo, say, work_tree)
     if path.is_file():
         raise SourceError(f"{text} is not a folder. Pass a timing file as --file.")
-    repository = None if isinstance(location.source, os.PathLike) else _parse_repository(text)
+    repository = None if isinstance(location.source, os.PathLike) else parse_repository(text)
     if repository is None:
         raise SourceError(
             f"There is no such folder: {text}. --source also takes owner/repo or sample."
@@ -129,7 +129,7 @@ def _open_directory(path: Path, repo: str, say: Callable[[str], None], work_tree
     is_bare = git_dir == path
     if work_tree and not is_bare:
         return Folder(path)
-    cited = _parse_repository(repo)
+    cited = parse_repository(repo)
     if cited is None:
         raise UsageError(f"--repo must be owner/repo, not '{repo}'.")
     return Clone(path, git_dir, cited, say)
@@ -150,7 +150,7 @@ def _starts_with_local_folder(path: Path) -> bool:
     return first != "github.com" and Path(first).is_dir()
 
 
-def _parse_repository(text: str) -> str | None:
+def parse_repository(text: str) -> str | None:
     """Return the `owner/repo` in a name or a GitHub address. Upstream gets its usual spelling."""
     match = re.fullmatch(f"{_GITHUB_PREFIX}?{_OWNER_AND_REPO}", text, re.ASCII | re.IGNORECASE)
     if match is None:

@@ -15,6 +15,7 @@ from etl.core.today import RecordedToday, Today
 from etl.errors import StoreChangedError, StoreError
 from etl.load import layout, records
 from etl.load.records import Index
+from etl.load.sync_record import SyncRecord, parse_sync_record
 
 StorePath = str | os.PathLike[str]
 
@@ -197,6 +198,17 @@ class Store:
     def todays_modules(self, recorded: RecordedToday) -> dict[str, Blob]:
         """Read a today's modules."""
         return self._read_modules(recorded.modules_id, recorded.files)
+
+    def sync_record(self) -> SyncRecord:
+        """Read what the last sync left."""
+        record = parse_sync_record(self.raw(layout.SYNC))
+        if record is None:
+            raise self._damage_error(layout.SYNC, "was edited or cut")
+        return record
+
+    def has_damaged_sync_record(self) -> bool:
+        """Tell whether there is a sync.json that is not as it was written."""
+        return parse_sync_record(self.raw(layout.SYNC)) is None
 
     def stray_batches(self) -> list[str]:
         """List the batch folders that the index does not name."""

@@ -20,9 +20,9 @@ class Todays:
         self._parsers = parsers
         self._read: dict[TreeKey, Today] = {}
         self._newest = newest_batches(store.batches.values())
-        upstream = TreeKey(UPSTREAM, "")
-        self.lead = upstream if upstream in self._newest else None
-        """The tree whose today judges all but the sample."""
+        leads = store.sync_record().lead, TreeKey(UPSTREAM, "")
+        self.lead = next((key for key in leads if key in self._newest), None)
+        """The tree whose today judges all but the sample: the last sync's first, else upstream."""
 
     def judge_of(self, batch: Batch) -> TreeKey:
         """Name the tree whose today judges this batch."""

@@ -28,6 +28,8 @@ def faults(store: Store) -> Faults:
     damage: dict[str, str] = {}
     for today in store.todays.values():
         damage |= store.damage_in(today.files)
+    if store.has_damaged_sync_record():
+        damage[layout.SYNC] = "was edited or cut"
     whole = []
     for batch in store.batches.values():
         damaged = store.damaged_files(batch)

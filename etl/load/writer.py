@@ -15,6 +15,7 @@ from etl.errors import StoreError
 from etl.load import disk, layout, records, strays
 from etl.load.records import Index
 from etl.load.store import Store, StorePath
+from etl.load.sync_record import SyncRecord, render_sync_record
 
 
 class Writer:
@@ -110,6 +111,12 @@ class Writer:
         name = layout.today_file(content)
         self._write_shared({layout.modules_file(today.modules_id): modules_bytes, name: content})
         self._staged_todays[today.key], _ = records.parse_today(content, name)
+
+    def write_sync_record(self, record: SyncRecord) -> None:
+        """Replace sync.json. It only ever describes batches that are committed already."""
+        self.acquire()
+        self._write(layout.SYNC, render_sync_record(record))
+        self._sync()
 
     def restore(self, batch: Batch, inputs: Inputs) -> list[str]:
         """Put back damaged inputs, where these are the very bytes that the index names."""

@@ -78,7 +78,7 @@ def infer(
         return Inference()
     own = list(matches(profile, lineage, references(lineage, question.host, question.position)))
     inference = search.run(own)
-    if lead and inference.fits is None:
+    if lead and question.modules and inference.fits is None:
         # The file itself may be among the lead's, under any name, and is no evidence for itself.
         leads = matches(profile, lead, references(lead, None, UNCOMMITTED))
         others = [m for m in leads if not kept_paths(entries, lead.entries(m.version))]

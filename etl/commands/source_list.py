@@ -1,0 +1,121 @@
+"""Reads and validates sources.toml, the list of repositories that a sync follows."""
+
+import re
+import tomllib
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from etl.core.text import well_formed
+from etl.errors import InputError
+from etl.fetch.locate import parse_repository
+from etl.transform.timings import PRECISIONS, precision_name
+
+
+def _as_repository(written: str) -> str:
+    repository = parse_repository(written.strip())
+    if repository is None:
+        raise ValueError(f"must be owner/repo, not '{written}'")
+    return repository
+
+
+def _as_inner_path(written: str) -> str:
+    path = PurePosixPath(written.replace("\\", "/").strip("/"))
+    if ".." in path.parts:
+        raise ValueError(f"must stay inside the repository, and '{written}' does not")
+    return "/".join(path.parts)
+
+
+def _as_precision(written: str) -> str:
+    name = precision_name(written)
+    if name is None:
+        raise ValueError(f"is one of {', '.join(PRECISIONS)}, not '{written}'")
+    return name
+
+
+_Text = Annotated[str, Field(min_length=1)]
+_InnerPath = Annotated[str, AfterValidator(_as_inner_path)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class StatedHost(_Table):
+    """What a host's entries do not say themselves."""
+
+    hardware: _Text | None = None
+    precision: Annotated[str, AfterValidator(_as_precision)] | None = None
+
+
+class ListedSource(_Table):
+    """One `[[source]]` of the list."""
+
+    repo: Annotated[str, AfterValidator(_as_repository)]
+    clone: _Text | None = None
+    root: _InnerPath = ""
+    problems: _InnerPath = ""
+    hosts: dict[str, StatedHost] = {}
+
+
+class _SourceList(_Table):
+    source: Annotated[list[ListedSource], Field(min_length=1)]
+
+
+def read_source_list(path: Path) -> list[ListedSource]:
+    """Read the list, with each `clone` as a path from the working directory."""
+    place = well_formed(str(path))
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"kbetl cannot read the list {place}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{place} is not TOML in UTF-8: {error}.") from None
+    try:
+        sources = _SourceList.model_validate(document).source
+    except ValidationError as error:
+        mistakes = [_describe_mistake(document, mistake) for mistake in error.errors()]
+        raise InputError(f"{place}: {' '.join(mistakes)}") from None
+    _refuse_repeats(place, sources)
+    return [_with_clone_beside(path, source) for source in sources]
+
+
+def _with_clone_beside(list_path: Path, source: ListedSource) -> ListedSource:
+    if source.clone is None:
+        return source
+    clone = list_path.parent / Path(source.clone).expanduser()
+    return source.model_copy(update={"clone": str(clone)})
+
+
+def _refuse_repeats(place: str, sources: list[ListedSource]) -> None:
+    first_number: dict[tuple[str, str], int] = {}
+    for number, source in enumerate(sources, 1):
+        first = first_number.setdefault((source.repo.lower(), source.root), number)
+        if first != number:
+            raise InputError(
+                f"{place}: In source {number} ({source.repo}), 'repo' repeats source {first}."
+            )
+
+
+def _describe_mistake(document: dict[str, Any], mistake: Any) -> str:
+    """Name the source and the key of one of pydantic's errors, and say what is wrong."""
+    location = mistake["loc"]
+    is_in_a_source = len(location) > 2
+    if not is_in_a_source and location[0] == "source":
+        return "The list needs at least one source, each under its own [[source]] line."
+    if not is_in_a_source:
+        return f"'{location[0]}' is no key of the list. Each source goes under a [[source]] line."
+    _, index, *keys = location
+    repo = document["source"][index].get("repo")
+    source = f"source {index + 1} ({repo})" if isinstance(repo, str) else f"source {index + 1}"
+    if mistake["type"] == "missing":
+        cause = "is missing"
+    elif mistake["type"] == "extra_forbidden":
+        known = StatedHost.model_fields if len(keys) > 1 else ListedSource.model_fields
+        cause = f"is none of the keys {', '.join(known)}"
+    elif mistake["type"] in ("dict_type", "model_type"):
+        cause = 'must be a table, as in hosts.NAME = { hardware = "NVIDIA L4" }'
+    else:
+        cause = re.sub(r"^(Value error, |Input |String )", "", mistake["msg"])
+    return f"In {source}, '{'.'.join(map(str, keys))}' {cause}."

@@ -1,0 +1,62 @@
+"""What a sync did, in words: the answer, then a line for each source."""
+
+from etl.core.advice import about
+from etl.core.models import PASSED
+from etl.core.text import count
+from etl.errors import TryLaterError
+from etl.reports.document import Document, plain_table
+from etl.results import SourceReport, SyncReport
+
+_HEADER = ("source", "new timings", "new files", "stored before", "inherited", "licence", "outcome")
+_INHERITED = "Inherited files repeat a source further up, and are stored only there."
+
+
+def sync_document(report: SyncReport) -> Document:
+    """Sum up a sync, and end with its table."""
+    rows = [_line(source, report.dry_run) for source in report.sources]
+    has_inherited = any(source["batches"]["inherited"] for source in report.sources)
+    table = plain_table("", _HEADER, rows, _INHERITED if has_inherited else "")
+    return Document("Sync", _answer(report), [], [table], is_titled=False)
+
+
+def sync_errors(report: SyncReport) -> list[str]:
+    """Give each failed source's error, under the source's name."""
+    return [about(source["repo"], source["error"]) for source in report.sources if source["error"]]
+
+
+def _answer(report: SyncReport) -> str:
+    sources = report.sources
+    giving = [source for source in sources if source["batches"]["new"]]
+    failed = [source for source in sources if source["error"]]
+    if giving:
+        timings = count(sum(source["counts"][PASSED] for source in giving), "timing")
+        verb = "Would load" if report.dry_run else "Loaded"
+        answer = f"{verb} {timings} from {len(giving):,} of {count(len(sources), 'source')}."
+    elif failed:
+        answer = "Nothing new was loaded."
+    else:
+        answer = f"Nothing is new in {count(len(sources), 'source')}."
+    waiting = [source for source in failed if _must_wait(source)]
+    if len(failed) > len(waiting):
+        broken = count(len(failed) - len(waiting), "source has", "sources have")
+        answer += f" {broken} an error. Nothing that was stored is lost."
+    if waiting:
+        unfinished = count(len(waiting), "source is", "sources are")
+        answer += f" {unfinished} not finished. Run the same command later to resume."
+    return answer
+
+
+def _must_wait(source: SourceReport) -> bool:
+    return source["exit_code"] == TryLaterError.exit_code
+
+
+def _line(source: SourceReport, dry_run: bool) -> tuple[str, ...]:
+    batches = source["batches"]
+    name = f"{source['repo']} ({source['root']})" if source["root"] else source["repo"]
+    outcome = "ok"
+    if source["error"]:
+        outcome = "try later" if _must_wait(source) else "error"
+    figures = source["counts"][PASSED], batches["new"], batches["existing"], batches["inherited"]
+    is_stored = batches["existing"] or (batches["new"] and not dry_run)
+    licence = source["licence"] or ("states none" if is_stored else "")
+    return name, *(f"{figure:,}" for figure in figures), licence, outcome

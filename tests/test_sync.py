@@ -1,0 +1,239 @@
+"""Following a list of clones into one store."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support.command import ROOT, answer, column, contents, refusal, rows, run
+from support.repository import COMPILED, Repository, timing_path
+from support.world import A100, EARLY, EDIT, H100, LARGE, SMALL, START, TIMED, modules, timed
+
+import etl
+from etl.commands.source_list import read_source_list
+
+THEIRS = {timing_path("Theirs"): timed(LARGE)}
+
+
+def listing(*names, extra=""):
+    tables = [f'[[source]]\nrepo = "example/{name}"\nclone = "{name}"\n' for name in names]
+    Path("sources.toml").write_text("\n".join(tables) + extra)
+
+
+def fork(repo, name, *commits, at="HEAD"):
+    copy = repo.copy_to(Path(name).absolute())
+    copy.git("reset", "-q", "--hard", at)
+    for files in commits:
+        copy.commit(files, days=10)
+    return copy
+
+
+def hosts_by_origin():
+    return sorted({(row["origin"], row["host"]) for row in rows()})
+
+
+@pytest.fixture
+def forks(world):
+    """A lead, a fork that adds a host, and a fork of that fork that adds nothing."""
+    one = fork(world(), "one", THEIRS)
+    fork(one, "two")
+    listing("repo", "one", "two")
+    return one
+
+
+def test_each_measurement_is_stored_under_the_first_source_that_has_it(forks):
+    report = answer("sync")
+    assert hosts_by_origin() == [
+        ("example/one", "Theirs"),
+        ("example/repo", "Big"),
+        ("example/repo", "Early"),
+    ]
+    assert [source["batches"] for source in report["sources"]] == [
+        {"new": 2, "existing": 0, "inherited": 0},
+        {"new": 1, "existing": 0, "inherited": 2},
+        {"new": 0, "existing": 0, "inherited": 3},
+    ]
+
+
+def test_a_source_that_is_gone_stops_no_other(forks):
+    listing("repo", "gone", "one")
+    report = answer("sync", code=1)
+    assert [bool(source["error"]) for source in report["sources"]] == [False, True, False]
+    assert ("example/one", "Theirs") in hosts_by_origin()
+
+
+def test_a_source_that_goes_loses_nothing_and_passes_nothing_on(forks):
+    run("sync")
+    before = contents()
+    shutil.rmtree("one")
+    assert "error: example/one:" in run("sync", code=1).stderr
+    assert contents() == before
+
+
+def test_with_nothing_new_nothing_is_written(forks):
+    first = answer("sync")
+    before = contents()
+    forks.commit({"README.md": "Unrelated."})
+    again = answer("sync")
+    assert contents() == before
+    assert again["sources"][1]["batches"] == {"new": 0, "existing": 1, "inherited": 2}
+    assert first["sources"][1]["counts"]["passed"] == 24
+
+
+def test_a_later_sync_equals_one_at_once(forks):
+    run("sync")
+    forks.commit({timing_path("Theirs", COMPILED): timed(LARGE, factor=2)})
+    assert answer("sync")["sources"][1]["batches"]["new"] == 1
+    run("sync", "--store", "at-once")
+    assert contents() == contents("at-once")
+
+
+def test_a_sync_brings_back_what_was_removed(forks):
+    run("sync")
+    whole = contents()
+    run("remove", "--host", "Early", "--yes")
+    run("sync")
+    assert contents() == whole
+
+
+def test_a_dry_run_tells_the_same_and_writes_nothing(forks):
+    dry = answer("sync", "--dry-run")
+    assert not Path("output").exists()
+    assert dry["sources"] == answer("sync")["sources"]
+
+
+def test_the_lead_gets_what_an_ingest_and_a_backfill_give(world):
+    world(START, TIMED, EDIT)
+    listing("repo")
+    run("sync")
+    for load in (["ingest"], ["backfill", "--all"]):
+        run(*load, "--repo", "example/repo", "--store", "by-hand")
+    assert contents().items() - contents("by-hand").items() == {
+        ("sync.json", contents()["sync.json"])
+    }
+
+
+@pytest.mark.parametrize(("lead", "current"), [("repo", "Big"), ("old", "Early")])
+def test_the_first_source_has_todays_problems(world, lead, current):
+    fork(world(), "old", {timing_path("Own"): timed(SMALL, H100)}, at="c2")
+    listing(lead, *({"repo", "old"} - {lead}))
+    run("sync")
+    assert answer("status")["today"]["origin"] == f"example/{lead}"
+    assert {row["host"] for row in rows() if row["current"] == "true"} - {"Own"} == {current}
+
+
+def test_a_reformatted_copy_under_another_name_is_inherited(world):
+    copy = json.dumps(json.loads(timed(LARGE, H100)), sort_keys=True)
+    fork(world(), "one", {timing_path("Renamed"): copy})
+    listing("repo", "one")
+    assert answer("sync")["sources"][1]["batches"]["new"] == 0
+
+
+def test_the_leads_files_vouch_for_a_copied_tree(world):
+    world()
+    Repository(Path("copy").absolute()).commit(modules(LARGE) | THEIRS)
+    listing("repo", "copy")
+    run("sync")
+    assert column("timed_by", "--host", "Theirs") == {"inferred"}
+    assert answer("check", "example/copy:Theirs")["files"][0]["verdict"] == "usable"
+
+
+def test_a_copied_tree_that_timed_other_sizes_is_not_current(world):
+    world()
+    old_timings = {timing_path("Theirs"): timed(SMALL)}
+    Repository(Path("copy").absolute()).commit(modules(LARGE) | old_timings)
+    listing("repo", "copy")
+    run("sync")
+    assert {(row["doubt"], row["current"]) for row in rows("--host", "Theirs")} == {
+        ("other_sizes", "false")
+    }
+
+
+def test_a_sync_improves_what_a_backfill_had_to_assume(world):
+    world()
+    Repository(Path("copy").absolute()).commit(modules(LARGE) | THEIRS)
+    run("backfill", "--all", "--source", "copy", "--repo", "example/copy")
+    listing("repo", "copy")
+    run("sync")
+    assert column("timed_by", "--host", "Theirs") == {"inferred"}
+
+
+def test_what_the_list_states_holds_for_that_host_alone(world):
+    nameless = timed(LARGE).replace('"hardware"', '"card"')
+    fork(world(), "one", {timing_path("Bare"): nameless, timing_path("Named"): timed(LARGE, A100)})
+    listing("repo", "one", extra='hosts.bare = { hardware = "NVIDIA L4", precision = "float32" }')
+    run("sync")
+    stated = Counter(
+        (r["host"], r["hardware"], r["precision"]) for r in rows("--origin", "example/one")
+    )
+    assert stated == {("Bare", "NVIDIA L4", "fp32"): 24, ("Named", A100, ""): 24}
+
+
+def test_an_unreadable_file_is_its_sources_error_and_costs_only_itself(world):
+    fork(world(), "one", THEIRS | {timing_path("Broken"): "{"})
+    listing("repo", "one")
+    for _ in ("first", "again"):
+        assert "Broken" in answer("sync", code=1)["sources"][1]["error"]
+    assert ("example/one", "Theirs") in hosts_by_origin()
+
+
+def test_each_source_has_its_own_licence_or_none(world):
+    repo = world(START | {"LICENSE": "Some Licence\n\nText.\n"}, EARLY)
+    fork(repo, "one", {"LICENSE": None, timing_path("Theirs"): timed(SMALL)})
+    listing("repo", "one")
+    assert [source["licence"] for source in answer("sync")["sources"]] == ["Some Licence", None]
+    assert "states none" in run("sync").stdout.splitlines()[-1]
+
+
+def test_a_clone_is_found_from_the_lists_folder(forks):
+    Path("lists").mkdir()
+    Path("lists/mine.toml").write_text('[[source]]\nrepo = "example/repo"\nclone = "../repo"\n')
+    assert etl.sync("lists/mine.toml").sources[0]["batches"]["new"] == 2
+
+
+@pytest.mark.parametrize(
+    ("extra", "said"),
+    [
+        ('clones = "x"', "In source 1 (example/repo), 'clones' is none of the keys repo, clone"),
+        ("root = 3", "In source 1 (example/repo), 'root' should be a valid string"),
+        ('problems = "../up"', "'problems' must stay inside the repository"),
+        ('hosts.H = { precision = "tf32" }', "'hosts.H.precision' is one of fp16"),
+        ('hosts.H = "NVIDIA L4"', "'hosts.H' must be a table"),
+        ('[[source]]\nclone = "one"', "In source 2, 'repo' is missing"),
+        ('[[source]]\nrepo = "nobody"\nclone = "x"', "'repo' must be owner/repo, not 'nobody'"),
+        ('[[source]]\nrepo = "Example/Repo"\nclone = "x"', "'repo' repeats source 1"),
+        ("[[sources]]", "'sources' is no key of the list"),
+        ("root = ", "is not TOML in UTF-8: Invalid value"),
+    ],
+)
+def test_a_mistake_names_the_file_the_source_and_the_key(extra, said):
+    listing("repo", extra=extra)
+    error = refusal("sync")
+    assert error.startswith("error: sources.toml")
+    assert said in error
+
+
+def test_a_host_that_the_source_lacks_is_that_sources_error(forks):
+    listing("repo", "one", extra='hosts.Typo = { hardware = "NVIDIA L4" }')
+    assert "'hosts.Typo'" in answer("sync", code=1)["sources"][1]["error"]
+
+
+def test_a_list_as_windows_saves_it(forks):
+    text = Path("sources.toml").read_text().replace("\n", "\r\n")
+    Path("sources.toml").write_bytes(text.encode("utf-8-sig"))
+    assert len(answer("sync")["sources"]) == 3
+
+
+def test_a_damaged_record_of_the_sync_is_named_and_mended(forks):
+    run("sync")
+    whole = contents()
+    Path("output/sync.json").write_text("{}")
+    assert "sync.json" in run("verify", code=1).stdout
+    run("rebuild")
+    run("sync")
+    assert contents() == whole
+
+
+def test_the_shipped_list_is_valid_and_led_by_upstream():
+    assert read_source_list(ROOT / "sources.toml")[0].repo == "ScalingIntelligence/KernelBench"
