@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "api": (
-        "backfill check compare diff export hosts ingest rebuild remove score show status sync "
-        "table verify"
+        "backfill baseline check compare diff export hosts ingest rebuild remove score show "
+        "status sync table verify"
     ),
     "errors": (
         "InputError KbetlError LoadError MismatchError NetworkError RateLimitError SourceError "
@@ -23,7 +23,7 @@ _NAMES_BY_MODULE = {
     "core.progress": "Progress",
     "reports.report": "Report",
     "results": (
-        "Exported Hosts LoadReport ProblemHistory Rebuilt Removed Run "
+        "Baselines Exported Hosts LoadReport ProblemHistory Rebuilt Removed Run "
         "Status SyncReport Verification"
     ),
 }

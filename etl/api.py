@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict, Unpack
 
+from etl.commands import baseline as baseline_command
 from etl.commands import export as export_command
 from etl.commands import rebuild as rebuild_command
 from etl.commands import remove as remove_command
@@ -21,6 +22,7 @@ from etl.commands.ingest import plan_ingest
 from etl.commands.ingest_files import plan_own_files, read_own_files
 from etl.commands.loader import run_load
 from etl.commands.options import LoadRequest, stated_options
+from etl.commands.problem_history import TimingFilters
 from etl.commands.resolver import ResolveOptions
 from etl.commands.session import Session
 from etl.core import defaults
@@ -34,6 +36,7 @@ from etl.load.selection import Filters, select
 from etl.load.store import Store
 from etl.load.table import Part, Table
 from etl.results import (
+    Baselines,
     Exported,
     Hosts,
     LoadReport,
@@ -243,15 +246,33 @@ def score(
         return score(session, Path(results).expanduser(), names, options, how)
 
 
+def baseline(
+    gpu: str | None = None,
+    *,
+    mode: str | None = None,
+    output: AnyPath | BinaryIO | None = None,
+    store: AnyPath = defaults.STORE,
+) -> Baselines:
+    """Rank the stored baselines of a GPU, or of every GPU. The mode is eager unless named.
+
+    `output` gets the best one's current timings. With none to write, `MismatchError` is raised.
+    """
+    return baseline_command.baseline(Store.existing(store), gpu, mode, output)
+
+
 def show(
     name: str,
     *,
     store: AnyPath = defaults.STORE,
     commit: str | None = None,
     origin: str | None = None,
+    gpu: str | None = None,
+    mode: str | None = None,
+    current: bool = False,
 ) -> Run | ProblemHistory:
     """Find one run, by external id, name or digest prefix, or every measurement of a problem."""
-    return show_command.show(Store.existing(store), name, commit, origin)
+    wanted = TimingFilters(gpu, mode, current)
+    return show_command.show(Store.existing(store), name, commit, origin, wanted)
 
 
 def status(store: AnyPath = defaults.STORE, **filters: Unpack[FilterOptions]) -> Status:

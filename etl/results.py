@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self, TypedDict
 
+from etl.core.defaults import STORE
 from etl.core.models import COUNTS, Json
 from etl.core.summaries import BatchSummary, TodaySummary
 
@@ -117,6 +118,11 @@ class _HostsFields(NamedTuple):
 class Hosts(_HostsFields, _Judged):
     """Every host in a source's history. `errors` names the files that could not be read."""
 
+    other_origins: Sequence[str] = ()
+    """The other repositories, such as forks, whose timings the store holds."""
+    store: str = STORE
+    """The path of that store."""
+
 
 class OtherRun(BatchSummary):
     """The batch and digest of another run that fits the name given to `show`."""
@@ -136,6 +142,9 @@ class _RunFields(NamedTuple):
 
 class Run(_RunFields, _Judged):
     """A run with its line of the row table and all its manifests. `others` fit the name too."""
+
+    licence: str | None = None
+    """The first line of its source's licence notice, if the source has one."""
 
 
 class ProblemVersion(TypedDict):
@@ -177,6 +186,51 @@ class Status(_StatusFields, _Judged):
     def to_dict(self) -> Json:
         """Return what `--json` prints."""
         return self._asdict() | {"today": self.today, "todays": self.todays}
+
+
+class BaselineSummary(TypedDict):
+    """A stored timing file as one GPU's baseline. `current` and `timings` count that GPU's.
+
+    `label` is what `score` and `check` take, together with `root` where that is not None.
+    `faults` are the kinds of finding that make the file unreliable.
+    """
+
+    label: str
+    origin: str
+    host: str
+    mode: str
+    hardware: str | None
+    verdict: str
+    current: int
+    timings: int
+    serves: bool
+    faults: list[str]
+    date: str | None
+    licence: str | None
+    batch: str
+    root: str | None
+
+
+class _BaselinesFields(NamedTuple):
+    baselines: list[BaselineSummary]
+    gpu: str | None
+    mode: str
+    models: list[str]
+    stored_models: list[str]
+    warnings: list[str]
+
+
+class Baselines(_BaselinesFields, _Judged):
+    """The stored baselines, best first, of the `models` that the name `gpu` fits."""
+
+    @property
+    def best(self) -> BaselineSummary | None:
+        """The baseline to use, or None if no stored file serves for today's problems."""
+        return next((baseline for baseline in self.baselines if baseline["serves"]), None)
+
+    def to_dict(self) -> Json:
+        """Return what `--json` prints."""
+        return self._asdict() | {"best": self.best, "today": self.today, "todays": self.todays}
 
 
 class Removed(NamedTuple):

@@ -25,7 +25,13 @@ def test_show_prints_what_the_catalogues_page_does(repo):
     page = " ".join(run("show", RUN).stdout.split())
     for fact in (
         *("Matmul · PyTorch eager · Modal", "1.00 ms", "std 10.0 µs", "2 of 2", "rows=8, width=4"),
-        *("[8, 4] fp32", "NVIDIA H100 PCIe", "100 trials", "not asserted", "licence MIT"),
+        *(
+            "[8, 4] fp32",
+            "NVIDIA H100 PCIe",
+            "100 trials",
+            "not asserted",
+            "licence the source states none",
+        ),
         *(
             "committed 2025-01-01",
             "is assumed",

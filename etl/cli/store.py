@@ -1,4 +1,4 @@
-"""status, show, export, verify, rebuild and remove: the commands that need only the store."""
+"""The commands that need only the store."""
 
 import sys
 from typing import Any
@@ -27,7 +27,7 @@ from etl.cli.output import (
 )
 from etl.core.defaults import EXPORT_FORMATS
 from etl.core.summaries import BatchSummary
-from etl.errors import KbetlError, StoreError, UsageError
+from etl.errors import KbetlError, MismatchError, StoreError, UsageError
 from etl.reports import upkeep
 from etl.reports.problem import problem_document
 from etl.reports.run import describe_other_runs, run_document
@@ -54,6 +54,53 @@ def status(form: str | None, as_json: bool, output: str | None, store: str, **fi
 
 
 @click.command(cls=Command)
+@click.argument("gpu", required=False)
+@click.option("--mode", metavar="MODE", help="How PyTorch ran, such as inductor. Default: eager.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "html", "json"]),
+    help="How to print the answer. Default: text.",
+)
+@json_option
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Write the best baseline's timings of today's problems, for KernelBench's scripts.",
+)
+@store_option
+def baseline(form: str | None, as_json: bool, output: str | None, **options: Any) -> None:
+    """Say which loaded baseline to use for your GPU.
+
+    Name the GPU by some of its words, such as 4090, a100 or "h100 pcie". Without a name, every
+    GPU's baselines are listed. Exits with 3 if no baseline holds for today's problems.
+
+    \b
+    Example:
+      kbetl baseline 4090 -o baseline.json
+    """
+    from etl.reports.baseline import baseline_document  # Loads the transform.
+
+    form = chosen_format(form, as_json)
+    if output == "-":
+        if form != "text":
+            raise UsageError("With -o -, the baseline is all that is printed. Pass -o FILE.")
+        with open_output(None) as file:
+            warn(*etl.baseline(output=file, **options).warnings)
+        return
+    try:
+        result = etl.baseline(output=output, **options)
+    except MismatchError as error:
+        complain(error.message)
+        result = etl.baseline(**options)
+    document = baseline_document(result, options["store"], output)
+    write_result(document, result.to_dict(), result.warnings, form, None)
+    if result.best is None:
+        sys.exit(MismatchError.exit_code)
+
+
+@click.command(cls=Command)
 @click.argument("name", metavar="PROBLEM|TIMING")
 @click.option("--commit", metavar="SHA", help="Only timings stored with this commit's problems.")
 @click.option(
@@ -61,6 +108,11 @@ def status(form: str | None, as_json: bool, output: str | None, store: str, **fi
     metavar="ORIGIN",
     help="Only timings from here: OWNER/REPO, 'file' (your own files), 'folder' or 'sample'.",
 )
+@click.option("--gpu", metavar="GPU", help="Only a problem's timings on this GPU, such as 4090.")
+@click.option(
+    "--mode", metavar="MODE", help="Only a problem's timings in this mode, such as eager."
+)
+@click.option("--current", is_flag=True, help="Only timings of today's version of the problem.")
 @format_options
 @store_option
 def show(form: str | None, as_json: bool, output: str | None, **options: Any) -> None:
@@ -81,7 +133,9 @@ def show(form: str | None, as_json: bool, output: str | None, **options: Any) ->
         for line in describe_other_runs(found):
             note(line)
     else:
-        write_result(problem_document(found), found.to_dict(), found.warnings, form, output)
+        is_filtered = any(value for name, value in options.items() if name not in ("name", "store"))
+        document = problem_document(found, is_filtered=is_filtered)
+        write_result(document, found.to_dict(), found.warnings, form, output)
 
 
 @click.command(cls=Command)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from etl.commands.resolver import ResolveOptions, resolve_published
 from etl.commands.session import Session
-from etl.core.models import PASSED, SAMPLE
+from etl.core.models import FILE, FOLDER, PASSED, SAMPLE
 from etl.core.modes import file_mode
 from etl.core.today import Today
 from etl.errors import InputError
@@ -64,7 +64,11 @@ def list_hosts(session: Session, ref: str | None) -> Hosts:
     warnings = [SAMPLE_NOTICE, *tip.unread] if source.origin == SAMPLE else tip.unread
     entries = (entry for version in last for entry in lineage.entries(version))
     warnings = warnings + tip.warn_of_ambiguous(entries)
-    return Hosts(hosts, warnings, errors).judged_against([today.summary()])
+    result = Hosts(hosts, warnings, errors)
+    origins = {batch.origin for batch in session.store.batches.values()}
+    result.other_origins = sorted(origins - {source.origin, FILE, FOLDER, SAMPLE})
+    result.store = str(session.store.path)
+    return result.judged_against([today.summary()])
 
 
 def _count_timings(

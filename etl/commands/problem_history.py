@@ -2,8 +2,12 @@
 
 import re
 from itertools import pairwise
+from typing import NamedTuple
 
+from etl.commands.baseline import choose_mode
 from etl.commands.notices import guess_notices, store_notices
+from etl.core.gpu_names import gpus_named
+from etl.core.models import PASSED, Json
 from etl.core.text import problem_number, problem_order, some
 from etl.errors import UnknownNameError
 from etl.load.columns import TableRow
@@ -13,9 +17,17 @@ from etl.results import ProblemHistory, ProblemVersion
 _DTYPE = r" [a-z]\w+"
 
 
+class TimingFilters(NamedTuple):
+    """Which of a problem's timings are wanted."""
+
+    gpu: str | None = None
+    mode: str | None = None
+    current: bool = False
+
+
 def matching_paths(table: Table, parts: list[Part], name: str) -> set[str]:
     """Find all the names of the one problem that is meant. A rename keeps level and number."""
-    paths = {row.path for part in parts for row in table.stored(part)}
+    paths = {path for part in parts for path in table.paths(part)}
     found = _paths_named(paths, name)
     meant = {_identity(path) for path in found}
     if len(meant) > 1:
@@ -24,7 +36,9 @@ def matching_paths(table: Table, parts: list[Part], name: str) -> set[str]:
     return {path for path in paths if _identity(path) in meant}
 
 
-def problem_history(table: Table, parts: list[Part], paths: set[str]) -> ProblemHistory:
+def problem_history(
+    table: Table, parts: list[Part], paths: set[str], wanted: TimingFilters
+) -> ProblemHistory:
     """Group a problem's measurements by the version that they timed, oldest first."""
     found = [row for part in parts for row in table.rows(part, paths)]
     found.sort(key=lambda row: (row.batch.measured_at or "", row.batch.host, row.batch.mode))
@@ -42,8 +56,25 @@ def problem_history(table: Table, parts: list[Part], paths: set[str]) -> Problem
     batches = [row.batch for row in found]
     todays = table.todays.judging(batches)
     warnings = store_notices(table.store, batches) + guess_notices(table.store, todays)
-    history = ProblemHistory(versions[-1]["problem"], versions, lines, warnings)
+    problem = versions[-1]["problem"]
+    # Filtered last, so that a version has the same number under any filter.
+    lines = _filtered(lines, wanted, {batch.mode for batch in table.store.batches.values()})
+    shown = {line["version"] for line in lines}
+    versions = [version for version in versions if version["version"] in shown]
+    history = ProblemHistory(problem, versions, lines, warnings)
     return history.judged_against([today.summary() for today in todays])
+
+
+def _filtered(lines: list[Json], wanted: TimingFilters, modes: set[str]) -> list[Json]:
+    if wanted.gpu is not None:
+        gpus = gpus_named(wanted.gpu, (line["hardware"] for line in lines if line["hardware"]))
+        lines = [line for line in lines if line["hardware"] in gpus]
+    if wanted.mode is not None:
+        mode = choose_mode(wanted.mode, modes)
+        lines = [line for line in lines if line["mode"] == mode]
+    if wanted.current:
+        lines = [line for line in lines if line["current"] and line["status"] == PASSED]
+    return lines
 
 
 def _paths_named(paths: set[str], name: str) -> list[str]:

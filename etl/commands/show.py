@@ -4,14 +4,16 @@ import re
 from typing import NamedTuple
 
 from etl.commands.notices import guess_notices, store_notices
-from etl.commands.problem_history import matching_paths, problem_history
+from etl.commands.problem_history import TimingFilters, matching_paths, problem_history
 from etl.core.batch import Batch
+from etl.core.licence import licence_name
 from etl.core.models import FAILED, PASSED
 from etl.core.modes import full_mode
 from etl.core.rows import StoredRow
 from etl.core.text import match_name, names_like, some
-from etl.errors import UnknownNameError
+from etl.errors import UnknownNameError, UsageError
 from etl.load.export import record
+from etl.load.row_lines import RowLines
 from etl.load.selection import Filters, select
 from etl.load.store import Store
 from etl.load.table import Part, Table
@@ -26,20 +28,26 @@ class _Found(NamedTuple):
     row: StoredRow
 
 
-def show(store: Store, name: str, commit: str | None, origin: str | None) -> Run | ProblemHistory:
+def show(
+    store: Store, name: str, commit: str | None, origin: str | None, wanted: TimingFilters
+) -> Run | ProblemHistory:
     """Look a name up as a run, and then as a problem."""
     filters = Filters([origin] if origin else (), commits=[commit] if commit else ())
     table, everything = Table(store), list(store.batches.values())
     chosen = select(everything, filters)
     # A problem's number alone is also the start of some digest.
     is_number = name.isdecimal() and len(name) < _SHORTEST_DECIMAL_DIGEST
-    runs = [] if is_number else _find_runs(store, chosen if any(filters) else everything, name)
+    runs = [] if is_number else _find_runs(table, chosen if any(filters) else everything, name)
+    if runs and any(wanted):
+        raise UsageError(
+            f"'{name}' names one timing. Pass --gpu, --mode and --current only with a problem."
+        )
     if runs:
         return _newest_run(table, name, runs)
     parts = table.parts(chosen, distinct=True)
     paths = matching_paths(table, parts, name)
     if paths:
-        return problem_history(table, parts, paths)
+        return problem_history(table, parts, paths, wanted)
     raise UnknownNameError(
         f"The store has no problem or timing called '{name}'. Name a problem as level1/19 or "
         "19_ReLU. Name a timing as HOST/MODE/LEVEL/PROBLEM, or by the start of its digest."
@@ -74,6 +82,7 @@ def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
         others=[{**o.batch.summary(), "run_digest": o.row.run_digest or ""} for o in others],
         warnings=warnings,
     )
+    run.licence = licence_name(store.licence(batch))
     return run.judged_against([today.summary() for today in todays])
 
 
@@ -91,13 +100,14 @@ def _why_no_run(found: _Found) -> str:
     return f"In {batch.label} from {name_origin(batch.origin)}, the entry {outcome} ({row.reason})."
 
 
-def _find_runs(store: Store, batches: list[Batch], name: str) -> list[_Found]:
+def _find_runs(table: Table, batches: list[Batch], name: str) -> list[_Found]:
     if "/" in name:
-        return _find_by_external_id(store, batches, name)
-    runs = (_Found(batch, row) for batch in batches for row in store.rows(batch) if row.run_digest)
+        return _find_by_external_id(table.store, batches, name)
     prefix = "sha256:" + name.lower().removeprefix("sha256:")
     if not re.fullmatch(r"sha256:[0-9a-f]+", prefix):
-        return [run for run in runs if run.row.run_name == name]
+        named = _runs_mentioning(table, batches, f'"{name}"')
+        return [run for run in named if run.row.run_name == name]
+    runs = _runs_mentioning(table, batches, prefix)
     found = [run for run in runs if (run.row.run_digest or "").startswith(prefix)]
     digests = sorted({(run.row.run_digest or "").removeprefix("sha256:")[:12] for run in found})
     if len(digests) > 1:
@@ -105,6 +115,14 @@ def _find_runs(store: Store, batches: list[Batch], name: str) -> list[_Found]:
             f"The digest '{name}' is ambiguous: {some(digests)}. Give more digits."
         )
     return found
+
+
+def _runs_mentioning(table: Table, batches: list[Batch], text: str) -> list[_Found]:
+    runs = []
+    for batch in batches:
+        rows = RowLines(table.store, batch).mentioning(text)
+        runs += [_Found(batch, row) for row in rows if row.run_digest]
+    return runs
 
 
 def _find_by_external_id(store: Store, batches: list[Batch], external_id: str) -> list[_Found]:

@@ -11,6 +11,7 @@ from etl.core.binding import Modules, Provenance
 from etl.core.rows import StoredRow
 from etl.load.columns import TableRow
 from etl.load.completion import Completion
+from etl.load.row_lines import RowLines
 from etl.load.selection import best_binding
 from etl.load.store import Store
 from etl.load.todays import Todays
@@ -50,6 +51,7 @@ class Table:
         self.todays = Todays(store, self.parsers)
         self.completion = Completion(store, self.parsers)
         self._read = lru_cache(maxsize=_REMEMBERED_BATCHES)(self._read_batch)
+        self._lines: dict[str, RowLines] = {}
         self._format_1_keys: dict[str, dict[str, str]] = {}
         self._modes: dict[tuple[str, str, str], dict[str, list[Batch]]] = defaultdict(dict)
         for batch in sorted(store.batches.values(), key=lambda batch: (batch.age, batch.id)):
@@ -82,14 +84,31 @@ class Table:
         """Return a part's rows, without what depends on the rest of the store."""
         return [row for row in self._read(part.batch.id).rows if part.has(row)]
 
+    def provenance(self, batch: Batch) -> Provenance:
+        """Return what a batch timed, completed if an older format stored it."""
+        return batch.provenance if batch.format >= 3 else self._read(batch.id).provenance
+
+    def lines(self, batch: Batch) -> RowLines:
+        """Return a batch's stored lines, from which a few rows are quick to pick."""
+        if batch.id not in self._lines:
+            self._lines[batch.id] = RowLines(self.store, batch)
+        return self._lines[batch.id]
+
+    def paths(self, part: Part) -> list[str]:
+        """List the problems of a part's rows."""
+        paths = self.lines(part.batch).paths()
+        if part.levels is None:
+            return paths
+        return [path for path in paths if path.partition("/")[0] in part.levels]
+
     def rows(self, part: Part, paths: Container[str] | None = None) -> list[TableRow]:
         """Return a part's lines of the table, or only those of some problems."""
         batch = part.batch
-        provenance = self._read(batch.id).provenance
-        keys, rivals, today = self.keys(batch), self._rivals(batch), self.todays.of_batch(batch)
+        provenance, today = self.provenance(batch), self.todays.of_batch(batch)
+        keys, rivals = self.keys(batch), self._rivals(batch, paths)
         lines = []
-        for row in self.stored(part):
-            if paths is not None and row.path not in paths:
+        for row in self._rows_of(batch, paths):
+            if not part.has(row):
                 continue
             rank = ranked_among = None
             if row.mean_ns and not row.doubt:
@@ -116,6 +135,13 @@ class Table:
         unchanged = {path: module for path, module in modules.items() if path not in stale}
         return {**unchanged, **job.inputs.timed_modules}
 
+    def _rows_of(self, batch: Batch, paths: Container[str] | None) -> list[StoredRow]:
+        if paths is None:
+            return self._read(batch.id).rows
+        if batch.format >= 3:
+            return self.lines(batch).of_problems(paths)
+        return [row for row in self._read(batch.id).rows if row.path in paths]
+
     def _read_batch(self, batch_id: str) -> _ReadBatch:
         batch = self.store.batches[batch_id]
         rows = self.store.rows(batch)
@@ -133,14 +159,14 @@ class Table:
             completed.append(row)
         return _ReadBatch(completed, timings.binding.provenance)
 
-    def _rivals(self, batch: Batch) -> dict[_Cohort, dict[str, int]]:
+    def _rivals(self, batch: Batch, paths: Container[str] | None) -> dict[_Cohort, dict[str, int]]:
         """Collect the other modes' means, each measurement once and never the batch's own."""
         rivals: dict[_Cohort, dict[str, int]] = defaultdict(dict)
         own = set(self.keys(batch).values())
         for peer in self._peers(batch):
             keys = self.keys(peer)
-            rows, provenance = self._read(peer.id)
-            for row in rows:
+            provenance = self.provenance(peer)
+            for row in self._rows_of(peer, paths):
                 if row.mean_ns and not row.doubt and keys[row.level] not in own:
                     rivals[_cohort(row, provenance)][keys[row.level]] = row.mean_ns
         return rivals

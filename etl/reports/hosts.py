@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from etl.core.advice import Advice, Advised
 from etl.core.modes import short_mode
 from etl.core.text import count, shorten, some
 from etl.core.today import describe_today
@@ -31,7 +32,20 @@ def hosts_document(result: Hosts) -> Document:
         plain_table("Key", ("", ""), _LEGEND),
     ]
     closing = [describe_today(today) for today in result.todays]
-    return Document("Hosts", _answer(hosts), [], sections, closing, is_titled=False)
+    return Document(
+        "Hosts", _answer(hosts), _other_sources(result), sections, closing, is_titled=False
+    )
+
+
+def _other_sources(result: Hosts) -> list[str]:
+    if not result.other_origins:
+        return []
+    others = count(len(result.other_origins), "other repository", "other repositories")
+    text = (
+        f"This list is of one repository. The store also has timings from {others}: "
+        f"{some(result.other_origins, 3)}. To list the stored baselines of every GPU, run"
+    )
+    return [Advised(text, Advice(result.store).command("baseline"))]
 
 
 def _answer(hosts: list[HostSummary]) -> str:

@@ -17,23 +17,27 @@ _MEANINGS = {
 _CHANGES = {"resized": "input sizes changed", "edited": "code edited"}
 
 
-def problem_document(history: ProblemHistory) -> Document:
+def problem_document(history: ProblemHistory, *, is_filtered: bool = False) -> Document:
     """Say which version of the problem is today's, and list each version's timings."""
     sections = [_version_section(version, history.rows) for version in history.versions]
     used = {mark for row in history.rows for mark in _marks(row)}
     legend = [(mark, meaning) for mark, meaning in _MEANINGS.items() if mark in used]
     sections.append(plain_table("Key", ("", ""), legend))
     closing = [describe_today(today) for today in history.todays]
-    return Document(history.problem, _answer(history), [], sections, closing, is_titled=False)
+    answer = _answer(history, is_filtered)
+    return Document(history.problem, answer, [], sections, closing, is_titled=False)
 
 
-def _answer(history: ProblemHistory) -> str:
+def _answer(history: ProblemHistory, is_filtered: bool) -> str:
     timings = [row for row in history.rows if row["status"] == PASSED]
     versions = count(len(history.versions), "version")
-    stored = f"The store has {count(len(timings), 'timing')} of {history.problem}, in {versions}."
+    subject = "The filters choose" if is_filtered else "The store has"
+    stored = f"{subject} {count(len(timings), 'timing')} of {history.problem}"
+    stored += f", in {versions}." if history.versions else "."
     numbers = [str(version["version"]) for version in history.versions if version["current"]]
-    if not numbers:
-        return f"{stored} No timing is known to be for today's version."
+    if not any(row["current"] for row in timings):
+        which = "that fits the filters" if is_filtered else "in the store"
+        return f"{stored} Today's version of the problem has no timing {which}."
     current = count(sum(1 for row in timings if row["current"]), "timing")
     if len(numbers) == 1:
         return f"{stored} Version {numbers[0]} is today's, and has {current}."

@@ -144,7 +144,7 @@ def _origin_facts(run: Run) -> _Facts:
         "code timed": _describe_timed_code(row),
         "edited before loading": _EDITED[row["stale"]],
         "code link": run.operation["spec"]["reference"]["artifact"]["uri"],
-        "licence": run.implementation["spec"]["licensing"]["declared"],
+        "licence": run.licence or "the source states none",
     }
 
 

@@ -3,7 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from etl.core.models import FAILED, FOLDER, IMPOSSIBLE, OTHER_SIZES, PASSED, REJECTED, SAMPLE, UNIT
+from etl.core.models import (
+    FAILED,
+    FOLDER,
+    IMPOSSIBLE,
+    OTHER_SIZES,
+    PASSED,
+    PRECISION,
+    REJECTED,
+    SAMPLE,
+    UNIT,
+)
 from etl.core.modes import short_mode
 from etl.core.summaries import BatchSummary
 from etl.core.text import count
@@ -16,6 +26,7 @@ _DOUBTS = {
     OTHER_SIZES: "seems timed with other input sizes",
     UNIT: "may not be in milliseconds",
     IMPOSSIBLE: "too fast for this GPU at this precision",
+    PRECISION: "from a file that was probably timed in bf16 or fp16",
 }
 
 

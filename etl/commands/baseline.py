@@ -1,0 +1,107 @@
+"""Baseline: finds the stored timing file to divide by on a GPU, and writes it."""
+
+import os
+from pathlib import Path
+from typing import BinaryIO
+
+from etl.commands.candidates import Candidate, find_candidates, for_gpus, render_baseline
+from etl.commands.notices import guess_notices, store_notices
+from etl.core.advice import Advised
+from etl.core.batch import Batch
+from etl.core.defaults import UNVERIFIED
+from etl.core.files import output_file
+from etl.core.gpu_names import gpu_models, gpus_named
+from etl.core.modes import EAGER, match_mode, short_mode
+from etl.core.text import count
+from etl.errors import MismatchError, UnknownNameError
+from etl.load.selection import Filters, select
+from etl.load.store import Store
+from etl.load.table import Table
+from etl.results import Baselines
+
+Output = str | os.PathLike[str] | BinaryIO
+
+
+def baseline(store: Store, gpu: str | None, mode: str | None, output: Output | None) -> Baselines:
+    """Rank the baselines of a GPU, or of every GPU, and write the best one if asked to."""
+    table = Table(store)
+    stored = select(store.batches.values(), Filters())
+    mode = choose_mode(mode or EAGER, {batch.mode for batch in stored})
+    ranked, unnamed = find_candidates(table, [batch for batch in stored if batch.mode == mode])
+    known = {name for candidate in ranked for name in candidate.timings_by_gpu if name}
+    fitting = sorted(known)
+    if gpu is not None:
+        fitting = gpus_named(gpu, known)
+        ranked = for_gpus(ranked, fitting)
+    batches = [candidate.batch for candidate in ranked]
+    todays = table.todays.judging(batches)
+    warnings = store_notices(store, batches or stored) + guess_notices(store, todays)
+    warnings += _warn_of_unnamed(store, unnamed)
+    if output is not None:
+        best = _best_of_one_model(store, ranked, gpu_models(fitting), mode)
+        _write(render_baseline(table, best), output)
+        warnings += _warn_of_written(table, best)
+    summaries = [candidate.summary() for candidate in ranked]
+    result = Baselines(summaries, gpu, mode, gpu_models(fitting), gpu_models(known), warnings)
+    return result.judged_against([today.summary() for today in todays])
+
+
+def choose_mode(written: str, stored: set[str]) -> str:
+    """Find the stored mode that a user means. Eager is known even to a store without it."""
+    if written.casefold() == "eager":
+        return EAGER
+    return match_mode(written, stored | {EAGER})
+
+
+def _best_of_one_model(
+    store: Store, ranked: list[Candidate], models: list[str], mode: str
+) -> Candidate:
+    serving = [candidate for candidate in ranked if candidate.serves]
+    if not serving:
+        raise MismatchError("No stored timing file serves as a baseline, so nothing was written.")
+    best = serving[0]
+    if len(models) > 1:
+        mode_option = None if mode == EAGER else short_mode(mode)
+        raise UnknownNameError(
+            Advised(
+                f"A baseline is for one GPU, and {len(models)} models fit: {', '.join(models)}. "
+                "Nothing was written. Name one model in full, as in",
+                store.advice.command(
+                    "baseline", best.hardware or "", "-o", "baseline.json", mode=mode_option
+                ),
+            )
+        )
+    return best
+
+
+def _write(data: bytes, output: Output) -> None:
+    if isinstance(output, str | os.PathLike):
+        with output_file(Path(output)) as file:
+            file.write(data)
+    else:
+        output.write(data)
+
+
+def _warn_of_written(table: Table, best: Candidate) -> list[str]:
+    warnings = []
+    if best.assessment.verdict == UNVERIFIED:
+        warnings.append(f"{best.host} is unverified: nothing shows which problems were timed.")
+    missing = len(table.todays.of_batch(best.batch).versions) - best.current
+    if missing > 0:
+        warnings.append(
+            f"The written file has no timing for {missing:,} of today's problems. "
+            "KernelBench's scoring then divides by fewer problems."
+        )
+    return warnings
+
+
+def _warn_of_unnamed(store: Store, unnamed: list[Batch]) -> list[str]:
+    if not unnamed:
+        return []
+    return [
+        Advised(
+            f"Left out {count(len(unnamed), 'timing file')} that a later file of the same host "
+            "and commit has replaced. To list such files, run",
+            store.advice.command("status", host=unnamed[0].host),
+        )
+    ]
