@@ -7,7 +7,20 @@ from pathlib import Path
 import pytest
 from support.command import advice, answer, prose, refusal, run
 from support.repository import COMPILED, EAGER, module, timing_path, write_files
-from support.world import A100, EDIT, FIRST, H100, L4, LARGE, NAMES, RELEASES, START, TIMED, timed
+from support.world import (
+    A100,
+    EDIT,
+    FIRST,
+    H100,
+    L4,
+    LARGE,
+    NAMES,
+    RELEASES,
+    SMALL,
+    START,
+    TIMED,
+    timed,
+)
 
 import etl
 from etl.commands.resolver import ResolveOptions, resolve
@@ -212,3 +225,17 @@ def test_hosts_points_to_the_stores_other_repositories(stored):
     stored()
     assert ["baseline"] not in advice(run("hosts").stdout)
     assert ["baseline"] in advice(run("hosts", "--source", "sample").stdout)
+
+
+def test_the_advised_score_works_for_a_host_that_lies_in_two_trees(world):
+    files = START | TIMED
+    copy = {f"copy/{path}": text for path, text in files.items()}
+    other = {f"copy/{timing_path('H')}": timed(SMALL, A100)}
+    world(files | copy | other)
+    run("ingest")
+    run("ingest", "--root", "copy")
+    results = {"1": {"compiled": True, "correctness": True, "runtime": 1.0}}
+    Path("eval_results.json").write_text(json.dumps(results))
+    _, score = advice(run("baseline", "a100").stdout)
+    assert score[-2:] == ["--root", "copy"]
+    assert A100 in run(*score, "--format", "json").stdout

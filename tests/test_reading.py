@@ -30,7 +30,7 @@ def test_show_prints_what_the_catalogues_page_does(repo):
             "NVIDIA H100 PCIe",
             "100 trials",
             "not asserted",
-            "licence the source states none",
+            "licence A licence notice.",
         ),
         *(
             "committed 2025-01-01",
