@@ -46,7 +46,7 @@ def test_show_marks_a_timing_of_an_edited_problem_as_outdated(world):
     world(START, TIMED, EDIT)
     run("ingest")
     said = prose("show", "1_Step1")
-    assert "No timing is known to be for today's version." in said
+    assert "Today's version of the problem has no timing in the store." in said
     assert "H/torch outdated" in said
     assert "The timing is outdated" in prose("show", "H/torch/level1/1_Step1")
 
