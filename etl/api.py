@@ -69,6 +69,7 @@ class Where(TypedDict, total=False):
     source: AnyPath | None
     repo: str
     root: str
+    problems: str
     api_url: str
     max_wait: float
     timeout: float

@@ -177,6 +177,13 @@ source_options = together(
         "",
         "The subfolder that holds KernelBench/ and results/, if they are not at the top.",
     ),
+    _environment_option(
+        "problems",
+        "PATH",
+        "",
+        "The folder that holds level1/, from the top of the repository. "
+        "Default: KernelBench/ beside results/.",
+    ),
     network_options,
 )
 stated_options = together(

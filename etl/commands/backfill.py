@@ -7,6 +7,7 @@ from typing import NamedTuple
 from etl.commands.account import Note, warn_of_skipped
 from etl.commands.commit_steps import commit_steps
 from etl.commands.loader import Load, Steps, is_settled
+from etl.commands.missing_problems import require_problems_to_backfill
 from etl.commands.options import LoadRequest
 from etl.commands.published import job_as_timed
 from etl.commands.session import Session
@@ -45,6 +46,8 @@ def plan_backfill(session: Session, request: LoadRequest, period: Period, store:
         positions = [
             at for at in positions if any(v.path.host in hosts for v in history.written(at))
         ]
+    if positions:
+        require_problems_to_backfill(session, store, commits[positions[-1]], request, period)
     steps = _Backfill(session, store, lineage, request).steps(positions)
     return Load(source.origin, commits[0].sha, steps, history.head, resumable=True)
 

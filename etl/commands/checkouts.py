@@ -29,10 +29,12 @@ class WorkTree(NamedTuple):
 
 def find_work_tree(session: Session, file: Path) -> WorkTree | None:
     """Read the problems of the checkout that a file lies in, if it lies in one."""
-    checkout = find_checkout(file)
+    checkout = find_checkout(file, session.releases.problems)
     if checkout is None:
         return None
-    location = session.location._replace(source=checkout.top, root=checkout.root)
+    location = session.location._replace(
+        source=checkout.top, root=checkout.root, problems=checkout.problems
+    )
     committed = _newest_modules(session.open(location))
     on_disk = _newest_modules(_files_of(checkout))
     edited = {
@@ -48,7 +50,7 @@ def uncommitted_files(session: Session, head: Commit) -> list[Path]:
     releases, top = session.releases, session.releases.source.work_tree
     if top is None:
         return []
-    on_disk = _files_of(Checkout(top, releases.root))
+    on_disk = _files_of(Checkout(top, releases.root, releases.problems))
     now = on_disk.source.resolve(None)
     committed = releases.timings(head)
 
@@ -88,7 +90,7 @@ def _blob_of(path: Path) -> str:
 
 
 def _files_of(checkout: Checkout) -> Releases:
-    return Releases(Folder(checkout.top), checkout.root)
+    return Releases(Folder(checkout.top), checkout.root, checkout.problems)
 
 
 def _newest_modules(releases: Releases) -> Modules:

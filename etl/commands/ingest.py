@@ -8,6 +8,7 @@ from etl.commands.account import Note, warn_of_skipped
 from etl.commands.checkouts import warn_of_uncommitted
 from etl.commands.commit_steps import commit_steps
 from etl.commands.loader import Load, Steps, is_settled
+from etl.commands.missing_problems import no_problems_to_ingest
 from etl.commands.options import LoadRequest
 from etl.commands.passed_over import passed_over
 from etl.commands.session import Session
@@ -49,7 +50,7 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
     if not tip.timings:
         raise _no_timings_error(session, lineage, head, request.ref, left_out)
     if not tip.modules:
-        raise releases.no_modules_error(head)
+        raise no_problems_to_ingest(session, head, request)
     paths = _choose_files(session, tip.timings, request)
     if request.ref or not head.sha:
         steps = commit_steps(session, store, lineage, tip, paths, request)

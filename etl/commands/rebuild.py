@@ -89,7 +89,11 @@ class _Rebuild:
         if lost and not self._lost.issuperset(lost):
             origin, root = recorded.key
             source = FOLDER.upper() if origin == FOLDER else origin
-            ingest = store.advice.command("ingest", source=source, root=root, store=store.path)
+            batches = store.of_origin(origin, root)
+            problems = batches[-1].tree.problems if batches else None
+            ingest = store.advice.command(
+                "ingest", source=source, root=root, problems=problems, store=store.path
+            )
             self._report_lost(lost, ingest)
         elif damaged and not lost:
             modules = store.todays_modules(recorded)
@@ -151,7 +155,12 @@ def _fetching_command(store: Store, batch: Batch) -> str:
     """Write the load that fetches this batch's inputs, and so restores them."""
     origin, root = batch.tree.key
     source = FOLDER.upper() if origin == FOLDER else origin
-    options = {"source": source, "root": root, "store": str(store.path)}
+    options = {
+        "source": source,
+        "root": root,
+        "problems": batch.tree.problems,
+        "store": str(store.path),
+    }
     options.update(batch.timing_file.options)
     if batch.measured_commit and not batch.binding.coverage:
         # Its commit has its modules, but not its file.

@@ -95,7 +95,7 @@ class Session:
     def advice(self) -> Advice:
         """The builder of commands on this source and store."""
         given, usual = self.location, Location()
-        options = {"source": given.source, "root": given.root}
+        options = {"source": given.source, "root": given.root, "problems": given.problems}
         if self.releases.source.is_metered:
             options["api_url"] = given.api_url if given.api_url != usual.api_url else None
         else:
@@ -142,7 +142,8 @@ class Session:
     def stored_batches(self, store: Store) -> list[Batch]:
         """List the source's own batches, oldest first."""
         self.spell_origin_as_in(store)
-        return store.of_origin(*self.tree_key)
+        batches = store.of_origin(*self.tree_key)
+        return [batch for batch in batches if batch.tree.problems == self.releases.problems]
 
     def spell_origin_as_in(self, store: Store) -> None:
         """Take the store's spelling of the repository, in whose name GitHub ignores case."""

@@ -55,6 +55,8 @@ class Tree:
     modules_id: str
     uncommitted: Sequence[str] = ()
     """The modules that are a checkout's edits, and not the commit's."""
+    problems: str = ""
+    """The folder that holds level1/, from the top, if that is not KernelBench/ below the root."""
 
     @property
     def key(self) -> TreeKey:

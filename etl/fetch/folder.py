@@ -12,7 +12,7 @@ from etl.core.text import well_formed
 from etl.errors import SourceError, UnknownRefError
 from etl.fetch.source import Listing, Source
 
-# How many folders down a KernelBench tree is looked for, to suggest a --root.
+# How many folders down a KernelBench tree is looked for, to suggest --root or --problems.
 _DEEPEST_ROOT = 3
 
 
@@ -80,10 +80,10 @@ class Folder(Source):
         return Listing(blob_ids, {})
 
     def overview(self, commit: Commit) -> Listing:
-        """List the problem modules of KernelBench trees near the top, with empty blob ids."""
+        """List the problem modules in level folders near the top, with empty blob ids."""
         modules = {}
         for depth in range(_DEEPEST_ROOT + 1):
-            for file in self._top.glob("*/" * depth + "KernelBench/level*/*.py"):
+            for file in self._top.glob("*/" * depth + "*/level*/*.py"):
                 modules[self._relative_name(file)] = ""
         return Listing(modules, {})
 

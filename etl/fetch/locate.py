@@ -48,7 +48,7 @@ def with_checkout_as_source(
         return location
     for path in paths:
         if os.path.exists(path):
-            checkout = find_checkout(Path(path))
+            checkout = find_checkout(Path(path), _inner_path("--problems", location.problems))
             if checkout is not None:
                 return location._replace(source=checkout.top, root=location.root or checkout.root)
     return location
@@ -90,10 +90,19 @@ def open_releases(
     """
     if not (0 <= location.max_wait <= _SECONDS_IN_DAY and 0 < location.timeout <= _SECONDS_IN_DAY):
         raise UsageError(f"--max-wait and --timeout are seconds, up to {_SECONDS_IN_DAY:,}.")
-    root = PurePosixPath(well_formed(location.root).replace("\\", "/").strip("/"))
-    if ".." in root.parts:
-        raise UsageError(f"--root must stay inside the source, and '{location.root}' does not.")
-    return Releases(_open_source(location, say, work_tree), "/".join(root.parts))
+    root = _inner_path("--root", location.root)
+    problems = _inner_path("--problems", location.problems)
+    if location.problems and not problems:
+        raise UsageError("--problems must name a folder below the top of the source.")
+    return Releases(_open_source(location, say, work_tree), root, problems)
+
+
+def _inner_path(option: str, text: str) -> str:
+    """Spell an option's path from the top of the source as git does. The top itself is empty."""
+    path = PurePosixPath(well_formed(text).replace("\\", "/").strip("/"))
+    if ".." in path.parts:
+        raise UsageError(f"{option} must stay inside the source, and '{text}' does not.")
+    return "/".join(path.parts)
 
 
 def _open_source(location: Location, say: Callable[[str], None], work_tree: bool) -> Source:

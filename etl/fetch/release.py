@@ -1,6 +1,7 @@
 """Where things lie in a KernelBench tree, whichever source holds it."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 from sys import intern
@@ -11,7 +12,10 @@ from etl.core.text import some
 from etl.errors import SourceError
 from etl.fetch.source import Source, overlaps
 
-_LICENCES = ("LICENSE", "LICENSE.md", "LICENSE.txt")
+_LICENCES = [
+    name + ending for name in ("LICENSE", "LICENCE", "COPYING") for ending in ("", ".md", ".txt")
+]
+_PROBLEM_PATH = re.compile(r"(?P<folder>.+?)/level\d+/(?:[^/]+/)*\d[^/]*\.py")
 # A folder of this name lies among the hosts' folders. It is no host, and gets no warning.
 _NOT_A_HOST = "old"
 _REMEMBERED_SNAPSHOTS = 32
@@ -22,14 +26,17 @@ _shared_timing_path = cache(TimingPath)
 class Releases:
     """A source seen as a series of KernelBench trees below `root`."""
 
-    def __init__(self, source: Source, root: str) -> None:
+    def __init__(self, source: Source, root: str, problems: str = "") -> None:
         self.source = source
         self.root = root
         prefix = f"{root}/" if root else ""
         self.timing_folder = f"{prefix}results/timing"
-        self.module_folder = f"{prefix}KernelBench"
+        usual_folder = f"{prefix}KernelBench"
+        self.module_folder = problems or usual_folder
+        self.problems = "" if problems == usual_folder else problems
+        """The folder that holds level1/, or nothing if that is the usual one."""
         # A licence beside the tree comes before one at the top of the repository.
-        self._licence_paths = [prefix + name for name in _LICENCES] + list(_LICENCES)
+        self._licence_paths = [prefix + name for name in _LICENCES] + _LICENCES
         self._snapshots: dict[str, Snapshot] = {}
         self._sequences: dict[str, int] = {}
         # Neighbouring commits share most modules, so the last ones read are kept.
@@ -128,13 +135,33 @@ class Releases:
             return self.source.blob(snapshot.commit, path, blob)
         return None
 
+    def other_problem_folders(self, commit: Commit) -> list[str]:
+        """List the folders that --problems could name: any KernelBench/ first, then the fullest."""
+        return self._other_problem_folders(self.source.overview(commit).files)
+
+    def _other_problem_folders(self, paths: Iterable[str]) -> list[str]:
+        sizes: Counter[str] = Counter()
+        for path in paths:
+            match = _PROBLEM_PATH.fullmatch(path)
+            if match and match["folder"] != self.module_folder:
+                sizes[match["folder"]] += 1
+
+        def rank(folder: str) -> tuple[bool, int, str]:
+            return folder.rpartition("/")[2] != "KernelBench", -sizes[folder], folder
+
+        return sorted(sizes, key=rank)
+
     def missing_error(self, commit: Commit, what: str) -> SourceError:
-        """Build the error for a commit that has no `what`, with a --root if one would help."""
+        """Build the error for a commit that has no `what`, with an option if one would help."""
         listing = self.source.overview(commit)
         at = f" at {commit.sha[:7]}" if commit.sha else ""
         parts = [f"{self.source.name}{at} has no {what}."]
         other_roots = sorted(_roots_of_modules(listing.files) - {self.root})
-        if other_roots:
+        folders = self._other_problem_folders(listing.files)
+        has_timings = any(path.startswith(f"{self.timing_folder}/") for path in listing.files)
+        if folders and (has_timings or self.problems) and not self.snapshot(commit).modules:
+            parts.append(f"To read the problems in {folders[0]}, pass that folder as --problems.")
+        elif other_roots:
             roots = some([root or "." for root in other_roots])
             parts.append(f"To read problems in another folder, pass --root {roots} instead.")
         parts += self._describe_unfollowed(listing.others)[:3]

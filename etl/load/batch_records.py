@@ -25,6 +25,7 @@ def to_record(batch: Batch) -> Json:
         "rerun": file.rerun,
         "repository": tree.repository,
         "root": tree.root,
+        "problems": tree.problems,
         "commit": tree.commit,
         "committed_at": tree.committed_at,
         "sequence": tree.sequence,
@@ -104,6 +105,7 @@ def _older_defaults(record: Json) -> Json:
         "fits_nothing": False,
         "kept": [],
         "timed_modules": None,
+        "problems": "",
     }
 
 
@@ -124,6 +126,7 @@ def _tree(record: Json) -> Tree:
     return Tree(
         repository=record["repository"],
         root=record["root"],
+        problems=record["problems"],
         commit=record["commit"],
         committed_at=record["committed_at"],
         sequence=record["sequence"],

@@ -51,6 +51,7 @@ _SINCE_3: Fields = {
     "fits_nothing": bool,
     "kept": list,
     "timed_modules": str | None,
+    "problems": str,
 }
 BATCH: dict[int, Fields] = {
     1: _BATCH_1,

@@ -51,6 +51,7 @@ def tree_of(releases: Releases, snapshot: Snapshot, edits: Modules | None = None
     return Tree(
         repository=releases.source.repository,
         root=releases.root,
+        problems=releases.problems,
         commit=commit.sha or None,
         committed_at=commit.date or None,
         sequence=releases.sequence(commit),

@@ -25,6 +25,8 @@ def batch_id(file: TimingFile, tree: Tree, content: str) -> str:
         "modules": tree.modules_id,
         "content": content,
     }
+    if tree.problems:
+        identity["problems"] = tree.problems
     return _shortened(digest(identity))
 
 

@@ -75,11 +75,12 @@ class Deriver:
 def _address(tree: Tree, row: Row) -> str:
     """Give the module's URL, or just its path if no commit on GitHub has it."""
     nested = row.module.nested if row.module else None
-    path = f"KernelBench/{nested or row.path}"
+    path = f"{tree.problems or 'KernelBench'}/{nested or row.path}"
     if not tree.repository or row.path in tree.uncommitted:
         return path
-    folder = f"{tree.commit}/{tree.root}" if tree.root else tree.commit
-    return f"https://github.com/{tree.repository}/blob/{folder}/{path}"
+    if tree.root and not tree.problems:
+        path = f"{tree.root}/{path}"
+    return f"https://github.com/{tree.repository}/blob/{tree.commit}/{path}"
 
 
 class _RunBuilder:

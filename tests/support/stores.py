@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 SINCE_2 = "rerun uncommitted timed_commit timed_by doubt outdated doubted measurements"
-SINCE_3 = "format rules fits_nothing kept timed_modules"
+SINCE_3 = "format rules fits_nothing kept timed_modules problems"
 
 
 def compact(value):
