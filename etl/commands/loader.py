@@ -82,6 +82,7 @@ def run_load(
         if is_sample:
             account.warn(SAMPLE_NOTICE)
         account.warn(*adopted, *_warn_if_miscited(session))
+        account.warn(*session.releases.source.warnings())
         _Loader(session, store, writer, load, account).run(strict)
         account.warn(*transform_notices(store))
     report = account.report

@@ -51,6 +51,8 @@ class Clone(Source):
         }
         self._environment["GIT_LITERAL_PATHSPECS"] = "1"
         self._commits_by_sha: dict[str, Commit] = {}
+        self._named_refs: set[str] = set()
+        self._ambiguities: dict[str, str] = {}
         self._head: Commit | None = None
         self._default_head: Commit | None = None
         self._cat_file: subprocess.Popen[bytes] | None = None
@@ -73,7 +75,26 @@ class Clone(Source):
             return self._head
         if ref in self._commits_by_sha:
             return self._commits_by_sha[ref]
-        return self._look_up(ref)
+        commit = self._look_up(ref)
+        if commit.sha != ref:
+            self._named_refs.add(ref)
+        return commit
+
+    def warnings(self) -> list[str]:
+        """Warn of each branch read that is behind its remote's, or on which remotes differ."""
+        if not self.remotes():
+            return []
+        fields = "%(HEAD)%00%(refname)%00%(upstream)%00%(upstream:trackshort)"
+        listing = self._git("for-each-ref", f"--format={fields}", "refs/heads")
+        warnings = list(self._ambiguities.values())
+        for line in listing.splitlines():
+            mark, branch, tracked, standing = line.decode(errors="replace").split("\0")
+            is_head = mark == "*"
+            is_behind = "<" in standing and tracked.startswith("refs/remotes/")
+            if is_behind and self._was_read(branch, is_head):
+                has_diverged = ">" in standing
+                warnings.append(self._warn_of_behind(branch, tracked, is_head, has_diverged))
+        return warnings
 
     def default_head(self) -> Commit:
         """Return the HEAD of origin, else of the first remote that has one, else the clone's."""
@@ -176,6 +197,31 @@ class Clone(Source):
             with process:
                 process.kill()
 
+    def _was_read(self, branch: str, is_head: bool) -> bool:
+        """Tell whether a ref named this branch. If no ref was named, HEAD's branch was read."""
+        if not self._named_refs or "HEAD" in self._named_refs:
+            return is_head
+        return not self._named_refs.isdisjoint([branch, branch.removeprefix("refs/heads/")])
+
+    def _warn_of_behind(self, branch: str, tracked: str, is_head: bool, has_diverged: bool) -> str:
+        """Say that a branch lacks fetched commits, with the command that brings them in."""
+        short_tracked = tracked.removeprefix("refs/remotes/")
+        text = (
+            f"The branch {branch.removeprefix('refs/heads/')} of the clone {self.name} is behind "
+            f"{short_tracked}, whose newer commits were not read."
+        )
+        is_checked_out = is_head and self.work_tree is not None
+        if is_checked_out and has_diverged:
+            words = ["merge", tracked]
+        elif is_checked_out:
+            words = ["merge", "--ff-only", tracked]
+        elif has_diverged:
+            # git merges only into a branch that is checked out.
+            return f"{text} To read the newer commits, pass --ref {shlex.quote(short_tracked)}."
+        else:
+            words = ["fetch", ".", f"{tracked}:{branch}"]
+        return Advised(f"{text} To update the branch, run", shell("git", "-C", self.name, *words))
+
     def _missing_objects(self, commit: Commit) -> set[str]:
         """Return the ids of the commit's files that a blobless clone has not downloaded."""
         lines = self._git("rev-list", "--objects", "--missing=print", commit.tree).split(b"\n")
@@ -265,9 +311,10 @@ class Clone(Source):
 
     def _look_up(self, ref: str | None) -> Commit:
         """Ask git for the commit that a ref names, and raise if there is none."""
-        # An ordinary clone has every branch but one only as origin/<name>.
-        names = [ref, f"refs/remotes/origin/{ref}"] if ref else ["HEAD"]
-        commit = self._first_commit_named(names)
+        commit = self._first_commit_named([ref or "HEAD"])
+        if commit is None and ref:
+            # An ordinary clone has every branch but one only as <remote>/<name>.
+            commit = self._remote_branch(ref)
         if commit is not None:
             return commit
         self._git("rev-parse", "--git-dir")  # Raises the clearer error, if the clone is damaged.
@@ -276,6 +323,26 @@ class Clone(Source):
                 f"The default branch of {self.name} has no commits. Name a branch with --ref."
             )
         raise self._unknown_ref_error(ref)
+
+    def _remote_branch(self, branch: str) -> Commit | None:
+        """Find a branch among the remotes' branches. If they differ, only origin's is taken."""
+        found = {}
+        for remote in self.remotes():
+            commit = self._first_commit_named([f"refs/remotes/{remote}/{branch}"])
+            if commit is not None:
+                found[f"{remote}/{branch}"] = commit
+        if len(set(found.values())) <= 1:
+            return next(iter(found.values()), None)
+        places = ", ".join(f"{name} is at {commit.sha[:7]}" for name, commit in found.items())
+        text = f"The remotes of the clone {self.name} differ on the branch '{branch}': {places}."
+        of_origin = found.pop(f"origin/{branch}", None)
+        option = f"--ref {shlex.quote(next(iter(found)))}"
+        if of_origin is None:
+            raise SourceError(f"{text} Name the remote too, as in {option}.")
+        self._ambiguities[branch] = (
+            f"{text} kbetl read origin/{branch}. To read another, name its remote, as in {option}."
+        )
+        return of_origin
 
     def _unknown_ref_error(self, ref: str) -> UnknownRefError:
         """Build the error for a ref that is absent, with the fetch that brings a pull request."""

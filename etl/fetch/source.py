@@ -104,6 +104,10 @@ class Source(ABC):
         """Return the address of each of a clone's remotes, by name."""
         return {}
 
+    def warnings(self) -> list[str]:
+        """Warn that the source has newer commits than those read. Ask after resolving a ref."""
+        return []
+
     def is_shallow_boundary(self, commit: Commit) -> bool:
         """Tell whether the history before this commit is missing, as in a shallow clone."""
         return False

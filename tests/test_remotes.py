@@ -1,0 +1,80 @@
+"""Clones whose remotes have other names, disagree, or are ahead."""
+
+import shlex
+import subprocess
+
+import pytest
+from support.command import answer, refusal, run
+from support.repository import git, timing_path, timings
+
+LOADS = [["ingest"], ["backfill", "--all"]]
+
+
+@pytest.fixture
+def topic(repo):
+    """The head of a branch that the clone "mine" has only from its remote "theirs"."""
+    repo.git("switch", "-c", "topic")
+    head = repo.commit({timing_path("Topic"): timings(4.0)})
+    repo.git("switch", "main")
+    git(".", "clone", "--origin", "theirs", repo.path, "mine")
+    return head
+
+
+def add_remote(name, repo, topic_at):
+    git("mine", "remote", "add", name, repo.path)
+    git("mine", "update-ref", f"refs/remotes/{name}/topic", topic_at)
+
+
+def fall_behind(repo):
+    repo.commit({timing_path("Later"): timings(5.0)})
+    git("mine", "fetch")
+
+
+def follow_advice(text):
+    (command,) = [line for line in text.splitlines() if line.lstrip().startswith("git -C")]
+    subprocess.run(shlex.split(command), check=True, capture_output=True)
+
+
+def test_a_branch_is_found_whatever_the_remote_is_called(topic):
+    assert answer("ingest", "--source", "mine", "--ref", "topic")["commit"] == topic
+
+
+def test_remotes_that_agree_need_no_choice(repo, topic):
+    add_remote("second", repo, topic)
+    assert answer("ingest", "--source", "mine", "--ref", "topic")["commit"] == topic
+
+
+def test_remotes_that_differ_are_named(repo, topic):
+    add_remote("second", repo, repo.first)
+    error = refusal("ingest", "--source", "mine", "--ref", "topic")
+    assert f"theirs/topic is at {topic[:7]}, second/topic is at {repo.first[:7]}" in error
+
+
+def test_origin_wins_over_a_remote_that_differs_with_a_warning(repo, topic):
+    add_remote("origin", repo, repo.first)
+    report = answer("ingest", "--source", "mine", "--ref", "topic")
+    assert report["commit"] == repo.first
+    assert any("--ref theirs/topic" in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize("load", LOADS)
+def test_a_clone_that_is_behind_is_told_how_to_catch_up(repo, topic, load):
+    assert "behind" not in run(*load, "--source", "mine").stderr
+    fall_behind(repo)
+    follow_advice(run(*load, "--source", "mine").stderr)
+    done = run(*load, "--source", "mine")
+    assert "Later" in done.stdout + done.stderr
+    assert "behind" not in done.stderr
+
+
+def test_a_named_branch_that_is_not_checked_out_can_catch_up(repo, topic):
+    git("mine", "switch", "topic")
+    fall_behind(repo)
+    follow_advice(run("ingest", "--source", "mine", "--ref", "main").stderr)
+    report = answer("ingest", "--source", "mine", "--ref", "main")
+    assert report["commit"] == repo.git("rev-parse", "main")
+
+
+def test_a_branch_that_was_not_read_gets_no_warning(repo, topic):
+    fall_behind(repo)
+    assert "behind" not in run("ingest", "--source", "mine", "--ref", "theirs/main").stderr
