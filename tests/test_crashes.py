@@ -57,6 +57,23 @@ def test_a_removal_survives_a_kill_at_every_step(repo):
         assert contents() == contents("whole")
 
 
+@pytest.mark.parametrize("fault", ["kill", "full"])
+def test_an_interrupted_removal_keeps_all_of_its_batches_or_none(repo, fault):
+    repo.commit({timing_path("Beta"): timings(5.0, 6.0, 7.0)})
+    removal = ["remove", "--host", "Alpha_Modal", "--yes"]
+    for store in ("whole", "removed"):
+        run("ingest", "--source", repo, "--store", store)
+    run(*removal, "--store", "removed")
+    outcomes = {3: contents("whole"), 1: contents("removed")}
+    seen = set()
+    for _ in each_fault(fault, removal, start="whole"):
+        left = len(Store("output").batches)
+        etl.ingest(source=repo, hosts="Beta")
+        assert contents() == outcomes[left]
+        seen.add(left)
+    assert seen == {3, 1}
+
+
 def test_what_a_killed_run_left_is_cleared_by_another(repo):
     kill = partial(break_the_disk, "kill", 15)
     run("ingest", "--source", repo, prepare=kill, code=-signal.SIGKILL)

@@ -13,6 +13,8 @@ INDEX, SYNC, LOCK, PENDING = "index.json", "sync.json", "store.lock", "pending.t
 BATCHES, UPSTREAM, STAGING, LOST = "batches", "upstream", "staging.tmp", "lost+found"
 DESCRIPTION, TIMING, MANIFESTS, ROWS = "batch.json", "timing.json", "manifests.jsonl", "rows.jsonl"
 BATCH_FILES = {DESCRIPTION, TIMING, MANIFESTS, ROWS}
+REMOVAL = f"{STAGING}/removal.txt"
+"""Lists the batch folders of a removal that is under way, one a line."""
 
 BATCH_NAME = re.compile(r"[a-z0-9_-]*_[0-9a-f]{16}_t\d+(-[0-9a-f]{6})?")
 SHARED_NAME = re.compile(

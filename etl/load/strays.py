@@ -10,7 +10,7 @@ from etl.core.binding import TreeKey
 from etl.core.files import writing
 from etl.core.text import count, some
 from etl.core.today import RecordedToday
-from etl.load import layout, records
+from etl.load import disk, layout, records
 from etl.load.store import Store
 
 
@@ -87,6 +87,7 @@ def delete_batch(store: Store, folder: str) -> None:
 
 def clear_staging(store: Store) -> None:
     """Delete the batches that were on their way in or out."""
+    _finish_removal(store)
     for name in store.unfinished():
         with writing(store.path / name):
             _delete_own_files(store.path / name)
@@ -104,6 +105,26 @@ def sweep(store: Store) -> None:
         with writing(path):
             if path.is_file():
                 path.unlink()
+
+
+def _finish_removal(store: Store) -> None:
+    """Delete the folders that a removal took out of the index, and then the removal's list.
+
+    A removal that was stopped before it wrote the index has taken out none.
+    """
+    data = store.raw(layout.REMOVAL)
+    if data is None:
+        return
+    listed = set(data.splitlines())
+    for folder in store.stray_batches():
+        if folder.encode() in listed:
+            delete_batch(store, folder)
+    with writing(store.path / layout.REMOVAL):
+        if (store.path / layout.BATCHES).is_dir():
+            disk.sync_directory(store.path / layout.BATCHES)
+        (store.path / layout.REMOVAL).unlink()
+        # A list that came back after a power cut would condemn batches that are loaded anew.
+        disk.sync_directory(store.path / layout.STAGING)
 
 
 def _is_held(store: Store, batch: Batch) -> bool:

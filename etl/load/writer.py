@@ -144,6 +144,10 @@ class Writer:
         old_folders = {layout.folder(stored[b.id]) for b in (*added, *removed) if b.id in stored}
         for batch in self.staged:
             self._publish(layout.folder(batch))
+        if removed:
+            # Once the index lacks these folders, only this list keeps a load from adopting them.
+            listed = "".join(f"{layout.folder(stored[batch.id])}\n" for batch in removed)
+            self._write(layout.REMOVAL, listed.encode())
         self._sync()
         self._write_index(self._index_with(added, removed))
         self.staged, self._staged_todays = [], {}
