@@ -43,7 +43,6 @@ class Clone(Source):
         self.name = str(path)
         self.origin = self.repository = repository
         self.work_tree = None if git_dir == path else path
-        self.is_shallow = (git_dir / "shallow").exists()
         self._say = say
         self._command = ["git", f"--git-dir={git_dir}", "--no-replace-objects"]
         self._environment = {
@@ -58,7 +57,9 @@ class Clone(Source):
         self._cat_file: subprocess.Popen[bytes] | None = None
         # Neighbouring commits share most of their folders.
         self._tree_entries = lru_cache(maxsize=_REMEMBERED_TREES)(self._read_tree)
+        self._check_ownership(path)
         self._check_version()
+        self.is_shallow = self._git("rev-parse", "--is-shallow-repository").strip() == b"true"
         self._settings = self._read_settings()
         self._promisor = self._find_promisor()
         self.is_remote = self._promisor is not None
@@ -383,6 +384,28 @@ class Clone(Source):
                 return self._list_commits("-2", "--end-of-options", f"{name}^{{commit}}", "--")[0]
         return None
 
+    def _check_ownership(self, path: Path) -> None:
+        """Let git find the clone from its folder, and refuse the clone if git does.
+
+        Every other command names the git directory, which makes git skip its check of the owner.
+        A clone's configuration can make git run any program.
+        """
+        folder = path.resolve()
+        # Without this setting, git may turn a bare clone down before it looks at the owner.
+        command = ["git", "-c", "safe.bareRepository=all", "-C", str(folder), "rev-parse"]
+        variables = {"GIT_CEILING_DIRECTORIES": str(folder.parent), "LC_ALL": "C"}
+        done = self._run(command, self._environment | variables)
+        if done.returncode == 0:
+            return
+        if b"--add safe.directory" not in done.stderr:
+            raise self._git_error(done.stderr)
+        text = (
+            f"Git refuses the clone {self.name}, which belongs to another user. "
+            "A clone's configuration can run programs as you. If you trust the owner, run"
+        )
+        trust = shell("git", "config", "--global", "--add", "safe.directory", str(folder))
+        raise SourceError(Advised(text, trust))
+
     def _check_version(self) -> None:
         """Refuse a git that is too old for the options that we pass."""
         version = re.search(r"(\d+)\.(\d+)", self._git("--version").decode(errors="replace"))
@@ -442,14 +465,23 @@ class Clone(Source):
 
     def _git(self, *arguments: str, stdin: str = "", allowed_exit_code: int = 0) -> bytes:
         """Run git and return its output. Any exit code but 0 and the allowed one is an error."""
-        command = [*self._command, *arguments]
+        done = self._run([*self._command, *arguments], self._environment, stdin)
+        if done.returncode not in (0, allowed_exit_code):
+            raise self._git_error(done.stderr)
+        return done.stdout
+
+    def _run(
+        self, command: list[str], environment: dict[str, str], stdin: str = ""
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run a git command to its end, whatever its exit code."""
         try:
-            done = subprocess.run(
-                command, input=stdin.encode(), capture_output=True, env=self._environment
+            return subprocess.run(
+                command, input=stdin.encode(), capture_output=True, env=environment
             )
         except FileNotFoundError:
             raise SourceError(f"{self.name} is a git clone, but git is not installed.") from None
-        if done.returncode not in (0, allowed_exit_code):
-            first_line, _, _ = done.stderr.decode(errors="replace").strip().partition("\n")
-            raise SourceError(f"Git cannot read the clone {self.name} ({first_line.rstrip('.')}).")
-        return done.stdout
+
+    def _git_error(self, stderr: bytes) -> SourceError:
+        """Build the error for a failed command, from the first line that git printed."""
+        first_line, _, _ = stderr.decode(errors="replace").strip().partition("\n")
+        return SourceError(f"Git cannot read the clone {self.name} ({first_line.rstrip('.')}).")
