@@ -1,6 +1,7 @@
 """Requests to GitHub's API: the token, redirects, retries and rate limits."""
 
 import math
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ import tenacity
 from etl.core.dates import from_epoch
 from etl.core.text import shorten
 from etl.errors import NetworkError, RateLimitError, SourceError, UsageError
+from etl.fetch.memory import GitHubMemory
 from etl.fetch.token import BadTokenError, read_token
 from etl.fetch.transfer import Answer, exchange, host_and_port, is_retryable
 
@@ -48,7 +50,9 @@ class Api:
         self._token_variable, self._token = read_token()
         self.has_token = bool(self._token)
         self._secondary_wait = _SECONDARY_WAIT
-        self._wait_left = max_wait
+        self.memory = GitHubMemory()
+        self._max_wait = max_wait
+        self._new_addresses: dict[str, str] = {}
         self._timeout = timeout
         self._say = say
         try:
@@ -68,6 +72,10 @@ class Api:
     def close(self) -> None:
         """Close the connections that are kept open between requests."""
         self._client.close()
+
+    def has_moved(self, repository_url: str) -> bool:
+        """Tell whether GitHub has given the repository at this address a new one."""
+        return repository_url in self._new_addresses
 
     def get(self, url: str, read: Callable[[Answer], T], limit: int, accept: str = JSON) -> T:
         """Fetch an address, with retries, and return what `read` makes of the answer.
@@ -94,14 +102,15 @@ class Api:
     def _seconds_before_retry(self, state: tenacity.RetryCallState) -> float:
         """Choose how long to wait, and raise if a rate limit outlasts the time that is left."""
         error = state.outcome.exception() if state.outcome else None
+        wait_left = max(self._max_wait - self.memory.seconds_waited, 0)
         if not isinstance(error, _ThrottledError):
-            seconds = min(_BACKOFF(state), self._wait_left)
-        elif error.seconds > self._wait_left or state.attempt_number == _MAX_ATTEMPTS:
+            seconds = min(_BACKOFF(state), wait_left)
+        elif error.seconds > wait_left or state.attempt_number == _MAX_ATTEMPTS:
             raise self._rate_limit_error(error.seconds)
         else:
             seconds = error.seconds
             self._say(f"GitHub's rate limit is reached. Waiting {seconds:.0f} s.")
-        self._wait_left -= seconds
+        self.memory.seconds_waited += seconds
         return seconds
 
     def _rate_limit_error(self, seconds: float) -> RateLimitError:
@@ -113,13 +122,16 @@ class Api:
     def _follow_redirects(self, address: str, limit: int, accept: str) -> Answer:
         """Request an address, follow its redirects, and return the final, successful answer."""
         try:
-            url = httpx.URL(address)
+            url = httpx.URL(self._current_address(address))
             for _ in range(_MAX_REDIRECTS + 1):
                 answer = self._send(url, limit, accept)
                 if not answer.response.has_redirect_location:
                     self._check_status(answer)
                     return answer
-                url = url.join(answer.response.headers["location"])
+                target = url.join(answer.response.headers["location"])
+                if answer.response.status_code == 301:
+                    self._remember_move(url, target)
+                url = target
         except (httpx.LocalProtocolError, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
             raise SourceError(
                 f"kbetl cannot follow GitHub's answer ({self._redact(error)})."
@@ -127,6 +139,23 @@ class Api:
         except httpx.HTTPError as error:
             raise NetworkError(self._redact(error) or type(error).__name__) from None
         raise SourceError(f"GitHub at {self.url} redirected more than {_MAX_REDIRECTS} times.")
+
+    def _current_address(self, address: str) -> str:
+        """Replace a renamed repository's part of an address, which saves the redirect."""
+        for old, new in self._new_addresses.items():
+            if address.startswith(old + "/"):
+                return new + address.removeprefix(old)
+        return address
+
+    def _remember_move(self, old: httpx.URL, new: httpx.URL) -> None:
+        """Note a repository's new address, if the same call lies there on the API's own server."""
+        call_to_repository = re.compile(
+            f"({re.escape(str(self.url))}/(?:repos/[^/?]+|repositories)/[^/?]+)(/[^?]*)"
+        )
+        before = call_to_repository.match(str(old))
+        after = call_to_repository.match(str(new))
+        if before and after and before[1] != after[1] and before[2] == after[2]:
+            self._new_addresses[before[1]] = after[1]
 
     def _send(self, url: httpx.URL, limit: int, accept: str) -> Answer:
         """Send one request. The token goes only to the API's own server."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
+from sys import intern
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
@@ -15,7 +16,7 @@ from etl.core.dates import instant
 from etl.core.models import Commit
 from etl.core.text import well_formed
 from etl.errors import NetworkError, SourceError, UnknownRefError
-from etl.fetch.api import Api, NotFoundError
+from etl.fetch.api import JSON, Api, NotFoundError
 from etl.fetch.archive import read_archive
 from etl.fetch.memory import GitHubMemory
 from etl.fetch.source import Listing, Source, is_below, overlaps
@@ -47,8 +48,12 @@ class GitHub(Source):
         self.name = self.origin = self.repository = repository
         self._api = api
         self._url = f"{api.url}/repos/{repository}"
-        self._oversized: set[tuple[str, str]] = set()
+        self._api.memory = memory
+        self._oversized = memory.oversized
+        self._listings = memory.listings
         self._commits_by_sha = memory.commits
+        # The memory also holds other repositories' commits. These are known to be in this one.
+        self._own_shas: set[str] = set()
         self._head: Commit | None = None
         self._archives_requested: set[str] = set()
         self._bytes_by_blob = memory.blobs
@@ -63,8 +68,10 @@ class GitHub(Source):
             if self._head is None:
                 self._head = self._look_up(None)
             return self._head
-        if ref in self._commits_by_sha:
-            return self._commits_by_sha[ref]
+        if ref in self._own_shas and ref in self._commits_by_sha:
+            commit = self._commits_by_sha[ref]
+            self._remember_commit(commit)
+            return commit
         return self._look_up(ref)
 
     def is_ancestor(self, sha: str, commit: Commit) -> bool:
@@ -93,15 +100,11 @@ class GitHub(Source):
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
         """List what lies at or below these paths, in one request unless the tree is huge."""
-        listing = Listing({}, {})
-        for part in self._list_in_parts(commit.tree, "", paths):
-            for path, blob in part.files.items():
-                if is_below(path, paths):
-                    listing.files[path] = blob
-            for path, kind in part.others.items():
-                if is_below(path, paths):
-                    listing.others[path] = kind
-        return listing
+        key = commit.tree, frozenset(paths)
+        if key not in self._listings:
+            self._listings[key] = self._list_paths(commit.tree, paths)
+        listing = self._listings[key]
+        return Listing(dict(listing.files), dict(listing.others))
 
     def overview(self, commit: Commit) -> Listing:
         """List as much of the commit as one request gives."""
@@ -123,8 +126,14 @@ class GitHub(Source):
         if self._is_too_large(path, blob):
             return None
         if blob not in self._bytes_by_blob:
-            self._bytes_by_blob[blob] = self._download_blob(path, blob)
-        return self._bytes_by_blob[blob]
+            downloaded = self._download_blob(path, blob)
+            if downloaded is None:
+                self._oversized.add((path, blob))
+                return None
+            self._bytes_by_blob[blob] = downloaded
+        data = self._bytes_by_blob[blob]
+        # The same bytes may have come under a path with a higher limit.
+        return data if len(data) <= limits.size_limit(path) else None
 
     def _look_up(self, ref: str | None) -> Commit:
         """Ask GitHub for the commit that a ref names."""
@@ -133,6 +142,11 @@ class GitHub(Source):
         if commit is None:
             raise SourceError(f"{self.name} has no commits.")
         return commit
+
+    def _remember_commit(self, commit: Commit) -> None:
+        """Note a commit of this repository, which therefore has the commit's parents too."""
+        self._commits_by_sha[commit.sha] = commit
+        self._own_shas.update([commit.sha, *commit.parents])
 
     def _known_ancestors(self, commit: Commit) -> set[str]:
         """Collect the commit's sha, and those that its parents lead to without a request."""
@@ -183,7 +197,7 @@ class GitHub(Source):
                 raise SourceError(f"GitHub's pages of {self.name}'s history run in a circle.")
             for commit in new_commits:
                 yielded.add(commit.sha)
-                self._commits_by_sha[commit.sha] = commit
+                self._remember_commit(commit)
             yield from new_commits
             url = next_url
 
@@ -196,6 +210,19 @@ class GitHub(Source):
                 f"{self.name} has no branch, tag or commit '{ref}', or GitHub has {absent}."
             )
         return SourceError(f"GitHub has {absent}, and there is no such folder.")
+
+    def _list_paths(self, tree: str, paths: Sequence[str]) -> Listing:
+        """Ask GitHub for a tree, and keep what lies at or below these paths."""
+        listing = Listing({}, {})
+        for part in self._list_in_parts(tree, "", paths):
+            for path, blob in part.files.items():
+                if is_below(path, paths):
+                    # Remembered listings are nearly alike, so they share their names and ids.
+                    listing.files[intern(path)] = intern(blob)
+            for path, kind in part.others.items():
+                if is_below(path, paths):
+                    listing.others[path] = kind
+        return listing
 
     def _list_in_parts(self, tree: str, prefix: str, paths: Sequence[str]) -> Iterator[Listing]:
         """Yield listings that cover the paths: one, or one a folder if GitHub truncates that."""
@@ -250,7 +277,7 @@ class GitHub(Source):
             return read_archive(answer.body, files)
 
         try:
-            return self._api.get(f"{self._url}/tarball/{commit.sha}", read, limits.ARCHIVE_BYTES)
+            return self._get(f"{self._url}/tarball/{commit.sha}", read, limits.ARCHIVE_BYTES)
         except NotFoundError as error:
             raise SourceError(
                 f"kbetl cannot fetch {self.name} at {commit.sha[:7]}. {error}"
@@ -266,7 +293,7 @@ class GitHub(Source):
 
         url = f"{self._url}/git/blobs/{blob}"
         try:
-            return self._api.get(url, read, limits.size_limit(path), accept=_RAW_BYTES)
+            return self._get(url, read, limits.size_limit(path), accept=_RAW_BYTES)
         except NotFoundError as error:
             raise SourceError(f"kbetl cannot fetch {path} from {self.name}. {error}") from None
 
@@ -279,7 +306,14 @@ class GitHub(Source):
             except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
                 raise NetworkError("the answer is not the JSON that GitHub sends") from None
 
-        return self._api.get(url, read, limits.API_ANSWER_BYTES)
+        return self._get(url, read, limits.API_ANSWER_BYTES)
+
+    def _get(self, url: str, read: Callable[[Answer], T], limit: int, accept: str = JSON) -> T:
+        """Send a request as `Api.get` does, and note if the repository turns out to have moved."""
+        try:
+            return self._api.get(url, read, limit, accept)
+        finally:
+            self.has_moved = self._api.has_moved(self._url)
 
 
 def _parse_commit_page(document: Any, response: httpx.Response) -> tuple[list[Commit], str | None]:
