@@ -1,4 +1,4 @@
-"""A loopback server that answers for a git repository as GitHub's REST API does."""
+"""A loopback server that answers for git repositories as GitHub's REST API does."""
 
 import json
 import re
@@ -8,7 +8,9 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from os import PathLike
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlencode, urlsplit
 
@@ -71,13 +73,38 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(0.05)
 
 
+@dataclass
+class Hosted:
+    """One repository on the server. A test changes its fields to change the answers."""
+
+    path: PathLike | str
+    name: str
+    number: int
+    former_name: str | None = None
+    is_deleted: bool = False
+    private_to: str | None = None
+    """The one token that may read the repository."""
+    is_failing: bool = False
+
+    def rename(self, name):
+        self.former_name, self.name = self.name, name
+
+    def is_visible_to(self, request):
+        if self.private_to and request.headers.get("authorization") != f"Bearer {self.private_to}":
+            return False
+        return not self.is_deleted
+
+    def git(self, *arguments):
+        return git(self.path, *arguments)
+
+
 class GitHub:
     """The API, and on another port the host that serves archives."""
 
     def __init__(self, repository, name=UPSTREAM):
-        self.repository = repository
+        self.hosted = []
+        self.first = self.add(repository, name)
         self.name = name
-        self.former_name = None
         self.page_size = 100
         self.most_tree_entries = 100_000
         self.tells_sizes = True
@@ -94,6 +121,19 @@ class GitHub:
         for server in self._servers:
             server.shutdown()
             server.server_close()
+
+    @property
+    def former_name(self):
+        return self.first.former_name
+
+    @former_name.setter
+    def former_name(self, name):
+        self.first.former_name = name
+
+    def add(self, repository, name):
+        """Serve one more repository."""
+        self.hosted.append(Hosted(repository, name, number=7 + len(self.hosted)))
+        return self.hosted[-1]
 
     def fail(self, pattern, fault, times=1):
         """Answer matching requests with a Reply, or with what a function makes of the right one."""
@@ -125,8 +165,15 @@ class GitHub:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         return server
 
-    def _git(self, *arguments):
-        return git(self.repository, *arguments)
+    def _find(self, address):
+        """The repository at `repos/owner/name` or `repositories/7`, and whether it has left it."""
+        for hosted in self.hosted:
+            if address.lower() in (f"repos/{hosted.name.lower()}", f"repositories/{hosted.number}"):
+                return hosted, False
+        for hosted in self.hosted:
+            if hosted.former_name and address.lower() == f"repos/{hosted.former_name.lower()}":
+                return hosted, True
+        return None, False
 
     def _route(self, request):
         url = urlsplit(request.path)
@@ -134,38 +181,42 @@ class GitHub:
         if "user-agent" not in request.headers:
             return refusal(403, "A User-Agent is required")
         if url.path.startswith("/archive/"):
-            sha = url.path.rpartition("/")[2]
-            return Reply(body=self._git("archive", "--format=tar.gz", "--prefix=any-top/", sha))
-        found = re.fullmatch(r"/(?:repos/([^/]+/[^/]+)|repositories/7)/(.+)", url.path)
-        if found and found[1] and found[1] == self.former_name:
-            return Reply(
-                301, headers={"Location": f"{self.url}/repositories/7/{found[2]}?{url.query}"}
-            )
-        if not found or (found[1] or self.name).lower() != self.name.lower():
+            number, sha = url.path.split("/")[2:]
+            hosted, _ = self._find(f"repositories/{number}")
+            return Reply(body=hosted.git("archive", "--format=tar.gz", "--prefix=any-top/", sha))
+        found = re.fullmatch(r"/(repos/[^/]+/[^/]+|repositories/\d+)/(.+)", url.path)
+        hosted, has_moved = self._find(found[1]) if found else (None, False)
+        if not hosted or not hosted.is_visible_to(request):
             return refusal(404, "Not Found")
+        if has_moved:
+            location = f"{self.url}/repositories/{hosted.number}/{found[2]}?{url.query}"
+            return Reply(301, headers={"Location": location})
+        if hosted.is_failing:
+            return refusal(500, "Server Error")
         try:
             match found[2].split("/"):
                 case ["commits"]:
-                    return self._commits(query)
-                case ["git", "trees", sha] if self._git("cat-file", "-t", sha) == b"tree\n":
-                    return self._tree(sha, "recursive" in query)
+                    return self._commits(hosted, query)
+                case ["git", "trees", sha] if hosted.git("cat-file", "-t", sha) == b"tree\n":
+                    return self._tree(hosted, sha, "recursive" in query)
                 case ["git", "blobs", sha] if "raw" in request.headers["accept"]:
-                    return Reply(body=self._git("cat-file", "blob", sha))
+                    return Reply(body=hosted.git("cat-file", "blob", sha))
                 case ["compare", ends]:
-                    base = self._git("merge-base", *ends.split("...")).decode().strip()
+                    base = hosted.git("merge-base", *ends.split("...")).decode().strip()
                     return json_reply({"merge_base_commit": {"sha": base}})
                 case ["tarball", sha]:
-                    return Reply(302, headers={"Location": f"{self.downloads}/archive/{sha}"})
+                    location = f"{self.downloads}/archive/{hosted.number}/{sha}"
+                    return Reply(302, headers={"Location": location})
         except subprocess.CalledProcessError:
             pass
         return refusal(404, "Not Found")
 
-    def _commits(self, query):
-        if not self._git("for-each-ref"):
+    def _commits(self, hosted, query):
+        if not hosted.git("for-each-ref"):
             return refusal(409, "Git Repository is empty.")
         size, page = min(int(query.get("per_page", 30)), self.page_size), int(query.get("page", 1))
         paths = [query["path"]] if "path" in query else []
-        log = self._git("log", "--format=%H %T %cI %P", query.get("sha", "HEAD"), "--", *paths)
+        log = hosted.git("log", "--format=%H %T %cI %P", query.get("sha", "HEAD"), "--", *paths)
         items = [
             {
                 "sha": sha,
@@ -176,14 +227,15 @@ class GitHub:
             }
             for sha, tree, date, *parents in map(str.split, log.decode().splitlines())
         ]
-        following = f"{self.url}/repositories/7/commits?{urlencode(query | {'page': page + 1})}"
+        next_query = urlencode(query | {"page": page + 1})
+        following = f"{self.url}/repositories/{hosted.number}/commits?{next_query}"
         link = {"Link": f'<{following}>; rel="next"'} if len(items) > page * size else None
         return json_reply(items[(page - 1) * size : page * size], headers=link)
 
-    def _tree(self, sha, recursive):
+    def _tree(self, hosted, sha, recursive):
         items = []
         for line in (
-            self._git("ls-tree", "-lzrt" if recursive else "-lz", sha).decode().split("\0")[:-1]
+            hosted.git("ls-tree", "-lzrt" if recursive else "-lz", sha).decode().split("\0")[:-1]
         ):
             about, path = line.split("\t", 1)
             mode, kind, blob, size = about.split()
