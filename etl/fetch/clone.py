@@ -17,7 +17,7 @@ from etl.core.dates import from_epoch
 from etl.core.models import Commit
 from etl.core.text import count
 from etl.errors import SourceError, UnknownRefError
-from etl.fetch.source import Listing, Source
+from etl.fetch.source import TIMING_FOLDER, Listing, Source
 
 _OLDEST_GIT = 2, 24
 _FOLDER_MODE = "40000"
@@ -118,12 +118,18 @@ class Clone(Source):
         return self.resolve(sha) if sha else None
 
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
-        """Yield the commits that touched a path, newest first, from `sha` or else from HEAD."""
+        """Yield the commits that touched a path, newest first, from `sha` or else from HEAD.
+
+        git skips a side of a merge that left nothing at the path. Such sides of a timing folder's
+        history are listed too, if a host would be missed without them.
+        """
         try:
             commits = self._list_commits(sha or "HEAD", "--", path)
         except SourceError:
             self.resolve(sha)  # Raises the clearer error, if the clone is empty.
             raise
+        if f"/{path}".endswith(f"/{TIMING_FOLDER}"):
+            commits = self._with_hidden_hosts(commits, sha or "HEAD", path)
         yield from commits
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
@@ -197,6 +203,39 @@ class Clone(Source):
         if process is not None:
             with process:
                 process.kill()
+
+    def _with_hidden_hosts(self, listed: list[Commit], head: str, folder: str) -> list[Commit]:
+        """Return the commits on every side of each merge, if the listed commits miss a host."""
+        shas = self._git("rev-list", "--simplify-merges", "--date-order", head, "--", folder)
+        if set(shas.decode().split()) <= {commit.sha for commit in listed}:
+            return listed
+        # Asked for anew, because --simplify-merges reports other parents than the real ones.
+        every_side = self._list_commits("--no-walk=unsorted", "--stdin", stdin=shas.decode())
+        skipped = set(every_side).difference(listed)
+        return every_side if self._has_other_hosts(skipped, listed, folder) else listed
+
+    def _has_other_hosts(self, skipped: set[Commit], listed: list[Commit], folder: str) -> bool:
+        """Tell whether the skipped commits have a host that none of the listed commits has."""
+        others = {host for commit in skipped for host in self._hosts(commit, folder)}
+        for commit in listed:
+            if not others:
+                break
+            others.difference_update(self._hosts(commit, folder))
+        return bool(others)
+
+    def _hosts(self, commit: Commit, timing_folder: str) -> list[str]:
+        """Name the folders in a commit's timing folder."""
+        folders = self._subfolders(commit.tree)
+        for name in timing_folder.split("/"):
+            if name not in folders:
+                return []
+            folders = self._subfolders(folders[name])
+        return list(folders)
+
+    def _subfolders(self, tree: str) -> dict[str, str]:
+        """Return the tree id of each folder in a tree, by name."""
+        entries = self._tree_entries(tree)
+        return {name: object_id for mode, name, object_id in entries if mode == _FOLDER_MODE}
 
     def _was_read(self, branch: str, is_head: bool) -> bool:
         """Tell whether a ref named this branch. If no ref was named, HEAD's branch was read."""
@@ -449,9 +488,10 @@ class Clone(Source):
         command = f"`{unset} && {git} fetch --refetch {name}`"
         return SourceError(Advised(f"{cause} To make the clone a full clone, run", command))
 
-    def _list_commits(self, *arguments: str) -> list[Commit]:
+    def _list_commits(self, *arguments: str, stdin: str = "") -> list[Commit]:
         """Run `git rev-list` with these arguments, and remember the commits that it lists."""
-        output = self._git("rev-list", "--encoding=UTF-8", "--format=%H %ct %T %P", *arguments)
+        options = "--encoding=UTF-8", "--format=%H %ct %T %P"
+        output = self._git("rev-list", *options, *arguments, stdin=stdin)
         commits = []
         for line in output.decode().splitlines():
             # rev-list puts a line of its own before each line in our format.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from etl.core.models import Commit
 
+TIMING_FOLDER = "results/timing"
 # git's modes for the entries of a tree that are neither files nor folders.
 _KIND_BY_MODE = {"120000": "a symbolic link", "160000": "a submodule"}
 
