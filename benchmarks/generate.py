@@ -55,28 +55,61 @@ def timing_paths(commit, one_host):
     return [f"results/timing/{host}/baseline_time_{mode}.json" for host in hosts for mode in modes]
 
 
-def commit_text(commit, files):
-    """Write a commit of these files for `git fast-import`, an hour after the commit before."""
+def commit_text(commit, files, branch="main", parents=()):
+    """Write a commit of these files for `git fast-import`, an hour after the commit before.
+
+    `parents` are the numbers of earlier commits. Without them, the commit continues its branch.
+    """
     date = 1_700_000_000 + commit * 3600
-    commands = [f"commit refs/heads/main\ncommitter bench <> {date} +0000\ndata 0\n"]
+    commands = [
+        f"commit refs/heads/{branch}\nmark :{commit + 1}\n",
+        f"committer bench <> {date} +0000\ndata 0\n",
+    ]
+    for keyword, parent in zip(("from", "merge"), parents, strict=False):
+        commands.append(f"{keyword} :{parent + 1}\n")
     for path, text in files.items():
         commands.append(f"M 100644 inline {path}\ndata {len(text)}\n{text}\n")
     return "".join(commands)
 
 
-def generate(path: Path, commits: int, problems: int, one_host: bool):
-    """Make a bare repository whose first commit has the modules, and every commit new timings."""
+def module_files(problems):
+    """Make up each problem's module, by its path."""
+    return {
+        f"KernelBench/level1/{problem}": MODULE.format(number=number)
+        for number, problem in enumerate(problems, 1)
+    }
+
+
+def linear_history(rng, commits, problems, one_host):
+    """Yield commits that each have new timings. The first has the modules too."""
+    for commit in range(commits):
+        files = module_files(problems) if commit == 0 else {}
+        for timing_path in timing_paths(commit, one_host):
+            files[timing_path] = timing_file(rng, problems)
+        yield commit_text(commit, files)
+
+
+def merged_history(rng, hosts, problems):
+    """Yield a commit of the modules, and then for each host a branch's commit and its merge."""
+    yield commit_text(0, module_files(problems))
+    # Each branch starts before the last merge, or git would list the history as a straight line.
+    start = main = 0
+    for host in range(hosts):
+        files = {f"results/timing/host{host}/baseline_time_torch.json": timing_file(rng, problems)}
+        proposal, merge = main + 1, main + 2
+        yield commit_text(proposal, files, "proposal", [start])
+        yield commit_text(merge, files, "main", [main, proposal])
+        start, main = main, merge
+
+
+def generate(path: Path, commits: int, problems: int, one_host: bool, merged: bool = False):
+    """Make a bare repository in which so many commits bring new timings."""
     rng = random.Random(0)
     names = PROBLEMS[:problems]
-    stream = []
-    for commit in range(commits):
-        files = {}
-        if commit == 0:
-            for number, problem in enumerate(names, 1):
-                files[f"KernelBench/level1/{problem}"] = MODULE.format(number=number)
-        for timing_path in timing_paths(commit, one_host):
-            files[timing_path] = timing_file(rng, names)
-        stream.append(commit_text(commit, files))
+    if merged:
+        stream = merged_history(rng, commits, names)
+    else:
+        stream = linear_history(rng, commits, names, one_host)
     subprocess.run(["git", "init", "-q", "--bare", "-b", "main", path], check=True)
     importer = ["git", "--git-dir", path, "fast-import", "--quiet"]
     subprocess.run(importer, input="".join(stream).encode(), check=True)
@@ -87,6 +120,8 @@ if __name__ == "__main__":
     parser.add_argument("path", type=Path)
     parser.add_argument("commits", type=int)
     parser.add_argument("--problems", type=int, default=len(PROBLEMS))
-    parser.add_argument("--one-host", action="store_true")
+    shape = parser.add_mutually_exclusive_group()
+    shape.add_argument("--one-host", action="store_true")
+    shape.add_argument("--merged", action="store_true", help="each host comes by a merged branch")
     options = parser.parse_args()
-    generate(options.path, options.commits, options.problems, options.one_host)
+    generate(options.path, options.commits, options.problems, options.one_host, options.merged)

@@ -1,6 +1,7 @@
 """Backfill: every version of a host's files, each with the modules that it timed."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -82,11 +83,11 @@ class _Backfill:
         skipped: set[str] = set()
         unread: list[str] = []
         for position in positions:
-            if position not in finished:
+            versions = self._wanted_versions(position)
+            if versions and position not in finished:
                 snapshot = self._releases.snapshot(self._history.commits[position])
                 skipped.update(snapshot.skipped)
                 unread += snapshot.unread
-                versions = self._wanted_versions(position)
                 entries = (entry for v in versions for entry in self._lineage.entries(v))
                 unread += snapshot.warn_of_ambiguous(entries)
             yield from self._commit_steps(position)
@@ -167,8 +168,9 @@ class _Backfill:
         listed = {commit.sha for commit in self._history.commits}
         stored = self._session.stored_batches(self._store)
         last_stored = {batch.path: batch for batch in stored if batch.binding.coverage}
+        discarding = self._merges_that_discarded(newest.values())
         for path, version in newest.items():
-            commit = self._merge_that_discarded(version)
+            commit = discarding.get(path)
             last = last_stored.get(path)
             # git lists no side of a merge that left nothing, though an ingest may have seen it.
             if commit is None and last and last.measured_commit not in listed:
@@ -181,14 +183,22 @@ class _Backfill:
             ):
                 yield step._replace(advice=()) if isinstance(step, Note) else step
 
-    def _merge_that_discarded(self, version: FileVersion) -> Commit | None:
-        """Find the first later merge that has other bytes at this version's path."""
-        for commit in reversed(self._history.commits[: version.position]):
-            if len(commit.parents) > 1:
-                kept = self._history.timings(commit).get(version.path, version.blob)
-                if kept != version.blob:
-                    return commit
-        return None
+    def _merges_that_discarded(self, versions: Iterable[FileVersion]) -> dict[TimingPath, Commit]:
+        """Find, for each version, the first later merge that has other bytes at its path."""
+        by_position = defaultdict(list)
+        for version in versions:
+            by_position[version.position].append(version)
+        merges = {}
+        surviving: dict[TimingPath, str] = {}
+        for position, commit in reversed(list(enumerate(self._history.commits))):
+            if surviving and len(commit.parents) > 1:
+                for path, blob in self._history.timings(commit).items():
+                    if surviving.get(path, blob) != blob:
+                        merges[path] = commit
+                        del surviving[path]
+            for version in by_position[position]:
+                surviving[version.path] = version.blob
+        return merges
 
     def _head_after(self, stored: Batch, version: FileVersion) -> Commit | None:
         """Return the head, if it still has a file of which the store has a newer, lost version."""
