@@ -1,5 +1,6 @@
 """Output for KernelIndex, a warehouse and upstream's scripts."""
 
+import hashlib
 import json
 import re
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import duckdb
 import pytest
 import yaml
-from support.command import ROOT, answer, column, contents, refusal, rows, run
+from support.command import ROOT, answer, column, contents, records, refusal, rows, run
 from support.kernelindex import Catalogue
 from support.repository import EAGER, entry, module, timing_path, timings
 from support.world import SMALL, timed
@@ -36,12 +37,51 @@ def test_parts_of_several_commits_publish_where_a_submission_would_not(world):
     assert published().runs == column("run_digest")
 
 
+def test_no_implementation_takes_over_anothers_page(world):
+    world()
+    run("backfill", "--all")
+    run(*PARTS)
+    pages = published().pages
+    assert len(pages) == 48
+    for name, (digest,) in pages.items():
+        assert name.endswith(f"-{digest.removeprefix('sha256:')[:8]}")
+
+
+def test_each_cited_module_lies_beside_the_parts(world):
+    world()
+    run("backfill", "--all")
+    assert "maintainers must attach" in run(*PARTS).stderr
+    digests = set()
+    for path in Path("parts").glob("*.py"):
+        digest = hashlib.sha256(path.read_bytes()).hexdigest()
+        assert path.name == f"kbetl-{digest}.py"
+        digests.add(f"sha256:{digest}")
+    assert digests == published().sources != set()
+
+
+def test_an_edited_module_is_not_overwritten(world):
+    world()
+    run("ingest")
+    run(*PARTS)
+    min(Path("parts").glob("*.py")).write_text("mine")
+    before = contents("parts")
+    assert "was edited" in refusal(*PARTS)
+    assert contents("parts") == before
+
+
+@pytest.mark.parametrize("is_sample", [True, False])
+def test_only_the_samples_runs_are_titled_as_made_up(repo, is_sample):
+    run("ingest", "--source", "sample" if is_sample else repo)
+    titles = [record["run"]["metadata"]["title"] for record in records()]
+    assert {title.startswith("Made-up sample · ") for title in titles} == {is_sample}
+
+
 def test_the_runs_of_one_operation_are_split_when_they_outgrow_a_part(repo):
     repo.commit({timing_path(f"host{n}"): timings(1.0 + n / 1000) for n in range(1, 160)})
     run("ingest", "--source", repo, "--mode", "torch")
     assert "the limit is 262,144" in run("export", "--format", "submission").stderr
     run(*PARTS)
-    assert len(list(Path("parts").iterdir())) > 1
+    assert len(list(Path("parts").glob("*.yaml"))) > 1
     assert len(published(partial(yaml.load, Loader=yaml.CSafeLoader)).runs) == 162
 
 
@@ -58,6 +98,7 @@ def test_an_export_replaces_its_own_parts_and_nothing_else(world):
     world()
     run("backfill", "--all")
     others = {"theirs.yaml": b"a: 1", f"kbetl-{'0' * 16}.yaml": b"not ours"}
+    others |= {"theirs.py": b"a = 1", f"kbetl-{'0' * 64}.py": b"not ours"}
     Path("parts").mkdir()
     for name, data in others.items():
         Path("parts", name).write_bytes(data)

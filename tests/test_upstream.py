@@ -234,7 +234,7 @@ def test_all_runs_reach_kernelindex(upstream, ingested, backfilled):
     for digest, manifest in manifests(ingested).items():
         if manifest["kind"] == "OperationSpec":
             catalogue.operations[manifest["metadata"]["name"]] = digest
-    for part in Path("parts").iterdir():
+    for part in Path("parts").glob("*.yaml"):
         catalogue.publish(part.read_bytes(), json.loads)
     assert len(catalogue.runs) == 10_983
 

@@ -47,14 +47,22 @@ def to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> E
 
 
 def to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
-    """Write submissions that KernelIndex accepts into a folder."""
+    """Write submissions that KernelIndex accepts into a folder, with the modules that they cite."""
     by_commit = sorted(parts, key=lambda part: (part.batch.tree.release, part.batch.commit or ""))
     runs, caveats = _Runs(table, by_commit, with_doubted=False), export.ExportCaveats()
-    documents = kernelindex.parts(kernelindex.runs(table.store, runs, caveats))
-    names, folder_warnings = kernelindex.write_parts(folder, documents)
+    modules: set[bytes] = set()
+    documents = kernelindex.parts(kernelindex.runs(table.store, runs, caveats, modules))
+    names, folder_warnings = kernelindex.write_folder(folder, documents, modules)
     warnings = _opening_warnings(table, [part.batch for part in parts]) + folder_warnings
     if runs.doubted:
         warnings.append(f"Left out {count(runs.doubted, 'run')} whose time looks wrong.")
+    if modules:
+        warnings.append(
+            "A submission cannot carry the problems' code, so the code lies beside the parts, in "
+            f"{count(len(modules), 'file')} named kbetl-<digest>.py. KernelIndex's maintainers "
+            "must attach each file to its implementations, or KernelIndex's weekly import fails. "
+            "Agree on that with the maintainers before you send any part."
+        )
     files = [str(folder / name) for name in names]
     return Exported(len(parts), files, warnings + caveats.warnings())
 

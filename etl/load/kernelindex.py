@@ -20,7 +20,7 @@ _BATCHES_AT_ONCE = 12
 _NAME_LENGTH = 100
 _LISTS = "projects", "operations", "workloads", "implementations", "runs"
 _EMPTY_BYTES = len(orjson.dumps({name: [] for name in _LISTS})) + 1
-_PART_NAME = r"kbetl-([0-9a-f]{16})\.yaml"
+_OWN_NAME = re.compile(r"kbetl-([0-9a-f]{16}\.yaml|[0-9a-f]{64}\.py)")
 # JSON allows these in a string, and YAML forbids them or takes them for the end of a line.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
@@ -33,6 +33,13 @@ class RunItems(NamedTuple):
     workload: bytes
     implementation: bytes
     record: bytes
+
+
+class Written(NamedTuple):
+    """The names of the parts that an export wrote, and warnings about its folder."""
+
+    parts: list[str]
+    warnings: list[str]
 
 
 class _Part:
@@ -67,9 +74,12 @@ class _Part:
         return orjson.dumps(document) + b"\n"
 
 
-def runs(store: Store, chosen: SelectedRows, caveats: ExportCaveats) -> Iterator[RunItems]:
-    """Yield the chosen runs, with those of one operation together, and count them in `pooling`.
+def runs(
+    store: Store, chosen: SelectedRows, caveats: ExportCaveats, modules: set[bytes]
+) -> Iterator[RunItems]:
+    """Yield the chosen runs, with those of one operation together.
 
+    Each run is counted in `caveats`, and its module's bytes are added to `modules`.
     The batches of one commit must follow each other in `chosen`.
     """
     for _, batches in groupby(chosen, key=_commit_of):
@@ -77,8 +87,10 @@ def runs(store: Store, chosen: SelectedRows, caveats: ExportCaveats) -> Iterator
             group_runs: set[RunItems] = set()
             for batch, rows in group:
                 group_runs.update(_runs_of(store.canonical_manifests(batch), rows))
+                stored_modules = store.modules(batch)
                 for row in rows:
                     caveats.add(batch, row)
+                    modules.add(stored_modules[row.path].data or b"")
             yield from sorted(group_runs)
 
 
@@ -94,27 +106,26 @@ def parts(runs: Iterable[RunItems]) -> Iterator[bytes]:
         yield part.serialise()
 
 
-def write_parts(folder: Path, documents: Iterable[bytes]) -> tuple[list[str], list[str]]:
-    """Replace the parts of an earlier export in a folder. Return the new names, and warnings.
+def write_folder(folder: Path, documents: Iterable[bytes], modules: Iterable[bytes]) -> Written:
+    """Replace the parts and modules of an earlier export. `modules` is read after `documents`.
 
-    A part is named by a hash of its bytes. A file that no longer fits its name has been edited,
-    and is neither overwritten nor deleted. A failure takes back the parts that were added.
+    Each file is named by a hash of its bytes. A file that no longer fits its name has been edited,
+    and is neither overwritten nor deleted. A failure takes back the files that were added.
     """
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        existing = {path.name for path in folder.iterdir() if re.fullmatch(_PART_NAME, path.name)}
-        unedited = {name for name in existing if _is_unedited_part(folder / name)}
+        existing = {path.name for path in folder.iterdir() if _OWN_NAME.fullmatch(path.name)}
+        unedited = {name for name in existing if _is_unedited(folder / name)}
         edited = existing - unedited
         written: set[str] = set()
         try:
-            for document in documents:
-                name = _part_name(document)
+            for name, data in _named_files(documents, modules):
                 if name in edited:
                     raise FileExistsError(
                         0, f"{name} was edited. Move that file out of the folder."
                     )
                 with output_file(folder / name) as file:
-                    file.write(document)
+                    file.write(data)
                 written.add(name)
         except BaseException:
             _delete(folder, written - unedited)
@@ -123,7 +134,16 @@ def write_parts(folder: Path, documents: Iterable[bytes]) -> tuple[list[str], li
     warnings = [
         f"{folder / name} was edited or is not from kbetl, so the file stays." for name in edited
     ]
-    return sorted(written), sorted(warnings)
+    return Written(sorted(name for name in written if name.endswith(".yaml")), sorted(warnings))
+
+
+def _named_files(
+    documents: Iterable[bytes], modules: Iterable[bytes]
+) -> Iterator[tuple[str, bytes]]:
+    for document in documents:
+        yield _part_name(document), document
+    for module in modules:
+        yield _module_name(module), module
 
 
 def _commit_of(chosen_batch: tuple[Batch, Sequence[StoredRow]]) -> str | None:
@@ -140,7 +160,8 @@ def _runs_of(manifests: dict[str, bytes], rows: Iterable[StoredRow]) -> Iterator
         workload = manifests[spec["workloadDigest"]]
         operation_digest = orjson.loads(workload)["spec"]["operationSpecDigest"]
         operation = _with_unique_name(manifests[operation_digest], operation_digest)
-        implementation = manifests[spec["implementationDigest"]]
+        implementation_digest = spec["implementationDigest"]
+        implementation = _with_unique_name(manifests[implementation_digest], implementation_digest)
         protocol = manifests[spec["protocolDigest"]]
         environment = manifests[spec["environmentDigest"]]
         record = b'{"run":%s,"protocol":%s,"environment":%s}' % (run, protocol, environment)
@@ -163,12 +184,13 @@ def _find_project(manifests: Iterable[bytes]) -> bytes:
     return b""
 
 
-def _with_unique_name(operation: bytes, digest: str) -> bytes:
-    """End an operation's name in the start of its digest.
+def _with_unique_name(canonical: bytes, digest: str) -> bytes:
+    """End a manifest's name in the start of its digest, which is another at each commit.
 
-    KernelIndex gives a name to one digest only, and each commit gives an operation another digest.
+    KernelIndex refuses an operation whose name is taken. An implementation whose name is taken
+    would replace the earlier one on that name's page.
     """
-    manifest = orjson.loads(operation)
+    manifest = orjson.loads(canonical)
     ending = "-" + digest.removeprefix("sha256:")[:8]
     start = manifest["metadata"]["name"][: _NAME_LENGTH - len(ending)].rstrip("-")
     manifest["metadata"]["name"] = start + ending
@@ -189,13 +211,19 @@ def _part_name(document: bytes) -> str:
     return f"kbetl-{hashlib.sha256(document).hexdigest()[:16]}.yaml"
 
 
-def _is_unedited_part(path: Path) -> bool:
-    """Tell whether a file still has the bytes that its name was made from."""
+def _module_name(module: bytes) -> str:
+    """Name a module by the digest that its implementations give as `source.contentDigest`."""
+    return f"kbetl-{hashlib.sha256(module).hexdigest()}.py"
+
+
+def _is_unedited(path: Path) -> bool:
+    """Tell whether a part or a module still has the bytes that its name was made from."""
     if not path.is_file():
         return False
-    # git may have converted the file's one line end.
-    document = path.read_bytes().replace(b"\r\n", b"\n")
-    return _part_name(document) == path.name
+    name_of = _module_name if path.suffix == ".py" else _part_name
+    data = path.read_bytes()
+    # git may have converted the file's line ends.
+    return path.name in (name_of(data), name_of(data.replace(b"\r\n", b"\n")))
 
 
 def _delete(folder: Path, names: Iterable[str]) -> None:

@@ -59,8 +59,8 @@ def removed_document(batches: list[BatchSummary]) -> Document:
 
 
 def export_document(result: Exported, folder: str) -> Document:
-    """Say how many files an export for KernelIndex wrote."""
-    return _document(f"Wrote {count(len(result.files), 'file')} for KernelIndex to {folder}.")
+    """Say how many parts an export for KernelIndex wrote."""
+    return _document(f"Wrote {count(len(result.files), 'part')} for KernelIndex to {folder}.")
 
 
 def _changed_section(changed: list[ChangedRun]) -> Section:

@@ -7,7 +7,7 @@ from etl.core import modes
 from etl.core.batch import Batch, Derived
 from etl.core.binding import Tree
 from etl.core.canonical import comparison_key
-from etl.core.models import PASSED, Entry, Problem
+from etl.core.models import PASSED, SAMPLE, Entry, Problem
 from etl.core.rows import Row, StoredRow, TimingSet, row_counts
 from etl.core.text import slug, some
 from etl.transform import manifests, names
@@ -95,6 +95,8 @@ class _RunBuilder:
         self._file = file
         self._mode = file.mode, mode_title
         self._name_start = slug(f"{file.host}-{file.mode}")
+        # At the start, since a long title loses its end.
+        self._title_start = "Made-up sample · " if file.origin == SAMPLE else ""
         self._title_end = f" · {mode_title} · {names.provider(file.host)}"
         self._source = "kernelbench" if is_published else "kernelbench-local"
         self._unknown_scalars: list[str] = []
@@ -117,7 +119,8 @@ class _RunBuilder:
         protocol = self._protocol(entry.trials)
         environment = self._environment(entry.hardware)
         metadata = names.metadata(
-            f"{self._name_start}-{subject.slug}", subject.title + self._title_end
+            f"{self._name_start}-{subject.slug}",
+            self._title_start + subject.title + self._title_end,
         )
         spec, metrics = manifests.run_figures(entry)
         spec |= {

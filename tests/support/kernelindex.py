@@ -16,6 +16,9 @@ class Catalogue:
     def __init__(self):
         self.operations = {}
         self.runs = set()
+        self.pages = {}
+        """The digests of the implementations that were published under each name."""
+        self.sources = set()
 
     def publish(self, data, parse=yaml.safe_load):
         """Stricter than KernelIndex in one way: every reference must be in the document itself."""
@@ -33,6 +36,9 @@ class Catalogue:
         for each in document["implementations"]:
             assert each["projectSlug"] in projects
             assert each["manifest"]["spec"]["operation"]["specDigest"] in operations
+            manifest = each["manifest"]
+            self.pages.setdefault(manifest["metadata"]["name"][:100], set()).add(digest(manifest))
+            self.sources.add(manifest["spec"]["source"]["contentDigest"])
         workloads = set(map(digest, document["workloads"]))
         implementations = {digest(each["manifest"]) for each in document["implementations"]}
         for record in document["runs"]:
