@@ -1,7 +1,7 @@
 """Histories in which a side of a merge left nothing behind."""
 
 import pytest
-from support.command import answer, column, contents, rows, run
+from support.command import answer, column, contents, refusal, rows, run
 from support.repository import timing_path
 from support.world import SMALL, START, TIMED, timed
 
@@ -57,6 +57,16 @@ def test_a_version_discarded_beside_a_hidden_host_is_not_the_newest(world):
     newest = rows("--host", "H")[-1]
     assert newest["commit"] == repo.git("rev-parse", "main")
     assert newest["measured_commit"] == repo.c[2]
+
+
+def test_a_tree_that_a_merge_put_in_a_subfolder_still_gets_the_advice_of_a_root(world):
+    repo = world(START, TIMED)
+    repo.git("switch", "--orphan", "outer")
+    repo.commit({"README.md": "Another project."})
+    repo.git("merge", "--strategy", "ours", "--no-commit", "--allow-unrelated-histories", "main")
+    repo.git("read-tree", "--prefix=bench/", "-u", "main")
+    repo.commit({})
+    assert "--root bench" in refusal("backfill", "--all")
 
 
 def test_a_backfill_warns_only_of_commits_whose_files_it_wants(world):

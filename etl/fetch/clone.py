@@ -209,10 +209,16 @@ class Clone(Source):
         shas = self._git("rev-list", "--simplify-merges", "--date-order", head, "--", folder)
         if set(shas.decode().split()) <= {commit.sha for commit in listed}:
             return listed
+        if not listed and self._has_timing_folder_below(self._look_up(head)):
+            return listed  # A subtree merge moved the folder, and the user is told of --root.
         # Asked for anew, because --simplify-merges reports other parents than the real ones.
         every_side = self._list_commits("--no-walk=unsorted", "--stdin", stdin=shas.decode())
         skipped = set(every_side).difference(listed)
         return every_side if self._has_other_hosts(skipped, listed, folder) else listed
+
+    def _has_timing_folder_below(self, commit: Commit) -> bool:
+        """Tell whether a commit has a timing folder anywhere but at its top."""
+        return any(f"/{TIMING_FOLDER}/" in path for path in self.overview(commit).files)
 
     def _has_other_hosts(self, skipped: set[Commit], listed: list[Commit], folder: str) -> bool:
         """Tell whether the skipped commits have a host that none of the listed commits has."""
