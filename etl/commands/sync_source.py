@@ -45,7 +45,8 @@ def newest_commits(session: Session) -> list[str]:
     if not source.is_metered:
         # A clone's default branch may be another than the one that it has checked out.
         to_problems += islice(source.log(source.default_head().sha, releases.module_folder), 1)
-    return [commit.sha for commit in (*to_timings, *to_problems)]
+    # Without repeats, a clone and GitHub give the same list.
+    return list(dict.fromkeys(commit.sha for commit in (*to_timings, *to_problems)))
 
 
 def state_of(
