@@ -10,25 +10,36 @@ from pathlib import Path
 import pytest
 import yaml
 from support.command import ROOT, rows, run
+from support.github import UPSTREAM
 from support.repository import Repository, git, timing_path, timings
 
 WORKFLOW = yaml.safe_load((ROOT / ".github" / "workflows" / "ingest.yml").read_text())
 
 
 @pytest.fixture
-def job(tmp_path, github):
+def fork(repo, tmp_path, github):
+    """The list's second source, which adds three timings."""
+    repository = repo.copy_to(tmp_path / "fork")
+    repository.commit({timing_path("Theirs"): timings(7.0, 8.0, 9.0)})
+    return github.add(repository.path, "their/fork")
+
+
+@pytest.fixture
+def job(tmp_path, github, fork):
     project = Repository(tmp_path / "project")
-    project.commit({"README.md": "The project."})
+    listed = "".join(f'[[source]]\nrepo = "{name}"\n' for name in (UPSTREAM, fork.name))
+    project.commit({"sources.toml": listed})
     git(".", "clone", "-q", "--bare", project, "remote.git")
 
-    def run_job(host=""):
+    def run_job(host="", **variables):
         """The ids or names of the steps that failed, and the summary."""
         runner = Path(tempfile.mkdtemp(dir=tmp_path))
         git(runner, "clone", "-q", "--depth=1", (tmp_path / "remote.git").as_uri(), "checkout")
         (summary := runner / "summary.md").touch()
-        environment = os.environ | WORKFLOW["env"]
+        environment = os.environ | WORKFLOW["env"] | variables
         environment |= {
             "HOST": host,
+            "KBETL_API_URL": github.url,
             "GITHUB_STEP_SUMMARY": str(summary),
             "RUNNER_TEMP": str(runner),
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -56,18 +67,34 @@ def saved():
 
 def test_scheduled_runs_keep_the_store_on_a_branch(job, repo):
     failed, summary = job()
-    assert (failed, "6 timings" in summary) == ([], True)
+    assert (failed, "9 timings" in summary) == ([], True)
     failed, summary = job()
     assert (failed, "Nothing changed" in summary) == ([], True)
     repo.commit({timing_path("Brief"): timings(4.0, 5.0, 6.0)})
     repo.commit({timing_path("Brief"): None, timing_path("Alpha_Modal"): timings(1.5, 2.0, 3.0)})
     failed, summary = job()
     assert failed == []
-    assert summary.index("1.50x slower") < summary.index("kbetl backfill Brief")
-    assert job("brief")[0] == []
+    assert summary.index("1.50x slower") < summary.index("their/fork")
     subjects, stored = saved()
-    assert subjects == ["Backfill brief", "Ingest upstream", "Ingest upstream"]
-    assert len(stored) == 15
+    assert subjects == ["Sync the sources", "Sync the sources"]
+    assert len(stored) == 18
+
+
+def test_a_named_source_replaces_the_list_and_a_host_is_backfilled(job, repo, github):
+    assert job(KBETL_SOURCE=UPSTREAM)[0] == []
+    repo.commit({timing_path("Brief"): timings(4.0, 5.0, 6.0)})
+    repo.commit({timing_path("Brief"): None})
+    assert job("brief", KBETL_SOURCE=UPSTREAM)[0] == []
+    subjects, stored = saved()
+    assert (subjects, len(stored)) == (["Backfill brief", f"Ingest {UPSTREAM}"], 9)
+    assert not github.seen("their/fork")
+
+
+def test_a_deleted_fork_fails_the_run_after_the_rest_is_saved(job, fork):
+    fork.is_deleted = True
+    failed, summary = job()
+    assert (failed, "their/fork" in summary) == (["Load"], True)
+    assert len(saved()[1]) == 6
 
 
 def test_it_fails_only_when_a_person_is_needed(job, repo, github):
@@ -78,7 +105,7 @@ def test_it_fails_only_when_a_person_is_needed(job, repo, github):
     assert job("--all $(echo x)")[0] == ["Load"]
     repo.commit({timing_path("Broken"): "{"})
     assert job()[0] == ["Report what is new", "Load"]
-    assert len(saved()[1]) == 6
+    assert {row["host"] for row in saved()[1]} == {"Alpha_Modal", "Theirs"}
 
 
 def test_actionlint_accepts_the_workflows():

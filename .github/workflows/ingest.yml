@@ -7,7 +7,7 @@ on:
   workflow_dispatch:
     inputs:
       host:
-        description: Backfill this host from history instead of ingesting
+        description: Backfill this host from history instead of syncing
         type: string
         required: false
 
@@ -18,6 +18,7 @@ concurrency:
   group: kbetl-store
   cancel-in-progress: false
 
+# To follow one repository and not the list in sources.toml, add KBETL_SOURCE here.
 env:
   DATA_BRANCH: data
   KBETL_STORE: data/store
@@ -73,7 +74,13 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.server_url == 'https://github.com' && github.token || '' }}
         run: |
-          if [ -n "$HOST" ]; then load=(backfill -- "$HOST"); else load=(ingest); fi
+          if [ -n "$HOST" ]; then
+            load=(backfill -- "$HOST")
+          elif [ -n "$KBETL_SOURCE" ]; then
+            load=(ingest)
+          else
+            load=(sync sources.toml)
+          fi
           status=0
           kbetl "${load[@]}" 2>&1 | tee "$RUNNER_TEMP/load.log" || status=$?
           tail -c 200000 "$RUNNER_TEMP/load.log" | sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
@@ -93,9 +100,16 @@ jobs:
           cd data
           git add --all
           git diff --cached --quiet && exit 0
+          if [ -n "$HOST" ]; then
+            subject="Backfill $HOST"
+          elif [ -n "$KBETL_SOURCE" ]; then
+            subject="Ingest $KBETL_SOURCE"
+          else
+            subject="Sync the sources"
+          fi
           git -c user.name='github-actions[bot]' \
             -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
-            commit --quiet --message "${HOST:+Backfill }${HOST:-Ingest upstream}"
+            commit --quiet --message "$subject"
           for wait in 0 10 60; do
             sleep "$wait"
             git push origin "HEAD:refs/heads/$DATA_BRANCH" && exit 0
