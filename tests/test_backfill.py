@@ -100,7 +100,7 @@ def test_versions_on_merged_branches_belong_to_their_own_commits(repo, github):
 
 
 def test_a_rate_limited_backfill_resumes_where_it_stopped(repo, history, github):
-    github.remaining = 5
+    github.remaining = 6
     done = run("backfill", "--all", code=75)
     assert "3 timing files stored, and the same command resumes" in done.stderr
     run("verify")
