@@ -12,8 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from measuring import HERE, KBETL, RELEASE, measure
+from sources import benchmark_rows, lacking_clones, merged_rows, synced_rows
 
 import etl
+
+BENCHMARKS = "upstream", "growth", "merges", "sources"
 
 
 class Work(NamedTuple):
@@ -157,21 +160,35 @@ def benchmark_growth(scratch):
 
 
 def main():
-    """Run both benchmarks, or the one that `--only` names."""
+    """Run every benchmark, or the one that `--only` names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--only", choices=["upstream", "growth"])
+    parser.add_argument("--only", choices=BENCHMARKS)
     options = parser.parse_args()
+    chosen = {options.only} if options.only else set(BENCHMARKS)
+    clone = os.environ.get("KERNELBENCH_CLONE")
+    source_list = os.environ.get("KBETL_BENCH_SOURCES")
+    if not clone and chosen & {"upstream", "sources"}:
+        parser.error("set KERNELBENCH_CLONE")
+    if "sources" in chosen and not source_list:
+        if options.only:
+            parser.error("set KBETL_BENCH_SOURCES to a copy of sources.toml that names clones")
+        print("Leaving out sync, since KBETL_BENCH_SOURCES is not set.", file=sys.stderr)
+        chosen.remove("sources")
+    if "sources" in chosen and (lacking := lacking_clones(source_list)):
+        parser.error(f"{source_list} gives no clone for {', '.join(lacking)}")
     # pip compiles an installed package, but not an editable one.
     compileall.compile_dir(Path(etl.__file__).parent, quiet=1)
-    with tempfile.TemporaryDirectory() as scratch:
-        if options.only != "growth":
-            clone = os.environ.get("KERNELBENCH_CLONE")
-            if not clone:
-                parser.error("set KERNELBENCH_CLONE")
-            benchmark_upstream(clone, Path(scratch), options.rounds)
-        if options.only != "upstream":
-            benchmark_growth(Path(scratch))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if "upstream" in chosen:
+            benchmark_upstream(clone, scratch, options.rounds)
+        if "growth" in chosen:
+            benchmark_growth(scratch)
+        if "merges" in chosen:
+            benchmark_rows(merged_rows(scratch), options.rounds)
+        if "sources" in chosen:
+            benchmark_rows(synced_rows(clone, source_list, scratch), options.rounds)
 
 
 if __name__ == "__main__":
