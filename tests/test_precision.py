@@ -46,6 +46,12 @@ def test_a_product_beyond_the_peak_is_named_with_its_speed(world):
     assert "19.5 TFLOPS" in finding["message"]
 
 
+def test_a_tf32_file_is_a_baseline_only_for_kernels_with_tf32(world):
+    world(*RELEASES, product())
+    save(1.1)
+    assert "also ran with TF32 on" in answer("check", FILE)["files"][0]["next_step"]
+
+
 def test_tf32_is_warned_of_and_is_no_doubt(world):
     world(*RELEASES, product())
     save(1.1)

@@ -123,7 +123,7 @@ def test_a_file_committed_after_a_resize(world):
         {"other_sizes"},
         {""},
     )
-    assert "By its figures" in answer(*advice(warning)[0])["warnings"][0]
+    assert "Judging by its times" in answer(*advice(warning)[0])["warnings"][0]
     bound = {
         (r["commit"], r["timed_by"], r["doubt"], r["current"])
         for r in rows("--host", "Mine", "--distinct")

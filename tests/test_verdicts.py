@@ -101,6 +101,34 @@ def test_figures_do_not_tell_which_edit_was_timed(world, later):
     assert file["exceptions"]["assumed"] == [f"level1/{NAMES[5]}"]
 
 
+def test_an_assumed_timing_is_not_counted_among_the_known_ones(world):
+    world(*RELEASES, REWORKED)
+    counted = "23 of its 24 timings are for today's problems. 1 more is assumed to be,"
+    assert checked(save(timed(LARGE, A100)))["reason"].startswith(counted)
+
+
+def test_a_mostly_empty_file_is_not_advised_a_ref_that_cannot_help(world):
+    world()
+    entries = json.loads(timed(LARGE, A100))
+    entries["level1"] |= {NAMES[number]: None for number in range(5, 25)}
+    file = checked(save(json.dumps(entries)))
+    assert (file["verdict"], file["assumed"], advice(file["next_step"])) == ("unreliable", 4, [])
+
+
+def test_the_next_step_for_a_file_of_two_gpus_is_to_keep_to_one(world):
+    world()
+    file = checked(save(timed(LARGE, A100).replace(A100, H100, 1)))
+    assert file["verdict"] == "usable"
+    assert "Leave out the timings of other GPUs" in file["next_step"]
+
+
+def test_the_eager_file_is_not_named_as_its_whole_host(world):
+    world()
+    save(timed(LARGE, A100))
+    save(timed(LARGE, A100, 1.2), f"mine/{COMPILED}")
+    assert prose("check", "mine").startswith("2 files are usable (mine/torch, mine/inductor).")
+
+
 def test_the_advised_ref_settles_an_assumption(world):
     world(*RELEASES, REWORKED)
     report = run("check", save(timed(LARGE, A100))).stdout

@@ -161,7 +161,7 @@ def _generation(file: Checked) -> str | None:
 
 
 def _next_step(file: Checked) -> str:
-    usual = next_step(file.assessment)
+    usual = next_step(file.assessment, file.findings)
     return joined([usual, file.advice]) if file.advice else usual
 
 

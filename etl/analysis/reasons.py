@@ -7,7 +7,7 @@ from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED
 from etl.core.models import FILE, INFERRED, OTHER_SIZES, STATED, Finding
 from etl.core.text import count
 from etl.provenance.verdict import Assessment
-from etl.transform.findings import KINDS, Severity
+from etl.transform.findings import KINDS, MIXED_GPUS, TF32, Severity
 
 TIME_AGAIN = (
     "Time today's problems on this GPU with KernelBench's scripts/generate_baseline_time.py."
@@ -29,34 +29,41 @@ def reason(
     return _describe_coverage(assessment)
 
 
-def next_step(assessment: Assessment) -> str:
+def next_step(assessment: Assessment, findings: Sequence[Finding] = ()) -> str:
     """Say what the file's user should do."""
+    kinds = {finding.kind for finding in findings}
     if assessment.verdict == UNRELIABLE:
-        return "Do not divide by this file until the finding is mended."
+        return "Do not use this file as a baseline until the finding below is resolved."
     if assessment.verdict == OUTDATED:
-        return f"Use it only for results on the same old problems. {TIME_AGAIN}"
+        return f"Use this baseline only for kernels that ran on the same old problems. {TIME_AGAIN}"
     if assessment.verdict == UNVERIFIED:
         if len(assessment.rejected) > assessment.timings:
-            return "Mend the rejected entries, and check the file again."
-        return f"Find out which problems were timed, or time them again. {TIME_AGAIN}"
+            return "Correct the rejected entries, and check the file again."
+        return f"Do not use this file as a baseline until you know what it timed. {TIME_AGAIN}"
+    sentences = ["Use this file as a baseline."]
+    if TF32 in kinds:
+        sentences = ["Use this file as a baseline only for kernels that also ran with TF32 on."]
+    if MIXED_GPUS in kinds:
+        sentences.append("Leave out the timings of other GPUs than yours.")
     if assessment.outdated:
-        return "Divide by it, but leave out the outdated problems or time those again."
-    return "Divide by it."
+        sentences.append("Leave out the outdated problems, or time those again.")
+    return " ".join(sentences)
 
 
 def _describe_coverage(assessment: Assessment) -> str:
     timings = count(assessment.timings, "timing")
-    if assessment.usable == assessment.timings:
+    if assessment.known == assessment.timings:
         text = f"All {timings} are" if assessment.timings > 1 else "Its 1 timing is"
     else:
-        text = f"{assessment.usable:,} of its {timings} are"
+        verb = "is" if assessment.known == 1 else "are"
+        text = f"{assessment.known:,} of its {timings} {verb}"
     sentences = [f"{text} for today's problems."]
+    if assessment.usable > assessment.known:
+        more = count(assessment.usable - assessment.known, "more is", "more are")
+        sentences.append(f"{more} assumed to be, since nothing shows which version was timed.")
     if assessment.outdated:
-        problems = count(len(assessment.outdated), "problem has", "problems have")
-        sentences.append(f"{problems} been edited since.")
-    if assessment.assumed:
-        timings = count(len(assessment.assumed), "timing is", "timings are")
-        sentences.append(f"{timings} only assumed to be of today's version.")
+        problems = count(len(assessment.outdated), "problem was", "problems were")
+        sentences.append(f"{problems} edited after being timed.")
     if assessment.failed:
         problems = count(len(assessment.failed), "problem has", "problems have")
         sentences.append(f"{problems} no timing in the file.")
@@ -67,7 +74,7 @@ def _describe_coverage(assessment: Assessment) -> str:
 
 def _why_outdated(assessment: Assessment, binding: Binding, sizes: str | None) -> str:
     if binding.doubt == OTHER_SIZES and binding.provenance.timed.by == STATED:
-        return "Its figures fit other problem sizes than the commit that --ref names."
+        return "Its times fit other problem sizes than the commit that --ref names."
     if sizes == "smaller":
         return "It timed smaller problems than today's: their sizes have been raised since."
     if sizes == "larger":
@@ -81,20 +88,21 @@ def _why_outdated(assessment: Assessment, binding: Binding, sizes: str | None) -
 def _why_unverified(assessment: Assessment, binding: Binding) -> str:
     timed = binding.provenance.timed
     if timed.fits_nothing:
-        return "kbetl cannot tell what it timed: its figures are like no published file's."
+        return "kbetl cannot tell what it timed: its times are like no published file's."
     if len(assessment.rejected) > assessment.timings:
         return "Most of its entries are rejected, so kbetl cannot tell whether they are right."
     if timed.by == INFERRED:
         return (
-            "kbetl cannot tell which versions it timed: most problems were edited at these sizes."
+            "kbetl cannot tell what it timed: most of its problems have several versions "
+            "of the same size."
         )
     if timed.by:
         return (
             "kbetl cannot tell what it timed: most entries were kept from a file without history."
         )
     if binding.timing_file.origin == FILE:
-        return "kbetl cannot tell what it timed: it has no history, and its figures do not decide."
+        return "kbetl cannot tell what it timed: no commit is named, and its times do not decide."
     return (
-        "kbetl cannot tell what it timed: the file came together with the problems beside it, "
-        "and nothing shows that these were the ones timed."
+        "kbetl cannot tell what it timed: the file and the problems arrived together, "
+        "and nothing shows that these problems were the ones timed."
     )

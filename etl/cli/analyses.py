@@ -156,8 +156,10 @@ def check(
       kbetl check results/timing/my-host
       kbetl check H100_Modal --fail-on outdated,unreliable
 
-    A TARGET is a timing file, a host's folder or a host's name, as for `kbetl compare`. Nothing is
-    stored.
+    A TARGET is a timing file, a folder of them, or a name from `kbetl hosts`. HOST/MODE, such as
+    H100_Modal/torch, picks one file of a host. Nothing is stored.
+
+    Today's problems are those on the source's default branch.
 
     \b
     Each timing file gets one verdict:

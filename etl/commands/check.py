@@ -19,7 +19,7 @@ from etl.provenance.verdict import assess
 from etl.reports.check import CheckReport
 from etl.transform import evidence
 from etl.transform.cautions import cautions
-from etl.transform.findings import HALF_PRECISION, findings
+from etl.transform.findings import HALF_PRECISION, MOSTLY_FAILED, findings
 from etl.transform.parsers import Parsers
 
 _REASONS_SHOWN = 3
@@ -90,14 +90,19 @@ def _advise(
     binding = checked.timings.binding
     file, commit = binding.timing_file, binding.tree.commit
     target = resolved.job.place if file.origin == FILE else f"{file.host}/{file.mode}"
-    if any(finding.kind == HALF_PRECISION for finding in checked.findings):
+    kinds = {finding.kind for finding in checked.findings}
+    if HALF_PRECISION in kinds:
         return check_at_16_bits(session, target, options.ref)
+    if MOSTLY_FAILED in kinds:
+        return None
     timed = binding.provenance.timed
     can_state = file.origin == FILE and timed.by != STATED and not timed.fits_nothing
     if not (can_state and commit and checked.assessment.assumed):
         return None
     command = session.advice.command("check", target, **options.stated, ref=commit[:12])
-    return Advised("If you know which commit was timed, name it with --ref, as in", command)
+    return Advised(
+        f"If you know the commit that was timed, pass it as --ref. For {commit[:7]}", command
+    )
 
 
 def _describe_rejections(timings: TimingSet) -> list[str]:

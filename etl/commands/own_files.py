@@ -146,8 +146,8 @@ class _Binder(NamedTuple):
             return None
         fits, assumed = inference.fits.commit, self.assumed.commit.sha[:7] or "the source"
         message = (
-            f"By its figures, the file timed the problem sizes of {dated(fits)}, and not those of "
-            f"{assumed}. {inference.evidence}"
+            f"Judging by its times, the file timed the problem sizes of {dated(fits)}, "
+            f"and not those of {assumed}. {inference.evidence}"
         )
         if trace.snapshot.commit != fits:
             message += f" The file stays filed under {assumed}, and none of its timings is used."
@@ -165,7 +165,8 @@ class _Binder(NamedTuple):
         if fits is None or fits == self.assumed.commit or inference.other_sizes:
             return None
         message = (
-            f"By its figures, the file timed the problems of {dated(fits)}. {inference.evidence}"
+            f"Judging by its times, the file timed the problems of {dated(fits)}. "
+            f"{inference.evidence}"
         )
         if is_stated:
             return self._with_ref(file, f"{message} Your --ref stands. To change it, run", fits)

@@ -137,8 +137,8 @@ def _describe_inference(trace: Trace) -> str:
     what = "problem sizes" if inference.other_sizes else "problems"
     timed = inference.fits.commit if inference.fits else trace.snapshot.commit
     return (
-        f"By its figures, the file timed the {what} of {dated(timed)}, and not those that it was "
-        f"committed with. {inference.evidence}"
+        f"Judging by its times, the file timed the {what} of {dated(timed)}, "
+        f"and not those that it was committed with. {inference.evidence}"
     )
 
 

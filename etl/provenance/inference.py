@@ -242,12 +242,12 @@ class _Search:
         return Finding(UNIT, [entry.path for entry in self._entries if entry.mean], message)
 
     def _describe_evidence(self, nearest: Match) -> str:
-        signs = [f"The same problems are slow and fast as on {nearest}, which timed those."]
+        signs = [f"Its slow and fast problems match those of {nearest}, which timed the same."]
         assumed = self._question.assumed.commit.sha[:7] or "the source"
         if self._impossible_as_assumed:
             timings = count(self._impossible_as_assumed, "timing")
-            signs.append(f"At {assumed}, {timings} would be impossibly fast.")
+            signs.append(f"With the problems of {assumed}, {timings} would be impossibly fast.")
         if self._unknown_as_assumed:
-            names = count(self._unknown_as_assumed, "problem name")
-            signs.append(f"{assumed} lacks {names} that the file has.")
+            problems = count(self._unknown_as_assumed, "problem")
+            signs.append(f"The file names {problems} that {assumed} does not have.")
         return " ".join(signs)

@@ -20,6 +20,8 @@ class Assessment(NamedTuple):
     """How many rows passed."""
     usable: int
     """How many of those a speedup may divide by today, the assumed ones included."""
+    known: int
+    """How many of the usable ones rest on no assumption."""
     outdated: list[str]
     assumed: list[str]
     """The timings that rest on an assumption, apart from the outdated ones."""
@@ -49,6 +51,7 @@ def assess(
         verdict=verdict,
         timings=len(passed),
         usable=usable,
+        known=sum(its.is_usable and not its.assumed for _, its in passed),
         outdated=[row.path for row, its in passed if its.current is False],
         assumed=[row.path for row, its in passed if its.assumed and its.current is not False],
         doubted=[row.path for row, _ in passed if row.doubt],

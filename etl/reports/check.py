@@ -17,7 +17,7 @@ from etl.transform.findings import KINDS, Severity, is_alarm
 _EVIDENCE = {
     STATED: "as --ref states",
     HISTORY: "by the repository's history",
-    INFERRED: "inferred from the figures",
+    INFERRED: "judging by the file's times",
 }
 _PROBLEMS_SHOWN = 3
 _NAMES_IN_OPENING = 4
@@ -66,11 +66,12 @@ def describe_file(file: FileSummary, everything: bool) -> list[_Fact]:
 
 def _names(files: list[FileSummary]) -> list[str]:
     """Name each file by its host, with its mode or whole label only where that is needed."""
+    hosts = Counter(file["host"] for file in files)
     names = []
     for file in files:
         name = file["host"]
-        if file["mode"] not in (EAGER, None):
-            name += f"/{short_mode(file['mode'] or '')}"
+        if file["mode"] and (file["mode"] != EAGER or hosts[name] > 1):
+            name += f"/{short_mode(file['mode'])}"
         names.append(name)
     uses = Counter(names)
     return [
@@ -139,7 +140,7 @@ def _exception_facts(file: FileSummary, everything: bool) -> list[_Fact]:
 
 def _describe_what_was_timed(file: FileSummary) -> str:
     if not file["timed_by"]:
-        return "Not known. kbetl assumes the problems beside the file."
+        return "Not known. kbetl assumes the problems as the source has them."
     place = f"commit {file['timed_commit'][:7]}" if file["timed_commit"] else "the folder"
     if file["timed_at"]:
         place += f" ({file['timed_at'][:10]})"

@@ -12,7 +12,7 @@ _TRIAL_COLUMNS = {"median": "median_ns", "std": "std_ns", "min": "min_ns", "max"
 _EVIDENCE = {
     STATED: "as stated with --ref",
     HISTORY: "according to git history",
-    INFERRED: "inferred from the file's figures",
+    INFERRED: "inferred from the file's times",
 }
 _EDITED = {
     True: "yes, so this page describes newer code than was timed",

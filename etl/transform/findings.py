@@ -14,6 +14,7 @@ from etl.transform.matrix_products import beyond_fp32_peak
 from etl.transform.rows import impossible_timings
 
 REPEATS, HALF_PRECISION, TF32 = "repeats", "half_precision", "tf32"
+MIXED_GPUS, MOSTLY_FAILED = "mixed_gpus", "mostly_failed"
 
 _NOISY = 0.2
 _TOO_SHORT_MS = 0.05
@@ -218,8 +219,8 @@ _TABLE = (
         HALF_PRECISION, Severity.UNRELIABLE, "was probably timed at half precision", _half_precision
     ),
     FindingKind(TF32, Severity.ALARM, "was probably timed with TF32 on", _tf32),
-    FindingKind("mixed_gpus", Severity.ALARM, "mixes several GPUs", _mixed_gpus),
-    FindingKind("mostly_failed", Severity.UNRELIABLE, "mostly failed", _mostly_failed),
+    FindingKind(MIXED_GPUS, Severity.ALARM, "mixes several GPUs", _mixed_gpus),
+    FindingKind(MOSTLY_FAILED, Severity.UNRELIABLE, "lacks most of its timings", _mostly_failed),
     FindingKind("noisy", Severity.NOTE, "has noisy timings", _noisy),
     FindingKind("too_short", Severity.NOTE, "has very short timings", _too_short),
 )
