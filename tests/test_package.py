@@ -171,3 +171,15 @@ def test_the_wheel_carries_the_sample_and_the_data_files(tmp_path):
     assert answer("ingest", "--source", "sample", env=unpacked)["counts"]["passed"] == 29
     assert Path("site/etl/__pycache__").is_dir(), "the checkout ran instead of the wheel"
     run("score", "sample", "--level", "1", "--source", "sample", "--format", "html", env=unpacked)
+
+
+def test_no_file_imports_a_private_name_of_another():
+    private = [
+        f"{path.relative_to(ROOT)}: {name.name}"
+        for path in (ROOT / "etl").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.ImportFrom)
+        for name in node.names
+        if name.name.startswith("_") and not name.name.endswith("__")
+    ]
+    assert private == []

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from etl.commands.resolver import _at_commit, _recency, _values_of
 from etl.core.batch import Batch
 from etl.errors import UnknownNameError
-from etl.load.selection import best_binding
+from etl.load.selection import at_commit, last_measurement
 
 
 class Label(NamedTuple):
@@ -36,7 +35,7 @@ class Labels:
         commits = [commit for commit in (batch.measured_commit, batch.commit) if commit]
         for ref in [commit[:7] for commit in commits] + commits:
             try:
-                there = _at_commit(of_tree, ref)
+                there = at_commit(of_tree, ref)
             except UnknownNameError:
                 continue  # Two commits start with these digits.
             if _is_chosen(batch, there):
@@ -47,8 +46,4 @@ class Labels:
 def _is_chosen(batch: Batch, batches: list[Batch]) -> bool:
     """Tell whether `resolve_stored` takes this batch from among those of its mode."""
     of_mode = [other for other in batches if other.mode == batch.mode]
-    if not of_mode:
-        return False
-    last = max(of_mode, key=_recency)
-    same_values = [other for other in of_mode if _values_of(other) == _values_of(last)]
-    return min(same_values, key=best_binding).id == batch.id
+    return bool(of_mode) and last_measurement(of_mode).id == batch.id

@@ -27,7 +27,7 @@ from etl.core.text import match_name, names_like, some
 from etl.errors import UnknownNameError, UnknownRefError, UsageError
 from etl.fetch.history import FileVersion
 from etl.fetch.sample import SAMPLE_NOTICE
-from etl.load.selection import Filters, best_binding, select
+from etl.load.selection import at_commit, last_measurement
 from etl.provenance.lineage import Lineage
 from etl.provenance.references import Match
 from etl.transform.rows import timing_set
@@ -171,10 +171,7 @@ def resolve_published(
 
 def resolve_stored(session: Session, batches: Iterable[Batch]) -> ResolvedTimings:
     """Take the last measurement among the batches of one host and mode, as it is best bound."""
-    candidates = list(batches)
-    last = max(candidates, key=_recency)
-    same_values = [batch for batch in candidates if _values_of(batch) == _values_of(last)]
-    batch = min(same_values, key=best_binding)
+    batch = last_measurement(list(batches))
     job = session.table.completion.job(batch)
     return ResolvedTimings(f"{batch.origin}:{_label(job)}", job, batch=batch)
 
@@ -198,18 +195,6 @@ def _adds_nothing(stored: Batch, job: Job) -> bool:
     return (
         is_same_tree and stored.provenance.timed.strength <= job.binding.provenance.timed.strength
     )
-
-
-def _values_of(batch: Batch) -> object:
-    return batch.measurements or batch.timing_file.blob
-
-
-def _recency(batch: Batch) -> tuple[str, int, int]:
-    """Order a host's batches. A commit may bring back older values, and a file has its date."""
-    measured_at, rerun = batch.measured_at or "", batch.timing_file.rerun
-    if batch.origin == FILE or not batch.tree.committed_at:
-        return measured_at, 0, rerun
-    return max(batch.tree.committed_at, measured_at), batch.tree.sequence, rerun
 
 
 def _readings(text: str) -> Iterator[_Reading]:
@@ -257,7 +242,7 @@ def _from_store(
         host = match_name("host", reading.host, hosts)
         own = _of_one_tree(session, text, [batch for batch in batches if batch.host == host])
         if reading.ref:
-            own = _at_commit(own, reading.ref)
+            own = at_commit(own, reading.ref)
         found = []
         for mode in _choose_modes(reading.mode, {batch.mode for batch in own}, options):
             resolved = resolve_stored(session, (batch for batch in own if batch.mode == mode))
@@ -277,11 +262,6 @@ def _of_one_tree(session: Session, text: str, batches: list[Batch]) -> list[Batc
     if len(names) > 1:
         raise UnknownNameError(f"'{text}' is ambiguous. Write {' or '.join(sorted(names))}.")
     return batches
-
-
-def _at_commit(batches: list[Batch], ref: str) -> list[Batch]:
-    measured_there = [b for b in batches if (b.measured_commit or "").startswith(ref)]
-    return measured_there or select(batches, Filters([batches[0].origin], commits=[ref]))
 
 
 def _unknown_host_error(

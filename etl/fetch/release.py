@@ -10,7 +10,7 @@ from etl.core import limits
 from etl.core.models import Blob, Commit, Snapshot, TimingPath
 from etl.core.text import some
 from etl.errors import SourceError
-from etl.fetch.source import Source, overlaps
+from etl.fetch.source import TIMING_FOLDER, Source, overlaps
 
 _LICENCES = [
     name + ending for name in ("LICENSE", "LICENCE", "COPYING") for ending in ("", ".md", ".txt")
@@ -30,7 +30,7 @@ class Releases:
         self.source = source
         self.root = root
         prefix = f"{root}/" if root else ""
-        self.timing_folder = f"{prefix}results/timing"
+        self.timing_folder = prefix + TIMING_FOLDER
         usual_folder = f"{prefix}KernelBench"
         self.module_folder = problems or usual_folder
         self.problems = "" if problems == usual_folder else problems

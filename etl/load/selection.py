@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from etl.core.batch import Batch
 from etl.core.defaults import UPSTREAM
-from etl.core.models import OTHER_SIZES, PASSED, SAMPLE, STATED
+from etl.core.models import FILE, OTHER_SIZES, PASSED, SAMPLE, STATED
 from etl.core.modes import match_mode
 from etl.core.text import match_name, some
 from etl.errors import UnknownNameError
@@ -74,6 +74,31 @@ def best_binding(batch: Batch) -> tuple[object, ...]:
         batch.host,
         batch.id,
     )
+
+
+def last_measurement(batches: Sequence[Batch]) -> Batch:
+    """Take the last measurement among the batches of one host and mode, as it is best bound."""
+    last = max(batches, key=_recency)
+    same_values = [batch for batch in batches if _values_of(batch) == _values_of(last)]
+    return min(same_values, key=best_binding)
+
+
+def at_commit(batches: list[Batch], ref: str) -> list[Batch]:
+    """Narrow a host's batches to those measured at a commit, or else to those stored with it."""
+    measured_there = [b for b in batches if (b.measured_commit or "").startswith(ref)]
+    return measured_there or select(batches, Filters([batches[0].origin], commits=[ref]))
+
+
+def _values_of(batch: Batch) -> object:
+    return batch.measurements or batch.timing_file.blob
+
+
+def _recency(batch: Batch) -> tuple[str, int, int]:
+    """Order a host's batches. A commit may bring back older values, and a file has its date."""
+    measured_at, rerun = batch.measured_at or "", batch.timing_file.rerun
+    if batch.origin == FILE or not batch.tree.committed_at:
+        return measured_at, 0, rerun
+    return max(batch.tree.committed_at, measured_at), batch.tree.sequence, rerun
 
 
 def _match(kind: str, name: str, known: set[str]) -> str:
