@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 from support.command import answer, refusal, run
@@ -78,3 +79,11 @@ def test_a_named_branch_that_is_not_checked_out_can_catch_up(repo, topic):
 def test_a_branch_that_was_not_read_gets_no_warning(repo, topic):
     fall_behind(repo)
     assert "behind" not in run("ingest", "--source", "mine", "--ref", "theirs/main").stderr
+
+
+def test_a_sync_with_nothing_new_tells_a_clone_that_is_behind_how_to_catch_up(repo, topic):
+    Path("sources.toml").write_text('[[source]]\nrepo = "example/mine"\nclone = "mine"\n')
+    assert "behind" not in run("sync").stderr
+    fall_behind(repo)
+    follow_advice(run("sync").stderr)
+    assert "Later" in run("sync").stderr

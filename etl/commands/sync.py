@@ -217,9 +217,11 @@ class _SourceWork:
 
 
 def _warn_of_source(session: Session) -> list[str]:
-    if not session.releases.source.has_moved:
-        return []
-    return [
-        "GitHub says that the repository has been renamed or moved. kbetl follows it, and "
-        "keeps its timings under the name in the list."
-    ]
+    source = session.releases.source
+    warnings = source.warnings()
+    if source.has_moved:
+        warnings.append(
+            "GitHub says that the repository has been renamed or moved. kbetl follows it, and "
+            "keeps its timings under the name in the list."
+        )
+    return warnings
