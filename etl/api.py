@@ -128,8 +128,10 @@ def backfill(
     **where: Unpack[Where],
 ) -> LoadReport:
     """Load every version of the hosts' timing files, each with the modules that it timed."""
-    if bool(hosts) == all_hosts:
+    if hosts and all_hosts:
         raise UsageError("Name the hosts to backfill, or pass --all, but not both.")
+    if not (hosts or all_hosts):
+        raise UsageError("Name the hosts to backfill, or pass --all. `kbetl hosts` lists them.")
     period = Period(
         parse_bound("--since", since or "0001"),
         parse_bound("--until", until or "9999", end=True),

@@ -154,7 +154,7 @@ def test_precision_comes_from_the_entry_then_meta_then_the_flag(repo):
 def test_a_huge_scalar_verifies_and_an_unknown_one_is_warned_of(repo):
     code = module().replace("0.5", "1e16; other = load()").replace("gain]", "gain, other]")
     repo.commit({"KernelBench/level1/1_Matmul.py": code})
-    assert "scalars of unknown value" in run("ingest", "--source", repo, "--ref", "main").stderr
+    assert "has an unknown value" in run("ingest", "--source", repo, "--ref", "main").stderr
     run("verify")
 
 

@@ -41,14 +41,14 @@ def test_stated_options_reach_the_manifests(ingest):
 
 def test_mixed_and_unknown_gpus_are_warned_about(ingest):
     unknown, mixed = answer(*ingest(timings(1.0, entry(hardware="TPU v4"))))["warnings"]
-    assert "does not know the GPU" in unknown
+    assert "knows no GPU named" in unknown
     assert "several GPUs" in mixed
 
 
 def test_the_files_time_is_the_default_and_is_printed(ingest):
     arguments = ingest(timings())
     os.utime(EAGER, (0, 1_750_000_000))
-    assert "dated 2025-06-15 15:06" in run(*arguments).stdout
+    assert "2025-06-15 15:06" in run(*arguments).stdout
     assert records()[0]["run"]["spec"]["observedAt"] == "2025-06-15T15:06:40.000Z"
 
 

@@ -39,7 +39,7 @@ def test_a_warning_is_on_stderr_and_in_a_page_but_not_in_text():
 def test_a_load_counts_timings_and_the_problems_without_one():
     said = prose("ingest", "--source", "sample", "--host", "Example_Large", "--mode", "inductor")
     assert said.startswith("Loaded 11 timings from the sample")
-    assert "1 problem has no timing in the file." in said
+    assert "1 more is missing from the file." in said
 
 
 def test_show_marks_a_timing_of_an_edited_problem_as_outdated(world):

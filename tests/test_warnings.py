@@ -1,9 +1,9 @@
 """Warnings are about what the command touched."""
 
 import pytest
-from support.command import run
-from support.repository import module, timing_path
-from support.world import FIRST, NAMES, SMALL, START, TIMED, history, timed
+from support.command import answer, run
+from support.repository import COMPILED, EAGER, module, timing_path
+from support.world import FIRST, L4, NAMES, SMALL, START, TIMED, history, timed
 
 COMMANDS = [("hosts",), ("ingest",), ("backfill", "--all"), ("diff", "c1", "c2")]
 
@@ -33,3 +33,11 @@ def test_an_ambiguous_problem_that_was_timed_gets_a_warning(tmp_path, command):
 def test_the_folder_of_old_timings_gets_no_warning(tmp_path, command):
     history(tmp_path / "kb", START, TIMED | {timing_path("old"): timed(SMALL)})
     assert "timing/old" not in printed(*command, "--source", tmp_path / "kb")
+
+
+@pytest.mark.parametrize("command", [("ingest",), ("check", "H")])
+def test_an_unknown_gpu_is_warned_of_once_for_all_of_its_files(world, command):
+    files = {EAGER: timed(SMALL), COMPILED: timed(SMALL, factor=1.2)}
+    world(START, {timing_path("H", name): text.replace(L4, "Z9") for name, text in files.items()})
+    (warning,) = answer(*command)["warnings"]
+    assert "and 1 more file: kbetl knows no GPU named 'Z9'" in warning

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from etl.commands.remedies import with_remedy
 from etl.commands.session import Session
-from etl.core.advice import Advice, Advised, about
+from etl.core.advice import Advice, Advised, about, about_files
 from etl.core.batch import Batch, Derived
 from etl.core.binding import Job
 from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED
@@ -41,6 +41,7 @@ class Account:
         self.report = report
         self._session = session
         self._warned: set[str] = set()
+        self._places_by_caution: dict[str, list[str]] = defaultdict(list)
 
     def warn(self, *warnings: str) -> None:
         """Add those of these warnings that have not been given yet."""
@@ -72,8 +73,10 @@ class Account:
                 report.stale[row.path].append(batch.host)
         found = [with_remedy(self._session, job, each).message for each in alarms(timings)]
         rejections = self._describe_rejections(derived)
-        said = [*derived.warnings, *cautions(timings), *found, *rejections, *job.notes]
-        for message in (*said, *_describe_assumed(timings)):
+        of_records = [each for each in derived.warnings if each not in timings.warnings]
+        for caution in (*of_records, *cautions(timings), *_describe_assumed(timings)):
+            self._caution(job.place, caution)
+        for message in (*timings.warnings, *found, *rejections, *job.notes):
             self.warn(about(job.place, message))
 
     def refuse_flaws(self) -> None:
@@ -85,6 +88,18 @@ class Account:
             report.dry_run = True
             failure = StrictError if causes else LoadError
             raise failure(" ".join(["--strict wrote nothing.", *causes, *report.errors]), report)
+
+    def _caution(self, place: str, caution: str) -> None:
+        """Warn once of what a host's files tend to share, such as their GPU, and count them."""
+        places, warnings = self._places_by_caution[caution], self.report.warnings
+        if place in places:
+            return
+        if places:
+            position = warnings.index(about_files(places, caution))
+            warnings[position] = about_files([*places, place], caution)
+        else:
+            warnings.append(about(place, caution))
+        places.append(place)
 
     def _describe_rejections(self, derived: Derived) -> list[str]:
         paths_by_reason = defaultdict(list)
@@ -110,10 +125,11 @@ def _describe_assumed(timings: TimingSet) -> list[str]:
     assumed = [path for path in passed if provenance.timed_of(path).by is None]
     if not assumed or timings.binding.tree.uncommitted:
         return []
+    commit = (timings.binding.tree.commit or "")[:7] or "the source"
     return [
-        f"{count(len(assumed), 'problem was', 'problems were')} edited at these sizes, and figures "
-        f"cannot show which version was timed: {some(assumed, 3)}. If you know the commit that "
-        "was timed, pass it as --ref."
+        f"{count(len(assumed), 'problem has', 'problems have')} several versions, which times "
+        f"alone cannot tell apart: {some(assumed, 3)}. kbetl assumes the code at {commit}. "
+        "If you know the commit that was timed, pass it as --ref."
     ]
 
 

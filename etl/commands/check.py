@@ -1,6 +1,6 @@
 """Check: gathers what is known for and against each set of timings."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import median
 
@@ -8,7 +8,7 @@ from etl.analysis.check import Checked, NearestFile
 from etl.commands.remedies import check_at_16_bits
 from etl.commands.resolver import Name, ResolvedTimings, ResolveOptions, resolve
 from etl.commands.session import Problems, Session
-from etl.core.advice import Advised, about
+from etl.core.advice import Advised, about, about_files
 from etl.core.binding import Modules
 from etl.core.models import FILE, REJECTED, STATED
 from etl.core.modes import file_mode
@@ -28,6 +28,7 @@ _REASONS_SHOWN = 3
 def check(session: Session, targets: Sequence[Name], options: ResolveOptions) -> CheckReport:
     """Check every file that the targets name."""
     files, warnings = [], []
+    labels_by_caution = defaultdict(list)
     for target in targets:
         for resolved in resolve(session, target, options):
             timings = resolved.timings(session, for_runs=True)
@@ -37,8 +38,10 @@ def check(session: Session, targets: Sequence[Name], options: ResolveOptions) ->
             advice = _advise(session, resolved, checked, options)
             files.append(checked._replace(nearest=nearest, advice=advice))
             warnings += resolved.cautions(timings) + resolved.warn_of_guessed_today(session)
-            notes = [*cautions(timings), *_describe_rejections(timings)]
-            warnings += [about(resolved.label, note) for note in notes]
+            warnings += [about(resolved.label, note) for note in _describe_rejections(timings)]
+            for caution in cautions(timings):
+                labels_by_caution[caution].append(resolved.label)
+    warnings += [about_files(labels, caution) for caution, labels in labels_by_caution.items()]
     return CheckReport(files, list(dict.fromkeys(warnings)))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from etl.core import defaults
+from etl.core.text import count
 
 Value = str | os.PathLike[str] | None
 
@@ -37,6 +38,12 @@ def about(subject: str, message: str) -> str:
     if isinstance(message, Advised):
         return Advised(f"{subject}: {message.text}", f"`{message.command}`")
     return f"{subject}: {message}"
+
+
+def about_files(places: Sequence[str], message: str) -> str:
+    """Say once what holds for several files."""
+    first, *others = places
+    return about(f"{first} and {count(len(others), 'more file')}" if others else first, message)
 
 
 def joined(messages: Sequence[str]) -> str:

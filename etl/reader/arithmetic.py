@@ -111,7 +111,7 @@ def binary(op: type, left: Value, right: Value) -> Value:
     for operand in (left, right):
         if isinstance(known(operand), NumPyScalar):
             operand.refuse()
-    raise Unfollowed("is arithmetic that the reader does not follow")
+    raise Unfollowed("is arithmetic that kbetl cannot evaluate")
 
 
 def _numbers(op: type, left: Value, right: Value) -> Value:

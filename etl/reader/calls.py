@@ -23,7 +23,7 @@ _PLAIN = arithmetic.FUNCTIONS | catalogue.FUNCTIONS
 _DICT = _PLAIN["builtins.dict"]
 _NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
 _LAZY = {"builtins.filter", "builtins.iter", "builtins.map"}
-_NOT_FOLLOWED = "is a call that the reader does not follow"
+_NOT_FOLLOWED = "is a call that kbetl cannot evaluate"
 
 
 def creates_tensor(call: ast.Call, scope: Scope) -> bool:

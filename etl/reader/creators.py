@@ -26,7 +26,7 @@ _HARMLESS = {"device", "requires_grad", "generator", "pin_memory", "layout", "me
 
 def _new(shape: Shape, dtype: str, options: dict[str, Value]) -> Tensor:
     if unknown := sorted(options.keys() - _HARMLESS - {"dtype"}):
-        raise Unfollowed(f"passes {unknown[0]}=, which the reader does not follow")
+        raise Unfollowed(f"passes {unknown[0]}=, which kbetl cannot evaluate")
     return Tensor(shape, dtype_name(options.get("dtype"), dtype))
 
 

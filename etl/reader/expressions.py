@@ -31,7 +31,9 @@ FAILURES = (Unfollowed, ArithmeticError, LookupError, TypeError, ValueError)
 
 def unknown_from(error: Exception, node: ast.AST) -> Unknown:
     if not isinstance(error, Unfollowed):
-        return Unknown(node, f"fails, or is a form that is not followed ({type(error).__name__})")
+        return Unknown(
+            node, f"fails, or is a form that kbetl cannot evaluate ({type(error).__name__})"
+        )
     if isinstance(error.cause, Unknown):
         blamed = error.cause
         return Unknown(blamed.node or node, blamed.cause, over_limit=blamed.over_limit)
@@ -138,7 +140,7 @@ class Expressions:
 
     def _unfollowed(self, node: ast.expr, scope: Scope) -> Value:
         self.state.forget(node, scope)
-        raise Unfollowed("is a construct that the reader does not follow")
+        raise Unfollowed("is a construct that kbetl cannot evaluate")
 
     def _constant(self, node: ast.Constant, scope: Scope) -> Value:
         return arithmetic.bounded(node.value)
@@ -227,7 +229,7 @@ class Expressions:
             return getattr(owner, node.attr)
         if changes_receiver(node.attr):
             self.state.spoil(owner, node)
-        raise Unfollowed("is an attribute that the reader does not follow")
+        raise Unfollowed("is an attribute that kbetl cannot evaluate")
 
     def _slice(self, node: ast.Slice, scope: Scope) -> Value:
         parts = (node.lower, node.upper, node.step)

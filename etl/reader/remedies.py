@@ -31,7 +31,7 @@ _REMEDIES = {
     r"^needs ": "give it one",
     r"^compares ": "compare numbers, strings or dtypes with their own kind, using ==",
     r"^fails": f"correct it if it fails in Python, or else {_CONSTANTS}",
-    r"not follow": f"{_CONSTANTS}, and create them with calls such as torch.rand",
+    r"cannot evaluate": f"{_CONSTANTS}, and create them with calls such as torch.rand",
     r"^unpacks |arguments that do not fit": "make the number of values and names agree",
     r"mixes dtypes|in fractions": "use one dtype throughout",
     r"broadcast|not fit|negative size|dim|ind(ices|exes)|backwards|elements|lengths": (

@@ -76,7 +76,7 @@ def dtype_name(value: Value, otherwise: str) -> str:
         return builtin[path]
     if not path.startswith("torch."):
         known(value)
-    raise Unfollowed("needs a dtype that the reader knows")
+    raise Unfollowed("needs a dtype that kbetl knows")
 
 
 def is_float(dtype: str) -> bool:

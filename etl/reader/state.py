@@ -23,7 +23,7 @@ from etl.reader.values import (
 
 DEFAULT_DTYPE = "<default dtype>"
 """Held in the module's scope under a name that no code can spell, so branches merge it too."""
-NOT_FOLLOWED = "is code that the reader does not follow"
+NOT_FOLLOWED = "is code that kbetl cannot evaluate"
 
 _MUTABLE = (list, dict, Tensor)
 _CONTAINERS = (list, tuple, dict)

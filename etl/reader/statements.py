@@ -93,7 +93,8 @@ class Interpreter(Expressions):
         decorators = (getattr(each, "func", each) for each in node.decorator_list)
         if any(dotted(each, function.scope) not in _TRANSPARENT for each in decorators):
             self.state.spoil([function, args, named], node)
-            return Unknown(node.decorator_list[0], "is a decorator that is not followed"), scope
+            cause = "is a decorator that kbetl cannot evaluate"
+            return Unknown(node.decorator_list[0], cause), scope
         returned = self.block(node.body, scope)
         return returned and returned.value, scope
 

@@ -31,11 +31,9 @@ def _answer(report: LoadReport) -> str:
     verb = "Would load" if report.dry_run else "Loaded"
     answer = f"{verb} {count(report.counts[PASSED], 'timing')} from {source}."
     if report.counts[FAILED]:
-        problems = count(report.counts[FAILED], "problem has", "problems have")
-        if report.batches["new"] == 1:
-            answer += f" {problems} no timing in the file."
-        else:
-            answer += f" {problems} no timing, counted file by file."
+        missing = count(report.counts[FAILED], "more is", "more are")
+        files = "file" if report.batches["new"] == 1 else "files"
+        answer += f" {missing} missing from the {files}."
     return answer
 
 

@@ -70,10 +70,11 @@ def describe_date(item: Dated) -> str:
 
 
 def date_column(items: Sequence[Dated]) -> tuple[str, list[str]]:
-    """Make a table's header and cells for dates, with "committed" said once if all are."""
+    """Make a table's header and cells for dates, with a word that all share said once."""
     dates = [describe_date(item) for item in items]
-    if all(date.startswith("committed ") for date in dates):
-        return "committed", [date.removeprefix("committed ") for date in dates]
+    for word in ("committed", "dated"):
+        if all(date.startswith(f"{word} ") for date in dates):
+            return word, [date.removeprefix(f"{word} ") for date in dates]
     return "date", dates
 
 

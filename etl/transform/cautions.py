@@ -15,9 +15,10 @@ def cautions(timings: TimingSet) -> list[str]:
     foreign = {gpu or device or "" for gpu, device in devices if hardware.lacks_cuda(gpu, device)}
     on_devices = []
     if unknown:
+        names = some([f"'{gpu}'" for gpu in unknown])
         on_devices.append(
-            f"kbetl does not know the GPU {some(unknown)}. The GPU's architecture is recorded as "
-            "'unknown', and timings that are too fast for the GPU may go unnoticed."
+            f"kbetl knows no GPU named {names}, so impossibly fast timings may go unnoticed. "
+            "The records for KernelIndex give the architecture as 'unknown'."
         )
     if foreign:
         on_devices.append(

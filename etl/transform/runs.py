@@ -9,7 +9,7 @@ from etl.core.binding import Tree
 from etl.core.canonical import comparison_key
 from etl.core.models import PASSED, SAMPLE, Entry, Problem
 from etl.core.rows import Row, StoredRow, TimingSet, row_counts
-from etl.core.text import slug, some
+from etl.core.text import count, slug, some
 from etl.transform import manifests, names
 from etl.transform.manifests import ManifestError
 from etl.transform.rows import rejected
@@ -109,7 +109,12 @@ class _RunBuilder:
     def warnings(self) -> list[str]:
         if not self._unknown_scalars:
             return []
-        return [f"scalars of unknown value are left out: {some(self._unknown_scalars, 2)}"]
+        problems = count(len(self._unknown_scalars), "problem")
+        return [
+            f"A constructor argument has an unknown value in {problems}: "
+            f"{some(self._unknown_scalars, 1)}. The timings are not affected, but the records "
+            "for KernelIndex leave that argument out."
+        ]
 
     def add_run(self, row: Row, operation: _Operation) -> StoredRow:
         """Add a row's run, and all that it refers to, to the manifests."""
