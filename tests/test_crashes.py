@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from support.command import KBETL, contents, refusal, run
+from support.command import KBETL, advice, column, contents, refusal, run
 from support.faulty import break_the_disk
 from support.repository import timing_path, timings
 
@@ -72,6 +72,21 @@ def test_an_interrupted_removal_keeps_all_of_its_batches_or_none(repo, fault):
         assert contents() == outcomes[left]
         seen.add(left)
     assert seen == {3, 1}
+
+
+def test_a_killed_removal_is_not_said_to_be_undone(repo):
+    run("ingest", "--source", repo, "--store", "whole")
+    told = 0
+    for _ in each_fault("kill", ["remove", "--mode", "torch", "--yes"], start="whole"):
+        warnings = run("status").stderr
+        assert "adopts" not in warnings
+        if "A removal did not finish" in warnings:
+            told += 1
+            (command,) = advice(warnings)
+            run(*command)
+            assert "torch" not in column("mode")
+            assert run("status").stderr == ""
+    assert told
 
 
 def test_what_a_killed_run_left_is_cleared_by_another(repo):

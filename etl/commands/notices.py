@@ -15,19 +15,35 @@ from etl.load.store import Store
 
 def store_notices(store: Store, batches: Iterable[Batch]) -> list[str]:
     """Warn of what is wrong with the store, and of made-up figures among these batches."""
-    notices = transform_notices(store)
+    notices = transform_notices(store) + _stray_notices(store)
+    if any(batch.origin == SAMPLE for batch in batches):
+        notices.append(SAMPLE_NOTICE)
+    return notices
+
+
+def _stray_notices(store: Store) -> list[str]:
     strays = store.stray_batches()
-    if strays:
+    removed = store.removed_batches() if strays else []
+    notices: list[str] = []
+    if removed:
         notices.append(
             Advised(
-                f"{count(len(strays), 'batch is', 'batches are')} outside the index. "
+                f"A removal did not finish. {count(len(removed), 'batch is', 'batches are')} "
+                "removed, but still on the disk. The next load deletes the files. "
+                "To do that now, run",
+                store.advice.command("rebuild"),
+            )
+        )
+    adoptable = set(strays).difference(removed)
+    if adoptable:
+        notices.append(
+            Advised(
+                f"{count(len(adoptable), 'batch is', 'batches are')} outside the index. "
                 "A run did not finish, or the index is an older copy. "
                 "The next load adopts every complete batch. To do that now, run",
                 store.advice.command("rebuild"),
             )
         )
-    if any(batch.origin == SAMPLE for batch in batches):
-        notices.append(SAMPLE_NOTICE)
     return notices
 
 

@@ -216,6 +216,11 @@ class Store:
         strays = [p for p in self._paths_like(layout.BATCHES, layout.BATCH_NAME) if p not in named]
         return [path for path in strays if layout.BATCH_FILES.intersection(self._names_in(path))]
 
+    def removed_batches(self) -> list[str]:
+        """List the stray folders that a removal took out of the index, and has not deleted."""
+        listed = set((self.raw(layout.REMOVAL) or b"").splitlines())
+        return [folder for folder in self.stray_batches() if folder.encode() in listed]
+
     def stray_shared_files(self) -> list[str]:
         """List the files under upstream/ that nothing in the index needs."""
         needed = {path for batch in self.batches.values() for path in batch.files}

@@ -112,13 +112,10 @@ def _finish_removal(store: Store) -> None:
 
     A removal that was stopped before it wrote the index has taken out none.
     """
-    data = store.raw(layout.REMOVAL)
-    if data is None:
+    if store.raw(layout.REMOVAL) is None:
         return
-    listed = set(data.splitlines())
-    for folder in store.stray_batches():
-        if folder.encode() in listed:
-            delete_batch(store, folder)
+    for folder in store.removed_batches():
+        delete_batch(store, folder)
     with writing(store.path / layout.REMOVAL):
         if (store.path / layout.BATCHES).is_dir():
             disk.sync_directory(store.path / layout.BATCHES)
