@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.command import ROOT, answer, column, contents, refusal, rows, run
-from support.repository import COMPILED, Repository, timing_path
+from support.repository import COMPILED, Repository, git, timing_path
 from support.world import A100, EARLY, EDIT, H100, LARGE, SMALL, START, TIMED, modules, timed
 
 import etl
@@ -176,6 +176,24 @@ def test_an_unreadable_file_is_its_sources_error_and_costs_only_itself(world):
     for _ in ("first", "again"):
         assert "Broken" in answer("sync", code=1)["sources"][1]["error"]
     assert ("example/one", "Theirs") in hosts_by_origin()
+
+
+def test_an_error_ends_when_its_file_leaves_the_history(world):
+    one = fork(world(), "one", THEIRS, {timing_path("Broken"): "{"})
+    listing("repo", "one")
+    run("sync", code=1)
+    one.git("reset", "-q", "--hard", "HEAD~")
+    run("sync")
+
+
+def test_a_shallow_clone_is_read_again_once_it_is_deepened(world):
+    repo = world(START, TIMED, {timing_path("Later"): timed(SMALL, factor=2)})
+    git(".", "clone", "--depth", "2", repo.path.as_uri(), "shallow")
+    listing("shallow")
+    assert "--unshallow" in run("sync", code=1).stderr
+    git("shallow", "fetch", "--unshallow")
+    run("sync")
+    assert column("host") == {"H", "Later"}
 
 
 def test_each_source_has_its_own_licence_or_none(world):

@@ -142,6 +142,17 @@ def test_an_idle_sync_asks_twice_a_source_and_writes_nothing(
     assert write_times() == before
 
 
+def test_a_source_with_an_unreadable_file_is_idle_too_and_keeps_its_error(sync, github, forks):
+    forks[0].commit({timing_path("Broken"): "{"})
+    error = answer(*sync, code=1)["sources"][1]["error"]
+    assert "Broken" in error
+    before = write_times()
+    github.requests.clear()
+    assert answer(*sync, code=1)["sources"][1]["error"] == error
+    assert len(github.requests) <= 2 * len(github.hosted)
+    assert write_times() == before
+
+
 def test_the_need_for_a_token_is_said_first_and_only_without_one(sync):
     assert "GITHUB_TOKEN" in run(*sync).stderr.splitlines()[0]
     assert "GITHUB_TOKEN" not in run(*sync, env={"GITHUB_TOKEN": "secret"}).stderr

@@ -15,6 +15,7 @@ from etl.core.binding import TreeKey
 from etl.core.licence import licence_name
 from etl.core.models import COUNTS
 from etl.core.progress import Progress
+from etl.core.text import well_formed
 from etl.errors import (
     InputError,
     KbetlError,
@@ -127,10 +128,10 @@ class _Sync:
             unreadable = self._load(self._open_until_the_end.enter_context(session), work)
             self._lead = session.lineage(None, frugal=False)
         if unreadable:
-            raise InputError(joined(unreadable))
+            raise InputError(unreadable)
 
-    def _load(self, session: Session, work: "_SourceWork") -> list[str]:
-        """Load what is new of a source, and return the errors of its unreadable files."""
+    def _load(self, session: Session, work: "_SourceWork") -> str | None:
+        """Load what is new of a source, and say what is wrong with its unreadable files."""
         session.spell_origin_as_in(self._store)
         commits = newest_commits(session)
         self._warn(work, _warn_of_source(session))
@@ -138,7 +139,7 @@ class _Sync:
         last = self._store.sync_record().sources.get(work.key)
         if last and last.state == state:
             work.inherited = last.inherited
-            return []
+            return last.error
         lineage = session.lineage(None, frugal=False)
         fork = Inheritance(self._measurements, lineage) if self._earlier else None
         errors = []
@@ -155,17 +156,22 @@ class _Sync:
             self._store.reload()
             of_the_store = transform_notices(self._store)
             self._warn(work, [each for each in report.warnings if each not in of_the_store])
-        if not errors:
-            work.state = state_of(session, self._store, work.source, commits, self._earlier)
-        return list(dict.fromkeys(errors))
+        unreadable = joined(list(dict.fromkeys(errors))) if errors else None
+        # Deepening a shallow clone mends its errors, and need not change its state.
+        if not (unreadable and session.releases.source.is_shallow):
+            state = state_of(session, self._store, work.source, commits, self._earlier)
+            work.synced = SyncedSource(
+                state, work.inherited, unreadable and well_formed(unreadable)
+            )
+        return unreadable
 
     def _record(self, work: "_SourceWork") -> None:
         """Write down the lead and this source's state, if either is news."""
         if self._report.dry_run or not self._store.batches:
             return
         sources = dict(self._store.sync_record().sources)
-        if work.state:
-            sources[work.key] = SyncedSource(work.state, work.inherited)
+        if work.synced:
+            sources[work.key] = work.synced
         record = SyncRecord(self._earlier[0], sources)
         if record != self._store.sync_record():
             with Writer(self._store.path) as writer:
@@ -196,7 +202,7 @@ class _SourceWork:
         self.key = key
         self.new: dict[str, Batch] = {}
         self.inherited = 0
-        self.state: str | None = None
+        self.synced: SyncedSource | None = None
         """Set once the source has been read to its end."""
         self.error: KbetlError | None = None
 

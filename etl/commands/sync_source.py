@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
+from etl import transform
 from etl.commands.backfill import Period, plan_backfill
 from etl.commands.ingest import plan_ingest
 from etl.commands.inheritance import Inheritance
@@ -64,6 +65,8 @@ def state_of(
         "has_references": session.lead is not None,
         "batches": sorted(batch.id for batch in session.stored_batches(store)),
         "rules": RULES,
+        # A newer transform may read a file that an older one could not.
+        "transform": transform.VERSION,
     }
     return digest(state)
 

@@ -14,6 +14,8 @@ class SyncedSource(NamedTuple):
     state: str
     """A digest of its commits, its settings and its stored batches."""
     inherited: int
+    error: str | None = None
+    """What is wrong with its unreadable files, which reading them again would only repeat."""
 
 
 class SyncRecord(NamedTuple):
@@ -27,12 +29,15 @@ def render_sync_record(record: SyncRecord) -> bytes:
     """Write sync.json, with a checksum of what it says."""
     content = {
         "lead": record.lead._asdict() if record.lead else None,
-        "sources": [
-            key._asdict() | record.sources[key]._asdict() for key in sorted(record.sources)
-        ],
+        "sources": [_entry(key, record.sources[key]) for key in sorted(record.sources)],
     }
     document = {"checksum": sha256(orjson.dumps(content)), **content}
     return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _entry(key: TreeKey, source: SyncedSource) -> dict[str, object]:
+    fields = key._asdict() | source._asdict()
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def parse_sync_record(data: bytes | None) -> SyncRecord | None:
