@@ -4,7 +4,7 @@ import pytest
 from support.command import advice, answer, occurring, prose, refusal, run
 from support.github import GitHub
 from support.repository import timing_path
-from support.world import A100, EDIT, FIRST, LARGE, NAMES, RELEASES, SMALL, START, TIMED, timed
+from support.world import A100, EDIT, FIRST, L4, LARGE, NAMES, RELEASES, SMALL, START, TIMED, timed
 
 import etl
 
@@ -72,6 +72,13 @@ def test_nulls_are_not_timings(world):
         "2 timings were added. 22 new entries have no timing. New/torch "
     )
     assert "no timing for 22 of its 24" in answer("diff", "c3", "c4")["warnings"][0]
+
+
+def test_a_finding_is_listed_once_with_its_evidence(world):
+    world(*RELEASES, {timing_path("New"): timed(LARGE).replace(L4, "NVIDIA L40S", 2)})
+    report = prose("diff", "c3", "c4")
+    assert "Findings (1) New/torch (mixed_gpus)" in report
+    assert report.count("22 on NVIDIA L4, 2 on NVIDIA L40S") == 1
 
 
 def test_an_edit_without_new_timings_is_edited_and_not_redefined(world):

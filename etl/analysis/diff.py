@@ -90,13 +90,16 @@ class Diff:
         findings: list[FileFinding],
         threshold: float,
         sigma: float,
-        warnings: list[str],
+        notes: list[str],
+        alarms: list[str],
     ) -> None:
         self.old = ReleaseSummary(label=old.label, commit=old.commit)
         self.new = ReleaseSummary(label=new.label, commit=new.commit)
         self.threshold = threshold
         self.sigma = sigma
-        self.warnings = warnings
+        self.notes = notes
+        """The warnings that are no findings."""
+        self.warnings = notes + alarms
         self.outline = problems
         self.how_changed = how_changed
         self.findings = findings

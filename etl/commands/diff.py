@@ -36,7 +36,7 @@ def diff(
     warnings = [*new_side.warnings, *old_side.warnings]
     warnings += _notes([*new_jobs, *old_jobs], written)
     warnings += _warn_of_skipped(old_side, new_side)
-    found = []
+    found, alarms = [], []
     for side, release in (("new", now), ("old", was)):
         for timings in release.sets:
             file = timings.binding.timing_file
@@ -46,14 +46,14 @@ def diff(
             for finding in findings(timings):
                 found.append(file_finding(side, file.host, file.mode, finding))
                 if is_alarm(finding.kind):
-                    warnings.append(about(timings.place, finding.message))
+                    alarms.append(about(timings.place, finding.message))
 
     old_modules, new_modules = was.modules or {}, now.modules or {}
     problems = problem_changes(old_modules, new_modules, session.parsers)
     describe = partial(how_changed, old_modules, new_modules)
     warnings += _warn_of_shared_numbers(old_modules, new_modules)
     warnings = list(dict.fromkeys(warnings))
-    return DiffReport(was, now, problems, describe, found, threshold, sigma, warnings)
+    return DiffReport(was, now, problems, describe, found, threshold, sigma, warnings, alarms)
 
 
 def _blobs(jobs: list[Job]) -> dict[TimingPath, str]:

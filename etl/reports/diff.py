@@ -17,6 +17,7 @@ class DiffReport(Diff, Report):
         """Say what changed, then list the files, problems and timings that did."""
         timing_changes = diff_sections.timing_changes(self, everything)
         sections = [
+            diff_sections.findings(self),
             diff_sections.unpaired_files(self),
             diff_sections.added_problems(self),
             diff_sections.removed_problems(self),
@@ -31,7 +32,7 @@ class DiffReport(Diff, Report):
         ]
         title = f"Changes from {self.old['label']} to {self.new['label']}"
         closing = _closing(self, listed_changes=len(timing_changes.rows))
-        return Document(title, answer(self), self.warnings, sections, closing)
+        return Document(title, answer(self), self.notes, sections, closing)
 
     def plot(self) -> Plot:
         """Plot the new time against the old for each timing that has a ratio."""

@@ -18,6 +18,7 @@ from etl.reports.phrases import (
     movement,
     problem_path,
 )
+from etl.transform.findings import is_alarm
 
 _FEW_PROBLEMS = 4
 _LONGEST_REASON = 140
@@ -27,6 +28,16 @@ _PARTS = {
     "arguments": "the constructor's arguments",
     "computation": "the computation",
 }
+
+
+def findings(diff: Diff) -> Section:
+    """List what speaks against the files that changed, the new side's first."""
+    rows = []
+    for finding in diff.findings:
+        if is_alarm(finding["kind"]):
+            side = "" if finding["side"] == "new" else ", before the change"
+            rows.append((f"{file_name(finding)}{side} ({finding['kind']})", finding["message"]))
+    return Section("Findings", ("file", "evidence"), rows, brief=10)
 
 
 def unpaired_files(diff: Diff) -> Section:
@@ -94,7 +105,7 @@ def unpaired_entries(diff: Diff) -> Section:
     entries = diff.rows.filter(pl.col("verdict").is_in(["added", "removed"]))
     files_by_change = defaultdict(list)
     for (host, mode), own_entries in entries.group_by("host", "mode", maintain_order=True):
-        file = f"{host}/{mode}"
+        file = file_name({"host": host, "mode": mode})
         if file in whole_files:
             continue
         for path, what in _entry_changes(own_entries).items():

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from etl.core.models import IMPOSSIBLE, OTHER_SIZES, UNIT
+from etl.core.modes import short_mode
 from etl.core.text import count, duration, three_digits
 from etl.transform.findings import KINDS, is_alarm
 
@@ -48,7 +49,7 @@ def listed(parts: Sequence[str]) -> str:
 
 def file_name(row: Mapping[str, object]) -> str:
     """Name the timing file of anything that has a `host` and a `mode`."""
-    return f"{row['host']}/{row['mode']}"
+    return f"{row['host']}/{short_mode(str(row['mode']))}"
 
 
 def problem_path(row: Mapping[str, object]) -> str:
@@ -76,7 +77,7 @@ def alarms(found: Iterable[tuple[str, str]]) -> str:
     for kind, (first, *others) in files.items():
         clause = f"{first} {KINDS[kind].wording}"
         if others:
-            clause += f" (and {count(len(others), 'more file')})"
+            clause += f" (likewise {count(len(others), 'more file')})"
         clauses.append(clause)
     return listed(clauses)
 

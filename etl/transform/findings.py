@@ -162,11 +162,10 @@ def _mixed_gpus(timings: TimingSet) -> Detected | None:
     if len(gpus) < 2:
         return None
     usual, _ = gpus.most_common(1)[0]
-    shares = [f"{gpu} ({count(entries, 'timing')})" for gpu, entries in gpus.items()]
+    shares = [f"{entries:,} on {gpu}" for gpu, entries in gpus.most_common()]
     return Detected(
         [row.path for row in timings.rows if row.entry.hardware not in (usual, None)],
-        f"This file mixes timings from several GPUs: {some(shares)}. "
-        "Each GPU's timings are kept apart. For one baseline, time every problem on one GPU.",
+        f"Timed on several GPUs: {some(shares)}.",
     )
 
 
