@@ -39,7 +39,10 @@ def next_step(assessment: Assessment, findings: Sequence[Finding] = ()) -> str:
     if assessment.verdict == UNVERIFIED:
         if len(assessment.rejected) > assessment.timings:
             return "Correct the rejected entries, and check the file again."
-        return f"Do not use this file as a baseline until you know what it timed. {TIME_AGAIN}"
+        return (
+            "Find out which problems were timed before you rely on this baseline. If you cannot, "
+            "time today's problems with KernelBench's scripts/generate_baseline_time.py."
+        )
     sentences = ["Use this file as a baseline."]
     if TF32 in kinds:
         sentences = ["Use this file as a baseline only for kernels that also ran with TF32 on."]

@@ -6,7 +6,7 @@ from etl.core.binding import Job
 from etl.core.models import FILE, STATED, Finding
 from etl.transform.findings import HALF_PRECISION
 
-_IF_SO = "If the file was timed in bf16, and likewise for fp16, say so"
+_IF_SO = "If the file was timed at half precision, pass bf16 or fp16 as --precision"
 
 
 def with_remedy(session: Session, job: Job, finding: Finding) -> Finding:
