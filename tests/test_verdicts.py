@@ -129,6 +129,17 @@ def test_the_eager_file_is_not_named_as_its_whole_host(world):
     assert prose("check", "mine").startswith("2 files are usable (mine/torch, mine/inductor).")
 
 
+@pytest.mark.parametrize(("problems", "is_open"), [(10, True), (24, False)])
+def test_half_precision_is_not_the_only_cause_given_if_the_sizes_are_unknown(
+    world, problems, is_open
+):
+    world()
+    sizes = dict(list(LARGE.items())[:problems])
+    (finding,) = checked(save(timed(sizes, A100, 0.5)))["findings"]
+    assert finding["kind"] == "half_precision"
+    assert ("Smaller problems would explain" in finding["message"]) == is_open
+
+
 def test_the_advised_ref_settles_an_assumption(world):
     world(*RELEASES, REWORKED)
     report = run("check", save(timed(LARGE, A100))).stdout

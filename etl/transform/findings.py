@@ -111,12 +111,17 @@ def _half_precision(timings: TimingSet) -> Detected | None:
     too_fast = impossible_timings(timings.rows)
     if not suggests_16_bits(too_fast):
         return None
-    return Detected(
-        [entry.path for entry, _ in too_fast],
-        "This file was probably timed in bf16 or fp16, and does not say so. "
-        f"{_describe_too_fast(too_fast)} With 16-bit inputs, every timing is possible. "
+    sentences = [
+        "This file was probably timed in bf16 or fp16, and does not say so.",
+        _describe_too_fast(too_fast),
+        "With 16-bit inputs, every timing is possible.",
         "No timing of this file enters a ratio, rank or score until the precision is stated.",
-    )
+    ]
+    if timings.binding.provenance.timed.by is None:
+        sentences.append(
+            "Smaller problems would explain the speed too, and nothing shows which were timed."
+        )
+    return Detected([entry.path for entry, _ in too_fast], " ".join(sentences))
 
 
 def _describe_too_fast(too_fast: list[tuple[Entry, Problem]]) -> str:
