@@ -104,7 +104,7 @@ LAYERS = {
     "analysis": {"transform", "provenance"},
     "reports": {"transform", "analysis"},
     "commands": {"fetch", "transform", "provenance", "load", "analysis", "reports"},
-    "api": {"fetch", "load", "reports", "commands"},
+    "api": {"fetch", "transform", "load", "analysis", "reports", "commands"},
     "etl": {"api", "reports"},
     "cli": {"etl", "reports", "transform"},
     "__main__": {"cli"},
