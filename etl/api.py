@@ -224,29 +224,44 @@ def check(
 
 
 def score(
-    results: AnyPath,
-    level: int | str,
+    results: AnyPath | Sequence[AnyPath],
+    level: int | str | None = None,
     baselines: AnyPath | Sequence[AnyPath] = (),
     *,
     p: Sequence[float] = defaults.FAST_P,
+    k: Sequence[int] = (),
+    out_of: str = "all",
     sample: int = 0,
+    ran_on: str | None = None,
     force: bool = False,
     ref: str | None = None,
     hardware: str | None = None,
     precision: str | None = None,
     **where: Unpack[Where],
 ) -> ScoreReport:
-    """Score an eval_results.json. With no baselines, use all of its GPU and sizes."""
+    """Score runs, each a folder or a file of results. Refused ones raise only if all are."""
+    from etl.analysis.score_table import Settings
+    from etl.commands.runs import split_name
     from etl.commands.score import ScoreOptions, score
+    from etl.transform.results import level_name
 
     for threshold in p:
         _require_amount("--p", threshold)
-    names = [baselines] if isinstance(baselines, str | os.PathLike) else list(baselines)
-    level = f"level{str(level).strip().lower().removeprefix('level')}"
-    how = ScoreOptions(level, sorted(set(p or defaults.FAST_P)), sample, force)
+    if any(size < 1 for size in k):
+        raise UsageError("--k takes numbers of samples, such as 1,5.")
+    if out_of not in defaults.DENOMINATORS:
+        raise UsageError(f"--out-of is {' or '.join(defaults.DENOMINATORS)}, not '{out_of}'.")
+    runs, names = _as_paths(results), _as_paths(baselines)
+    if not runs:
+        raise UsageError("Name a run's folder, or a file of results.")
+    if level is not None:
+        level = level_name(level) or f"level{str(level).strip().lower().removeprefix('level')}"
+    settings = Settings(sorted(set(p or defaults.FAST_P)), sorted(set(k)), out_of)
+    how = ScoreOptions(level, names, sample, ran_on, force, settings)
     options = ResolveOptions(ref, stated_options(precision, None, hardware=hardware))
-    with _open_session([*names, results], **where) as session:
-        return score(session, Path(results).expanduser(), names, options, how)
+    paths = [path for _, path in map(split_name, runs)]
+    with _open_session([*names, *paths], **where) as session:
+        return score(session, runs, options, how)
 
 
 def baseline(
@@ -356,6 +371,10 @@ def _filters(**given: Any) -> Filters:
 
 def _as_list(given: Names) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
+
+
+def _as_paths(given: AnyPath | Sequence[AnyPath]) -> list[AnyPath]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def _require_amount(option: str, value: float) -> None:

@@ -61,7 +61,8 @@ def test_fast_p_is_over_all_of_the_baselines_problems(world, layout):
     lines = run(*arguments).stdout.splitlines()
     assert lines[0] == "fast_1 is 8% (2 of 24) against Big."
     assert lines[-1].endswith(
-        f"KernelBench at {repo.c[3][:12]}, level1, host Big, mode torch, {H100}"
+        f"KernelBench at {repo.c[3][:12]}, host Big, mode torch, {H100}, "
+        "precision not stated (the problems' own dtypes)"
     )
 
 
@@ -131,9 +132,9 @@ def test_what_cannot_be_scored_is_listed(world):
     arguments = results(SMALL, L4, {1: 2, 2: 2, 3: 2, 4: 11})
     document = json.loads(Path("results.json").read_text())
     document["3"][0]["runtime"] = -1
-    Path("results.json").write_text(json.dumps(document | {"99": document["1"]}))
+    Path("results.json").write_text(json.dumps(document))
     now, then = answer(*arguments, "--baseline", "H", "--baseline", "H@c2")["baselines"]
-    assert (numbers(now["unscored"]), numbers(then["unscored"])) == ([1, 2, 3, 99], [2, 3, 99])
+    assert (numbers(now["unscored"]), numbers(then["unscored"])) == ([1, 2, 3], [2, 3])
     run("backfill", "--all")
     run("ingest")
     for name in ("ScalingIntelligence/KernelBench:H", f"repo/{timing_path('H')}"):

@@ -2,31 +2,58 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 
-from etl.core.binding import Binding
-from etl.core.models import PASSED, Result
-from etl.core.rows import Row
-from etl.core.text import problem_number
-from etl.core.today import Today
+from etl.core.defaults import IN_RUN
+from etl.core.models import Blob, Problem, Result
+from etl.core.summaries import TodaySummary
+from etl.transform.matrix_products import beyond_fp32_peak
+from etl.transform.mismatch import is_same_gpu, is_too_fast
 
 _NEAR_TIE = 1.05
 _SUSPECT_SPEEDUP = 10
-_NO_NUMBER = -1
+
+
+class Citation(NamedTuple):
+    """What names a baseline in a paper."""
+
+    label: str
+    host: str
+    mode: str | None
+    hardware: str | None
+    precision: str | None
+    origin: str
+    repository: str | None = None
+    commit: str | None = None
+    timing_blob: str | None = None
+    digest: str | None = None
+    """The SHA-256 of a user's own file, which no commit names."""
+
+
+class Reference(NamedTuple):
+    """A baseline's timing of one problem, and the problem that the kernel ran on."""
+
+    path: str | None
+    number: int
+    mean: float | None = None
+    std: float = 0
+    hardware: str | None = None
+    obstacle: str | None = None
+    """Why no result may be divided by it."""
+    module: Blob | None = None
+    facts: Problem | None = None
 
 
 class Baseline(NamedTuple):
-    """The rows of one level. `too_fast` numbers the results that break their memory bound."""
+    """One level of a baseline, as paired with one run."""
 
-    label: str
-    binding: Binding
-    gpu: str | None
-    rows: list[Row]
-    too_fast: set[int]
-    outdated: set[str]
-    """The problems of which it timed another version than the results ran on."""
-    ran_on: Today | None
+    citation: Citation
+    references: list[Reference]
+    results_gpu: str | None
+    results_precision: str | None
+    ran_on: TodaySummary | None
+    ran_on_by: str | None
 
 
 class ScoreLine(TypedDict):
@@ -44,87 +71,85 @@ class ScoreLine(TypedDict):
     unscored: str | None
 
 
-def speedups(results: Mapping[int, Result], rows: Sequence[Row]) -> dict[str, float]:
-    """Work out the speedup of each correct result, whether or not its baseline may be used."""
-    by_problem = {}
-    for row in rows:
-        result = results.get(_row_number(row))
-        if result and result.correct and result.runtime and row.entry.mean:
-            by_problem[row.path] = row.entry.mean / result.runtime
-    return by_problem
-
-
 def score_lines(results: Mapping[int, Result], baseline: Baseline) -> list[ScoreLine]:
     """Make a line for each of the baseline's problems, then for each correct result it lacks."""
-    rows_by_number = Counter(_row_number(row) for row in baseline.rows)
+    namesakes = Counter(reference.number for reference in baseline.references)
     lines = []
-    for row in baseline.rows:
-        number = _row_number(row)
-        result = results.get(number, Result())
-        lines.append(_judge_result(result, row, baseline, rows_by_number[number]))
+    for reference in baseline.references:
+        result = results.get(reference.number, Result())
+        if baseline.citation.origin == IN_RUN:
+            reference = reference._replace(mean=result.ref_runtime)
+        elif namesakes[reference.number] > 1:
+            reference = reference._replace(
+                obstacle="The baseline has several problems of this number."
+            )
+        lines.append(_judge_result(result, reference, baseline))
     for number, result in results.items():
-        if result.correct and number not in rows_by_number:
-            line = _bare_line(baseline, number, result)
-            line["unscored"] = "the baseline has no such problem"
-            lines.append(line)
+        if result.correct and number not in namesakes:
+            lacking = Reference(None, number, obstacle="The baseline has no such problem.")
+            lines.append(_judge_result(result, lacking, baseline))
     return lines
 
 
-def _row_number(row: Row) -> int:
-    number = problem_number(row.entry.problem)
-    return _NO_NUMBER if number is None else number
-
-
-def _bare_line(baseline: Baseline, number: int, result: Result) -> ScoreLine:
-    return {
-        "baseline": baseline.label,
-        "problem": None,
-        "number": number,
+def _judge_result(result: Result, reference: Reference, baseline: Baseline) -> ScoreLine:
+    line: ScoreLine = {
+        "baseline": baseline.citation.label,
+        "problem": reference.path,
+        "number": reference.number,
         "correct": result.correct,
-        "baseline_ms": None,
+        "baseline_ms": reference.mean,
         "runtime_ms": result.runtime,
         "speedup": None,
         "near_tie": False,
         "suspect": None,
-        "unscored": None,
+        "unscored": result.fault or _why_unscored(result, reference, baseline),
     }
-
-
-def _judge_result(result: Result, row: Row, baseline: Baseline, namesakes: int) -> ScoreLine:
-    number, mean = _row_number(row), row.entry.mean
-    line = _bare_line(baseline, number, result)
-    line["problem"] = row.path
-    line["baseline_ms"] = mean
-    line["unscored"] = result.fault or _why_unscored(result, row, baseline, namesakes)
-    if line["unscored"] or not (result.correct and result.runtime and mean):
+    if line["unscored"] or not (result.correct and result.runtime and reference.mean):
         return line
-
-    speedup = mean / result.runtime
-    noise = math.hypot(result.std, row.entry.std or 0)
-    is_close = round(speedup, 12) <= _NEAR_TIE or mean - result.runtime <= noise
+    speedup = reference.mean / result.runtime
+    noise = math.hypot(result.std, reference.std)
+    is_close = round(speedup, 12) <= _NEAR_TIE or reference.mean - result.runtime <= noise
     line["speedup"] = speedup
     line["near_tie"] = speedup > 1 and is_close
-    if number in baseline.too_fast:
-        line["suspect"] = "it finished before its inputs could have been read"
-    elif speedup > _SUSPECT_SPEEDUP:
-        line["suspect"] = f"it is over {_SUSPECT_SPEEDUP} times faster"
+    line["suspect"] = _why_suspect(result, reference, baseline, speedup)
     return line
 
 
-def _why_unscored(result: Result, row: Row, baseline: Baseline, namesakes: int) -> str | None:
-    """Say why a correct result has no speedup. `namesakes` counts the rows of its number."""
+def _why_unscored(result: Result, reference: Reference, baseline: Baseline) -> str | None:
+    """Say why a correct result has no speedup."""
     if not result.correct:
         return None
     if not result.runtime:
-        return "it has no time"
-    if namesakes > 1:
-        return "the baseline has several problems of this number"
-    if row.status != PASSED:
-        return f"the baseline is {row.status}: {row.entry.reason}"
-    if row.doubt:
-        return f"the baseline is doubted: {row.doubt}"
-    if row.path in baseline.outdated:
-        return "the baseline is stale: the problem was edited after it was timed"
-    if row.entry.hardware and row.entry.hardware not in (baseline.gpu, result.hardware):
-        return f"the baseline timed this one on {row.entry.hardware}"
+        return "The result has no time."
+    if reference.obstacle:
+        return reference.obstacle
+    if not reference.mean:
+        return "The result has no ref_runtime."
+    if not reference.hardware or is_same_gpu(result.hardware, reference.hardware):
+        return None
+    if result.hardware and not is_same_gpu(result.hardware, baseline.results_gpu):
+        return f"This kernel ran on {result.hardware}, and the baseline on {reference.hardware}."
+    if reference.hardware != baseline.citation.hardware:
+        return f"The baseline timed this problem on {reference.hardware}."
     return None
+
+
+def _why_suspect(
+    result: Result, reference: Reference, baseline: Baseline, speedup: float
+) -> str | None:
+    gpu = result.hardware or reference.hardware
+    if is_too_fast(result, reference.facts, gpu, baseline.results_precision):
+        return "The kernel finished before its inputs could have been read."
+    is_fp32 = baseline.results_precision in (None, "fp32")
+    used_tensor_cores = is_fp32 and _is_beyond_peak(reference, gpu, result.runtime)
+    if used_tensor_cores and not _is_beyond_peak(reference, gpu, reference.mean):
+        return "The kernel beats the GPU's FP32 peak: it used tensor cores, unlike the baseline."
+    if speedup > _SUSPECT_SPEEDUP:
+        return f"The kernel is over {_SUSPECT_SPEEDUP} times as fast."
+    return None
+
+
+def _is_beyond_peak(reference: Reference, gpu: str | None, milliseconds: float | None) -> bool:
+    if not (reference.module and reference.facts and milliseconds):
+        return False
+    return beyond_fp32_peak(reference.module, reference.facts, gpu, milliseconds) is not None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -18,10 +18,12 @@ from etl.cli.options import (
     store_option,
     together,
 )
-from etl.cli.output import note, open_output, warn
+from etl.cli.output import complain, note, open_output, warn
 from etl.cli.progress import ShownProgress
 from etl.core import defaults
-from etl.errors import StrictError, UsageError
+from etl.errors import MismatchError, StrictError, UsageError
+
+N = TypeVar("N")
 
 _threshold_option = click.option(
     "--threshold",
@@ -34,19 +36,22 @@ _ref_option = click.option(
     metavar="REF",
     help="The KernelBench commit that your files were timed on. A host without @REF is read there.",
 )
-_report_options = together(
-    click.option(
-        "--format",
-        "form",
-        type=click.Choice(defaults.REPORT_FORMATS),
-        help="How to write the report. Default: text.",
-    ),
-    click.option("--json", "as_json", is_flag=True, help="The same as --format json."),
-    click.option("--all", "everything", is_flag=True, help="Show each list in full."),
-    output_option,
-    store_option,
-    source_options,
-)
+
+
+def _report_options(formats: Sequence[str] = defaults.REPORT_FORMATS) -> Callable[[F], F]:
+    return together(
+        click.option(
+            "--format",
+            "form",
+            type=click.Choice(formats),
+            help="How to write the report. Default: text.",
+        ),
+        click.option("--json", "as_json", is_flag=True, help="The same as --format json."),
+        click.option("--all", "everything", is_flag=True, help="Show each list in full."),
+        output_option,
+        store_option,
+        source_options,
+    )
 
 
 def _fail_on_option(text: str) -> Callable[[F], F]:
@@ -64,7 +69,7 @@ def _fail_on_option(text: str) -> Callable[[F], F]:
     show_default=True,
     help="A difference must also exceed this many standard deviations of the two runs combined.",
 )
-@_report_options
+@_report_options()
 def diff(
     fail_on: str,
     form: str | None,
@@ -113,7 +118,7 @@ def diff(
 @click.argument("b", metavar="SECOND")
 @_ref_option
 @_threshold_option
-@_report_options
+@_report_options()
 def compare(
     form: str | None, as_json: bool, everything: bool, output: str | None, **options: Any
 ) -> None:
@@ -140,7 +145,7 @@ def compare(
 @_fail_on_option("Exit with code 3 if a file has one of these verdicts or findings.")
 @_ref_option
 @stated_options
-@_report_options
+@_report_options()
 def check(
     targets: Sequence[str],
     fail_on: str,
@@ -181,14 +186,14 @@ def check(
 
 
 @click.command(cls=Command)
-@click.argument("results")
-@click.option("--level", required=True, metavar="N", help="The level that the kernels are for.")
+@click.argument("results", metavar="RUN...", nargs=-1, required=True)
+@click.option("--level", metavar="N", help="The results' level, if the run's folder does not tell.")
 @click.option(
     "--baseline",
     "baselines",
     metavar="BASELINE",
     multiple=True,
-    help="The timings to score against. May be repeated.",
+    help="The timings to score against, or in-run for each result's ref_runtime. May be repeated.",
 )
 @click.option(
     "--p",
@@ -197,40 +202,74 @@ def check(
     help="The speedups to give fast_p for. Default: 0,0.5,0.8,1,1.5,2.",
 )
 @click.option(
+    "--k", metavar="K,...", multiple=True, help="Add pass@k and fast_p@k, over all samples."
+)
+@click.option(
+    "--out-of",
+    type=click.Choice(defaults.DENOMINATORS),
+    default="all",
+    show_default=True,
+    help="Divide by all of the baseline's problems, or by those that have a result.",
+)
+@click.option(
     "--sample",
     default=0,
     show_default=True,
     help="The sample id to score, where a problem has several kernels.",
 )
 @click.option(
-    "--force", is_flag=True, help="Score even if the baseline's GPU or problem sizes differ."
+    "--ran-on",
+    metavar="REF",
+    help="The KernelBench commit that the kernels ran on. Default: their checkout's, else today's.",
+)
+@click.option(
+    "--force", is_flag=True, help="Score even if the level, GPU, precision or problems differ."
 )
 @_ref_option
 @stated_options
-@_report_options
+@_report_options(defaults.SCORE_FORMATS)
 def score(
     p: Sequence[str],
+    k: Sequence[str],
     form: str | None,
     as_json: bool,
     everything: bool,
     output: str | None,
     **options: Any,
 ) -> None:
-    """Score your kernels against a baseline of the same GPU.
+    """Score your kernels, and make the paper's table.
 
     \b
-      kbetl score runs/my-run/eval_results.json --level 1 --baseline H100_Modal
+      kbetl score runs/* --format latex
 
     The score is fast_p: the share of a level's problems whose kernel is correct and over p times
-    as fast as the baseline.
+    as fast as the baseline. Each run and level gets a line, and each run a pooled total.
 
-    RESULTS is the eval_results.json that KernelBench wrote, or sample for a made-up one. BASELINE
-    is a timing file, a host's folder or a host's name, as for `kbetl compare`. Without --baseline,
-    every eager and compiled baseline of the same GPU and problem sizes is used.
+    RUN is a folder with KernelBench's eval_results.json, a file of results, or sample for a made-up
+    one. NAME=PATH names a run, and runs of one name are pooled. BASELINE is a timing file, a host's
+    folder or a host's name, as for `kbetl compare`. Without --baseline, kbetl takes a timing file
+    in the run's folder, else the best one of the same GPU, precision and problems.
+
+    A run whose score would mislead is refused, and the exit code is 3.
     """
     form = _choose_format(form, as_json)
-    result = etl.score(p=_parse_thresholds(p), progress=ShownProgress(), **options)
+    thresholds, sizes = _parse_numbers("--p", p, float), _parse_numbers("--k", k, int)
+    result = etl.score(p=thresholds, k=sizes, progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
+    if result.refused:
+        _complain_of_refused(result, form)
+        sys.exit(MismatchError.exit_code)
+
+
+def _complain_of_refused(report: etl.ScoreReport, form: str) -> None:
+    refused = report.refused
+    if form in ("csv", "latex"):
+        # These formats hold the table alone.
+        for refusal in refused:
+            complain(f"{refusal['results']}: {refusal['error']}")
+    else:
+        runs = ", ".join(refusal["results"] for refusal in refused)
+        complain(f"No score for {runs}. The report says why.")
 
 
 def _choose_format(form: str | None, as_json: bool) -> str:
@@ -241,14 +280,14 @@ def _choose_format(form: str | None, as_json: bool) -> str:
     return "json"
 
 
-def _parse_thresholds(values: Sequence[str]) -> list[float]:
+def _parse_numbers(option: str, values: Sequence[str], kind: Callable[[str], N]) -> list[N]:
     if not values:
         return []
     written = ",".join(values)
     try:
-        return [float(number) for number in written.split(",")]
+        return [kind(number) for number in written.split(",")]
     except ValueError:
-        raise UsageError(f"--p takes numbers, such as 1,1.5, not '{written}'") from None
+        raise UsageError(f"{option} takes numbers, such as 1,2, not '{written}'.") from None
 
 
 def _parse_fail_on(written: str, known: Sequence[str]) -> list[str]:
@@ -271,7 +310,7 @@ def _exit_if_found(fatal: Sequence[str], counts: Mapping[str, int]) -> None:
 
 
 def _write_report(report: etl.Report, form: str, everything: bool, output: str | None) -> None:
-    if form == "csv":
+    if form in ("csv", "latex"):
         warn(*report.warnings)
     with open_output(output) as file:
         file.write(report.render(form, everything=everything).encode())

@@ -103,6 +103,11 @@ class Session:
         return Advice(self.store_path, **options)
 
     @property
+    def has_local_source(self) -> bool:
+        """Whether a source was named that costs no request to ask."""
+        return self.location.source is not None and not self.releases.source.is_metered
+
+    @property
     def tree_key(self) -> TreeKey:
         """The source's tree of problems."""
         return TreeKey(self.releases.source.origin, self.releases.root)

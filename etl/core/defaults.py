@@ -11,6 +11,9 @@ SIGMA = 2.0
 FAST_P = (0.0, 0.5, 0.8, 1.0, 1.5, 2.0)
 
 REPORT_FORMATS = ("text", "json", "csv", "markdown", "html")
+SCORE_FORMATS = (*REPORT_FORMATS, "latex")
+DENOMINATORS = ("all", "attempted")
+IN_RUN = "in-run"
 EXPORT_FORMATS = ("jsonl", "submission", "kernelindex", "csv", "parquet", "baseline")
 VERDICTS = (
     *("added", "removed", "newly_failing", "recovered", "stale", "redefined", "unchanged"),

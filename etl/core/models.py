@@ -162,3 +162,8 @@ class Result(NamedTuple):
     std: float = 0
     hardware: str | None = None
     fault: str | None = None
+    sample: int | None = 0
+    """None if the id cannot be read, so that it may be any sample."""
+    compiled: bool | None = None
+    ref_runtime: float | None = None
+    """PyTorch's time in the same evaluation, if the result states it."""

@@ -1,110 +1,212 @@
-"""Puts a score into words: fast_1 with its denominator, then what to look at twice."""
+"""Puts a score into words: the answer, the table, what to look at twice, and how to cite it."""
 
+from itertools import groupby
+from pathlib import PurePath
 from typing import Literal
 
-from etl.analysis.score import BaselineScore, FlaggedResult, Score
-from etl.core.models import FILE
+from etl.analysis.score import BaselineScore, FlaggedResult, RunScore, Score, TableEntry
+from etl.core.defaults import IN_RUN
+from etl.core.models import SAMPLE
+from etl.core.spreadsheet import to_csv
 from etl.core.text import count
 from etl.core.today import name_today
-from etl.reports.document import Curves, Document, Section
+from etl.reports.document import Curves, Document, Section, plain_table
+from etl.reports.latex import to_latex
 from etl.reports.phrases import listed, times
 from etl.reports.report import Report
+from etl.reports.score_table import (
+    Cells,
+    figures_at_k,
+    headline_p,
+    metric_name,
+    table_cells,
+    table_frame,
+)
 from etl.reports.short_names import NamedFile, short_names
 
 _Flag = Literal["near_ties", "suspect", "unscored"]
 _FLAG_SECTIONS: tuple[tuple[_Flag, str, str], ...] = (
-    ("near_ties", "Near ties", "These kernels win by under 5%, or by less than the timings vary."),
     ("suspect", "Suspect results", "These results count in the score, so check them first."),
-    ("unscored", "Not scored", "Each of these counts as a loss if the baseline has the problem."),
+    ("unscored", "Not scored", "These kernels are correct, but count as no win."),
+    ("near_ties", "Near ties", "These kernels win by under 5%, or by less than the timings vary."),
 )
+_RAN_ON = {
+    "stated": "The kernels ran on the problems of {}, as --ran-on states.",
+    "commit": "The kernels are taken to have run on the problems of {}, which added the results.",
+    "work tree": "The kernels are taken to have run on the problems as they now lie in {}.",
+    "assumed": "The score assumes that the kernels ran on the problems of {}.",
+}
+_FAST_P = "fast_p is the share of problems with a correct kernel over p times as fast"
 
 
 class ScoreReport(Score, Report):
     """What `score` found, in every format."""
 
+    def render(self, format: str = "text", *, everything: bool = False) -> str:
+        """Add LaTeX. CSV is the table of several runs, or else a row for each problem."""
+        if format == "latex":
+            cells = self._cells()
+            by_run = groupby(cells.rows, key=lambda row: row[0])
+            comments = [self._describe_denominator(), *self._provisos(), *self._citations()]
+            return to_latex(cells.header, [list(rows) for _, rows in by_run], cells.names, comments)
+        if format == "csv" and not (self.is_single or everything):
+            return to_csv(table_frame(self.table))
+        return super().render(format, everything=everything)
+
     def document(self, *, everything: bool) -> Document:
-        """Give fast_p against each baseline, the flagged results, and a line to cite."""
-        named = _name_baselines(self.baselines)
-        sections = [_fast_p_section(named)]
+        """Give the figures, the flagged results, and a line to cite."""
+        if self.is_single:
+            sections = [self._single_section()]
+        else:
+            header, rows, _ = self._cells()
+            sections = [plain_table("", header, rows, self._describe_denominator())]
         for flag, heading, note in _FLAG_SECTIONS:
-            sections.append(Section(heading, ("problem", ""), _flagged_rows(named, flag), note))
-        sections.append(_sources_section(named))
-        attempted, correct = self.counts["attempted"], self.counts["correct"]
-        title = f"Correct kernels in {self.label}, {self.level}: {correct:,} of {attempted:,}."
-        citations = [_citation(self.level, baseline) for baseline in self.baselines]
-        ran_on = [baseline["ran_on"] for baseline in self.baselines if baseline["ran_on"]]
-        closing = [
-            f"The score assumes that the kernels ran on the problems of {name}."
-            for name in dict.fromkeys(map(name_today, ran_on))
-        ]
-        return Document(title, _answer(self, named), self.warnings, sections, closing, citations)
+            sections.append(Section(heading, ("problem", ""), self._flagged_rows(flag), note))
+        refusals = [(each["results"], each["error"]) for each in self.refused]
+        sections.append(Section("Refused", ("run", ""), refusals, brief=len(refusals)))
+        closing = [*self._other_baselines(), *self._provisos()]
+        return Document(
+            self._title(),
+            self._answer(),
+            self.warnings,
+            sections,
+            closing,
+            self._citations(),
+            self.is_single,
+        )
 
     def plot(self) -> Curves:
-        """Plot fast_p over p, with a curve for each baseline."""
-        named = _name_baselines(self.baselines)
+        """Plot fast_p over p, with a curve for each run, pooled over its levels."""
+        pooled = {entry.line["name"] for entry in self.entries if entry.run is None}
+        names = self._baseline_names()
         curves = []
-        for name, speedups in zip(named, self.speedups, strict=True):
-            curves.append((name, speedups, named[name]["problems"]))
+        for entry, baseline in zip(self.entries, names, strict=True):
+            line = entry.line
+            if entry.run is None or line["name"] not in pooled:
+                name = (
+                    line["name"] if len(set(names)) == 1 else f"{line['name']} against {baseline}"
+                )
+                curves.append((name, entry.speedups, line["problems"]))
         return Curves(curves)
 
+    def _cells(self) -> Cells:
+        return table_cells(self.table, self._baseline_names())
 
-def _name_baselines(baselines: list[BaselineScore]) -> dict[str, BaselineScore]:
+    def _short_names(self) -> dict[str, str]:
+        """Name the table's baselines briefly, by their labels."""
+        names = _short_names([entry.baseline for entry in self.entries if entry.baseline])
+        for run in self.runs:
+            for label in names:
+                # The folder of such a file is the run's, and names no host.
+                if PurePath(label).parent == PurePath(run["results"]).parent != PurePath():
+                    names[label] = PurePath(label).name
+        return names
+
+    def _baseline_names(self) -> list[str]:
+        names = self._short_names()
+        return [names.get(entry.line["baseline"], "several") for entry in self.entries]
+
+    def _title(self) -> str:
+        if not self.is_single:
+            return "Scores"
+        attempted, correct = self.counts["attempted"], self.counts["correct"]
+        return f"Correct kernels in {self.label}, {self.level}: {correct:,} of {attempted:,}."
+
+    def _answer(self) -> str:
+        p = headline_p(self.table[0])
+        named = list(zip(self.entries, self._baseline_names(), strict=True))
+        if self.is_single:
+            shares = [f"{_describe_share(entry, p)} against {name}" for entry, name in named]
+            answer = f"{metric_name(p)} is {listed(shares)}."
+        else:
+            pooled = {entry.line["name"] for entry in self.entries if entry.run is None}
+            totals = [
+                (e, name) for e, name in named if e.run is None or e.line["name"] not in pooled
+            ]
+            best, name = max(totals, key=lambda total: total[0].line["fast_p"][p])
+            share = f"{_describe_share(best, p)} against {name}"
+            if len(totals) == 1:
+                answer = f"{best.line['name']} has a {metric_name(p)} of {share}."
+            else:
+                answer = f"{best.line['name']} has the highest {metric_name(p)}: {share}."
+        if self.refused:
+            answer += f" {count(len(self.refused), 'run was', 'runs were')} refused."
+        if self.forced:
+            return f"Forced: the results and the baseline do not match. {answer}"
+        return answer
+
+    def _single_section(self) -> Section:
+        lines = self.table
+        rows = [
+            (metric_name(p), *(_describe_share(entry, p) for entry in self.entries))
+            for p in lines[0]["wins"]
+        ]
+        if lines[0]["compiled"] is not None:
+            rows.insert(
+                0,
+                ("compiled", *(f"{line['compiled']:,} of {line['problems']:,}" for line in lines)),
+            )
+        for name in ("geomean", "median"):
+            speedups = [_describe_speedup(line[name], line["scored"]) for line in lines]
+            rows.append((f"{name} speedup", *speedups))
+        for heading in figures_at_k(lines[0]):
+            rows.append((heading, *(figures_at_k(line)[heading] for line in lines)))
+        header = ("", *self._baseline_names())
+        return Section(_FAST_P, header, rows, brief=len(rows), figures=True, counted=False)
+
+    def _describe_denominator(self) -> str:
+        whole = "with a result" if self.settings.out_of == "attempted" else "of the baseline"
+        return f"{_FAST_P}. Shares are out of all problems {whole}, with counts in brackets."
+
+    def _flagged_rows(self, flag: _Flag) -> list[tuple[str, str]]:
+        names = self._short_names()
+        rows = []
+        for entry in self.entries:
+            for result in entry.baseline[flag] if entry.baseline else ():
+                problem = result["problem"] or f"problem {result['number']}"
+                if not self.is_single:
+                    problem = f"{entry.line['name']}, {problem}"
+                if len(names) > 1:
+                    problem += f" against {names[entry.line['baseline']]}"
+                rows.append((problem, _describe_flagged(result)))
+        return rows
+
+    def _other_baselines(self) -> list[str]:
+        names = dict.fromkeys(name for run in self.runs for name in run["also_fit"])
+        return [f"These fit too, and --baseline takes them: {', '.join(names)}."] if names else []
+
+    def _provisos(self) -> list[str]:
+        """Say which sample was scored, what the kernels ran on, and whether it was forced."""
+        said = [_describe_sample(run, self.is_single) for run in self.runs if run["samples"] > 1]
+        for entry in self.entries:
+            baseline = entry.baseline
+            if baseline and baseline["ran_on"] and baseline["ran_on_by"]:
+                said.append(_RAN_ON[baseline["ran_on_by"]].format(name_today(baseline["ran_on"])))
+        if self.forced:
+            said.append("This score was forced, though the results and the baseline do not match.")
+        return list(dict.fromkeys(said))
+
+    def _citations(self) -> list[str]:
+        cited = (entry.baseline for entry in self.entries if entry.baseline)
+        return list(dict.fromkeys(map(_citation, cited)))
+
+
+def _short_names(baselines: list[BaselineScore]) -> dict[str, str]:
+    by_label = {baseline["label"]: baseline for baseline in baselines}
     files = [
         NamedFile(each["label"], each["host"], each["mode"], each["origin"], each["commit"])
-        for each in baselines
+        for each in by_label.values()
     ]
-    return dict(zip(short_names(files), baselines, strict=True))
+    return dict(zip(by_label, short_names(files), strict=True))
 
 
-def _answer(score: Score, named: dict[str, BaselineScore]) -> str:
-    thresholds = list(score.baselines[0]["wins"])
-    p = "1.0" if "1.0" in thresholds else thresholds[0]
-    shares = [f"{_describe_share(baseline, p)} against {name}" for name, baseline in named.items()]
-    sentence = f"{_metric_name(p)} is {listed(shares)}."
-    if score.forced:
-        return f"Forced: the results and the baseline do not match. {sentence}"
-    return sentence
+def _describe_share(entry: TableEntry, p: str) -> str:
+    line = entry.line
+    return f"{line['fast_p'][p]:.0%} ({line['wins'][p]:,} of {line['problems']:,})"
 
 
-def _metric_name(p: str) -> str:
-    return f"fast_{float(p):g}"
-
-
-def _describe_share(baseline: BaselineScore, p: str) -> str:
-    return f"{baseline['fast_p'][p]:.0%} ({baseline['wins'][p]:,} of {baseline['problems']:,})"
-
-
-def _describe_geomean(baseline: BaselineScore) -> str:
-    if not baseline["geomean"]:
-        return "none"
-    return f"{times(baseline['geomean'])} over {count(baseline['scored'], 'kernel')}"
-
-
-def _sources_section(named: dict[str, BaselineScore]) -> Section:
-    rows = [(baseline["label"],) for baseline in named.values()]
-    return Section("Baselines", ("",), rows, brief=len(rows), counted=False)
-
-
-def _fast_p_section(named: dict[str, BaselineScore]) -> Section:
-    baselines = list(named.values())
-    rows = []
-    for p in baselines[0]["wins"]:
-        shares = [_describe_share(baseline, p) for baseline in baselines]
-        rows.append((_metric_name(p), *shares))
-    rows.append(("geomean speedup", *map(_describe_geomean, baselines)))
-    title = "fast_p: the share of problems with a correct kernel over p times as fast"
-    return Section(title, ("", *named), rows, brief=len(rows), figures=True, counted=False)
-
-
-def _flagged_rows(named: dict[str, BaselineScore], flag: _Flag) -> list[tuple[str, str]]:
-    rows = []
-    for name, baseline in named.items():
-        for result in baseline[flag]:
-            problem = result["problem"] or f"problem {result['number']}"
-            if len(named) > 1:
-                problem = f"{problem} against {name}"
-            rows.append((problem, _describe_flagged(result)))
-    return rows
+def _describe_speedup(speedup: float | None, kernels: int) -> str:
+    return f"{times(speedup)} over {count(kernels, 'kernel')}" if speedup else "none"
 
 
 def _describe_flagged(result: FlaggedResult) -> str:
@@ -113,17 +215,28 @@ def _describe_flagged(result: FlaggedResult) -> str:
         parts.append(times(result["speedup"]))
     if "reason" in result:
         parts.append(result["reason"])
-    return ", ".join(parts)
+    return ". ".join(parts)
 
 
-def _citation(level: str, baseline: BaselineScore) -> str:
-    if baseline["commit"]:
-        source = f"{baseline['repository'] or 'the sample'} at {baseline['commit'][:12]}"
+def _describe_sample(run: RunScore, is_single: bool) -> str:
+    where = "" if is_single else f" in {run['name']}"
+    return (
+        f"kbetl scored sample {run['sample']} of {run['samples']}{where}. "
+        "--sample picks another, and --k uses them all."
+    )
+
+
+def _citation(baseline: BaselineScore) -> str:
+    mode = f"mode {baseline['mode'] or 'not stated'}"
+    if baseline["origin"] == IN_RUN:
+        source = "each result's own ref_runtime"
+    elif baseline["digest"]:
+        source = f"own file {baseline['digest']}, host {baseline['host']}, {mode}"
     else:
-        source = baseline["repository"] or "no repository"
-    host = baseline["host"]
-    if baseline["origin"] == FILE:
-        host += " (own file)"
-    mode = baseline["mode"] or "not stated"
+        source = "the sample" if baseline["origin"] == SAMPLE else baseline["origin"]
+        if baseline["commit"]:
+            source += f" at {baseline['commit'][:12]}"
+        source += f", host {baseline['host']}, {mode}"
     gpu = baseline["hardware"] or "GPU not stated"
-    return f"Baseline: {source}, {level}, host {host}, mode {mode}, {gpu}"
+    precision = baseline["precision"] or "precision not stated (the problems' own dtypes)"
+    return f"Baseline: {source}, {gpu}, {precision}"

@@ -2,6 +2,8 @@
 
 import codecs
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from etl.core import limits
@@ -17,12 +19,34 @@ LFS_REMEDY = (
 Pairs = tuple[tuple[str, Any], ...]
 """A JSON object. A dict would hide duplicate keys."""
 
+_DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=float)
+
 
 def parse(data: bytes, place: str) -> Any:
     """Parse JSON, or raise InputError with the place and the cause.
 
     Objects come back as Pairs. All numbers come back as floats, NaN and Infinity among them.
     """
+    text = _checked_text(data, place)
+    with _naming_errors(place):
+        return _DECODER.decode(text)
+
+
+def parse_all(data: bytes, place: str) -> list[Any]:
+    """Parse one JSON value or several in a row, as in JSON lines. Each is read as `parse` does."""
+    text = _checked_text(data, place).rstrip()
+    values = []
+    position = 0
+    with _naming_errors(place):
+        while position < len(text):
+            while text[position].isspace():
+                position += 1
+            value, position = _DECODER.raw_decode(text, position)
+            values.append(value)
+    return values
+
+
+def _checked_text(data: bytes, place: str) -> str:
     if data.startswith(LFS_POINTER):
         text = (
             f"{place} is a Git LFS pointer, not the timing file. Commit the file itself, or pass "
@@ -34,8 +58,13 @@ def parse(data: bytes, place: str) -> Any:
     estimated_values = data.count(b",") + data.count(b"[") + data.count(b"{")
     if estimated_values > limits.JSON_VALUES:
         raise InputError(f"{place} is over the limit of {limits.JSON_VALUES:,} JSON values.")
+    return _decode(data, place)
+
+
+@contextmanager
+def _naming_errors(place: str) -> Iterator[None]:
     try:
-        return json.loads(_decode(data, place), object_pairs_hook=tuple, parse_int=float)
+        yield
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise InputError(

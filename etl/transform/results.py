@@ -1,83 +1,143 @@
-"""Reads the results of generated kernels, in upstream's two layouts and that of its paper."""
+"""Reads the results of generated kernels: upstream's two layouts, its paper's, and records."""
 
 import math
-from typing import Any
+import re
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 from etl.core.models import Result
 from etl.core.text import some, well_formed
 from etl.errors import InputError
-from etl.transform.json_text import Pairs, parse
+from etl.transform.json_text import parse_all
 
 _LAYOUT = '{"1": [{"sample_id": 0, "correctness": true, "runtime": <milliseconds>}]}'
 _TRUTHS = {"true": True, "false": False, 1: True, 0: False}
 _SHORTEST_RUNTIME_MS = 1e-6
 _NUMBER_LIMIT = 1e12
 
+Samples = dict[int, list[Result]]
+"""All results of each problem, by its number."""
 
-def read_results(data: bytes, place: str, sample: int) -> tuple[dict[int, Result], list[str]]:
-    """Read one sample's results. Return them by problem number, with warnings."""
-    samples_by_number, ignored_keys = _group_samples(parse(data, place))
-    all_samples: list[dict[str, Any]] = []
-    for samples in samples_by_number.values():
-        all_samples.extend(_fields(each) for each in samples)
-    if not any("correctness" in fields or "correct" in fields for fields in all_samples):
-        raise InputError(f"{place} is not a file of KernelBench results: expected {_LAYOUT}")
 
-    results = {}
-    for number, samples in sorted(samples_by_number.items()):
-        # A sample whose id cannot be read may be the wanted one, and is reported as a fault.
-        candidates = [each for each in samples if _sample_id(_fields(each)) in (sample, None)]
-        if candidates:
-            results[number] = _read_result(candidates)
-    if not results:
-        ids = sorted({f"{_sample_id(fields):g}" for fields in all_samples})
-        raise InputError(f"{place} has no sample {sample}; --sample takes {some(ids, 20)}")
+class ResultFile(NamedTuple):
+    """A file's results by level, which is None where they state none."""
 
+    levels: dict[str | None, Samples]
+    warnings: list[str]
+
+
+class _Listed(NamedTuple):
+    level: str | None
+    number: int
+    sample: Any
+
+
+def read_results(data: bytes, place: str) -> ResultFile:
+    """Read every sample of every problem."""
+    values = parse_all(data, place)
+    ignored: list[str] = []
+    if len(values) > 1 or "problem_id" in _fields(values[0]):
+        listed = _list_records(values, place)
+    elif type(values[0]) is list:
+        listed = _list_records(values[0], place)
+    else:
+        listed, ignored = _list_by_number(values[0])
+    if not any(_fields(each.sample).keys() & {"correctness", "correct"} for each in listed):
+        raise InputError(
+            f"{place} is not a file of KernelBench results: expected {_LAYOUT}, "
+            "or a list of such results that each have a problem_id."
+        )
+    levels: dict[str | None, Samples] = defaultdict(dict)
+    for level, number, sample in listed:
+        levels[level].setdefault(number, []).append(_read_result(sample))
+    if None in levels and len(levels) > 1:
+        raise InputError(f"{place}: Some records state their level and others do not.")
     warnings = []
-    if ignored_keys:
-        warnings.append(f"{place}: ignored keys that are no problem's number: {some(ignored_keys)}")
-    return results, warnings
+    if ignored:
+        warnings.append(f"{place}: Ignored keys that are no problem's number: {some(ignored)}.")
+    return ResultFile(dict(levels), warnings)
 
 
-def _group_samples(document: Any) -> tuple[dict[int, list[Any]], list[str]]:
-    """Return the samples under each problem's number, and the keys that are no number."""
-    sections: Pairs = document if type(document) is tuple else ()
-    samples_by_number: dict[int, list[Any]] = {}
-    ignored_keys = []
-    for key, value in sections:
-        is_number = key.strip().isdecimal() and len(key) < 16
-        if not is_number:
-            ignored_keys.append(well_formed(key))
-            continue
-        samples = samples_by_number.setdefault(int(key), [])
-        if type(value) is list:
-            samples.extend(value)
+def level_name(written: object) -> str | None:
+    """Read 1, "1", "level1" or "Level 1" as `level1`, and anything else as None."""
+    text = f"{written:g}" if isinstance(written, float) else str(written)
+    found = re.fullmatch(r"(?:level[ _-]?)?0*([0-9]{1,9})", text.strip().lower())
+    return f"level{found[1]}" if found else None
+
+
+def choose_sample(samples: Samples, wanted: int) -> dict[int, Result]:
+    """Take one sample of each problem that has it."""
+    results = {}
+    for number in sorted(samples):
+        candidates = [result for result in samples[number] if result.sample in (wanted, None)]
+        if len(candidates) > 1:
+            fault = f"The file has this sample {len(candidates)} times. Keep one."
+            results[number] = Result(fault=fault, sample=wanted)
+        elif candidates:
+            results[number] = candidates[0]
+    return results
+
+
+def sample_ids(samples: Samples) -> list[int]:
+    """List the sample ids that occur."""
+    ids = {result.sample for results in samples.values() for result in results}
+    return sorted(each for each in ids if each is not None)
+
+
+def _list_by_number(document: Any) -> tuple[list[_Listed], list[str]]:
+    """List the samples under each problem's number, and the keys that are no number."""
+    listed, ignored = [], []
+    for key, value in document if type(document) is tuple else ():
+        if not (key.strip().isdecimal() and len(key) < 16):
+            ignored.append(well_formed(key))
+        elif type(value) is list:
+            listed += [_Listed(None, int(key), sample) for sample in value]
         elif value is not None:
-            samples.append(value)
-    return samples_by_number, ignored_keys
+            listed.append(_Listed(None, int(key), value))
+    return listed, ignored
 
 
-def _read_result(samples: list[Any]) -> Result:
-    """Read a problem's result from the samples that have the wanted id. There should be one."""
-    if len(samples) > 1:
-        return Result(fault=f"the file has this sample {len(samples)} times; keep one")
-    sample = samples[0]
+def _list_records(records: list[Any], place: str) -> list[_Listed]:
+    listed = []
+    for position, record in enumerate(records, 1):
+        fields = _fields(record)
+        number = _whole_number(fields.get("problem_id"))
+        if number is None:
+            raise InputError(f"{place}: Record {position} has no problem_id that is a number.")
+        level = None
+        if fields.get("level") is not None:
+            level = level_name(fields["level"])
+            if level is None:
+                raise InputError(f"{place}: The level of record {position} is no number.")
+        listed.append(_Listed(level, number, record))
+    return listed
+
+
+def _read_result(sample: Any) -> Result:
     fields = _fields(sample)
+    sample_id = _whole_number(fields.get("sample_id", 0.0))
     if fields and len(fields) < len(sample):
-        return Result(fault="the result has a key twice; keep one")
+        return Result(fault="The result has a key twice. Keep one.", sample=sample_id)
     correct = _truth(fields.get("correctness", fields.get("correct")))
-    if correct is None or _sample_id(fields) is None:
-        return Result(fault="the result does not say whether it is correct, or which sample it is")
-
-    runtime = _number(fields.get("runtime", fields.get("avg_runtime")))
-    if runtime is not None and runtime < _SHORTEST_RUNTIME_MS:
-        runtime = None
+    if correct is None or sample_id is None:
+        fault = "The result does not say whether it is correct, or which sample it is."
+        return Result(fault=fault, sample=sample_id)
     statistics = _fields(fields.get("runtime_stats"))
-    std = _number(statistics.get("std"))
-    if std is None or std <= 0:
-        std = 0
-    gpu = _first_gpu(_fields(fields.get("metadata")), fields, statistics)
-    return Result(correct, runtime, std, gpu)
+    return Result(
+        correct=correct,
+        runtime=_time(fields.get("runtime", fields.get("avg_runtime"))),
+        std=max(_number(statistics.get("std")) or 0, 0),
+        hardware=_first_gpu(_fields(fields.get("metadata")), fields, statistics),
+        sample=sample_id,
+        compiled=_truth(fields.get("compiled")),
+        ref_runtime=_time(fields.get("ref_runtime")),
+    )
+
+
+def _time(value: Any) -> float | None:
+    """Read milliseconds. Upstream writes -1 for a kernel that was not timed."""
+    time = _number(value)
+    return time if time is not None and time >= _SHORTEST_RUNTIME_MS else None
 
 
 def _truth(value: Any) -> bool | None:
@@ -105,9 +165,9 @@ def _fields(value: Any) -> dict[str, Any]:
     return {key.strip().lower(): item for key, item in value}
 
 
-def _sample_id(fields: dict[str, Any]) -> float | None:
-    """Return a sample's id: 0 if it states none, and None if the id cannot be read."""
-    return _number(fields.get("sample_id", 0.0))
+def _whole_number(value: Any) -> int | None:
+    number = _number(value)
+    return int(number) if number is not None and number.is_integer() and number >= 0 else None
 
 
 def _number(value: Any) -> float | None:
