@@ -2,8 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
-from support.command import advice, answer, contents, records, refusal, rows, run
+from support.command import advice, answer, contents, prose, records, refusal, rows, run
 from support.repository import EAGER, PROBLEMS, entry, module, timing_path, timings
+from support.world import A100, SMALL, timed
 
 
 @pytest.fixture
@@ -109,3 +110,11 @@ def test_what_is_missing_is_asked_for(ingest, repo):
     assert "cannot read no.json" in refusal(
         "ingest", "--source", repo, "--file", "no.json", "--host", "a"
     )
+
+
+def test_a_copy_of_an_old_host_is_not_said_to_be_misfiled(world):
+    world()
+    Path(EAGER).write_text(timed(SMALL, A100))
+    report = prose("check", EAGER)
+    assert "the source's own Early" in report
+    assert "stays filed" not in report

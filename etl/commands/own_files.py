@@ -149,7 +149,7 @@ class _Binder(NamedTuple):
             f"Judging by its times, the file timed the problem sizes of {dated(fits)}, "
             f"and not those of {assumed}. {inference.evidence}"
         )
-        if trace.snapshot.commit != fits:
+        if trace.snapshot.commit == self.assumed.commit:
             message += f" The file stays filed under {assumed}, and none of its timings is used."
             message = self._with_ref(file, f"{message} To file it rightly, run", fits)
         return Finding(OTHER_SIZES, [], message)
