@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.command import answer, column, rows, run
+from support.runs import result, write_run
 from support.world import A100, LARGE, RELEASES, timed
 
 FILE = "baseline_time_torch.json"
@@ -124,3 +125,17 @@ def test_no_timing_of_a_16_bit_file_enters_a_ratio():
 def test_stating_the_precision_lifts_every_doubt():
     run(*LOAD, "--precision", "bf16")
     assert column("doubt") == {""}
+
+
+@pytest.mark.parametrize(("baseline_ms", "is_suspect"), [(8.0, True), (1.2, False)])
+def test_a_kernel_beyond_the_peak_is_suspect_unless_its_baseline_is_too(
+    world, baseline_ms, is_suspect
+):
+    world(*RELEASES, product())
+    save(baseline_ms)
+    number = int(PRODUCT.partition("_")[0])
+    folder = write_run("a", {number: [result(1.1, A100)]})
+    (baseline,) = answer("score", folder, "--baseline", FILE)["baselines"]
+    assert ["tensor cores" in each["reason"] for each in baseline["suspect"]] == (
+        [True] if is_suspect else []
+    )
