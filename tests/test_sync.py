@@ -1,6 +1,7 @@
 """Following a list of clones into one store."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -168,6 +169,47 @@ def test_what_the_list_states_holds_for_that_host_alone(world):
         (r["host"], r["hardware"], r["precision"]) for r in rows("--origin", "example/one")
     )
     assert stated == {("Bare", "NVIDIA L4", "fp32"): 24, ("Named", A100, ""): 24}
+
+
+def follow_the_advised_key(text):
+    """Append to the list the line that is advised, and refuse advice that names an option."""
+    assert not re.search(r" --[a-z]", text)
+    (line,) = set(re.findall(r"`(.+? = .+?)`", text))
+    with Path("sources.toml").open("a") as file:
+        file.write(line.replace("THE GPU'S NAME", "NVIDIA L4") + "\n")
+
+
+@pytest.mark.parametrize("host", ["Bare", "my box.v2"])
+def test_a_host_that_names_no_gpu_is_told_its_key(world, host):
+    fork(world(), "one", {timing_path(host): timed(LARGE).replace('"hardware"', '"card"')})
+    listing("repo", "one")
+    follow_the_advised_key(run("sync").stderr)
+    run("sync")
+    best = answer("baseline", "L4")["best"]
+    assert (best["host"], best["current"]) == (host, 24)
+
+
+def test_a_host_that_seems_to_be_half_precision_is_told_its_key(world):
+    fork(world(), "one", {timing_path("Half"): timed(LARGE, factor=0.5)})
+    listing("repo", "one")
+    follow_the_advised_key(run("sync").stderr)
+    run("sync")
+    assert "bf16" in column("precision", "--host", "Half")
+
+
+@pytest.mark.parametrize("timings_in", ["", "inner/"], ids=["problems", "root"])
+def test_a_source_of_another_layout_is_told_its_key(world, timings_in):
+    files = {f"inner/{path}": text for path, text in START.items()}
+    world(files | {timings_in + path: text for path, text in TIMED.items()})
+    listing("repo")
+    follow_the_advised_key(run("sync", code=1).stderr)
+    assert answer("sync")["sources"][0]["counts"]["passed"] == 24
+
+
+def test_a_missing_clone_is_called_by_its_key(forks):
+    listing("repo", "gone")
+    error = answer("sync", code=1)["sources"][1]["error"]
+    assert error == "The list gives gone as the `clone`, and there is no such folder."
 
 
 def test_an_unreadable_file_is_its_sources_error_and_costs_only_itself(world):

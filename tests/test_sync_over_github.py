@@ -100,6 +100,8 @@ def test_a_lost_source_stops_no_other_and_loses_nothing(
     forks[2].commit({timing_path("Later"): timings(41.0, 42.0, 43.0)})
     sources = answer(*sync, code=code)["sources"]
     assert [each["repo"] for each in sources if each["error"]] == ["ann/fork"]
+    assert "no such folder" not in sources[1]["error"]
+    assert "--source" not in sources[1]["error"]
     assert [each["batches"]["new"] for each in sources] == [0, 0, 0, 1]
     assert batches
     assert batches.items() <= contents().items()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from etl.commands.remedies import with_remedy
+from etl.commands.remedies import with_keys_for_options, with_remedy
 from etl.commands.session import Session
 from etl.core.advice import Advice, Advised, about, about_files
 from etl.core.batch import Batch, Derived
@@ -108,7 +108,10 @@ class Account:
                 paths_by_reason[row.reason].append(row.path)
         groups = list(paths_by_reason.items())
         shown, rest = groups[:_REASONS_SHOWN], groups[_REASONS_SHOWN:]
-        messages = [f"Rejected {some(paths, 3)}: {reason}" for reason, paths in shown]
+        messages = [
+            with_keys_for_options(f"Rejected {some(paths, 3)}: {reason}", derived.batch.host)
+            for reason, paths in shown
+        ]
         if rest:
             more = sum(len(paths) for _, paths in rest)
             export = Advice(self._session.store_path).command("export", "--format", "csv")

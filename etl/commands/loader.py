@@ -11,7 +11,7 @@ from etl.commands.account import Account, Note
 from etl.commands.notices import transform_notices
 from etl.commands.recording import plan_today
 from etl.commands.session import Session
-from etl.core.advice import joined
+from etl.core.advice import joined, list_line, or_in_list
 from etl.core.batch import Batch, Derived
 from etl.core.binding import RULES, Job
 from etl.core.models import FILE, SAMPLE
@@ -208,7 +208,9 @@ def _warn_if_miscited(session: Session) -> list[str]:
     remote = uncited_remote(source)
     if not remote:
         return []
-    return [
+    text = (
         f"{source.name} is a clone of {remote}, but its timings will be filed under "
-        f"{source.repository}. Unless that repository has the same commits, pass --repo {remote}"
-    ]
+        f"{source.repository}. Unless that repository has the same commits,"
+    )
+    line = list_line(remote, "repo")
+    return [or_in_list(f"{text} pass --repo {remote}", f"{text} set {line} in the list.")]

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from etl.commands.options import LoadRequest
 from etl.commands.session import Session
-from etl.core.advice import Advised
+from etl.core.advice import Advised, or_in_list
 from etl.core.models import Commit
 from etl.core.text import some
 from etl.errors import SourceError
+from etl.fetch.release import advise_problems_key
 from etl.load.store import Store
 
 
@@ -65,12 +66,14 @@ def _elsewhere_error(
     """Name the folders that hold problems, and advise the same load with the first of them."""
     releases = session.releases
     at = f" at {commit.sha[:7]}" if commit.sha else ""
-    text = (
+    cause = (
         f"{releases.source.name}{at} has no problems in {releases.module_folder}. "
-        f"There are problems in {some(folders)}. "
-        f"To load the timings with the problems in {folders[0]}, run"
+        f"There are problems in {some(folders)}."
     )
+    text = f"{cause} To load the timings with the problems in {folders[0]}, run"
     command = session.advice.command(
         *words, **request.options, ref=request.ref, problems=folders[0]
     )
-    return SourceError(Advised(text, command))
+    return SourceError(
+        or_in_list(Advised(text, command), f"{cause} {advise_problems_key(folders[0])}")
+    )

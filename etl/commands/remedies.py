@@ -1,10 +1,11 @@
 """The commands that mend a finding, which depend on how its file was named."""
 
 from etl.commands.session import Session
-from etl.core.advice import Advised
+from etl.core.advice import Advised, list_line, or_in_list
 from etl.core.binding import Job
 from etl.core.models import FILE, STATED, Finding
 from etl.transform.findings import HALF_PRECISION
+from etl.transform.rows import STATE_THE_GPU, STATE_THE_PROBLEMS
 
 _IF_SO = "If the file was timed at half precision, pass bf16 or fp16 as --precision"
 
@@ -21,7 +22,20 @@ def with_remedy(session: Session, job: Job, finding: Finding) -> Finding:
     else:
         ref = binding.tree.commit if binding.coverage else binding.provenance.measured_commit
         command = session.advice.command("ingest", **options, ref=ref)
-    return finding._replace(message=Advised(f"{finding.message} {_IF_SO}", command))
+    line = list_line("bf16", "hosts", file.host, "precision")
+    for_list = (
+        f"{finding.message} If all of this host's files were timed in bf16, and likewise for fp16, "
+        f"set {line} for this source in the list."
+    )
+    message = Advised(f"{finding.message} {_IF_SO}", command)
+    return finding._replace(message=or_in_list(message, for_list))
+
+
+def with_keys_for_options(rejection: str, host: str) -> str:
+    """Give a warning of rejected rows the wording for a list, which has no key for a ref."""
+    line = list_line("THE GPU'S NAME", "hosts", host, "hardware")
+    for_list = rejection.replace(STATE_THE_GPU, f"Set {line} for this source in the list.")
+    return or_in_list(rejection, for_list.removesuffix(f" {STATE_THE_PROBLEMS}"))
 
 
 def check_at_16_bits(session: Session, target: str, ref: str | None) -> Advised:

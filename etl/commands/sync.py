@@ -9,7 +9,7 @@ from etl.commands.notices import transform_notices
 from etl.commands.session import Session
 from etl.commands.source_list import ListedSource, read_source_list
 from etl.commands.sync_source import newest_commits, plans, state_of
-from etl.core.advice import about, joined
+from etl.core.advice import about, as_in_list, joined
 from etl.core.batch import Batch
 from etl.core.binding import TreeKey
 from etl.core.licence import licence_name
@@ -179,7 +179,7 @@ class _Sync:
 
     def _warn(self, work: "_SourceWork", warnings: list[str]) -> None:
         for warning in warnings:
-            named = about(work.source.repo, warning)
+            named = about(work.source.repo, as_in_list(warning))
             if named not in self._report.warnings:
                 self._report.warnings.append(named)
 
@@ -217,7 +217,7 @@ class _SourceWork:
             "batches": {"new": len(new), "existing": existing, "inherited": self.inherited},
             "counts": {name: sum(batch.counts[name] for batch in new) for name in COUNTS},
             "licence": licence,
-            "error": self.error.message if self.error else None,
+            "error": as_in_list(self.error.message) if self.error else None,
             "exit_code": self.error.exit_code if self.error else 0,
         }
 

@@ -1,6 +1,8 @@
 """Builds the commands that messages advise, so that each works when it is pasted."""
 
+import json
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +14,14 @@ from etl.core.text import count
 Value = str | os.PathLike[str] | None
 
 
-class Advised(str):
+class Message(str):
+    """A message whose advice may name options, which a sync does not take."""
+
+    for_list: str | None = None
+    """The same message for a source of a list, where keys stand in for the options."""
+
+
+class Advised(Message):
     """A message that ends with a command to run, which printers put on a line of its own.
 
     As a plain string, in JSON for one, it is the text and then the command in backticks. Only
@@ -29,15 +38,48 @@ class Advised(str):
         message.command = command.removeprefix("`").removesuffix("`")
         return message
 
-    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
-        return type(self), (self.text, f"`{self.command}`")
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str], dict[str, object]]:
+        return type(self), (self.text, f"`{self.command}`"), vars(self)
+
+
+def or_in_list(message: str, for_list: str) -> Message:
+    """Give a message the wording that a sync prints in its place."""
+    marked = message if isinstance(message, Message) else Message(message)
+    marked.for_list = for_list
+    return marked
+
+
+def as_in_list(message: str) -> str:
+    """Word a message for a source of a list."""
+    return (message.for_list if isinstance(message, Message) else None) or message
+
+
+def list_line(value: str, *keys: str) -> str:
+    """Write the line of a source list that sets a dotted key, in backticks."""
+    parts = [key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _quoted(key) for key in keys]
+    return f"`{'.'.join(parts)} = {_quoted(value)}`"
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def needs_a_clone(cause: str) -> Message:
+    """Say why GitHub cannot serve a repository, and how to read a clone of it."""
+    return or_in_list(
+        f"{cause} Clone the repository, and pass the clone as --source.",
+        f"{cause} Clone the repository, and give its path as this source's `clone` in the list.",
+    )
 
 
 def about(subject: str, message: str) -> str:
     """Start a message with the file or host that it is about, keeping its advice."""
+    named = f"{subject}: {message}"
     if isinstance(message, Advised):
-        return Advised(f"{subject}: {message.text}", f"`{message.command}`")
-    return f"{subject}: {message}"
+        named = Advised(f"{subject}: {message.text}", f"`{message.command}`")
+    if isinstance(message, Message) and message.for_list:
+        return or_in_list(named, about(subject, message.for_list))
+    return named
 
 
 def about_files(places: Sequence[str], message: str) -> str:

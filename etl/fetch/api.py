@@ -11,6 +11,7 @@ import httpx
 import orjson
 import tenacity
 
+from etl.core.advice import or_in_list
 from etl.core.dates import from_epoch
 from etl.core.text import shorten
 from etl.errors import NetworkError, RateLimitError, SourceError, UsageError
@@ -93,10 +94,13 @@ class Api:
         try:
             return retrying(lambda: read(self._follow_redirects(url, limit, accept)))
         except NetworkError as error:
+            cause = f"kbetl cannot reach GitHub at {self.url}: {error.message.rstrip('.')}."
             raise NetworkError(
-                f"kbetl cannot reach GitHub at {self.url}: {error.message.rstrip('.')}. "
-                "Try again later, "
-                "or work offline with --source CLONE or --source sample."
+                or_in_list(
+                    f"{cause} Try again later, "
+                    "or work offline with --source CLONE or --source sample.",
+                    f"{cause} Try again later, or give this source a `clone` in the list.",
+                )
             ) from None
 
     def _seconds_before_retry(self, state: tenacity.RetryCallState) -> float:

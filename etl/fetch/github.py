@@ -11,6 +11,7 @@ import httpx
 import orjson
 
 from etl.core import limits
+from etl.core.advice import needs_a_clone, or_in_list
 from etl.core.canonical import blob_id
 from etl.core.dates import instant
 from etl.core.models import Commit
@@ -209,7 +210,12 @@ class GitHub(Source):
             return UnknownRefError(
                 f"{self.name} has no branch, tag or commit '{ref}', or GitHub has {absent}."
             )
-        return SourceError(f"GitHub has {absent}, and there is no such folder.")
+        return SourceError(
+            or_in_list(
+                f"GitHub has {absent}, and there is no such folder.",
+                f"GitHub has {absent}. If the repository is gone for good, take it off the list.",
+            )
+        )
 
     def _list_paths(self, tree: str, paths: Sequence[str]) -> Listing:
         """Ask GitHub for a tree, and keep what lies at or below these paths."""
@@ -232,10 +238,7 @@ class GitHub(Source):
             return
         top = self._request_tree(tree, prefix, recursive=False)
         if top.truncated:
-            raise SourceError(
-                f"GitHub cannot list all of {self.name}/{prefix}. "
-                "Clone the repository, and pass the clone as --source."
-            )
+            raise SourceError(needs_a_clone(f"GitHub cannot list all of {self.name}/{prefix}."))
         for folder, subtree in top.folders.items():
             if overlaps(folder, paths):
                 yield from self._list_in_parts(subtree, folder + "/", paths)
@@ -271,8 +274,7 @@ class GitHub(Source):
         def read(answer: Answer) -> dict[str, bytes]:
             if answer.body is None:
                 raise SourceError(
-                    f"{self.name}'s archive is {limits.over(limits.ARCHIVE_BYTES)}. "
-                    "Clone the repository, and pass the clone as --source."
+                    needs_a_clone(f"{self.name}'s archive is {limits.over(limits.ARCHIVE_BYTES)}.")
                 )
             return read_archive(answer.body, files)
 

@@ -7,6 +7,7 @@ from functools import cache
 from sys import intern
 
 from etl.core import limits
+from etl.core.advice import as_in_list, list_line, or_in_list
 from etl.core.models import Blob, Commit, Snapshot, TimingPath
 from etl.core.text import some
 from etl.errors import SourceError
@@ -155,17 +156,23 @@ class Releases:
         """Build the error for a commit that has no `what`, with an option if one would help."""
         listing = self.source.overview(commit)
         at = f" at {commit.sha[:7]}" if commit.sha else ""
-        parts = [f"{self.source.name}{at} has no {what}."]
+        cause = f"{self.source.name}{at} has no {what}."
         other_roots = sorted(_roots_of_modules(listing.files) - {self.root})
         folders = self._other_problem_folders(listing.files)
         has_timings = any(path.startswith(f"{self.timing_folder}/") for path in listing.files)
+        option = key = ""
         if folders and (has_timings or self.problems) and not self.snapshot(commit).modules:
-            parts.append(f"To read the problems in {folders[0]}, pass that folder as --problems.")
+            option = f"To read the problems in {folders[0]}, pass that folder as --problems."
+            key = advise_problems_key(folders[0])
         elif other_roots:
             roots = some([root or "." for root in other_roots])
-            parts.append(f"To read problems in another folder, pass --root {roots} instead.")
-        parts += self._describe_unfollowed(listing.others)[:3]
-        return SourceError(" ".join(parts))
+            option = f"To read problems in another folder, pass --root {roots} instead."
+            lines = some([list_line(root, "root") for root in other_roots])
+            key = f"To read problems in another folder, set {lines} for this source in the list."
+        unfollowed = self._describe_unfollowed(listing.others)[:3]
+        for_options = " ".join(filter(None, [cause, option, *unfollowed]))
+        for_list = " ".join(filter(None, [cause, key, *map(as_in_list, unfollowed)]))
+        return SourceError(or_in_list(for_options, for_list))
 
     def no_timings_error(self, commit: Commit) -> SourceError:
         """Build the error for a commit that has no timing files."""
@@ -271,12 +278,24 @@ class Releases:
 
     def _describe_unfollowed(self, others: dict[str, str]) -> list[str]:
         """Write a message for each link or submodule that may hide timings or modules."""
-        return [
-            f"{path} is {kind}, which is not followed in a commit. "
-            "Pass the target as --source, or a checked-out host's folder as --file."
+        causes = [
+            f"{path} is {kind}, which is not followed in a commit."
             for path, kind in others.items()
             if overlaps(path, [self.timing_folder, self.module_folder])
         ]
+        return [
+            or_in_list(
+                f"{cause} Pass the target as --source, or a checked-out host's folder as --file.",
+                f"{cause} Name the target in the list, as a `repo`, `root` or `problems`.",
+            )
+            for cause in causes
+        ]
+
+
+def advise_problems_key(folder: str) -> str:
+    """Say how a list names the folder of a source's problems."""
+    line = list_line(folder, "problems")
+    return f"To read the problems in {folder}, set {line} for this source in the list."
 
 
 def is_timing_file(name: str) -> bool:

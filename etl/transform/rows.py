@@ -11,6 +11,10 @@ from etl.transform.evidence import is_impossible, suggests_16_bits
 from etl.transform.parsers import Parsers
 from etl.transform.values import measurements
 
+# These end the reasons of rejected rows, which are stored.
+STATE_THE_GPU = "Name the GPU with --hardware."
+STATE_THE_PROBLEMS = "Name the problems that were timed with --source and --ref."
+
 
 def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingSet:
     """Build a job's rows. A run must name its GPU, so `for_runs` rejects entries without one."""
@@ -130,7 +134,7 @@ class _RowBuilder:
         elif self._inputs.modules is not None:
             return self._missing_module(stale)
         if self._needs_hardware and not entry.hardware:
-            return "The timing names no GPU. Name the GPU with --hardware."
+            return f"The timing names no GPU. {STATE_THE_GPU}"
         return None
 
     def _missing_module(self, stale: bool | None) -> str:
@@ -142,7 +146,7 @@ class _RowBuilder:
                 f"{missing} The problem was removed or renamed after it was timed. "
                 "A backfill of this host loads the timing with the problem as it was."
             )
-        return f"{missing} Name the problems that were timed with --source and --ref."
+        return f"{missing} {STATE_THE_PROBLEMS}"
 
     def _doubt(self, entry: Entry, timed_facts: Problem | None) -> str | None:
         if self._binding.doubt:
