@@ -13,7 +13,7 @@ import yaml
 from support.command import ROOT, answer, column, contents, records, refusal, rows, run
 from support.kernelindex import Catalogue
 from support.repository import EAGER, entry, module, timing_path, timings
-from support.world import SMALL, timed
+from support.world import SMALL, START, TIMED, timed
 
 PARTS = "export", "--format", "kernelindex", "-o", "parts"
 
@@ -35,6 +35,30 @@ def test_parts_of_several_commits_publish_where_a_submission_would_not(world):
         Catalogue().publish(done.stdout.encode())
     run(*PARTS)
     assert published().runs == column("run_digest")
+
+
+MIT_GRANT = "Permission is hereby granted, free of charge, to any person\nobtaining a copy of this"
+
+
+@pytest.mark.parametrize(
+    ("notice", "said"),
+    [
+        (None, "no licence"),
+        (f"  Apache License\n\nA part is under MIT: {MIT_GRANT}", "the licence 'Apache License'"),
+        ("Copyright 2025. All rights reserved.", "the licence 'Copyright 2025. All rights"),
+        (f"MIT License\n\n{MIT_GRANT}", None),
+        (f"# The MIT License (MIT)\n\n{MIT_GRANT}", None),
+        (f"Copyright 2025\n\n{MIT_GRANT}", None),
+    ],
+)
+def test_an_export_of_manifests_warns_of_a_source_that_is_not_mit(world, notice, said):
+    world(START | TIMED | ({"LICENSE": notice} if notice else {}))
+    run("ingest", "--repo", "example/fork")
+    for export in (["export"], ["export", "--format", "submission"], PARTS):
+        warnings = run(*export).stderr
+        assert ("declare MIT" in warnings) == bool(said)
+        assert not said or f"example/fork came with {said}" in warnings
+    assert "MIT" not in run("export", "--format", "csv").stderr
 
 
 def test_no_implementation_takes_over_anothers_page(world):

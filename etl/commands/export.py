@@ -1,12 +1,14 @@
 """Export: writes chosen batches in each format."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from etl.commands.notices import guess_notices, store_notices
 from etl.core.batch import Batch
-from etl.core.models import PASSED
+from etl.core.licence import is_mit, licence_name
+from etl.core.models import PASSED, SAMPLE
 from etl.core.rows import StoredRow
 from etl.core.text import count, some
 from etl.errors import UsageError
@@ -37,6 +39,8 @@ def to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> E
         write = frames.write_csv if form == "csv" else frames.write_parquet
         write(table, parts, output)
         warnings += guess_notices(table.store, table.todays.judging(batches))
+    if form in ("jsonl", "submission"):
+        warnings += _warn_of_licences(table, batches)
     if runs.doubted:
         doubted = count(runs.doubted, "run")
         warnings.append(
@@ -53,7 +57,9 @@ def to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
     modules: set[bytes] = set()
     documents = kernelindex.parts(kernelindex.runs(table.store, runs, caveats, modules))
     names, folder_warnings = kernelindex.write_folder(folder, documents, modules)
-    warnings = _opening_warnings(table, [part.batch for part in parts]) + folder_warnings
+    batches = [part.batch for part in parts]
+    warnings = _opening_warnings(table, batches) + folder_warnings
+    warnings += _warn_of_licences(table, batches)
     if runs.doubted:
         warnings.append(f"Left out {count(runs.doubted, 'run')} whose time looks wrong.")
     if modules:
@@ -87,6 +93,24 @@ def _opening_warnings(table: Table, batches: list[Batch]) -> list[str]:
     warnings = store_notices(table.store, batches)
     if not batches:
         warnings.append("No stored timing file fits the filters, so the export is empty.")
+    return warnings
+
+
+def _warn_of_licences(table: Table, batches: list[Batch]) -> list[str]:
+    """Name the origins for which the manifests' declaration of MIT has no ground."""
+    origins_by_licence = defaultdict(set)
+    for batch in batches:
+        notice = table.store.licence(batch)
+        if batch.origin != SAMPLE and batch.counts[PASSED] and not is_mit(notice):
+            origins_by_licence[licence_name(notice)].add(batch.origin)
+    warnings = []
+    for name, origins in origins_by_licence.items():
+        stated = f"the licence '{name}'" if name else "no licence"
+        warnings.append(
+            f"Timings from {some(sorted(origins), 20)} came with {stated}, but KernelIndex "
+            "manifests always declare MIT. Check that you may publish these timings and their "
+            "problems so, or choose other origins with --origin."
+        )
     return warnings
 
 
