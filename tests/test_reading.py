@@ -79,7 +79,9 @@ def test_a_submission_holds_each_manifest_once_and_warns_of_pooling(repo):
         "implementations": 6,
         "runs": 6,
     }
-    assert (submission["runs"], done.stderr) == (records(), "")
+    assert submission["runs"] == records()
+    (warning,) = done.stderr.splitlines()
+    assert "the licence 'A licence notice.'" in warning
     baselines = [i for i in submission["implementations"] if "labels" in i["manifest"]["metadata"]]
     assert [each["projectSlug"] for each in baselines] == ["pytorch"] * 3
     repo.commit({timing_path("Twin"): timings(0.1, 0.1, 0.1)})
