@@ -229,7 +229,7 @@ def test_an_error_ends_when_its_file_leaves_the_history(world):
 
 
 def test_a_shallow_clone_is_read_again_once_it_is_deepened(world):
-    repo = world(START, TIMED, {timing_path("Later"): timed(SMALL, factor=2)})
+    repo = world(START, TIMED, EDIT | {timing_path("Later"): timed(SMALL, factor=2)})
     git(".", "clone", "--depth", "2", repo.path.as_uri(), "shallow")
     listing("shallow")
     assert "--unshallow" in run("sync", code=1).stderr
