@@ -7,11 +7,12 @@ from etl.commands.notices import guess_notices, store_notices
 from etl.commands.problem_history import TimingFilters, matching_paths, problem_history
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
-from etl.core.models import FAILED, PASSED
+from etl.core.models import FAILED, PASSED, Json
 from etl.core.modes import full_mode
 from etl.core.rows import StoredRow
 from etl.core.text import match_name, names_like, some
 from etl.errors import UnknownNameError, UsageError
+from etl.load.columns import TableRow
 from etl.load.export import record
 from etl.load.row_lines import RowLines
 from etl.load.selection import Filters, select
@@ -54,6 +55,22 @@ def show(
     )
 
 
+def stored_run(row: TableRow, manifests: dict[str, Json]) -> Run:
+    """Join a passed row to its manifests, which are among those of its batch."""
+    digest = row.stored.run_digest or ""
+    spec = manifests[digest]["spec"]
+    workload = manifests[spec["workloadDigest"]]
+    return Run(
+        row=row.to_dict(),
+        record=record(manifests, digest),
+        workload=workload,
+        operation=manifests[workload["spec"]["operationSpecDigest"]],
+        implementation=manifests[spec["implementationDigest"]],
+        others=[],
+        warnings=[],
+    )
+
+
 def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
     store = table.store
     found.sort(key=lambda each: each.batch.age, reverse=True)
@@ -70,15 +87,7 @@ def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
     newest = next(each for each in found if each.batch.origin == batch.origin)
     if not newest.row.run_digest and _moment(newest.batch) > _moment(batch):
         warnings.append(f"A newer file has no timing of this problem. {_why_no_run(newest)}")
-    manifests, digest = store.manifests(batch), row.run_digest or ""
-    spec = manifests[digest]["spec"]
-    workload = manifests[spec["workloadDigest"]]
-    run = Run(
-        row=table.rows(Part(batch), {row.path})[0].to_dict(),
-        record=record(manifests, digest),
-        workload=workload,
-        operation=manifests[workload["spec"]["operationSpecDigest"]],
-        implementation=manifests[spec["implementationDigest"]],
+    run = stored_run(table.rows(Part(batch), {row.path})[0], store.manifests(batch))._replace(
         others=[{**o.batch.summary(), "run_digest": o.row.run_digest or ""} for o in others],
         warnings=warnings,
     )

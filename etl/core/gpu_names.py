@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from etl.errors import UsageError
 
@@ -32,10 +33,16 @@ def gpus_named(name: str, known: Iterable[str]) -> list[str]:
 
 def gpu_models(gpus: Iterable[str]) -> list[str]:
     """List each model once, where names differ only in case and punctuation."""
-    by_words: dict[frozenset[str], str] = {}
+    by_key: dict[str, str] = {}
     for gpu in sorted(gpus):
-        by_words.setdefault(_words(gpu), gpu)
-    return list(by_words.values())
+        by_key.setdefault(model_key(gpu), gpu)
+    return list(by_key.values())
+
+
+@lru_cache(maxsize=256)
+def model_key(name: str) -> str:
+    """Reduce a GPU's name to its words, which all spellings of one model share."""
+    return " ".join(sorted(_words(name)))
 
 
 def _words(name: str) -> frozenset[str]:

@@ -28,8 +28,8 @@ def run_document(run: Run) -> Document:
     """Give the time and whether it holds today, then the setup and where the timing came from."""
     sections = [
         _facts_section("Timing", _timing_facts(run.row)),
-        _facts_section("Problem", _workload_facts(run)),
-        _facts_section("Setup", _setup_facts(run)),
+        _facts_section("Problem", workload_facts(run)),
+        _facts_section("Setup", setup_facts(run)),
         _facts_section("Source", _origin_facts(run)),
         _facts_section("Names in kbetl and KernelIndex", _name_facts(run)),
     ]
@@ -49,21 +49,26 @@ def describe_other_runs(run: Run) -> list[str]:
 
 
 def _answer(row: Json) -> str:
-    sentences = [
+    return (
         f"{row['level']}/{row['problem']} took {duration(row['mean_ns'])} on average "
-        f"on {row['host']}, in mode {short_mode(row['mode'])}."
-    ]
+        f"on {row['host']}, in mode {short_mode(row['mode'])}. {describe_standing(row)}"
+    )
+
+
+def describe_standing(row: Json) -> str:
+    """Say whether a timing is doubted, and whether it holds for today's problem."""
+    sentences = []
     if row["doubt"]:
         sentences.append(
             f"The timing is doubted ({describe_doubt(row['doubt'])}), "
             "so comparisons and scores skip it."
         )
     if row["doubt"] != OTHER_SIZES:
-        sentences.append(_describe_standing(row))
+        sentences.append(_describe_version(row))
     return " ".join(sentences)
 
 
-def _describe_standing(row: Json) -> str:
+def _describe_version(row: Json) -> str:
     if row["problem_version"] is None:
         return "kbetl cannot tell which version of the problem was timed."
     if not row["current"]:
@@ -99,7 +104,8 @@ def _describe_interval(row: Json) -> str | None:
     return f"{low} to {high}" if low != high else None
 
 
-def _workload_facts(run: Run) -> _Facts:
+def workload_facts(run: Run) -> _Facts:
+    """Word the sizes, inputs and precision of a run's problem."""
     workload = run.workload["spec"]
     inputs = []
     for port in run.operation["spec"]["inputs"]:
@@ -116,7 +122,8 @@ def _workload_facts(run: Run) -> _Facts:
     }
 
 
-def _setup_facts(run: Run) -> _Facts:
+def setup_facts(run: Run) -> _Facts:
+    """Word a run's GPU, software and method."""
     environment = run.record["environment"]["spec"]
     protocol = run.record["protocol"]["spec"]
     versions = {
@@ -141,14 +148,15 @@ def _origin_facts(run: Run) -> _Facts:
     return {
         "loaded from": name_origin(row["origin"], row["commit"]),
         "timing file": date if row["measured_at"] else "date unknown",
-        "code timed": _describe_timed_code(row),
+        "code timed": describe_timed_code(row),
         "edited before loading": _EDITED[row["stale"]],
         "code link": run.operation["spec"]["reference"]["artifact"]["uri"],
         "licence": run.licence or "the source states none",
     }
 
 
-def _describe_timed_code(row: Json) -> str:
+def describe_timed_code(row: Json) -> str:
+    """Say which code a timing timed, and how that is known."""
     if row["problem_version"] is None:
         return "unknown"
     if row["timed_by"] is None:

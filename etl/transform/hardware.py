@@ -85,6 +85,11 @@ def fp32_peak(hardware: str | None) -> float | None:
     return max(peaks) * _largest_share_of_card(hardware or "")
 
 
+def is_known(hardware: str | None) -> bool:
+    """Tell whether the GPU table has figures for a GPU of this name."""
+    return bool(_possible_cards(hardware or ""))
+
+
 def lacks_cuda(hardware: str | None, device: str | None) -> bool:
     """Tell whether an entry names a device that CUDA events cannot time.
 
