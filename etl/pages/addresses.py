@@ -1,0 +1,109 @@
+"""Where each page and file lies, below the site's top, and where its sources lie on GitHub.
+
+Names come from strangers. An address keeps only their lower-case letters and digits, and a digest
+tells apart the names that are then alike.
+"""
+
+import hashlib
+import re
+from functools import lru_cache
+from urllib.parse import quote
+
+from etl.commands.candidates import Candidate
+from etl.core.batch import Batch
+from etl.core.gpu_names import model_key
+from etl.core.models import FILE, FOLDER, SAMPLE
+from etl.core.text import problem_number, slug, well_formed
+from etl.fetch.source import TIMING_FOLDER
+
+HOME = "index.html"
+TIMING_FILES = "files/index.html"
+PARQUET, CSV = "data/timings.parquet", "data/timings.csv"
+
+_LONGEST_SLUG = 40
+_DIGEST_DIGITS = 16
+_PLAIN_LEVEL = re.compile(r"level[0-9]{1,9}")
+_PLAIN_FILE = re.compile(r"baseline_time[a-z0-9_-]{0,80}\.json")
+
+
+@lru_cache(maxsize=256)
+def gpu(name: str) -> str:
+    """Give the page of a GPU, which all spellings of its name share."""
+    key = model_key(name)
+    return f"gpus/{_readable_name(key, key)}.html"
+
+
+def timing_file(batch: Batch) -> str:
+    """Give the page of a stored timing file."""
+    return f"files/{_slug(batch.host)}-{batch.id}.html"
+
+
+def baseline(candidate: Candidate) -> str:
+    """Give the download of a baseline, under the name that KernelBench's scripts look for."""
+    batch = candidate.batch
+    folder = _readable_name(batch.host, f"{batch.id} {candidate.hardware}")
+    name = batch.file if _PLAIN_FILE.fullmatch(batch.file) else "baseline_time.json"
+    return f"baselines/{folder}/{name}"
+
+
+@lru_cache(maxsize=4096)
+def problem(path: str) -> str:
+    """Give the page of a problem, which stays when the problem is renamed."""
+    level, _, name = path.partition("/")
+    number = problem_number(name)
+    if number is not None and number < 10**9 and _PLAIN_LEVEL.fullmatch(level):
+        return f"problems/{level}-{number}.html"
+    return f"problems/{_readable_name(path, path)}.html"
+
+
+def measurement(key: str) -> str:
+    """Give the page of a value of the table's `measurement` column."""
+    level_key, _, path = key.partition(":")
+    return f"measurements/{level_key}/{_problem_name(path)}.html"
+
+
+def manifest(digest: str) -> str:
+    """Give the JSON file of a manifest."""
+    digits = digest.removeprefix("sha256:")
+    return f"manifests/{digits[:2]}/{digits}.json"
+
+
+def licence(notice: bytes) -> str:
+    """Give the text file of a licence notice."""
+    return f"licences/{hashlib.sha256(notice).hexdigest()[:_DIGEST_DIGITS]}.txt"
+
+
+def repository_url(origin: str) -> str | None:
+    """Give an origin's page on GitHub, if the origin is a repository."""
+    return None if origin in (FILE, FOLDER, SAMPLE) else f"https://github.com/{quote(origin)}"
+
+
+def file_url(origin: str | None, commit: str | None, path: str) -> str | None:
+    """Give the page of a file on GitHub, if a commit there has the file."""
+    repository = repository_url(origin) if origin else None
+    if repository is None or commit is None:
+        return None
+    return f"{repository}/blob/{quote(commit)}/{quote(well_formed(path))}"
+
+
+def timing_file_url(batch: Batch) -> str | None:
+    """Give the page of a batch's timing file on GitHub."""
+    # A batch may be bound to the commit that it timed, from before the file was added.
+    commit = batch.commit if batch.binding.coverage else batch.measured_commit
+    parts = batch.root, TIMING_FOLDER, batch.host, batch.file
+    return file_url(batch.origin, commit, "/".join(filter(None, parts)))
+
+
+@lru_cache(maxsize=4096)
+def _problem_name(path: str) -> str:
+    return _readable_name(path.removesuffix(".py"), path)
+
+
+def _readable_name(text: str, identity: str) -> str:
+    digest = hashlib.sha256(identity.encode("utf-8", "surrogatepass")).hexdigest()
+    return f"{_slug(text)}-{digest[:_DIGEST_DIGITS]}"
+
+
+@lru_cache(maxsize=1024)
+def _slug(text: str) -> str:
+    return slug(text)[:_LONGEST_SLUG].strip("-") or "unnamed"
