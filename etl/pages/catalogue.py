@@ -1,0 +1,128 @@
+"""What the site shows of a store, read once and arranged by GPU, problem and measurement."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from etl.commands.candidates import Candidate, find_candidates, for_gpus
+from etl.core.batch import Batch
+from etl.core.gpu_names import gpu_models, model_key
+from etl.core.models import PASSED, Blob
+from etl.core.modes import EAGER
+from etl.core.text import problem_order
+from etl.load.columns import TableRow
+from etl.load.selection import best_binding
+from etl.load.table import Part, Table
+from etl.pages import addresses
+
+
+class Gpu(NamedTuple):
+    """A GPU model with its timing files, each mode's in the order of `kbetl baseline`."""
+
+    name: str
+    candidates: list[Candidate]
+
+    @property
+    def best(self) -> Candidate | None:
+        """The eager baseline to use."""
+        return next((c for c in self.candidates if c.serves and c.mode == EAGER), None)
+
+
+class Problem(NamedTuple):
+    """A problem under all its names, with each of its measurements once."""
+
+    path: str
+    """Its name today, or else its last."""
+    todays: list[str]
+    """Its version today. Stores that follow no lead may have several."""
+    timings: list[TableRow]
+
+
+class Coverage(NamedTuple):
+    """How many of a level's problems a baseline has a current timing for."""
+
+    level: str
+    timed: int
+    problems: int
+
+
+class Catalogue:
+    """The chosen rows of a store."""
+
+    def __init__(self, table: Table, parts: list[Part]) -> None:
+        self.table = table
+        self.batches = sorted((part.batch for part in parts), key=best_binding)
+        self.rows = {part.batch.id: table.rows(part) for part in parts}
+        """By the batch's id."""
+        self.todays = table.todays.judging(self.batches)
+        self.files = [part.batch for part in table.parts(self.batches, distinct=True)]
+        """The batches that are no mere repetition of another."""
+        self.measurements = self._group_measurements()
+        """Each timing's rows, the one that knows best what it timed first."""
+        self.modules = self._find_modules()
+        """A module of each version that was timed or is today's."""
+        self.problems = self._group_problems()
+        self.gpus = self._group_gpus()
+
+    def coverage(self, candidate: Candidate) -> list[Coverage]:
+        """Count a baseline's current timings in each of today's levels."""
+        today = self.table.todays.of_batch(candidate.batch)
+        problems = Counter(path.partition("/")[0] for path in today.versions)
+        timed = Counter(
+            row.stored.level
+            for row in self.rows[candidate.batch.id]
+            if row.standing.is_usable and row.stored.hardware == candidate.hardware
+        )
+        return [Coverage(level, timed[level], problems[level]) for level in sorted(problems)]
+
+    def _group_measurements(self) -> dict[str, list[TableRow]]:
+        measurements = defaultdict(list)
+        for batch in self.batches:
+            for row in self.rows[batch.id]:
+                if row.stored.status == PASSED:
+                    measurements[row.measurement].append(row)
+        return dict(measurements)
+
+    def _find_modules(self) -> dict[str, Blob]:
+        modules = {}
+        for today in self.todays:
+            for path, module in self.table.todays.modules(today.key).items():
+                modules[today.versions[path]] = module
+        for batch in self.batches:
+            timed = {row.stored.problem_version: row.stored.path for row in self.rows[batch.id]}
+            unseen = {v: path for v, path in timed.items() if v and v not in modules}
+            stored = self.table.timed_modules(batch) if unseen else {}
+            modules |= {version: stored[path] for version, path in unseen.items() if path in stored}
+        return modules
+
+    def _group_problems(self) -> list[Problem]:
+        problems: dict[str, Problem] = {}
+
+        def problem_of(path: str) -> Problem:
+            return problems.setdefault(addresses.problem(path), Problem(path, [], []))
+
+        for today in self.todays:
+            for path, version in sorted(today.versions.items()):
+                if version not in problem_of(path).todays:
+                    problem_of(path).todays.append(version)
+        best_rows = [rows[0] for rows in self.measurements.values()]
+        for row in sorted(best_rows, key=lambda row: date_of(row.batch), reverse=True):
+            problem_of(row.stored.path).timings.append(row)
+        return sorted(problems.values(), key=lambda each: problem_order(*each.path.split("/", 1)))
+
+    def _group_gpus(self) -> list[Gpu]:
+        by_mode = defaultdict(list)
+        for batch in self.batches:
+            by_mode[batch.mode].append(batch)
+        modes = sorted(by_mode, key=lambda mode: (mode != EAGER, mode))
+        ranked = [find_candidates(self.table, by_mode[mode]).ranked for mode in modes]
+        names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}
+        gpus = []
+        for model in gpu_models(names):
+            spellings = [name for name in names if model_key(name) == model_key(model)]
+            gpus.append(Gpu(model, [c for of_mode in ranked for c in for_gpus(of_mode, spellings)]))
+        return gpus
+
+
+def date_of(batch: Batch) -> str:
+    """Give the day on which a file's values first appeared, or "" if that is not known."""
+    return (batch.measured_at or "")[:10]

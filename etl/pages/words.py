@@ -1,0 +1,54 @@
+"""The short names and marks that the site's pages share."""
+
+from etl.core.defaults import OUTDATED, UNVERIFIED
+from etl.core.modes import EAGER, short_mode
+from etl.core.text import problem_number
+from etl.load.columns import TableRow
+from etl.provenance.standing import Obstacle
+
+CURRENT = "current"
+_MARKS = {
+    Obstacle.FAILED: "failed",
+    Obstacle.REJECTED: "rejected",
+    Obstacle.DOUBTED: "doubted",
+    Obstacle.UNKNOWN: UNVERIFIED,
+    Obstacle.OUTDATED: OUTDATED,
+}
+
+
+def mark(row: TableRow) -> str:
+    """Say in one word whether a row holds for today's problem."""
+    if row.standing.obstacle:
+        return _MARKS[row.standing.obstacle]
+    return UNVERIFIED if row.standing.assumed else CURRENT
+
+
+def mode_name(mode: str) -> str:
+    """Name a mode for a table or a chart."""
+    if mode == EAGER:
+        return "eager"
+    return mode if short_mode(mode) == mode else f"compiled, {short_mode(mode)}"
+
+
+def gpu_name(name: str) -> str:
+    """Drop the brands from a GPU's name, as people say it."""
+    return name.removeprefix("NVIDIA ").removeprefix("GeForce ").removeprefix("Tesla ")
+
+
+def level_name(level: str) -> str:
+    """Write `level1` as "Level 1"."""
+    return f"Level {level.removeprefix('level')}"
+
+
+def problem_title(path: str) -> str:
+    """Write `level1/19_ReLU.py` as "ReLU"."""
+    name = path.partition("/")[2].removesuffix(".py")
+    words = name if problem_number(name) is None else name.partition("_")[2]
+    return " ".join(words.replace("_", " ").split()) or name
+
+
+def problem_id(path: str) -> str:
+    """Write `level1/19_ReLU.py` as "level1/19"."""
+    level, _, name = path.partition("/")
+    number = problem_number(name)
+    return level if number is None else f"{level}/{number}"
