@@ -1,0 +1,53 @@
+"""A timing file's page: can I trust it? Also the list of all timing files."""
+
+from collections.abc import Mapping
+
+from etl.analysis.check import FileSummary, summarize_file
+from etl.commands.check import check_timings
+from etl.commands.session import Problems
+from etl.core.batch import Batch
+from etl.core.text import problem_order
+from etl.load.table import Table
+from etl.pages import addresses, words
+from etl.pages.publisher import Publisher
+from etl.reports.check import describe_file
+from etl.transform.rows import timing_set
+
+Checked = Mapping[str, FileSummary]
+"""What `check` says of each batch, by its id."""
+
+
+def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
+    """Write a batch's page, and return what `check` says of it."""
+    catalogue = publisher.catalogue
+    checked = _check(catalogue.table, batch)
+    rows = sorted(
+        catalogue.rows[batch.id], key=lambda r: problem_order(r.stored.level, r.stored.problem)
+    )
+    candidates = (candidate for gpu in catalogue.gpus for candidate in gpu.candidates)
+    publisher.page(
+        "timing_file.html",
+        addresses.timing_file(batch),
+        batch=batch,
+        checked=checked,
+        facts=describe_file(checked, everything=False),
+        licence=publisher.licence(batch),
+        gpus=sorted({row.stored.hardware for row in rows if row.stored.run_digest}, key=str),
+        baselines=[each for each in candidates if each.serves and each.batch.id == batch.id],
+        current=[row for row in rows if words.mark(row) == words.CURRENT],
+        others=[row for row in rows if words.mark(row) != words.CURRENT],
+    )
+    return checked
+
+
+def publish_timing_files(publisher: Publisher, checked: Checked) -> None:
+    """Write the list of all timing files."""
+    files = sorted(publisher.catalogue.files, key=lambda b: (b.host.casefold(), b.mode, b.age))
+    publisher.page("timing_files.html", addresses.TIMING_FILES, files=files, checked=checked)
+
+
+def _check(table: Table, batch: Batch) -> FileSummary:
+    todays = table.todays
+    problems = Problems(todays.of_batch(batch), todays.modules(todays.judge_of(batch)))
+    timings = timing_set(table.completion.job(batch), table.parsers, for_runs=True)
+    return summarize_file(check_timings(batch.label, timings, problems, table.parsers))
