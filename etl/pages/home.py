@@ -1,0 +1,67 @@
+"""The home page: is there a baseline for my GPU?"""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from etl.core.batch import Batch
+from etl.pages import addresses, words
+from etl.pages.catalogue import date_of
+from etl.pages.publisher import Publisher
+from etl.pages.timing_file import Checked
+
+_RECENT_CHANGES = 8
+
+
+class _Source(NamedTuple):
+    origin: str
+    files: int
+    licences: list[tuple[str, str] | None]
+
+
+class _Change(NamedTuple):
+    """The timing files that one host got on one day."""
+
+    date: str
+    batches: list[Batch]
+
+
+def publish_home(publisher: Publisher, checked: Checked) -> None:
+    """Write the home page."""
+    catalogue = publisher.catalogue
+    gpus = sorted(catalogue.gpus, key=lambda gpu: words.gpu_name(gpu.name).casefold())
+    by_level = groupby(catalogue.problems, key=lambda problem: problem.path.partition("/")[0])
+    publisher.page(
+        "home.html",
+        addresses.HOME,
+        catalogue=catalogue,
+        served=[(gpu, gpu.best, catalogue.coverage(gpu.best)) for gpu in gpus if gpu.best],
+        unserved=[gpu for gpu in gpus if not gpu.best],
+        levels=[(level, list(problems)) for level, problems in by_level],
+        changes=_recent_changes(catalogue.files),
+        sources=_sources(publisher),
+        checked=checked,
+    )
+
+
+def _recent_changes(files: list[Batch]) -> list[_Change]:
+    def event(batch: Batch) -> tuple[str, str, str]:
+        return date_of(batch), batch.origin, batch.host
+
+    newest_first = sorted(sorted(files, key=lambda batch: batch.mode), key=event, reverse=True)
+    changes = [_Change(key[0], list(batches)) for key, batches in groupby(newest_first, event)]
+    return changes[:_RECENT_CHANGES]
+
+
+def _sources(publisher: Publisher) -> list[_Source]:
+    catalogue = publisher.catalogue
+    leads = {today.key.origin for today in catalogue.todays}
+    origins = {batch.origin for batch in catalogue.batches}
+    sources = []
+    for origin in sorted(origins, key=lambda name: (name not in leads, name.casefold(), name)):
+        batches = [batch for batch in catalogue.batches if batch.origin == origin]
+        # A notice changes with the year of its copyright, so the newest of each name stands.
+        licences = map(publisher.licence, sorted(batches, key=lambda batch: batch.age))
+        by_name = {licence[0] if licence else None: licence for licence in licences}
+        files = sum(batch.origin == origin for batch in catalogue.files)
+        sources.append(_Source(origin, files, list(by_name.values())))
+    return sources
