@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _NAMES_BY_MODULE = {
     "api": (
         "backfill baseline check compare diff export hosts ingest rebuild remove score show "
-        "status sync table verify"
+        "site status sync table verify"
     ),
     "errors": (
         "InputError KbetlError LoadError MismatchError NetworkError RateLimitError SourceError "
@@ -24,7 +24,7 @@ _NAMES_BY_MODULE = {
     "reports.report": "Report",
     "results": (
         "Baselines Exported Hosts LoadReport ProblemHistory Rebuilt Removed Run "
-        "Status SyncReport Verification"
+        "Site Status SyncReport Verification"
     ),
 }
 _MODULE_BY_NAME = {

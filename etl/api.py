@@ -44,6 +44,7 @@ from etl.results import (
     Rebuilt,
     Removed,
     Run,
+    Site,
     Status,
     SyncReport,
     Verification,
@@ -328,6 +329,23 @@ def export(
         return export_command.to_kernelindex(*chosen, Path(output))
     with output_file(Path(output)) as file:
         return export_command.to_stream(*chosen, format, file)
+
+
+def site(
+    output: AnyPath,
+    *,
+    store: AnyPath = defaults.STORE,
+    distinct: bool = False,
+    progress: Progress | None = None,
+    **filters: Unpack[FilterOptions],
+) -> Site:
+    """Build a static web site of the chosen batches in a folder, in place of an earlier build."""
+    from etl.pages.build import build_site
+
+    if not os.fspath(output):
+        raise UsageError("Name the site's folder.")
+    table, parts = _choose_parts(store, distinct, _filters(**filters))
+    return build_site(table, parts, Path(output), progress or Progress())
 
 
 def verify(store: AnyPath = defaults.STORE) -> Verification:

@@ -248,6 +248,16 @@ class Exported(NamedTuple):
     warnings: list[str]
 
 
+class Site(NamedTuple):
+    """A site that was built. `home` is the path of its first page, and `files` counts pages too."""
+
+    home: str
+    pages: int
+    files: int
+    measurements: int
+    warnings: list[str]
+
+
 class Verification(NamedTuple):
     """What `verify` checked. `problems` are faults, and `uncommitted` lie outside the index."""
 

@@ -13,7 +13,13 @@ _GROUPS = {
         loads.hosts,
     ),
     "Check and use your own timings": (analyses.check, analyses.score, analyses.compare),
-    "Read what you have loaded": (store.baseline, store.status, store.show, store.export),
+    "Read what you have loaded": (
+        store.baseline,
+        store.status,
+        store.show,
+        store.export,
+        store.site,
+    ),
     "Look after the store (the folder of loaded timings)": (
         store.verify,
         store.rebuild,

@@ -1,4 +1,4 @@
-"""A backfill's progress on stderr: a bar on a terminal, and a line a batch in a log."""
+"""A long command's progress on stderr: a bar on a terminal, and a line a batch in a log."""
 
 from __future__ import annotations
 
@@ -28,18 +28,14 @@ class ShownProgress(Progress):
 
     def start(self, commits: int) -> None:
         """Open a bar over the commits, if stderr is a terminal."""
-        if sys.stderr.isatty():
-            from rich import console, progress
+        self._open_bar("Commits", commits)
 
-            columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
-            self._bar = progress.Progress(
-                *columns, console=console.Console(stderr=True), auto_refresh=False
-            )
-            self._bar.add_task("Commits", total=commits)
-            self._bar.start()
+    def building(self, steps: int) -> None:
+        """Open a bar over a site's steps, if stderr is a terminal."""
+        self._open_bar("Building the site", steps)
 
     def advance(self) -> None:
-        """Move the bar on by one commit."""
+        """Move the bar on by one step."""
         if self._bar:
             self._bar.update(self._bar.task_ids[0], advance=1, refresh=True)
 
@@ -61,3 +57,14 @@ class ShownProgress(Progress):
         if self._bar:
             self._bar.stop()
             self._bar = None
+
+    def _open_bar(self, title: str, total: int) -> None:
+        if sys.stderr.isatty():
+            from rich import console, progress
+
+            columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
+            self._bar = progress.Progress(
+                *columns, console=console.Console(stderr=True), auto_refresh=False
+            )
+            self._bar.add_task(title, total=total)
+            self._bar.start()

@@ -1,6 +1,7 @@
 """The commands that need only the store."""
 
 import sys
+from contextlib import closing
 from typing import Any
 
 import click
@@ -25,6 +26,7 @@ from etl.cli.output import (
     warn,
     write_result,
 )
+from etl.cli.progress import ShownProgress
 from etl.core.defaults import EXPORT_FORMATS
 from etl.core.summaries import BatchSummary
 from etl.errors import KbetlError, MismatchError, StoreError, UsageError
@@ -32,6 +34,12 @@ from etl.reports import upkeep
 from etl.reports.problem import problem_document
 from etl.reports.run import describe_other_runs, run_document
 from etl.reports.status import status_document
+
+_distinct_option = click.option(
+    "--distinct",
+    is_flag=True,
+    help="Write a timing only once, even if it is stored with several commits.",
+)
 
 
 @click.command(cls=Command)
@@ -152,11 +160,7 @@ def show(form: str | None, as_json: bool, output: str | None, **options: Any) ->
 )
 @output_option
 @filter_options
-@click.option(
-    "--distinct",
-    is_flag=True,
-    help="Write a timing only once, even if it is stored with several commits.",
-)
+@_distinct_option
 @store_option
 def export(form: str, output: str | None, **options: Any) -> None:
     """Write loaded timings as a table, a baseline or records.
@@ -179,6 +183,32 @@ def export(form: str, output: str | None, **options: Any) -> None:
     warn(*result.warnings)
     if form == "kernelindex" and output:
         print_document(upkeep.export_document(result, output))
+
+
+@click.command(cls=Command)
+@click.option("-o", "--output", required=True, metavar="DIR", help="The folder to build it in.")
+@filter_options
+@_distinct_option
+@json_option
+@store_option
+def site(as_json: bool, **options: Any) -> None:
+    """Build a web site of the loaded timings.
+
+    The site is plain files, with a page for each GPU, timing file, problem and timing. Open its
+    index.html in a browser, or put the folder on any web server. A build replaces an earlier one
+    in DIR, and refuses a folder that holds anything else.
+
+    \b
+    Example:
+      kbetl site -o site
+    """
+    with closing(ShownProgress()) as progress:
+        result = etl.site(progress=progress, **options)
+    warn(*result.warnings)
+    if as_json:
+        print_json(result._asdict())
+    else:
+        print_document(upkeep.site_document(result))
 
 
 @click.command(cls=Command)

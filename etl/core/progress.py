@@ -12,8 +12,11 @@ class Progress:
     def start(self, commits: int) -> None:
         """Report that a backfill will go through this many commits."""
 
+    def building(self, steps: int) -> None:
+        """Report that building a site will take this many steps."""
+
     def advance(self) -> None:
-        """Report that a backfill has finished one more commit."""
+        """Report that a backfill has finished one more commit, or a site one more step."""
 
     def stored(self, batch: Batch) -> None:
         """Report that a backfill has committed this batch to the store."""

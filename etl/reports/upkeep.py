@@ -8,7 +8,7 @@ from etl.core.text import count
 from etl.reports.document import Document, Section, plain_table
 from etl.reports.status import batch_sections, describe_batches
 from etl.reports.stored import count_batches, short_digest
-from etl.results import ChangedRun, Exported, Rebuilt, Verification
+from etl.results import ChangedRun, Exported, Rebuilt, Site, Verification
 
 _LISTED = 20
 
@@ -61,6 +61,12 @@ def removed_document(batches: list[BatchSummary]) -> Document:
 def export_document(result: Exported, folder: str) -> Document:
     """Say how many parts an export for KernelIndex wrote."""
     return _document(f"Wrote {count(len(result.files), 'part')} for KernelIndex to {folder}.")
+
+
+def site_document(result: Site) -> Document:
+    """Say how large a site is, and which file to open."""
+    pages, timings = count(result.pages, "page"), count(result.measurements, "timing")
+    return _document(f"Built {pages} for {timings}. Open {result.home} in a browser.")
 
 
 def _changed_section(changed: list[ChangedRun]) -> Section:

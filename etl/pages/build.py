@@ -1,0 +1,71 @@
+"""Builds the whole site from the chosen parts of a store."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from etl.commands.notices import guess_notices, store_notices
+from etl.core.models import SAMPLE
+from etl.core.progress import Progress
+from etl.errors import UnknownNameError, UsageError
+from etl.load import frames
+from etl.load.table import Part, Table
+from etl.pages import addresses
+from etl.pages.catalogue import Catalogue
+from etl.pages.folder import replacing_site
+from etl.pages.gpu import publish_gpu
+from etl.pages.home import publish_home
+from etl.pages.measurement import Measurements
+from etl.pages.problem import publish_problem
+from etl.pages.publisher import Publisher
+from etl.pages.search import publish_search
+from etl.pages.timing_file import publish_timing_file, publish_timing_files
+from etl.results import Site
+
+_ASSETS = "icon.svg", "search.js", "site.js", "style.css"
+
+
+def build_site(table: Table, parts: list[Part], path: Path, progress: Progress) -> Site:
+    """Write the site to `path`, in place of an earlier one."""
+    batches = [part.batch for part in parts]
+    if not batches:
+        raise UnknownNameError("No stored timing file fits the filters, so there is no site.")
+    if len({batch.origin == SAMPLE for batch in batches}) > 1:
+        raise UsageError("The sample's made-up timings cannot share a site with real ones.")
+    with replacing_site(path) as folder:
+        catalogue = Catalogue(table, parts)
+        publisher = Publisher(catalogue, folder)
+        _publish_pages(publisher, progress)
+        with folder.open(addresses.PARQUET) as file:
+            frames.write_parquet(table, parts, file)
+        with folder.open(addresses.CSV) as file:
+            frames.write_csv(table, parts, file)
+        for name in _ASSETS:
+            folder.write(f"assets/{name}", (files("etl.pages") / "assets" / name).read_bytes())
+        progress.advance()
+    return Site(
+        home=str(path / addresses.HOME),
+        pages=publisher.pages,
+        files=folder.files,
+        measurements=len(catalogue.measurements),
+        warnings=store_notices(table.store, batches) + guess_notices(table.store, catalogue.todays),
+    )
+
+
+def _publish_pages(publisher: Publisher, progress: Progress) -> None:
+    catalogue = publisher.catalogue
+    # The last step is that of the downloads.
+    progress.building(len(catalogue.batches) + len(catalogue.problems) + 1)
+    measurements = Measurements(publisher)
+    checked = {}
+    for batch in catalogue.batches:
+        checked[batch.id] = publish_timing_file(publisher, batch)
+        measurements.publish(batch)
+        progress.advance()
+    for problem in catalogue.problems:
+        publish_problem(publisher, problem)
+        progress.advance()
+    for gpu in catalogue.gpus:
+        publish_gpu(publisher, gpu, checked)
+    publish_timing_files(publisher, checked)
+    publish_home(publisher, checked)
+    publish_search(publisher, checked)
