@@ -55,6 +55,13 @@ def write_parquet(table: Table, parts: Sequence[Part], output: BinaryIO) -> None
             shutil.copyfileobj(file, output)
 
 
+def write_both(rows: Sequence[TableRow], parquet: BinaryIO, csv: BinaryIO) -> None:
+    """Write rows that are in memory already as Parquet and as CSV."""
+    whole = _typed(rows)
+    whole.write_parquet(parquet, row_group_size=_ROW_GROUP)
+    csv.write(to_csv(whole).encode())
+
+
 def _pieces(table: Table, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
     """Yield at least one frame, so that an empty table still has its columns."""
     rows: list[TableRow] = []

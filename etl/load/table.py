@@ -58,6 +58,10 @@ class Table:
             modes = self._modes[batch.origin, batch.root, batch.host]
             modes.setdefault(batch.mode, []).append(batch)
 
+    def remember_all_rows(self) -> None:
+        """Read no batch twice from here on, for a caller that holds all rows anyway."""
+        self._read = lru_cache(maxsize=None)(self._read_batch)
+
     def parts(self, batches: Sequence[Batch], *, distinct: bool) -> list[Part]:
         """Make parts of batches. With `distinct`, each measurement is in its best binding alone."""
         if not distinct:

@@ -35,10 +35,9 @@ def build_site(table: Table, parts: list[Part], path: Path, progress: Progress) 
         catalogue = Catalogue(table, parts)
         publisher = Publisher(catalogue, folder)
         _publish_pages(publisher, progress)
-        with folder.open(addresses.PARQUET) as file:
-            frames.write_parquet(table, parts, file)
-        with folder.open(addresses.CSV) as file:
-            frames.write_csv(table, parts, file)
+        rows = [row for part in parts for row in catalogue.rows[part.batch.id]]
+        with folder.open(addresses.PARQUET) as parquet, folder.open(addresses.CSV) as csv:
+            frames.write_both(rows, parquet, csv)
         for name in _ASSETS:
             folder.write(f"assets/{name}", (files("etl.pages") / "assets" / name).read_bytes())
         progress.advance()

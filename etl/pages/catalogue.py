@@ -49,6 +49,7 @@ class Catalogue:
     """The chosen rows of a store."""
 
     def __init__(self, table: Table, parts: list[Part]) -> None:
+        table.remember_all_rows()
         self.table = table
         self.batches = sorted((part.batch for part in parts), key=best_binding)
         self.rows = {part.batch.id: table.rows(part) for part in parts}

@@ -18,6 +18,7 @@ from etl.reports.stored import name_origin
 from etl.results import Run
 
 _REMEMBERED_BATCHES = 4
+_TOP = "../../"
 
 
 class _Manifests(NamedTuple):
@@ -27,14 +28,23 @@ class _Manifests(NamedTuple):
     parsed: dict[str, Json]
 
 
+class _ManifestFiles(NamedTuple):
+    """The addresses of a run's manifest, and of those that it cites."""
+
+    run: str
+    operation: str
+    workload: str
+    implementation: str
+    protocol: str
+    environment: str
+
+
 class _RunRecord(NamedTuple):
     """One of a measurement's runs. It has a run for each commit that it is stored with."""
 
     row: TableRow
     manifest: Markup
-    address: str
-    shared: list[tuple[str, str]]
-    """The kind and address of each manifest that the run cites."""
+    files: _ManifestFiles
 
 
 class Measurements:
@@ -48,38 +58,41 @@ class Measurements:
     def publish(self, batch: Batch) -> None:
         """Write the page of each measurement that this batch knows best."""
         licence = self._publisher.licence(batch)
-        timing_file_url = addresses.timing_file_url(batch)
+        file_facts = self._publisher.fragment(
+            "measurement_file.html", top=_TOP, batch=batch, licence=licence
+        )
         for row in self._catalogue.rows[batch.id]:
             bindings = self._catalogue.measurements.get(row.measurement)
-            if not bindings or bindings[0] is not row:
-                continue
-            run = self._run(row)
-            newest_first = sorted(bindings, key=lambda each: each.batch.age, reverse=True)
-            self._publisher.page(
-                "measurement.html",
-                addresses.measurement(row.measurement),
-                row=row,
-                stored=row.stored,
-                batch=batch,
-                run=run,
-                standing=wording.describe_standing(run.row),
-                timed_code=wording.describe_timed_code(run.row),
-                workload=wording.workload_facts(run),
-                setup=wording.setup_facts(run),
-                records=[self._record(each) for each in newest_first],
-                module_url=_module_url(row, run),
-                timing_file_url=timing_file_url,
-                licence=licence,
-                citation=_citation(row),
-            )
+            if bindings and bindings[0] is row:
+                self._publish_measurement(bindings, file_facts)
+
+    def _publish_measurement(self, bindings: list[TableRow], file_facts: Markup) -> None:
+        row = bindings[0]
+        run = stored_run(row, self._manifests(row.batch.id).parsed)
+        newest_first = sorted(bindings, key=lambda each: each.batch.age, reverse=True)
+        self._publisher.page(
+            "measurement.html",
+            addresses.measurement(row.measurement),
+            row=row,
+            stored=row.stored,
+            batch=row.batch,
+            standing=wording.describe_standing(run.row),
+            timed_code=wording.describe_timed_code(run.row),
+            implementation=run.implementation["metadata"]["title"],
+            workload=wording.workload_facts(run),
+            setup=wording.setup_facts(run),
+            file_facts=file_facts,
+            records=[self._record(each) for each in newest_first],
+            problem_address=addresses.problem(row.stored.path),
+            gpu_address=addresses.gpu(row.stored.hardware or ""),
+            module_url=_module_url(row, run),
+            citation=_citation(row),
+        )
 
     def _read_manifests(self, batch_id: str) -> _Manifests:
         store = self._catalogue.table.store
         canonical = store.canonical_manifests(store.batches[batch_id])
         return _Manifests(canonical, {key: orjson.loads(data) for key, data in canonical.items()})
-
-    def _run(self, row: TableRow) -> Run:
-        return stored_run(row, self._manifests(row.batch.id).parsed)
 
     def _record(self, row: TableRow) -> _RunRecord:
         """Publish a run's manifest and those that it cites."""
@@ -90,16 +103,16 @@ class Measurements:
 
         digest = row.stored.run_digest or ""
         spec = parsed[digest]["spec"]
-        cited = {
-            "operation": parsed[spec["workloadDigest"]]["spec"]["operationSpecDigest"],
-            "workload": spec["workloadDigest"],
-            "implementation": spec["implementationDigest"],
-            "protocol": spec["protocolDigest"],
-            "environment": spec["environmentDigest"],
-        }
+        files = _ManifestFiles(
+            run=publish(digest),
+            operation=publish(parsed[spec["workloadDigest"]]["spec"]["operationSpecDigest"]),
+            workload=publish(spec["workloadDigest"]),
+            implementation=publish(spec["implementationDigest"]),
+            protocol=publish(spec["protocolDigest"]),
+            environment=publish(spec["environmentDigest"]),
+        )
         indented = orjson.dumps(parsed[digest], option=orjson.OPT_INDENT_2).decode()
-        shared = [(kind, publish(each)) for kind, each in cited.items()]
-        return _RunRecord(row, preformatted(indented), publish(digest), shared)
+        return _RunRecord(row, preformatted(indented), files)
 
 
 def _module_url(row: TableRow, run: Run) -> str | None:

@@ -13,10 +13,10 @@ from etl.load.columns import TableRow
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, Problem
 from etl.pages.chart import Chart, draw_chart
-from etl.pages.publisher import Publisher, printable_lines
+from etl.pages.publisher import Publisher
 from etl.transform.syntax import changed_lines
 
-_LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
+_LEXER, _FORMATTER = PythonLexer(tabsize=4), HtmlFormatter(nowrap=True)
 
 
 class _TodaysVersion(NamedTuple):
@@ -90,5 +90,5 @@ def _fastest_first(rows: list[TableRow]) -> list[TableRow]:
 def _highlighted(module: Blob | None) -> Markup | None:
     if module is None or module.data is None:
         return None
-    code = printable_lines(module.data.decode("utf-8-sig", "replace"))
+    code = module.data.decode("utf-8-sig", "replace")
     return Markup(highlight(code, _LEXER, _FORMATTER))

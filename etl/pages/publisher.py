@@ -1,6 +1,8 @@
 """Fills templates, and writes the pages and files into the site's folder."""
 
 import html
+from functools import cache
+from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
@@ -29,7 +31,15 @@ _FILTERS = (
     words.mode_name,
     words.problem_id,
     words.problem_title,
+    words.stated_time,
+    words.thousands,
 )
+
+
+class _Frame(NamedTuple):
+    assets: Markup
+    header: Markup
+    footer: Markup
 
 
 class Publisher:
@@ -40,29 +50,19 @@ class Publisher:
         self.folder = folder
         self.pages = 0
         self._shared: set[str] = set()
-        self._templates = jinja2.Environment(
-            loader=jinja2.PackageLoader("etl.pages"),
-            undefined=jinja2.StrictUndefined,
-            autoescape=True,
-            finalize=_as_text,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
-        self._templates.filters |= {function.__name__: function for function in _FILTERS}
-        self._templates.tests["advised"] = lambda text: isinstance(text, Advised)
-        self._templates.globals |= {
-            "addresses": addresses,
-            "is_sample": any(batch.origin == SAMPLE for batch in catalogue.batches),
-            "todays": [describe_today(today.summary()) for today in catalogue.todays],
-        }
+        self._template = _environment(catalogue).get_template
+        self._frame = cache(self._render_frame)
 
     def page(self, template: str, address: str, **content: object) -> None:
         """Write a page. Its links start with `top`, the way from the page to the site's top."""
         top = "../" * address.count("/")
-        text = self._templates.get_template(template).render(content, top=top)
-        self.folder.write(address, text.encode())
+        text = self._template(template).render(content, top=top, frame=self._frame(top))
+        self.folder.write(address, _printable_lines(text).encode())
         self.pages += 1
+
+    def fragment(self, template: str, **content: object) -> Markup:
+        """Render a piece that many pages repeat."""
+        return Markup(self._template(template).render(content))
 
     def share(self, address: str, data: bytes) -> str:
         """Write a file that several pages link to, unless it is there. Return its address."""
@@ -79,19 +79,38 @@ class Publisher:
             return None
         return name, self.share(addresses.licence(notice), notice)
 
+    def _render_frame(self, top: str) -> _Frame:
+        macros: Any = self._template("frame.html").module
+        return _Frame(macros.assets(top), macros.header(top), macros.footer(top))
+
+
+def _environment(catalogue: Catalogue) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("etl.pages"),
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {function.__name__: function for function in _FILTERS}
+    environment.tests["advised"] = lambda text: isinstance(text, Advised)
+    environment.globals = {
+        "addresses": addresses,
+        "is_sample": any(batch.origin == SAMPLE for batch in catalogue.batches),
+        "todays": [describe_today(today.summary()) for today in catalogue.todays],
+    }
+    environment.globals["parts"] = environment.get_template("parts.html").module
+    return environment
+
 
 def preformatted(text: str) -> Markup:
-    """Escape text for a <pre>, keeping its lines and spelling out other control characters."""
-    return Markup(html.escape(printable_lines(text), quote=False))
+    """Escape text for a <pre>, where quotes need no escape."""
+    return Markup(html.escape(text, quote=False))
 
 
-def printable_lines(text: str) -> str:
-    """Spell out control characters, but for line ends and tabs."""
-    lines = text.replace("\r\n", "\n").expandtabs(4).split("\n")
-    return "\n".join(map(printable, lines))
-
-
-def _as_text(value: object) -> object:
-    """Spell out control characters, so that a name cannot hide or turn around other text."""
-    is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
-    return printable(str(value)) if is_plain_text else value
+def _printable_lines(page: str) -> str:
+    """Spell out control characters, so that no name can hide or turn around other text."""
+    if page.replace("\n", " ").isprintable():
+        return page
+    return "\n".join(map(printable, page.split("\n")))

@@ -2,7 +2,7 @@
 
 from etl.core.defaults import OUTDATED, UNVERIFIED
 from etl.core.modes import EAGER, short_mode
-from etl.core.text import problem_number
+from etl.core.text import duration, problem_number
 from etl.load.columns import TableRow
 from etl.provenance.standing import Obstacle
 
@@ -52,3 +52,13 @@ def problem_id(path: str) -> str:
     level, _, name = path.partition("/")
     number = problem_number(name)
     return level if number is None else f"{level}/{number}"
+
+
+def stated_time(nanoseconds: int | None) -> str:
+    """Write a time that a timing file may leave out."""
+    return "not stated" if nanoseconds is None else duration(nanoseconds)
+
+
+def thousands(number: int) -> str:
+    """Write 4280000 as "4,280,000"."""
+    return f"{number:,}"
