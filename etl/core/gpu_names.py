@@ -33,17 +33,17 @@ def gpus_named(name: str, known: Iterable[str]) -> list[str]:
 
 def gpu_models(gpus: Iterable[str]) -> list[str]:
     """List each model once, where names differ only in case and punctuation."""
-    by_key: dict[str, str] = {}
+    by_words: dict[frozenset[str], str] = {}
     for gpu in sorted(gpus):
-        by_key.setdefault(model_key(gpu), gpu)
-    return list(by_key.values())
+        by_words.setdefault(_words(gpu), gpu)
+    return list(by_words.values())
 
 
 @lru_cache(maxsize=256)
 def model_key(name: str) -> str:
-    """Reduce a GPU's name to its words, which all spellings of one model share."""
-    return " ".join(sorted(_words(name)))
+    """Reduce a GPU's name to its words, whatever its case and punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", _JOINED.sub(" ", name.casefold())))
 
 
 def _words(name: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W_]+", _JOINED.sub(" ", name.casefold())))
+    return frozenset(model_key(name).split())

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from etl.commands.candidates import Candidate, find_candidates, for_gpus
 from etl.core.batch import Batch
-from etl.core.gpu_names import gpu_models, model_key
-from etl.core.models import PASSED, Blob
+from etl.core.gpu_names import model_key
+from etl.core.models import OTHER_SIZES, PASSED, Blob
 from etl.core.modes import EAGER
 from etl.core.text import problem_order
 from etl.load.columns import TableRow
 from etl.load.selection import best_binding
 from etl.load.table import Part, Table
-from etl.pages import addresses
+from etl.pages import addresses, words
 
 
 class Gpu(NamedTuple):
@@ -75,6 +75,13 @@ class Catalogue:
         )
         return [Coverage(level, timed[level], problems[level]) for level in sorted(problems)]
 
+    def timed_shapes(self, row: TableRow) -> str | None:
+        """Describe the inputs that a row timed, which may not be those in its manifests."""
+        stored = row.stored
+        if stored.problem_version is None or stored.doubt == OTHER_SIZES:
+            return None
+        return self.table.parsers.shapes(self.modules.get(stored.problem_version))
+
     def _group_measurements(self) -> dict[str, list[TableRow]]:
         measurements = defaultdict(list)
         for batch in self.batches:
@@ -114,13 +121,16 @@ class Catalogue:
         by_mode = defaultdict(list)
         for batch in self.batches:
             by_mode[batch.mode].append(batch)
-        modes = sorted(by_mode, key=lambda mode: (mode != EAGER, mode))
+        modes = sorted(by_mode, key=words.mode_order)
         ranked = [find_candidates(self.table, by_mode[mode]).ranked for mode in modes]
         names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}
+        models = defaultdict(list)
+        for name in sorted(names):
+            models[model_key(name)].append(name)
         gpus = []
-        for model in gpu_models(names):
-            spellings = [name for name in names if model_key(name) == model_key(model)]
-            gpus.append(Gpu(model, [c for of_mode in ranked for c in for_gpus(of_mode, spellings)]))
+        for spellings in models.values():
+            candidates = [each for of_mode in ranked for each in for_gpus(of_mode, spellings)]
+            gpus.append(Gpu(spellings[0], candidates))
         return gpus
 
 

@@ -83,7 +83,8 @@ def _lines(timings: list[TableRow], facts: Problem | None) -> list[Line]:
     for row in timings:
         by_setup[row.batch.mode, row.stored.precision or ""].append(row)
     lines = []
-    for (mode, precision), rows in sorted(by_setup.items()):
+    for mode, precision in sorted(by_setup, key=lambda key: (words.mode_order(key[0]), key[1])):
+        rows = by_setup[mode, precision]
         gpu, bound_ns = rows[0].stored.hardware, None
         if facts and hardware.is_known(gpu):
             bound_ns = memory_bound_ms(facts, gpu, precision or None) * _NS_PER_MS

@@ -47,7 +47,8 @@ def _recent_changes(files: list[Batch]) -> list[_Change]:
     def event(batch: Batch) -> tuple[str, str, str]:
         return date_of(batch), batch.origin, batch.host
 
-    newest_first = sorted(sorted(files, key=lambda batch: batch.mode), key=event, reverse=True)
+    eager_first = sorted(files, key=lambda batch: words.mode_order(batch.mode))
+    newest_first = sorted(eager_first, key=event, reverse=True)
     changes = [_Change(key[0], list(batches)) for key, batches in groupby(newest_first, event)]
     return changes[:_RECENT_CHANGES]
 

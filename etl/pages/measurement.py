@@ -77,6 +77,7 @@ class Measurements:
             stored=row.stored,
             batch=row.batch,
             standing=wording.describe_standing(run.row),
+            timed_shapes=self._catalogue.timed_shapes(row) if row.stored.stale else None,
             timed_code=wording.describe_timed_code(run.row),
             implementation=run.implementation["metadata"]["title"],
             workload=wording.workload_facts(run),

@@ -70,7 +70,7 @@ def _problems(catalogue: Catalogue) -> list[_Entry]:
 def _timing_files(catalogue: Catalogue, checked: Checked) -> list[_Entry]:
     entries = []
     newest_first = sorted(catalogue.files, key=date_of, reverse=True)
-    for batch in sorted(newest_first, key=lambda batch: batch.mode):
+    for batch in sorted(newest_first, key=lambda batch: words.mode_order(batch.mode)):
         verdict, mode = checked[batch.id]["verdict"], words.mode_name(batch.mode)
         note = ", ".join(filter(None, [mode, verdict, name_origin(batch.origin), date_of(batch)]))
         also = f"{batch.origin}:{batch.host}/{batch.mode} {mode}"

@@ -6,6 +6,7 @@ from etl.analysis.check import FileSummary, summarize_file
 from etl.commands.check import check_timings
 from etl.commands.session import Problems
 from etl.core.batch import Batch
+from etl.core.defaults import FILE_VERDICTS
 from etl.core.text import problem_order
 from etl.load.table import Table
 from etl.pages import addresses, words
@@ -24,7 +25,8 @@ def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
     rows = sorted(
         catalogue.rows[batch.id], key=lambda r: problem_order(r.stored.level, r.stored.problem)
     )
-    candidates = (candidate for gpu in catalogue.gpus for candidate in gpu.candidates)
+    keys = catalogue.table.keys
+    serving = (each for gpu in catalogue.gpus for each in gpu.candidates if each.serves)
     publisher.page(
         "timing_file.html",
         addresses.timing_file(batch),
@@ -33,7 +35,8 @@ def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
         facts=describe_file(checked, everything=False),
         licence=publisher.licence(batch),
         gpus=sorted({row.stored.hardware for row in rows if row.stored.run_digest}, key=str),
-        baselines=[each for each in candidates if each.serves and each.batch.id == batch.id],
+        baselines=[each for each in serving if keys(each.batch) == keys(batch)],
+        timed_shapes=catalogue.timed_shapes,
         current=[row for row in rows if words.mark(row) == words.CURRENT],
         others=[row for row in rows if words.mark(row) != words.CURRENT],
     )
@@ -42,7 +45,12 @@ def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
 
 def publish_timing_files(publisher: Publisher, checked: Checked) -> None:
     """Write the list of all timing files."""
-    files = sorted(publisher.catalogue.files, key=lambda b: (b.host.casefold(), b.mode, b.age))
+
+    def order(batch: Batch) -> tuple[object, ...]:
+        verdict = FILE_VERDICTS.index(checked[batch.id]["verdict"])
+        return verdict, batch.host.casefold(), words.mode_order(batch.mode), batch.age
+
+    files = sorted(publisher.catalogue.files, key=order)
     publisher.page("timing_files.html", addresses.TIMING_FILES, files=files, checked=checked)
 
 

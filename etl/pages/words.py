@@ -1,7 +1,7 @@
 """The short names and marks that the site's pages share."""
 
 from etl.core.defaults import OUTDATED, UNVERIFIED
-from etl.core.modes import EAGER, short_mode
+from etl.core.modes import COMPILED, EAGER, short_mode
 from etl.core.text import duration, problem_number
 from etl.load.columns import TableRow
 from etl.provenance.standing import Obstacle
@@ -27,7 +27,15 @@ def mode_name(mode: str) -> str:
     """Name a mode for a table or a chart."""
     if mode == EAGER:
         return "eager"
-    return mode if short_mode(mode) == mode else f"compiled, {short_mode(mode)}"
+    if mode == COMPILED:
+        return "compiled"
+    setting = short_mode(mode)
+    return mode if setting == mode else f"compiled ({setting.removeprefix('inductor-')})"
+
+
+def mode_order(mode: str) -> tuple[bool, bool, str]:
+    """Make a key that puts eager first, and then the default compilation."""
+    return mode != EAGER, mode != COMPILED, mode
 
 
 def gpu_name(name: str) -> str:

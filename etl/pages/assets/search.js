@@ -43,8 +43,10 @@ function findNames(entries, query) {
     const text = `${squeezed(entry.name)} ${squeezed(entry.also)}`;
     return words.every((word) => text.includes(word));
   });
-  const isExact = (entry) => squeezed(entry.name) === words.join("");
-  return [...found.filter(isExact), ...found.filter((entry) => !isExact(entry))];
+  const whole = words.join("");
+  const closeness = (entry) =>
+    squeezed(entry.name) === whole ? 2 : Number(squeezed(entry.name).includes(whole));
+  return found.sort((a, b) => closeness(b) - closeness(a));
 }
 
 async function findDigests(query) {
