@@ -1,5 +1,6 @@
 """A GPU's page: which baseline should I use?"""
 
+import json
 import shlex
 
 from etl.commands.candidates import Candidate, render_baseline
@@ -14,7 +15,7 @@ def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
     catalogue, best = publisher.catalogue, gpu.best
     serving = [candidate for candidate in gpu.candidates if candidate.serves]
     for candidate in serving:
-        publisher.share(addresses.baseline(candidate), render_baseline(catalogue.table, candidate))
+        _publish_baseline(publisher, candidate)
     publisher.page(
         "gpu.html",
         addresses.gpu(gpu.name),
@@ -27,6 +28,16 @@ def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
         others=[candidate for candidate in gpu.candidates if not candidate.serves],
         checked=checked,
     )
+
+
+def _publish_baseline(publisher: Publisher, candidate: Candidate) -> None:
+    """Write a baseline's file, and the script that saves it when the site is opened from disk."""
+    address = addresses.baseline(candidate)
+    data = render_baseline(publisher.catalogue.table, candidate)
+    name = address.rpartition("/")[2]
+    publisher.share(address, data)
+    script = f"saveFile({json.dumps(name)}, {json.dumps(data.decode())});\n"
+    publisher.share(f"{address}.js", script.encode())
 
 
 def _score_command(baseline: Candidate) -> str:

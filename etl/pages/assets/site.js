@@ -1,4 +1,4 @@
-// Sorting, filtering and copying. Every page reads without this script.
+// Sorting, filtering, copying and saving. Every page reads without this script.
 "use strict";
 
 const FEWEST_ROWS_TO_FILTER = 12;
@@ -69,6 +69,21 @@ function addCopyButton(source) {
   source.after(button);
 }
 
+function saveFile(name, text) {
+  element("a", { download: name, href: URL.createObjectURL(new Blob([text])) }).click();
+}
+
+// From disk, a browser shows a linked JSON file and does not save it. The script beside it does.
+function saveByScript(event) {
+  event.preventDefault();
+  document.head.append(element("script", { src: `${event.currentTarget.href}.js` }));
+}
+
+if (location.protocol === "file:") {
+  for (const link of document.querySelectorAll("a[download][href$='.json']")) {
+    link.addEventListener("click", saveByScript);
+  }
+}
 for (const table of document.querySelectorAll("table[data-sortable]")) {
   const rows = table.tBodies[0].rows.length;
   if (rows > 1) makeSortable(table);
