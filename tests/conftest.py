@@ -11,10 +11,12 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("support")
 
+from support.command import run  # noqa: E402
 from support.forking import stop_server  # noqa: E402
 from support.github import GitHub  # noqa: E402
 from support.guard import sitecustomize as guard  # noqa: E402
 from support.repository import Repository, release  # noqa: E402
+from support.site import hostile_release, releases  # noqa: E402
 from support.world import history  # noqa: E402
 
 settings.register_profile(
@@ -113,3 +115,23 @@ def world(tmp_path, monkeypatch):
     """Makes a repository of the given commits, and makes it every command's source."""
     monkeypatch.setenv("KBETL_SOURCE", "repo")
     return partial(history, tmp_path / "repo")
+
+
+def build_site(folder, *commits):
+    """Load a made-up history into `folder/output`, and build its site in `folder/site`."""
+    source = history(folder / "repo", *commits)
+    store = ["--store", folder / "output"]
+    run("backfill", "--all", "--source", source, *store)
+    run("ingest", "--source", source, *store)
+    run("site", "-o", folder / "site", *store)
+    return folder / "site"
+
+
+@pytest.fixture(scope="session")
+def site(offline, tmp_path_factory):
+    return build_site(tmp_path_factory.mktemp("site"), *releases())
+
+
+@pytest.fixture(scope="session")
+def hostile_site(offline, tmp_path_factory):
+    return build_site(tmp_path_factory.mktemp("hostile"), hostile_release())

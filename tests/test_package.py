@@ -172,6 +172,7 @@ def test_the_wheel_carries_the_sample_and_the_data_files(tmp_path):
     assert answer("ingest", "--source", "sample", env=unpacked)["counts"]["passed"] == 29
     assert Path("site/etl/__pycache__").is_dir(), "the checkout ran instead of the wheel"
     run("score", "sample", "--level", "1", "--source", "sample", "--format", "html", env=unpacked)
+    run("site", "-o", "pages", env=unpacked)
 
 
 def test_no_file_imports_a_private_name_of_another():

@@ -11,10 +11,11 @@ import duckdb
 import polars as pl
 import pytest
 from jsonschema import Draft202012Validator
-from support.command import answer, contents, occurring, prose, records, rows, run
+from support.command import ROOT, answer, contents, occurring, prose, records, rows, run
 from support.github import GitHub
 from support.kernelindex import Catalogue
 from support.repository import EAGER, git
+from support.site import page_of_digest
 
 import etl
 from etl.load.store import Store
@@ -304,3 +305,17 @@ def test_what_torch_compile_buys(upstream):
     comparison = etl.compare(*modes, source=upstream)
     assert occurring(comparison.counts) == {"matched": 250}
     assert comparison.ratio["geomean"] == pytest.approx(0.792, abs=0.001)
+
+
+def test_the_site_finds_the_published_records_by_digest(ingested):
+    run("site", "-o", "site", "--store", ingested, "--mode", "torch")
+    published = sorted((ROOT / "fixtures" / "published").glob("kernelbench-*.json"))
+    assert len(published) == 5
+    by_name = {row["run_name"]: row for row in rows("--store", ingested)}
+    for path in published:
+        manifest = json.loads(path.read_text(encoding="utf-8"))["run"]
+        row = by_name[manifest["metadata"]["name"]]
+        page = page_of_digest("site", row["run_digest"])
+        (file,) = page.linked(row["run_digest"].removeprefix("sha256:"))
+        assert json.loads(file.read_bytes()) == manifest
+        assert row["comparison_key"] in page.text
