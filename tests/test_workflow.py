@@ -4,12 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 import yaml
-from support.command import ROOT, rows, run
+from support.command import ROOT, contents, rows, run
 from support.github import UPSTREAM
 from support.repository import Repository, git, timing_path, timings
 
@@ -33,14 +32,17 @@ def job(tmp_path, github, fork):
 
     def run_job(host="", **variables):
         """The ids or names of the steps that failed, and the summary."""
-        runner = Path(tempfile.mkdtemp(dir=tmp_path))
+        runner = tmp_path / "runner"
+        shutil.rmtree(runner, ignore_errors=True)
+        runner.mkdir()
         git(runner, "clone", "-q", "--depth=1", (tmp_path / "remote.git").as_uri(), "checkout")
         (summary := runner / "summary.md").touch()
-        environment = os.environ | WORKFLOW["env"] | variables
+        environment = os.environ | WORKFLOW["env"] | {"PUBLISH_SITE": ""} | variables
         environment |= {
             "HOST": host,
             "KBETL_API_URL": github.url,
             "GITHUB_STEP_SUMMARY": str(summary),
+            "GITHUB_OUTPUT": str(runner / "outputs"),
             "RUNNER_TEMP": str(runner),
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         }
@@ -63,6 +65,16 @@ def saved():
     run("verify", "--store", "data/store")
     assert sorted(os.listdir("data")) == [".git", ".gitattributes", ".gitignore", "store"]
     return git("data", "log", "--format=%s").decode().splitlines(), rows("--store", "data/store")
+
+
+def uploaded_site():
+    """The folder that the last run hands to GitHub Pages, if it hands over any."""
+    (upload,) = [step for step in WORKFLOW["jobs"]["ingest"]["steps"] if step.get("id") == "upload"]
+    assert "steps.site.outputs.built == 'true'" in upload["if"]
+    outputs = Path("runner/outputs")
+    if not outputs.exists() or outputs.read_text() != "built=true\n":
+        return None
+    return Path("runner/checkout", upload["with"]["path"])
 
 
 def test_scheduled_runs_keep_the_store_on_a_branch(job, repo):
@@ -106,6 +118,30 @@ def test_it_fails_only_when_a_person_is_needed(job, repo, github):
     repo.commit({timing_path("Broken"): "{"})
     assert job()[0] == ["Report what is new", "Load"]
     assert {row["host"] for row in saved()[1]} == {"Alpha_Modal", "Theirs"}
+
+
+def test_the_site_of_the_saved_store_is_published(job):
+    assert job(PUBLISH_SITE="true")[0] == []
+    saved()
+    run("site", "-o", "expected", "--store", "data/store")
+    assert contents(uploaded_site()) == contents("expected")
+
+
+@pytest.mark.parametrize("variable", ["", "false"])
+def test_no_site_is_published_unless_the_variable_asks(job, variable):
+    assert (job(PUBLISH_SITE=variable)[0], uploaded_site()) == ([], None)
+
+
+def test_a_deleted_fork_does_not_stop_the_site(job, fork):
+    fork.is_deleted = True
+    assert job(PUBLISH_SITE="true")[0] == ["Load"]
+    assert "Alpha_Modal" in (uploaded_site() / "files/index.html").read_text()
+
+
+@pytest.mark.parametrize("source", ["", UPSTREAM])
+def test_a_first_run_that_meets_a_rate_limit_has_no_site_and_does_not_fail(job, github, source):
+    github.remaining = 0
+    assert (job(PUBLISH_SITE="true", KBETL_SOURCE=source)[0], uploaded_site()) == ([], None)
 
 
 def test_actionlint_accepts_the_workflows():

@@ -33,6 +33,9 @@ jobs:
     timeout-minutes: 30
     env:
       HOST: ${{ inputs.host }}
+      PUBLISH_SITE: ${{ vars.KBETL_PUBLISH_SITE }}
+    outputs:
+      site: ${{ steps.upload.outcome }}
     steps:
       - uses: actions/checkout@v5
 
@@ -93,6 +96,7 @@ jobs:
 
       # Also after a failed load: the batches that it committed are whole.
       - name: Save the store
+        id: save
         if: ${{ !cancelled() && steps.open.outcome == 'success' }}
         run: |
           [ -d "$KBETL_STORE" ] || exit 0
@@ -115,3 +119,39 @@ jobs:
             git push origin "HEAD:refs/heads/$DATA_BRANCH" && exit 0
           done
           exit 1
+
+      # Also after a failed load, so that one lost fork does not freeze the site.
+      - name: Build the site
+        id: site
+        if: ${{ !cancelled() && steps.save.outcome == 'success' }}
+        run: |
+          [ "${PUBLISH_SITE,,}" = true ] || exit 0
+          if [ ! -f "$KBETL_STORE/index.json" ]; then
+            echo "::warning::Nothing is stored yet, so there is no site."
+            exit 0
+          fi
+          kbetl site -o site
+          echo built=true >> "$GITHUB_OUTPUT"
+
+      - name: Upload the site
+        id: upload
+        if: ${{ !cancelled() && steps.site.outputs.built == 'true' }}
+        uses: actions/upload-pages-artifact@v4
+        with:
+          path: site
+
+  publish:
+    needs: ingest
+    if: ${{ !cancelled() && needs.ingest.outputs.site == 'success' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - name: Deploy the site
+        id: deploy
+        uses: actions/deploy-pages@v4
