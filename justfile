@@ -22,6 +22,6 @@ format: install
     {{bin}}/ruff format .
     {{bin}}/ruff check --fix .
 
-# Time whole processes; needs KERNELBENCH_CLONE, and for sync KBETL_BENCH_SOURCES
+# Time whole processes; needs KERNELBENCH_CLONE, and for sync and site KBETL_BENCH_SOURCES
 bench *arguments: install
     {{bin}}/python benchmarks/run.py {{arguments}}

@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from measuring import HERE, KBETL, RELEASE, measure
+from pages import benchmark_site
 from sources import benchmark_rows, lacking_clones, merged_rows, synced_rows
 
 import etl
 
-BENCHMARKS = "upstream", "growth", "merges", "sources"
+BENCHMARKS = "upstream", "growth", "merges", "sources", "site"
+NEED_THE_LIST = {"sources", "site"}
 
 
 class Work(NamedTuple):
@@ -170,12 +172,12 @@ def main():
     source_list = os.environ.get("KBETL_BENCH_SOURCES")
     if not clone and chosen & {"upstream", "sources"}:
         parser.error("set KERNELBENCH_CLONE")
-    if "sources" in chosen and not source_list:
+    if chosen & NEED_THE_LIST and not source_list:
         if options.only:
             parser.error("set KBETL_BENCH_SOURCES to a copy of sources.toml that names clones")
-        print("Leaving out sync, since KBETL_BENCH_SOURCES is not set.", file=sys.stderr)
-        chosen.remove("sources")
-    if "sources" in chosen and (lacking := lacking_clones(source_list)):
+        print("Leaving out sync and site: KBETL_BENCH_SOURCES is not set.", file=sys.stderr)
+        chosen -= NEED_THE_LIST
+    if chosen & NEED_THE_LIST and (lacking := lacking_clones(source_list)):
         parser.error(f"{source_list} gives no clone for {', '.join(lacking)}")
     # pip compiles an installed package, but not an editable one.
     compileall.compile_dir(Path(etl.__file__).parent, quiet=1)
@@ -189,6 +191,8 @@ def main():
             benchmark_rows(merged_rows(scratch), options.rounds)
         if "sources" in chosen:
             benchmark_rows(synced_rows(clone, source_list, scratch), options.rounds)
+        if "site" in chosen:
+            benchmark_site(source_list, scratch, options.rounds)
 
 
 if __name__ == "__main__":
