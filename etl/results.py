@@ -191,6 +191,7 @@ class Status(_StatusFields, _Judged):
 class BaselineSummary(TypedDict):
     """A stored timing file as one GPU's baseline. `current` and `timings` count that GPU's.
 
+    `assumed` counts the current timings of which nothing shows the version.
     `label` is what `score` and `check` take, together with `root` where that is not None.
     `faults` are the kinds of finding that make the file unreliable.
     """
@@ -202,6 +203,7 @@ class BaselineSummary(TypedDict):
     hardware: str | None
     verdict: str
     current: int
+    assumed: int
     timings: int
     serves: bool
     faults: list[str]

@@ -152,6 +152,15 @@ def test_an_unverified_baseline_is_said_to_be_so(world):
     assert "The file is unverified" in prose("baseline", "l4")
 
 
+def test_a_usable_baseline_says_how_many_timings_are_assumed(stored):
+    stored({f"KernelBench/level1/{NAMES[5]}": module(LARGE[5]) + "offset = 1\n"})
+    write_files(Path(), {"mine/baseline_time_torch.json": timed(LARGE, L4)})
+    run("ingest", "--file", "mine")
+    (best,) = baselines("l4")
+    assert (best["verdict"], best["current"], best["assumed"]) == ("usable", 24, 1)
+    assert "For 1 of them, that is only assumed." in prose("baseline", "l4")
+
+
 def test_the_file_has_current_timings_under_todays_names(stored):
     second = f"KernelBench/level1/{NAMES[2]}"
     stored(EDIT | {second: None, "KernelBench/level1/2_New.py": module(LARGE[2])})

@@ -35,6 +35,8 @@ class Candidate(NamedTuple):
     licence: str | None
     timings_by_gpu: Counter[str | None]
     current_by_gpu: Counter[str | None]
+    assumed_by_gpu: Counter[str | None]
+    """Those of the current timings that rest on an assumption."""
 
     @property
     def origin(self) -> str:
@@ -76,6 +78,7 @@ class Candidate(NamedTuple):
             "hardware": self.hardware,
             "verdict": self.assessment.verdict,
             "current": self.current,
+            "assumed": self.assumed_by_gpu[self.hardware],
             "timings": self.timings_by_gpu[self.hardware],
             "serves": self.serves,
             "faults": self.faults,
@@ -145,16 +148,20 @@ def _judge(table: Table, batch: Batch, label: Label) -> Candidate:
     rows = table.stored(Part(batch))
     faults = _faults(batch, rows)
     timings = Counter(row.hardware for row in rows if row.status == PASSED)
-    current = Counter(row.hardware for row in _usable_rows(table, batch, rows))
+    usable = _usable_rows(table, batch, rows)
+    current = Counter(row.hardware for row in usable)
+    assessment = assess(rows, table.provenance(batch), table.todays.of_batch(batch), faults)
+    assumed = set(assessment.assumed)
     return Candidate(
         batch=batch,
         label=label,
         hardware=_main_gpu(timings, current, timings),
-        assessment=assess(rows, table.provenance(batch), table.todays.of_batch(batch), faults),
+        assessment=assessment,
         faults=faults,
         licence=licence_name(table.store.licence(batch)),
         timings_by_gpu=timings,
         current_by_gpu=current,
+        assumed_by_gpu=Counter(row.hardware for row in usable if row.path in assumed),
     )
 
 

@@ -52,6 +52,8 @@ def _recommendation(result: Baselines, best: BaselineSummary) -> str:
         )
     else:
         sentences.append(f"The file is usable, with {timings} for today's problems.")
+        if best["assumed"]:
+            sentences.append(f"For {best['assumed']:,} of them, that is only assumed.")
     if len(result.models) > 1:
         sentences.append(
             f"The name '{result.gpu}' fits {len(result.models)} models: {some(result.models, 10)}. "
@@ -91,10 +93,7 @@ def _ways_to_use(
         getting = Advised("To get the file for KernelBench's scripts, run", command)
     words_to_score = "score", "eval_results.json", "--level", "1", "--baseline", best["label"]
     scoring = advice.command(*words_to_score, root=best["root"])
-    if best["licence"]:
-        licence = f"The source's licence is: {best['licence']}"
-    else:
-        licence = "The source states no licence."
+    licence = f"Licence: {best['licence']}" if best["licence"] else "The source states no licence."
     return [getting, Advised("To score your results of level 1, run", scoring), licence]
 
 
