@@ -142,9 +142,21 @@ def test_every_command_option_and_column_is_documented():
 def readme_examples(*, offline):
     """Each command with the start of its output."""
     examples = re.findall(r"^\$ kbetl (.+)\n((?:[^$`].*\n)+)", doc("README.md"), re.MULTILINE)
-    chosen = [(shlex.split(c), shown) for c, shown in examples if ("sample" in c) == offline]
-    assert len(chosen) == 3
+    needs_the_forks = "sync", "baseline"
+    chosen = [
+        (shlex.split(command), shown)
+        for command, shown in examples
+        if ("sample" in command) == offline and not command.startswith(needs_the_forks)
+    ]
+    assert len(chosen) == (2 if offline else 3)
     return chosen
+
+
+def test_the_readmes_first_command_builds_the_page_that_it_names():
+    first = re.search(r"^python3 -m venv .*", doc("README.md"), re.MULTILINE)[0]
+    for command in first.split(" && .venv/bin/kbetl ")[1:]:
+        run(*shlex.split(command))
+    assert Path(re.search(r"Then open `(.+?)`", doc("README.md"))[1]).is_file()
 
 
 def test_the_readmes_offline_examples_print_what_it_shows():
