@@ -201,6 +201,7 @@ class BaselineSummary(TypedDict):
     host: str
     mode: str
     hardware: str | None
+    precision: str | None
     verdict: str
     current: int
     assumed: int

@@ -52,6 +52,11 @@ def baselines(*arguments, code=0):
     return answer("baseline", *arguments, code=code)["baselines"]
 
 
+def load_own(gpu, *options):
+    write_files(Path(), {"mine/baseline_time_torch.json": timed(LARGE, gpu, factor=0.9)})
+    run("ingest", "--file", "mine", *options)
+
+
 def written(*arguments):
     run("baseline", *arguments, "-o", "out.json")
     return json.loads(Path("out.json").read_text())["level1"]
@@ -154,11 +159,24 @@ def test_an_unverified_baseline_is_said_to_be_so(world):
 
 def test_a_usable_baseline_says_how_many_timings_are_assumed(stored):
     stored({f"KernelBench/level1/{NAMES[5]}": module(LARGE[5]) + "offset = 1\n"})
-    write_files(Path(), {"mine/baseline_time_torch.json": timed(LARGE, L4)})
-    run("ingest", "--file", "mine")
+    load_own(L4)
     (best,) = baselines("l4")
     assert (best["verdict"], best["current"], best["assumed"]) == ("usable", 24, 1)
     assert "For 1 of them, that is only assumed." in prose("baseline", "l4")
+
+
+@pytest.mark.parametrize(("precision", "best"), [("fp32", "mine"), ("bf16", "Big")])
+def test_a_newer_file_is_the_best_unless_it_has_another_precision(stored, precision, best):
+    stored()
+    load_own(H100, "--precision", precision, "--ref", "main")
+    assert baselines("h100")[0]["host"] == best
+
+
+def test_a_baseline_names_its_stated_precision(stored):
+    stored()
+    load_own(L4, "--precision", "bf16")
+    assert baselines("l4")[0]["precision"] == "bf16"
+    assert "only for kernels that run in bf16" in prose("baseline", "l4")
 
 
 def test_the_file_has_current_timings_under_todays_names(stored):

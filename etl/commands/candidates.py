@@ -10,6 +10,7 @@ from etl.core.defaults import FILE_VERDICTS, UNVERIFIED, USABLE
 from etl.core.licence import licence_name
 from etl.core.models import FAILED, IMPOSSIBLE, PASSED, PRECISION, UNIT, Entry
 from etl.core.rows import StoredRow
+from etl.core.text import commonest
 from etl.load.selection import best_binding
 from etl.load.table import Part, Table
 from etl.provenance.standing import standing
@@ -29,6 +30,8 @@ class Candidate(NamedTuple):
     batch: Batch
     label: Label
     hardware: str | None
+    precision: str | None
+    """The one that most of the file's timings state, if any state one."""
     assessment: Assessment
     faults: list[str]
     """The kinds of finding that make the file unreliable."""
@@ -68,6 +71,11 @@ class Candidate(NamedTuple):
         """Whether it may be recommended."""
         return self.current > 0 and self.assessment.verdict in (USABLE, UNVERIFIED)
 
+    @property
+    def has_usual_precision(self) -> bool:
+        """Whether it may have run in fp32, the default of KernelBench's evaluation."""
+        return self.precision in (None, "fp32")
+
     def summary(self) -> BaselineSummary:
         """Describe it as `baseline --json` does."""
         return {
@@ -76,6 +84,7 @@ class Candidate(NamedTuple):
             "host": self.host,
             "mode": self.mode,
             "hardware": self.hardware,
+            "precision": self.precision,
             "verdict": self.assessment.verdict,
             "current": self.current,
             "assumed": self.assumed_by_gpu[self.hardware],
@@ -156,6 +165,7 @@ def _judge(table: Table, batch: Batch, label: Label) -> Candidate:
         batch=batch,
         label=label,
         hardware=_main_gpu(timings, current, timings),
+        precision=commonest(row.precision for row in rows),
         assessment=assessment,
         faults=faults,
         licence=licence_name(table.store.licence(batch)),
@@ -193,9 +203,10 @@ def _main_gpu(
 
 
 def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
-    def merit(candidate: Candidate) -> tuple[int, int, str]:
+    def merit(candidate: Candidate) -> tuple[bool, int, int, str]:
         verdict = FILE_VERDICTS.index(candidate.assessment.verdict)
-        return -verdict, candidate.current, candidate.date or ""
+        is_preferred = candidate.serves and candidate.has_usual_precision
+        return is_preferred, -verdict, candidate.current, candidate.date or ""
 
     by_label = sorted(candidates, key=lambda candidate: candidate.label.text)
     return sorted(by_label, key=merit, reverse=True)

@@ -54,6 +54,8 @@ def _recommendation(result: Baselines, best: BaselineSummary) -> str:
         sentences.append(f"The file is usable, with {timings} for today's problems.")
         if best["assumed"]:
             sentences.append(f"For {best['assumed']:,} of them, that is only assumed.")
+    if best["precision"]:
+        sentences.append(f"It holds only for kernels that run in {best['precision']}.")
     if len(result.models) > 1:
         sentences.append(
             f"The name '{result.gpu}' fits {len(result.models)} models: {some(result.models, 10)}. "
@@ -126,8 +128,11 @@ def _row(baseline: BaselineSummary) -> list[str]:
     label = baseline["label"]
     if baseline["root"]:
         label += f" with --root {baseline['root']}"
+    gpu = _short_gpu(baseline)
+    if baseline["precision"]:
+        gpu += f", {baseline['precision']}"
     return [
-        _short_gpu(baseline),
+        gpu,
         baseline["verdict"],
         f"{baseline['current']:,} of {baseline['timings']:,}",
         (baseline["date"] or "unknown")[:10],
