@@ -248,6 +248,12 @@ def test_a_run_names_its_sources_licence(world, notice, said):
     assert f"licence {said}" in prose("show", f"H/torch/level1/{NAMES[1]}")
 
 
+def test_an_own_file_does_not_take_the_licence_of_its_problems(stored):
+    stored({"LICENSE": "MIT License"})
+    load_own(L4)
+    assert baselines("l4")[0]["licence"] is None
+
+
 def test_hosts_points_to_the_stores_other_repositories(stored):
     stored()
     assert ["baseline"] not in advice(run("hosts").stdout)

@@ -168,7 +168,7 @@ def _judge(table: Table, batch: Batch, label: Label) -> Candidate:
         precision=commonest(row.precision for row in rows),
         assessment=assessment,
         faults=faults,
-        licence=licence_name(table.store.licence(batch)),
+        licence=licence_name(table.store.timings_licence(batch)),
         timings_by_gpu=timings,
         current_by_gpu=current,
         assumed_by_gpu=Counter(row.hardware for row in usable if row.path in assumed),

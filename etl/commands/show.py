@@ -91,7 +91,7 @@ def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
         others=[{**o.batch.summary(), "run_digest": o.row.run_digest or ""} for o in others],
         warnings=warnings,
     )
-    run.licence = licence_name(store.licence(batch))
+    run.licence = licence_name(store.timings_licence(batch))
     return run.judged_against([today.summary() for today in todays])
 
 

@@ -9,7 +9,7 @@ from etl.core.advice import Advice, Advised
 from etl.core.batch import FORMAT, Batch
 from etl.core.binding import Inputs, Job, TreeKey
 from etl.core.canonical import sha256
-from etl.core.models import Blob, Json
+from etl.core.models import FILE, Blob, Json
 from etl.core.rows import StoredRow
 from etl.core.today import RecordedToday, Today
 from etl.errors import StoreChangedError, StoreError
@@ -175,11 +175,15 @@ class Store:
         return self._read_modules(modules_id, batch.files) if modules_id else {}
 
     def licence(self, batch: Batch) -> bytes | None:
-        """Read the licence notice of the batch's source, if that has one."""
+        """Read the licence notice of the repository that the batch's problems are from."""
         for path, digest in batch.files.items():
             if layout.is_licence(path):
                 return self._read(path, digest)
         return None
+
+    def timings_licence(self, batch: Batch) -> bytes | None:
+        """Read the notice that covers a batch's timings. A user's own file has none."""
+        return None if batch.origin == FILE else self.licence(batch)
 
     def job(self, batch: Batch) -> Job:
         """Read all that the batch was derived from."""
