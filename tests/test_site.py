@@ -10,12 +10,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.command import answer, contents, refusal, rows, run
-from support.repository import timing_path
+from support.repository import timing_path, write_files
 from support.site import HOSTILE, Page, page_of_digest, page_with, pages, releases, search_index
 from support.world import A100, H100, L4, LARGE, NAMES, modules, timed
 
 import etl
 from etl.pages.chart import choose_axis
+
+
+@pytest.fixture
+def own_site(world):
+    """The site of an own file in bf16 alone, from a store that also has its problems' source."""
+    world(*releases())
+    run("ingest")
+    write_files(Path(), {"mine/baseline_time_torch.json": timed(LARGE, A100)})
+    run("ingest", "--file", "mine", "--precision", "bf16")
+    run("site", "-o", "site", "--origin", "file")
+    return Path("site")
 
 
 def store_of(site):
@@ -178,6 +189,12 @@ def test_each_source_is_credited_with_its_licence(site):
     (notice,) = home.linked("licences/")
     assert "MIT License" in home.text
     assert notice.read_text() == releases()[3]["LICENSE"]
+
+
+def test_the_problems_source_is_credited_and_own_timings_do_not_take_its_licence(own_site):
+    text = Page(own_site / "index.html").text
+    assert "ScalingIntelligence/KernelBench 0 MIT License" in text
+    assert "this site's own files 1 no licence stated" in text
 
 
 def test_titles_tell_the_pages_apart(site):

@@ -4,6 +4,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from etl.core.batch import Batch
+from etl.core.licence import licence_name
+from etl.core.models import FILE
 from etl.pages import addresses, words
 from etl.pages.catalogue import date_of
 from etl.pages.publisher import Publisher
@@ -54,15 +56,25 @@ def _recent_changes(files: list[Batch]) -> list[_Change]:
 
 
 def _sources(publisher: Publisher) -> list[_Source]:
+    """List whose timings the site shows, and whose problems."""
     catalogue = publisher.catalogue
     leads = {today.key.origin for today in catalogue.todays}
-    origins = {batch.origin for batch in catalogue.batches}
+    origins = leads | {batch.origin for batch in catalogue.batches}
+    origins |= {batch.tree.key.origin for batch in catalogue.batches}
     sources = []
     for origin in sorted(origins, key=lambda name: (name not in leads, name.casefold(), name)):
-        batches = [batch for batch in catalogue.batches if batch.origin == origin]
-        # A notice changes with the year of its copyright, so the newest of each name stands.
-        licences = map(publisher.licence, sorted(batches, key=lambda batch: batch.age))
-        by_name = {licence[0] if licence else None: licence for licence in licences}
         files = sum(batch.origin == origin for batch in catalogue.files)
-        sources.append(_Source(origin, files, list(by_name.values())))
+        sources.append(_Source(origin, files, _licences(publisher, origin)))
     return sources
+
+
+def _licences(publisher: Publisher, origin: str) -> list[tuple[str, str] | None]:
+    """Publish an origin's notices. They are stored with each batch that has its problems."""
+    if origin == FILE:
+        return [None]
+    store = publisher.catalogue.table.store
+    batches = [batch for batch in store.batches.values() if batch.tree.key.origin == origin]
+    notices = map(store.licence, sorted(batches, key=lambda batch: (batch.age, batch.id)))
+    # A notice changes with the year of its copyright, so the newest of each name stands.
+    by_name = {licence_name(notice): notice for notice in notices}
+    return [publisher.notice(notice) for notice in by_name.values()]

@@ -11,10 +11,9 @@ from etl.core.batch import Batch
 from etl.core.models import Json
 from etl.core.text import duration
 from etl.load.columns import TableRow
-from etl.pages import addresses
+from etl.pages import addresses, words
 from etl.pages.publisher import Publisher, preformatted
 from etl.reports import run as wording
-from etl.reports.stored import name_origin
 from etl.results import Run
 
 _REMEMBERED_BATCHES = 4
@@ -126,7 +125,7 @@ def _module_url(row: TableRow, run: Run) -> str | None:
 
 def _citation(row: TableRow) -> str:
     batch, stored = row.batch, row.stored
-    source = name_origin(batch.origin)
+    source = words.source_name(batch.origin)
     if batch.commit:
         source += f" at {batch.commit[:12]}"
     return (

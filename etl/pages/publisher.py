@@ -16,7 +16,7 @@ from etl.core.today import describe_today
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
 from etl.pages.folder import SiteFolder
-from etl.reports.stored import describe_date, describe_doubt, name_origin
+from etl.reports.stored import describe_date, describe_doubt
 
 _FILTERS = (
     count,
@@ -24,13 +24,13 @@ _FILTERS = (
     describe_date,
     describe_doubt,
     duration,
-    name_origin,
     words.gpu_name,
     words.level_name,
     words.mark,
     words.mode_name,
     words.problem_id,
     words.problem_title,
+    words.source_name,
     words.stated_time,
     words.thousands,
 )
@@ -72,8 +72,11 @@ class Publisher:
         return address
 
     def licence(self, batch: Batch) -> tuple[str, str] | None:
-        """Publish the licence notice of a batch's source. Return its name and its address."""
-        notice = self.catalogue.table.store.licence(batch)
+        """Publish the licence notice of a batch's timings. Return its name and its address."""
+        return self.notice(self.catalogue.table.store.timings_licence(batch))
+
+    def notice(self, notice: bytes | None) -> tuple[str, str] | None:
+        """Publish a licence notice, if there is one. Return its name and its address."""
         name = licence_name(notice)
         if notice is None or name is None:
             return None

@@ -9,7 +9,6 @@ from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
 from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
-from etl.reports.stored import name_origin
 
 _HEX_DIGITS = "0123456789abcdef"
 
@@ -72,7 +71,8 @@ def _timing_files(catalogue: Catalogue, checked: Checked) -> list[_Entry]:
     newest_first = sorted(catalogue.files, key=date_of, reverse=True)
     for batch in sorted(newest_first, key=lambda batch: words.mode_order(batch.mode)):
         verdict, mode = checked[batch.id]["verdict"], words.mode_name(batch.mode)
-        note = ", ".join(filter(None, [mode, verdict, name_origin(batch.origin), date_of(batch)]))
+        facts = mode, verdict, words.source_name(batch.origin), date_of(batch)
+        note = ", ".join(filter(None, facts))
         also = f"{batch.origin}:{batch.host}/{batch.mode} {mode}"
         entries.append(_entry("Timing file", batch.host, note, addresses.timing_file(batch), also))
     return entries

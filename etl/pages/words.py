@@ -5,6 +5,7 @@ from etl.core.modes import COMPILED, EAGER, short_mode
 from etl.core.text import duration, problem_number
 from etl.load.columns import TableRow
 from etl.provenance.standing import Obstacle
+from etl.reports.stored import name_origin
 
 CURRENT = "current"
 _MARKS = {
@@ -41,6 +42,11 @@ def mode_order(mode: str) -> tuple[bool, bool, str]:
 def gpu_name(name: str) -> str:
     """Drop the brands from a GPU's name, as people say it."""
     return name.removeprefix("NVIDIA ").removeprefix("GeForce ").removeprefix("Tesla ")
+
+
+def source_name(origin: str, commit: str | None = None) -> str:
+    """Name where timings came from, for a visitor, to whom no files are "your own"."""
+    return name_origin(origin, commit).replace("your own", "this site's own")
 
 
 def level_name(level: str) -> str:
