@@ -197,6 +197,15 @@ def test_the_problems_source_is_credited_and_own_timings_do_not_take_its_licence
     assert "this site's own files 1 no licence stated" in text
 
 
+@pytest.mark.parametrize("kind", ["gpus", "files", "measurements"])
+def test_a_stated_precision_is_shown(own_site, kind):
+    assert all("eager, bf16" in page.text for page in pages(own_site, kind))
+
+
+def test_a_card_names_its_baselines_precision(own_site):
+    assert re.search(r"A100\S* in bf16", Page(own_site / "index.html").text)
+
+
 def test_titles_tell_the_pages_apart(site):
     kinds = "gpus", "problems", "measurements"
     titles = [page.text.split("Skip to")[0] for kind in kinds for page in pages(site, kind)]

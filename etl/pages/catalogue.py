@@ -8,7 +8,7 @@ from etl.core.batch import Batch
 from etl.core.gpu_names import model_key
 from etl.core.models import OTHER_SIZES, PASSED, Blob
 from etl.core.modes import EAGER
-from etl.core.text import problem_order
+from etl.core.text import commonest, problem_order
 from etl.load.columns import TableRow
 from etl.load.selection import best_binding
 from etl.load.table import Part, Table
@@ -80,7 +80,13 @@ class Catalogue:
         stored = row.stored
         if stored.problem_version is None or stored.doubt == OTHER_SIZES:
             return None
-        return self.table.parsers.shapes(self.modules.get(stored.problem_version))
+        shapes = self.table.parsers.shapes(self.modules.get(stored.problem_version))
+        return f"{shapes}, run in {stored.precision}" if shapes and stored.precision else shapes
+
+    def setup_name(self, batch: Batch) -> str:
+        """Name a file's mode, with its precision if it states one."""
+        precision = commonest(row.stored.precision for row in self.rows[batch.id])
+        return words.mode_name(batch.mode, precision)
 
     def _group_measurements(self) -> dict[str, list[TableRow]]:
         measurements = defaultdict(list)

@@ -88,8 +88,7 @@ def _lines(timings: list[TableRow], facts: Problem | None) -> list[Line]:
         gpu, bound_ns = rows[0].stored.hardware, None
         if facts and hardware.is_known(gpu):
             bound_ns = memory_bound_ms(facts, gpu, precision or None) * _NS_PER_MS
-        name = f"{words.mode_name(mode)}, {precision}" if precision else words.mode_name(mode)
-        lines.append(Line(name, mode == EAGER, bound_ns, rows))
+        lines.append(Line(words.mode_name(mode, precision), mode == EAGER, bound_ns, rows))
     return lines
 
 

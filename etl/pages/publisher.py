@@ -97,6 +97,7 @@ def _environment(catalogue: Catalogue) -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters |= {function.__name__: function for function in _FILTERS}
+    environment.filters["setup_name"] = catalogue.setup_name
     environment.tests["advised"] = lambda text: isinstance(text, Advised)
     environment.globals = {
         "addresses": addresses,

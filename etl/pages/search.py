@@ -70,7 +70,7 @@ def _timing_files(catalogue: Catalogue, checked: Checked) -> list[_Entry]:
     entries = []
     newest_first = sorted(catalogue.files, key=date_of, reverse=True)
     for batch in sorted(newest_first, key=lambda batch: words.mode_order(batch.mode)):
-        verdict, mode = checked[batch.id]["verdict"], words.mode_name(batch.mode)
+        verdict, mode = checked[batch.id]["verdict"], catalogue.setup_name(batch)
         facts = mode, verdict, words.source_name(batch.origin), date_of(batch)
         note = ", ".join(filter(None, facts))
         also = f"{batch.origin}:{batch.host}/{batch.mode} {mode}"

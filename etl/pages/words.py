@@ -24,8 +24,12 @@ def mark(row: TableRow) -> str:
     return UNVERIFIED if row.standing.assumed else CURRENT
 
 
-def mode_name(mode: str) -> str:
-    """Name a mode for a table or a chart."""
+def mode_name(mode: str, precision: str | None = None) -> str:
+    """Name a mode for a table or a chart, with the precision if one is stated."""
+    return f"{_mode_name(mode)}, {precision}" if precision else _mode_name(mode)
+
+
+def _mode_name(mode: str) -> str:
     if mode == EAGER:
         return "eager"
     if mode == COMPILED:
