@@ -206,6 +206,11 @@ def test_a_card_names_its_baselines_precision(own_site):
     assert re.search(r"A100\S* in bf16", Page(own_site / "index.html").text)
 
 
+def test_two_problems_of_one_number_get_a_page_each(hostile_site):
+    headings = [page.text.split("Problem · ")[1] for page in pages(hostile_site, "problems")]
+    assert sum(heading.startswith("level1/1_") for heading in headings) == 2
+
+
 def test_titles_tell_the_pages_apart(site):
     kinds = "gpus", "problems", "measurements"
     titles = [page.text.split("Skip to")[0] for kind in kinds for page in pages(site, kind)]

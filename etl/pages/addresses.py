@@ -53,6 +53,11 @@ def problem(path: str) -> str:
     number = problem_number(name)
     if number is not None and number < 10**9 and _PLAIN_LEVEL.fullmatch(level):
         return f"problems/{level}-{number}.html"
+    return problem_by_name(path)
+
+
+def problem_by_name(path: str) -> str:
+    """Give the page of a problem that has no number to itself."""
     return f"problems/{_readable_name(path, path)}.html"
 
 

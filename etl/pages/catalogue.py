@@ -30,6 +30,7 @@ class Gpu(NamedTuple):
 class Problem(NamedTuple):
     """A problem under all its names, with each of its measurements once."""
 
+    address: str
     path: str
     """Its name today, or else its last."""
     todays: list[str]
@@ -61,6 +62,7 @@ class Catalogue:
         """Each timing's rows, the one that knows best what it timed first."""
         self.modules = self._find_modules()
         """A module of each version that was timed or is today's."""
+        self._sharing_a_number = self._find_shared_numbers()
         self.problems = self._group_problems()
         self.gpus = self._group_gpus()
 
@@ -82,6 +84,12 @@ class Catalogue:
             return None
         shapes = self.table.parsers.shapes(self.modules.get(stored.problem_version))
         return f"{shapes}, run in {stored.precision}" if shapes and stored.precision else shapes
+
+    def problem_address(self, path: str) -> str:
+        """Give the page of a problem, under any name that it has had."""
+        if path in self._sharing_a_number:
+            return addresses.problem_by_name(path)
+        return addresses.problem(path)
 
     def setup_name(self, batch: Batch) -> str:
         """Name a file's mode, with its precision if it states one."""
@@ -108,11 +116,20 @@ class Catalogue:
             modules |= {version: stored[path] for version, path in unseen.items() if path in stored}
         return modules
 
+    def _find_shared_numbers(self) -> set[str]:
+        """Find today's problems that have the number of another in their level."""
+        paths = set()
+        for today in self.todays:
+            uses = Counter(map(addresses.problem, today.versions))
+            paths |= {path for path in today.versions if uses[addresses.problem(path)] > 1}
+        return paths
+
     def _group_problems(self) -> list[Problem]:
         problems: dict[str, Problem] = {}
 
         def problem_of(path: str) -> Problem:
-            return problems.setdefault(addresses.problem(path), Problem(path, [], []))
+            address = self.problem_address(path)
+            return problems.setdefault(address, Problem(address, path, [], []))
 
         for today in self.todays:
             for path, version in sorted(today.versions.items()):

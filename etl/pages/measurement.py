@@ -83,7 +83,7 @@ class Measurements:
             setup=wording.setup_facts(run),
             file_facts=file_facts,
             records=[self._record(each) for each in newest_first],
-            problem_address=addresses.problem(row.stored.path),
+            problem_address=self._catalogue.problem_address(row.stored.path),
             gpu_address=addresses.gpu(row.stored.hardware or ""),
             module_url=_module_url(row, run),
             citation=_citation(row),

@@ -10,7 +10,7 @@ from pygments.lexers.python import PythonLexer
 
 from etl.core.models import Blob
 from etl.load.columns import TableRow
-from etl.pages import addresses, words
+from etl.pages import words
 from etl.pages.catalogue import Catalogue, Problem
 from etl.pages.chart import Chart, draw_chart
 from etl.pages.publisher import Publisher
@@ -50,8 +50,7 @@ def publish_problem(publisher: Publisher, problem: Problem) -> None:
     todays = [_todays_version(catalogue, each, by_version.pop(each, [])) for each in problem.todays]
     today = catalogue.modules.get(problem.todays[0]) if problem.todays else None
     others = [_other_version(catalogue, each, rows, today) for each, rows in by_version.items()]
-    address = addresses.problem(problem.path)
-    publisher.page("problem.html", address, problem=problem, versions=todays, others=others)
+    publisher.page("problem.html", problem.address, problem=problem, versions=todays, others=others)
 
 
 def _todays_version(catalogue: Catalogue, version: str, rows: list[TableRow]) -> _TodaysVersion:

@@ -61,7 +61,7 @@ def _problems(catalogue: Catalogue) -> list[_Entry]:
         names = " ".join(sorted({path, *(row.stored.path for row in problem.timings)}))
         current = sum(words.mark(row) == words.CURRENT for row in problem.timings)
         note = f"{short}, {count(current, 'current timing')}"
-        entry = _entry("Problem", words.problem_title(path), note, addresses.problem(path), names)
+        entry = _entry("Problem", words.problem_title(path), note, problem.address, names)
         entries.append(entry | {"id": short})
     return entries
 
