@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support.command import answer, contents, refusal, rows, run
 from support.repository import timing_path, write_files
 from support.site import HOSTILE, Page, page_of_digest, page_with, pages, releases, search_index
-from support.world import A100, H100, L4, LARGE, NAMES, modules, timed
+from support.world import A100, H100, L4, LARGE, NAMES, SMALL, modules, timed
 
 import etl
 from etl.pages.chart import choose_axis
@@ -209,6 +209,22 @@ def test_a_card_names_its_baselines_precision(own_site):
 def test_two_problems_of_one_number_get_a_page_each(hostile_site):
     headings = [page.text.split("Problem · ")[1] for page in pages(hostile_site, "problems")]
     assert sum(heading.startswith("level1/1_") for heading in headings) == 2
+
+
+@pytest.mark.parametrize(
+    ("host", "number", "ending"),
+    [
+        ("Big", 5, ""),
+        ("Early", 5, "The timing is outdated."),
+        ("Small", 2, "The timing is doubted."),
+    ],
+)
+def test_a_citation_keeps_the_inputs_and_the_mark(site, host, number, ending):
+    digest = row_of(site, host, number)["run_digest"]
+    citation = page_of_digest(site, digest).text.split(" Cite ")[1].split(" Today")[0]
+    rows_timed = (SMALL if host == "Early" else LARGE)[number]
+    assert f"(inputs {rows_timed}x4 fp32)" in citation
+    assert citation.endswith(f"Run {digest}. {ending}".strip())
 
 
 def test_titles_tell_the_pages_apart(site):

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from etl.commands.show import stored_run
 from etl.core.batch import Batch
-from etl.core.models import Json
+from etl.core.models import SAMPLE, Json
 from etl.core.text import duration
 from etl.load.columns import TableRow
 from etl.pages import addresses, words
@@ -68,6 +68,7 @@ class Measurements:
     def _publish_measurement(self, bindings: list[TableRow], file_facts: Markup) -> None:
         row = bindings[0]
         run = stored_run(row, self._manifests(row.batch.id).parsed)
+        timed_shapes = self._catalogue.timed_shapes(row)
         newest_first = sorted(bindings, key=lambda each: each.batch.age, reverse=True)
         self._publisher.page(
             "measurement.html",
@@ -76,7 +77,7 @@ class Measurements:
             stored=row.stored,
             batch=row.batch,
             standing=wording.describe_standing(run.row),
-            timed_shapes=self._catalogue.timed_shapes(row) if row.stored.stale else None,
+            timed_shapes=timed_shapes,
             timed_code=wording.describe_timed_code(run.row),
             implementation=run.implementation["metadata"]["title"],
             workload=wording.workload_facts(run),
@@ -86,7 +87,7 @@ class Measurements:
             problem_address=self._catalogue.problem_address(row.stored.path),
             gpu_address=addresses.gpu(row.stored.hardware or ""),
             module_url=_module_url(row, run),
-            citation=_citation(row),
+            citation=_citation(row, timed_shapes),
         )
 
     def _read_manifests(self, batch_id: str) -> _Manifests:
@@ -123,12 +124,21 @@ def _module_url(row: TableRow, run: Run) -> str | None:
     return addresses.file_url(tree.repository, tree.commit, path) if is_on_github else None
 
 
-def _citation(row: TableRow) -> str:
+def _citation(row: TableRow, shapes: str | None) -> str:
+    """Cite a timing with its inputs and its mark, since the line is read without its page."""
     batch, stored = row.batch, row.stored
+    inputs = f" (inputs {shapes})" if shapes else ""
     source = words.source_name(batch.origin)
     if batch.commit:
         source += f" at {batch.commit[:12]}"
-    return (
-        f"KernelBench {stored.path}: mean {duration(stored.mean_ns or 0)} on {stored.hardware}, "
-        f"host {batch.host}, mode {batch.mode}. From {source}. Run {stored.run_digest}."
-    )
+    sentences = [
+        f"KernelBench {stored.path}{inputs}: mean {duration(stored.mean_ns or 0)} "
+        f"on {stored.hardware}, host {batch.host}, mode {batch.mode}.",
+        f"From {source}.",
+        f"Run {stored.run_digest}.",
+    ]
+    if words.mark(row) != words.CURRENT:
+        sentences.append(f"The timing is {words.mark(row)}.")
+    if batch.origin == SAMPLE:
+        sentences.append("The figure is made up.")
+    return " ".join(sentences)
