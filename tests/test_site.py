@@ -227,8 +227,24 @@ def test_a_citation_keeps_the_inputs_and_the_mark(site, host, number, ending):
     assert citation.endswith(f"Run {digest}. {ending}".strip())
 
 
+def test_a_list_of_files_says_how_many_current_timings_are_unverified(world):
+    world(modules(LARGE) | {timing_path("Copy"): timed(LARGE, H100)})
+    run("ingest")
+    run("site", "-o", "site")
+    listing = [Page("site/files/index.html"), *pages("site", "gpus")]
+    assert all("24 of 24 24 unverified" in page.text for page in listing)
+
+
+def test_a_rejected_entry_gives_its_cause_and_no_option(world):
+    world(modules(LARGE) | {timing_path("Bare"): timed(LARGE).replace(L4, "")})
+    run("ingest")
+    run("site", "-o", "site")
+    entries = page_with("site", "files", "Timing file Bare").text.split("may not hold")[1]
+    assert ("The timing names no GPU." in entries, "--hardware" in entries) == (True, False)
+
+
 def test_titles_tell_the_pages_apart(site):
-    kinds = "gpus", "problems", "measurements"
+    kinds = "gpus", "files", "problems", "measurements"
     titles = [page.text.split("Skip to")[0] for kind in kinds for page in pages(site, kind)]
     assert len(set(titles)) == len(titles)
 

@@ -33,6 +33,7 @@ _FILTERS = (
     words.source_name,
     words.stated_time,
     words.thousands,
+    words.without_advice,
 )
 
 

@@ -6,6 +6,7 @@ from etl.core.text import duration, problem_number
 from etl.load.columns import TableRow
 from etl.provenance.standing import Obstacle
 from etl.reports.stored import name_origin
+from etl.transform.rows import STATE_THE_GPU, STATE_THE_PROBLEMS
 
 CURRENT = "current"
 _MARKS = {
@@ -70,6 +71,11 @@ def problem_id(path: str) -> str:
     level, _, name = path.partition("/")
     number = problem_number(name)
     return level if number is None else f"{level}/{number}"
+
+
+def without_advice(rejection: str) -> str:
+    """Cut from a row's rejection the options that only the site's builder could pass."""
+    return rejection.removesuffix(STATE_THE_GPU).removesuffix(STATE_THE_PROBLEMS).rstrip()
 
 
 def stated_time(nanoseconds: int | None) -> str:
