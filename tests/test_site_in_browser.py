@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.command import rows, run
+from support.repository import timing_path
 from support.site import pages
-from support.world import H100, NAMES
+from support.world import H100, LARGE, NAMES, modules, timed
 
 PHONE = {"width": 360, "height": 740}
 
@@ -79,6 +80,8 @@ def search(page, query):
         ("step2", "ProblemStep2level1/2"),
         ("level1/19", "ProblemStep19"),
         ("level1/19_Step19.py", "ProblemStep19"),
+        ("KernelBench/level1/19_Step19.py", "ProblemStep19"),
+        ("a100-40gb", "GPUA100"),
         ("h100 pcie", "GPUH100 PCIe"),
         ("100", "GPUA100"),
         ("early", "Timing fileEarly"),
@@ -86,6 +89,22 @@ def search(page, query):
 )
 def test_the_search_puts_the_best_match_first(visit, site, query, first):
     expect(search(visit(f"{site.as_uri()}/"), query).first).to_contain_text(first)
+
+
+def test_a_gpu_comes_before_a_host_of_its_name(visit, world):
+    world(modules(LARGE) | {timing_path("H100"): timed(LARGE, H100)})
+    run("ingest")
+    run("site", "-o", "site")
+    results = search(visit(f"{Path('site').resolve().as_uri()}/"), "h100")
+    expect(results).to_contain_text(["GPUH100 PCIe", "Timing fileH100"])
+
+
+def test_showing_all_matches_keeps_the_focus_among_them(visit, site):
+    page = visit(f"{site.as_uri()}/")
+    results = search(page, "step")
+    page.get_by_role("button", name="Show all").press("Enter")
+    expect(results).to_have_count(24)
+    expect(results.first).to_be_focused()
 
 
 def test_the_search_says_when_nothing_matches(visit, top):

@@ -37,7 +37,8 @@ function findNames(entries, query) {
     const problems = entries.filter((entry) => id.test(entry.id));
     if (level || problems.length) return problems;
   }
-  const words = query.split(/\s+/).map(squeezed).filter(Boolean);
+  const inRepository = /^.*KernelBench\/(?=level\d)/i;
+  const words = query.replace(inRepository, "").split(/[\s-]+/).map(squeezed).filter(Boolean);
   if (!words.length) return [];
   const found = entries.filter((entry) => {
     const text = `${squeezed(entry.name)} ${squeezed(entry.also)}`;
@@ -46,7 +47,9 @@ function findNames(entries, query) {
   const whole = words.join("");
   const closeness = (entry) =>
     squeezed(entry.name) === whole ? 2 : Number(squeezed(entry.name).includes(whole));
-  return found.sort((a, b) => closeness(b) - closeness(a));
+  // A host may be named after its GPU, and only the GPU's page says which file to use.
+  const isGpu = (entry) => entry.kind === "GPU";
+  return found.sort((a, b) => isGpu(b) - isGpu(a) || closeness(b) - closeness(a));
 }
 
 async function findDigests(query) {
@@ -83,7 +86,10 @@ function showResults(found, shown) {
   searchStatus.textContent = found.length === 1 ? "1 match" : `${found.length} matches`;
   if (shown.length < found.length) {
     const more = element("button", { type: "button", className: "copy", textContent: "Show all" });
-    more.addEventListener("click", () => showResults(found, found));
+    more.addEventListener("click", () => {
+      showResults(found, found);
+      searchResults.querySelector("a").focus();
+    });
     searchStatus.append(" ", more);
   }
 }
