@@ -196,7 +196,7 @@ def site(as_json: bool, **options: Any) -> None:
 
     The site is plain files, with a page for each GPU, timing file, problem and timing. Open its
     index.html in a browser, or put the folder on any web server. A build replaces an earlier one
-    in DIR, and refuses a folder that holds anything else.
+    whole, with whatever was added to its subfolders. It refuses a DIR with other files at its top.
 
     \b
     Example:
