@@ -172,6 +172,7 @@ import etl, os, sys, time
 class Forking(etl.Progress):
     def stored(self, batch):
         if os.fork() == 0:
+            os.write(1, b"forked\\n")
             os.read(0, 1)
             os._exit(0)
         if sys.argv[2] == "dies":
@@ -183,10 +184,10 @@ etl.backfill(all_hosts=True, source=sys.argv[1], progress=Forking())
 
 @pytest.mark.parametrize("fate", ["finishes", "dies"])
 def test_a_process_forked_during_a_load_does_not_keep_the_lock(repo, fate):
-    with subprocess.Popen(
-        [sys.executable, "-c", FORKING_HOST, repo, fate], stdin=subprocess.PIPE
-    ) as host:
+    command = [sys.executable, "-c", FORKING_HOST, repo, fate]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
         assert host.wait() == 0
+        host.stdout.readline()  # A child can drop the lock only once it runs.
         run("rebuild")
 
 
