@@ -28,9 +28,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture(params=["file", "http"])
+@pytest.fixture(scope="module", params=["file", "http"])
 def top(request, site):
-    """The address of the site's top."""
+    """The address of the site's top. The server outlives a test's pages, which may be loading."""
     if request.param == "file":
         yield f"{site.as_uri()}/"
         return
