@@ -12,6 +12,7 @@ import etl
 from etl.cli.options import (
     Command,
     F,
+    chosen_format,
     output_option,
     source_options,
     stated_options,
@@ -106,7 +107,7 @@ def diff(
     """
     from etl.transform.findings import KINDS  # Late, to spare --help.
 
-    form = _choose_format(form, as_json)
+    form = chosen_format(form, as_json)
     fatal = _parse_fail_on(fail_on, ["edited", *defaults.VERDICTS, *KINDS])
     result = etl.diff(progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
@@ -135,7 +136,7 @@ def compare(
 
     In JSON and CSV, a is FIRST and b is SECOND. A ratio there is SECOND's time divided by FIRST's.
     """
-    form = _choose_format(form, as_json)
+    form = chosen_format(form, as_json)
     result = etl.compare(progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
 
@@ -178,7 +179,7 @@ def check(
     """
     from etl.transform.findings import KINDS  # Late, to spare --help.
 
-    form = _choose_format(form, as_json)
+    form = chosen_format(form, as_json)
     fatal = _parse_fail_on(fail_on, [*defaults.FILE_VERDICTS, *KINDS])
     result = etl.check(*targets, progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
@@ -252,7 +253,7 @@ def score(
 
     A run whose score would mislead is refused, and the exit code is 3.
     """
-    form = _choose_format(form, as_json)
+    form = chosen_format(form, as_json)
     thresholds, sizes = _parse_numbers("--p", p, float), _parse_numbers("--k", k, int)
     result = etl.score(p=thresholds, k=sizes, progress=ShownProgress(), **options)
     _write_report(result, form, everything, output)
@@ -270,14 +271,6 @@ def _complain_of_refused(report: etl.ScoreReport, form: str) -> None:
     else:
         runs = ", ".join(refusal["results"] for refusal in refused)
         complain(f"No score for {runs}. The report says why.")
-
-
-def _choose_format(form: str | None, as_json: bool) -> str:
-    if not as_json:
-        return form or "text"
-    if form not in (None, "json"):
-        raise UsageError(f"--json and --format {form} ask for different formats. Give only one.")
-    return "json"
 
 
 def _parse_numbers(option: str, values: Sequence[str], kind: Callable[[str], N]) -> list[N]:

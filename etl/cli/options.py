@@ -71,7 +71,7 @@ def chosen_format(form: str | None, as_json: bool) -> str:
     if not as_json:
         return form or "text"
     if form not in (None, "json"):
-        raise UsageError(f"--json and --format {form} ask for different formats. Pass only one.")
+        raise UsageError(f"--json and --format {form} ask for different formats. Give only one.")
     return "json"
 
 

@@ -16,7 +16,7 @@ from etl.load.table import Part, Table
 from etl.provenance.standing import standing
 from etl.provenance.verdict import Assessment, assess
 from etl.results import BaselineSummary
-from etl.transform.findings import HALF_PRECISION
+from etl.transform.findings import HALF_PRECISION, MOSTLY_FAILED
 from etl.transform.rows import with_levels, with_stated
 from etl.transform.upstream_file import render_timing_file
 
@@ -192,7 +192,7 @@ def _faults(batch: Batch, rows: Sequence[StoredRow]) -> list[str]:
         faults.append(IMPOSSIBLE)
     failed = sum(row.status == FAILED for row in rows)
     if not rows or failed * 2 > len(rows):
-        faults.append("mostly_failed")
+        faults.append(MOSTLY_FAILED)
     return faults
 
 

@@ -13,7 +13,7 @@ from etl.core.advice import Advised, shell
 from etl.core.batch import Batch
 from etl.core.binding import Job, Modules
 from etl.core.models import FOLDER, SAMPLE, Commit, Entry, Snapshot
-from etl.core.text import well_formed
+from etl.core.text import dated, well_formed
 from etl.errors import InputError, SourceError, UnknownRefError, UsageError
 from etl.fetch.release import Releases
 from etl.fetch.sample import SAMPLE_NOTICE
@@ -207,5 +207,5 @@ def _label(releases: Releases, commit: Commit, name: str | None) -> str:
     if not commit.sha:
         return well_formed(name or releases.source.name)
     if name is None or commit.sha.startswith(name):
-        return f"{commit.sha[:7]} ({commit.date[:10]})"
+        return dated(commit)
     return f"{commit.sha[:7]} ({well_formed(name)}, {commit.date[:10]})"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from etl.core.models import PASSED, Commit
+from etl.core.models import Commit
 from etl.errors import UnknownNameError
 
 _NOT_SLUG = re.compile(r"[^a-z0-9]+")
@@ -57,15 +57,6 @@ def some(names: Sequence[str], most: int = 5) -> str:
     if len(names) > most:
         return f"{listed} and {len(names) - most:,} more"
     return listed
-
-
-def row_tally(counts: dict[str, int], doubted: int) -> str:
-    """Sum up a file's rows, as in "248 passed, 2 failed"."""
-    parts = []
-    for name, number in (counts | {"doubted": doubted}).items():
-        if number or name == PASSED:
-            parts.append(f"{number:,} {name}")
-    return ", ".join(parts)
 
 
 def duration(nanoseconds: float) -> str:

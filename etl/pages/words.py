@@ -6,6 +6,7 @@ from etl.core.text import duration, problem_number
 from etl.load.columns import TableRow
 from etl.provenance.standing import Obstacle
 from etl.reports.stored import name_origin
+from etl.transform import names
 from etl.transform.rows import STATE_THE_GPU, STATE_THE_PROBLEMS
 
 CURRENT = "current"
@@ -61,9 +62,8 @@ def level_name(level: str) -> str:
 
 def problem_title(path: str) -> str:
     """Write `level1/19_ReLU.py` as "ReLU"."""
-    name = path.partition("/")[2].removesuffix(".py")
-    words = name if problem_number(name) is None else name.partition("_")[2]
-    return " ".join(words.replace("_", " ").split()) or name
+    name = path.partition("/")[2]
+    return names.problem_title(name) or name.removesuffix(".py")
 
 
 def problem_id(path: str) -> str:

@@ -5,7 +5,8 @@ import polars as pl
 from etl.analysis.diff import Diff
 from etl.core.models import FAILED, PASSED, REJECTED
 from etl.core.text import count
-from etl.reports.phrases import alarms, file_name, listed
+from etl.reports.phrases import alarms, listed
+from etl.reports.stored import name_file
 
 
 def answer(diff: Diff) -> str:
@@ -102,7 +103,7 @@ def _describe_no_change(diff: Diff) -> str:
 
 def _describe_new_alarms(diff: Diff) -> str:
     new_findings = [finding for finding in diff.findings if finding["side"] == "new"]
-    clause = alarms((finding["kind"], file_name(finding)) for finding in new_findings)
+    clause = alarms((finding["kind"], name_file(finding)) for finding in new_findings)
     return f"{clause}." if clause else ""
 
 

@@ -12,12 +12,13 @@ from etl.reports.document import Detail, Section
 from etl.reports.phrases import (
     change,
     describe_doubt,
-    file_name,
+    factor,
     listed,
     medians_disagree,
     movement,
     problem_path,
 )
+from etl.reports.stored import name_file
 from etl.transform.findings import is_alarm
 
 _FEW_PROBLEMS = 4
@@ -36,7 +37,7 @@ def findings(diff: Diff) -> Section:
     for finding in diff.findings:
         if is_alarm(finding["kind"]):
             side = "" if finding["side"] == "new" else ", before the change"
-            rows.append((f"{file_name(finding)}{side} ({finding['kind']})", finding["message"]))
+            rows.append((f"{name_file(finding)}{side} ({finding['kind']})", finding["message"]))
     return Section("Findings", ("file", "evidence"), rows, brief=10)
 
 
@@ -89,7 +90,7 @@ def edited_problems(diff: Diff) -> Section:
     )
     stale_in = defaultdict(list)
     for row in _rows_with_verdict(diff, "stale"):
-        stale_in[problem_path(row)].append(file_name(row))
+        stale_in[problem_path(row)].append(name_file(row))
     return Section(
         "Problems edited",
         ("problem", "input shapes"),
@@ -101,11 +102,11 @@ def edited_problems(diff: Diff) -> Section:
 
 def unpaired_entries(diff: Diff) -> Section:
     """List the entries that came or went inside a file that is on both sides."""
-    whole_files = {file_name(file) for file in diff.files["added"] + diff.files["removed"]}
+    whole_files = {name_file(file) for file in diff.files["added"] + diff.files["removed"]}
     entries = diff.rows.filter(pl.col("verdict").is_in(["added", "removed"]))
     files_by_change = defaultdict(list)
     for (host, mode), own_entries in entries.group_by("host", "mode", maintain_order=True):
-        file = file_name({"host": host, "mode": mode})
+        file = name_file({"host": host, "mode": mode})
         if file in whole_files:
             continue
         for path, what in _entry_changes(own_entries).items():
@@ -135,7 +136,7 @@ def setup_changes(diff: Diff) -> Section:
     for row in _rows_with_verdict(diff, "setup_changed"):
         old = _describe_setup(row["old_hardware"], row["old_precision"])
         new = _describe_setup(row["new_hardware"], row["new_precision"])
-        timings[file_name(row), f"{old} -> {new}"] += 1
+        timings[name_file(row), f"{old} -> {new}"] += 1
     return Section("Changes of GPU or precision", ("file", "change"), _counted_rows(timings))
 
 
@@ -143,7 +144,7 @@ def doubts(diff: Diff) -> Section:
     """Count each file's timings that have no ratio because one side is doubted."""
     timings: Counter[tuple[str, str]] = Counter()
     for row in _rows_with_verdict(diff, "doubted"):
-        timings[file_name(row), describe_doubt(row["new_doubt"] or row["old_doubt"])] += 1
+        timings[name_file(row), describe_doubt(row["new_doubt"] or row["old_doubt"])] += 1
     return Section(
         "Not compared, since a value looks wrong", ("file", "why"), _counted_rows(timings)
     )
@@ -151,7 +152,7 @@ def doubts(diff: Diff) -> Section:
 
 def shifts(diff: Diff) -> Section:
     """List the files that became slower or faster as a whole."""
-    rows = [(file_name(shift), _describe_shift(shift, diff.threshold)) for shift in diff.shifts]
+    rows = [(name_file(shift), _describe_shift(shift, diff.threshold)) for shift in diff.shifts]
     return Section("Timing files that are slower or faster as a whole", ("file", "change"), rows)
 
 
@@ -159,9 +160,9 @@ def timing_changes(diff: Diff, everything: bool) -> Section:
     """List the timings that moved. Those that moved with their whole file need `everything`."""
     moved = _rows_with_verdict(diff, "slower", "faster")
     if not everything:
-        file_is_slower = {file_name(shift): shift["median"] > 1 for shift in diff.shifts}
-        moved = [row for row in moved if file_is_slower.get(file_name(row)) != (row["ratio"] > 1)]
-    moved.sort(key=lambda row: max(row["ratio"], 1 / row["ratio"]), reverse=True)
+        file_is_slower = {name_file(shift): shift["median"] > 1 for shift in diff.shifts}
+        moved = [row for row in moved if file_is_slower.get(name_file(row)) != (row["ratio"] > 1)]
+    moved.sort(key=lambda row: factor(row["ratio"]), reverse=True)
     rows = [
         (_timing_name(row), movement(row["ratio"], row["old_mean_ns"], row["new_mean_ns"]))
         for row in moved
@@ -185,7 +186,7 @@ def _rows_with_verdict(diff: Diff, *verdicts: str) -> list[Json]:
 
 
 def _timing_name(row: Json) -> str:
-    return f"{file_name(row)} {problem_path(row)}"
+    return f"{name_file(row)} {problem_path(row)}"
 
 
 def _counted_rows(timings: Counter[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -195,7 +196,7 @@ def _counted_rows(timings: Counter[tuple[str, str]]) -> list[tuple[str, str]]:
 def _unpaired_file_rows(verdict: str, files: list[UnpairedFile]) -> list[tuple[str, str]]:
     groups = defaultdict(list)
     for file in files:
-        name = file["host"] if file["whole_host"] else file_name(file)
+        name = file["host"] if file["whole_host"] else name_file(file)
         groups[name].append(file)
     rows = []
     for name, group in groups.items():

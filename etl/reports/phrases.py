@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from etl.core.models import IMPOSSIBLE, OTHER_SIZES, UNIT
-from etl.core.modes import short_mode
 from etl.core.text import count, duration, three_digits
 from etl.transform.findings import KINDS, is_alarm
 
@@ -45,11 +44,6 @@ def listed(parts: Sequence[str]) -> str:
     if len(parts) < 2:
         return "".join(parts)
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
-
-
-def file_name(row: Mapping[str, object]) -> str:
-    """Name the timing file of anything that has a `host` and a `mode`."""
-    return f"{row['host']}/{short_mode(str(row['mode']))}"
 
 
 def problem_path(row: Mapping[str, object]) -> str:
