@@ -13,7 +13,7 @@ from etl.core.advice import about
 from etl.core.binding import Job
 from etl.core.models import TimingPath
 from etl.core.rows import Release
-from etl.core.text import count, problem_number, some
+from etl.core.text import count, group_by_number, some
 from etl.reports.diff import DiffReport
 from etl.transform.findings import findings, is_alarm
 from etl.transform.problem_changes import how_changed, problem_changes
@@ -81,12 +81,7 @@ def _warn_of_skipped(old: Side, new: Side) -> list[str]:
 
 def _warn_of_shared_numbers(old: Collection[str], new: Collection[str]) -> list[str]:
     """Warn, once a level, where the new side gives a problem a number that another has too."""
-    by_number = defaultdict(list)
-    for path in sorted(new):
-        level, _, problem = path.partition("/")
-        number = problem_number(problem)
-        if number is not None:
-            by_number[level, number].append(path)
+    by_number = group_by_number(sorted(new))
     shared: dict[str, dict[int, list[str]]] = defaultdict(dict)
     for (level, number), paths in sorted(by_number.items()):
         if len(paths) > 1 and any(path not in old for path in paths):

@@ -8,7 +8,7 @@ from etl.commands.baseline import choose_mode
 from etl.commands.notices import guess_notices, store_notices
 from etl.core.gpu_names import gpus_named
 from etl.core.models import PASSED, Json
-from etl.core.text import problem_number, problem_order, some
+from etl.core.text import level_and_number, problem_number, problem_order, some
 from etl.errors import UnknownNameError
 from etl.load.columns import TableRow
 from etl.load.table import Part, Table
@@ -92,10 +92,8 @@ def _paths_named(paths: set[str], name: str) -> list[str]:
     return whole or [path for path, stem in stems.items() if wanted and wanted in stem]
 
 
-def _identity(path: str) -> tuple[str, object]:
-    level, _, problem = path.partition("/")
-    number = problem_number(problem)
-    return level, problem if number is None else number
+def _identity(path: str) -> object:
+    return level_and_number(path) or path
 
 
 def _describe_version(table: Table, number: int, rows: list[TableRow]) -> ProblemVersion:

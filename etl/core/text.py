@@ -102,22 +102,29 @@ def renames(gone: Iterable[str], came: Iterable[str]) -> dict[str, str]:
 
     A number that several problems share, on either side, gives no pair.
     """
-    new_by_number = _group_by_number(came)
+    new_by_number = group_by_number(came)
     pairs = {}
-    for key, old_paths in _group_by_number(gone).items():
+    for key, old_paths in group_by_number(gone).items():
         new_paths = new_by_number.get(key, [])
         if len(old_paths) == 1 and len(new_paths) == 1:
             pairs[old_paths[0]] = new_paths[0]
     return pairs
 
 
-def _group_by_number(paths: Iterable[str]) -> dict[tuple[str, int], list[str]]:
+def level_and_number(path: str) -> tuple[str, int] | None:
+    """Read what a rename keeps of `level1/7_Name.py`, or None if the problem has no number."""
+    level, _, problem = path.partition("/")
+    number = problem_number(problem)
+    return None if number is None else (level, number)
+
+
+def group_by_number(paths: Iterable[str]) -> dict[tuple[str, int], list[str]]:
+    """Group problems by their level and number, and leave out those without a number."""
     groups: dict[tuple[str, int], list[str]] = {}
     for path in paths:
-        level, _, problem = path.partition("/")
-        number = problem_number(problem)
-        if number is not None:
-            groups.setdefault((level, number), []).append(path)
+        key = level_and_number(path)
+        if key:
+            groups.setdefault(key, []).append(path)
     return groups
 
 

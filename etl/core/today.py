@@ -1,6 +1,5 @@
 """Today: the one version of each problem that timings are judged against."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +7,7 @@ from functools import cached_property
 from etl.core.binding import TreeKey
 from etl.core.models import FOLDER, SAMPLE
 from etl.core.summaries import TodaySummary
-from etl.core.text import problem_number
+from etl.core.text import group_by_number, level_and_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +27,8 @@ class Today:
         """Find today's name of a problem. After a rename, a unique level and number tell."""
         if path in self.versions:
             return path
-        namesakes = self._paths_by_number.get(_level_and_number(path), [])
+        key = level_and_number(path)
+        namesakes = self._paths_by_number.get(key, []) if key else []
         return namesakes[0] if len(namesakes) == 1 else None
 
     def version_of(self, path: str) -> str | None:
@@ -46,12 +46,8 @@ class Today:
         }
 
     @cached_property
-    def _paths_by_number(self) -> dict[tuple[str, int] | None, list[str]]:
-        paths = defaultdict(list)
-        for path in self.versions:
-            paths[_level_and_number(path)].append(path)
-        paths.pop(None, None)
-        return paths
+    def _paths_by_number(self) -> dict[tuple[str, int], list[str]]:
+        return group_by_number(self.versions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,9 +86,3 @@ def describe_today(today: TodaySummary) -> str:
     if today["guessed"]:
         return f"Today's problems are guessed to be those of {name_today(today)}."
     return f"Today's problems are those of {name_today(today)}."
-
-
-def _level_and_number(path: str) -> tuple[str, int] | None:
-    level, _, problem = path.partition("/")
-    number = problem_number(problem)
-    return None if number is None else (level, number)

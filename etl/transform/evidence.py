@@ -10,7 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 from etl.core.models import PASSED, Entry, Input, Problem
-from etl.core.text import problem_number
+from etl.core.text import level_and_number
 from etl.transform import hardware
 
 FEWEST_TIMINGS = 20
@@ -103,10 +103,9 @@ def same_generation(sizes: Profile, other: Profile) -> bool:
 def _profile(values: Mapping[str, float]) -> Profile:
     profile = {}
     for path, value in values.items():
-        level, _, problem = path.partition("/")
-        number = problem_number(problem)
-        if number is not None:
-            profile[level, number] = math.log(value)
+        key = level_and_number(path)
+        if key:
+            profile[key] = math.log(value)
     return profile
 
 
