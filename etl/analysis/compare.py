@@ -6,7 +6,14 @@ from typing import NamedTuple, TypedDict, cast
 import polars as pl
 
 from etl.analysis.check import FindingSummary, summarize_finding
-from etl.analysis.pairs import count_values, differs, join_sides, nanoseconds
+from etl.analysis.pairs import (
+    count_values,
+    differs,
+    first_fitting,
+    join_sides,
+    median_ratio,
+    nanoseconds,
+)
 from etl.analysis.ratios import (
     BY_MEDIANS,
     FEWEST_FOR_A_SHIFT,
@@ -168,9 +175,7 @@ def _compare_rows(a: TimingSet, b: TimingSet, family: Callable[[str, str], str])
     families = [family(level, problem) for level, problem in rows.select("level", "problem").rows()]
     rows = rows.with_columns(outcome=_outcome(), family=pl.Series(families, dtype=pl.String))
     is_matched = pl.col("outcome") == "matched"
-    has_medians = (pl.col("a_median") > 0) & (pl.col("b_median") > 0)
     ratio = pl.col("b_mean") / pl.col("a_mean")
-    median_ratio = pl.col("b_median") / pl.col("a_median")
     return rows.select(
         "level",
         "problem",
@@ -187,7 +192,7 @@ def _compare_rows(a: TimingSet, b: TimingSet, family: Callable[[str, str], str])
         "b_reason",
         "a_doubt",
         "b_doubt",
-        pl.when(is_matched, has_medians).then(median_ratio).alias("median_ratio"),
+        pl.when(is_matched).then(median_ratio(_SIDES)).alias("median_ratio"),
     )
 
 
@@ -199,8 +204,7 @@ def _outcome() -> pl.Expr:
         ("failed", (pl.col("a_status") != PASSED) | (pl.col("b_status") != PASSED)),
         ("not_comparable", differs(_SIDES, "timed") | _IS_DOUBTED),
     ]
-    fitting = [pl.when(fits).then(pl.lit(outcome)) for outcome, fits in rules]
-    return pl.coalesce(*fitting, pl.lit("matched"))
+    return first_fitting(rules, "matched")
 
 
 def _group_ratios(matched: pl.DataFrame, key: pl.Expr) -> dict[str, GroupRatio]:

@@ -46,6 +46,18 @@ def differs(prefixes: tuple[str, str], *columns: str) -> pl.Expr:
     )
 
 
+def median_ratio(prefixes: tuple[str, str]) -> pl.Expr:
+    """Divide the right side's median trial by the left's, where both sides have one."""
+    left, right = (pl.col(f"{prefix}_median") for prefix in prefixes)
+    return pl.when(left > 0, right > 0).then(right / left)
+
+
+def first_fitting(rules: list[tuple[str, pl.Expr]], otherwise: str) -> pl.Expr:
+    """Give each row the name of the first rule that it fits."""
+    fitting = [pl.when(fits).then(pl.lit(name)) for name, fits in rules]
+    return pl.coalesce(*fitting, pl.lit(otherwise))
+
+
 def count_values(column: pl.Series, names: tuple[str, ...]) -> dict[str, int]:
     """Count how often each name occurs in a column, zeros included."""
     counts = dict.fromkeys(names, 0)

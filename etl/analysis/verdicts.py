@@ -2,7 +2,15 @@
 
 import polars as pl
 
-from etl.analysis.pairs import VALUES, Files, differs, join_sides, nanoseconds
+from etl.analysis.pairs import (
+    VALUES,
+    Files,
+    differs,
+    first_fitting,
+    join_sides,
+    median_ratio,
+    nanoseconds,
+)
 from etl.analysis.ratios import beyond_threshold
 from etl.core.models import PASSED
 
@@ -20,8 +28,6 @@ def judge(old: Files, new: Files, threshold: float, sigma: float) -> pl.DataFram
     rows = join_sides(old, new, _SIDES)
     rows = rows.with_columns(verdict=_verdict(threshold, sigma))
     is_compared = pl.col("verdict").is_in(COMPARABLE) & _OLD_PASSED
-    has_medians = pl.min_horizontal("old_median", "new_median") > 0
-    median_ratio = pl.col("new_median") / pl.col("old_median")
     return rows.select(
         "host",
         "mode",
@@ -43,7 +49,7 @@ def judge(old: Files, new: Files, threshold: float, sigma: float) -> pl.DataFram
         "new_status",
         pl.when(_ENTRY_CHANGED).then("old_doubt").alias("old_doubt"),
         pl.when(_ENTRY_CHANGED).then("new_doubt").alias("new_doubt"),
-        pl.when(is_compared, has_medians).then(median_ratio).alias("median_ratio"),
+        pl.when(is_compared).then(median_ratio(_SIDES)).alias("median_ratio"),
     )
 
 
@@ -65,8 +71,7 @@ def _verdict(threshold: float, sigma: float) -> pl.Expr:
         ("slower", moved & (_RATIO > 1)),
         ("faster", moved),
     ]
-    fitting = [pl.when(fits).then(pl.lit(verdict)) for verdict, fits in rules]
-    return pl.coalesce(*fitting, pl.lit("within_noise"))
+    return first_fitting(rules, "within_noise")
 
 
 def _beyond_noise(sigma: float) -> pl.Expr:
