@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 
 from etl.core.defaults import IN_RUN
-from etl.core.models import Blob, Problem, Result
+from etl.core.models import Blob, Problem, Result, may_be_fp32
 from etl.core.summaries import TodaySummary
 from etl.transform.matrix_products import beyond_fp32_peak
 from etl.transform.mismatch import is_same_gpu, is_too_fast
@@ -140,7 +140,7 @@ def _why_suspect(
     gpu = result.hardware or reference.hardware
     if is_too_fast(result, reference.facts, gpu, baseline.results_precision):
         return "The kernel finished before its inputs could have been read."
-    is_fp32 = baseline.results_precision in (None, "fp32")
+    is_fp32 = may_be_fp32(baseline.results_precision)
     used_tensor_cores = is_fp32 and _is_beyond_peak(reference, gpu, result.runtime)
     if used_tensor_cores and not _is_beyond_peak(reference, gpu, reference.mean):
         return "The kernel beats the GPU's FP32 peak: it used tensor cores, unlike the baseline."

@@ -8,7 +8,7 @@ from etl.commands.labels import Label, Labels
 from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS, UNVERIFIED, USABLE
 from etl.core.licence import licence_name
-from etl.core.models import FAILED, IMPOSSIBLE, PASSED, PRECISION, UNIT, Entry
+from etl.core.models import FAILED, IMPOSSIBLE, PASSED, PRECISION, UNIT, Entry, may_be_fp32
 from etl.core.rows import StoredRow
 from etl.core.text import commonest
 from etl.load.selection import best_binding
@@ -70,11 +70,6 @@ class Candidate(NamedTuple):
     def serves(self) -> bool:
         """Whether it may be recommended."""
         return self.current > 0 and self.assessment.verdict in (USABLE, UNVERIFIED)
-
-    @property
-    def has_usual_precision(self) -> bool:
-        """Whether it may have run in fp32, the default of KernelBench's evaluation."""
-        return self.precision in (None, "fp32")
 
     def summary(self) -> BaselineSummary:
         """Describe it as `baseline --json` does."""
@@ -205,7 +200,7 @@ def _main_gpu(
 def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
     def merit(candidate: Candidate) -> tuple[bool, int, int, str]:
         verdict = FILE_VERDICTS.index(candidate.assessment.verdict)
-        is_preferred = candidate.serves and candidate.has_usual_precision
+        is_preferred = candidate.serves and may_be_fp32(candidate.precision)
         return is_preferred, -verdict, candidate.current, candidate.date or ""
 
     by_label = sorted(candidates, key=lambda candidate: candidate.label.text)

@@ -15,7 +15,7 @@ from etl.core.advice import about
 from etl.core.binding import Modules
 from etl.core.canonical import sha256
 from etl.core.defaults import IN_RUN
-from etl.core.models import FILE, PASSED, Blob, Problem, Result
+from etl.core.models import FILE, PASSED, Blob, Problem, Result, may_be_fp32
 from etl.core.rows import Row, TimingSet
 from etl.core.text import commonest, count, problem_number, some, three_digits
 from etl.core.today import Today
@@ -125,13 +125,7 @@ class Scoring:
         session, tree = self.session, timings.binding.tree
         if not timings.modules:
             return None
-        today = Today(
-            key=tree.key,
-            commit=tree.commit,
-            committed_at=tree.committed_at,
-            modules_id=tree.modules_id,
-            versions=session.parsers.versions(timings.modules),
-        )
+        today = Today.of_tree(tree, session.parsers.versions(timings.modules))
         own = Problems(today, timings.modules)
         if resolved.pinned and resolved.batch:
             return RanOn(own, ASSUMED)
@@ -272,7 +266,7 @@ class Scoring:
             yield "The baseline or the results name no GPU, so kbetl could not compare the GPUs."
         if timings.binding.provenance.timed.fits_nothing:
             yield "kbetl cannot tell which problems this file timed, and assumes the right ones."
-        if self.run.precision is None and precision not in (None, _USUAL_PRECISION):
+        if self.run.precision is None and not may_be_fp32(precision):
             yield f"The baseline was timed in {precision}, and the run states no precision."
         if self.known is None and len(speedups) < mismatch.FEWEST_RESULTS:
             yield "Too few kernels are correct for their times to show which sizes they ran on."

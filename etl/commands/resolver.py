@@ -16,7 +16,7 @@ from etl.commands.own_files import (
     timing_files,
 )
 from etl.commands.published import job_as_timed
-from etl.commands.session import Problems, Session
+from etl.commands.session import Problems, Session, problems_judging
 from etl.core.advice import about
 from etl.core.batch import Batch
 from etl.core.binding import Job, Options
@@ -66,8 +66,7 @@ class ResolvedTimings(NamedTuple):
         """Return the store's today if the file is named as stored, else the source's."""
         if self.batch is None:
             return session.todays_problems
-        todays = session.table.todays
-        return Problems(todays.of_batch(self.batch), todays.modules(todays.judge_of(self.batch)))
+        return problems_judging(session.table, self.batch)
 
     def cautions(self, timings: TimingSet) -> list[str]:
         """Say how the name and the file were understood."""

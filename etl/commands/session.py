@@ -29,6 +29,12 @@ class Problems(NamedTuple):
     modules: Modules
 
 
+def problems_judging(table: Table, batch: Batch) -> Problems:
+    """Return the store's today that judges a batch, with its modules."""
+    todays = table.todays
+    return Problems(todays.of_batch(batch), todays.modules(todays.judge_of(batch)))
+
+
 class Session:
     """A command's source and store, and what it has learnt of them so far."""
 

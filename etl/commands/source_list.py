@@ -2,14 +2,14 @@
 
 import re
 import tomllib
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from etl.core.text import well_formed
 from etl.errors import InputError
-from etl.fetch.locate import parse_repository
+from etl.fetch.locate import parse_inner_path, parse_repository
 from etl.transform.timings import PRECISIONS, precision_name
 
 
@@ -21,10 +21,10 @@ def _as_repository(written: str) -> str:
 
 
 def _as_inner_path(written: str) -> str:
-    path = PurePosixPath(written.replace("\\", "/").strip("/"))
-    if ".." in path.parts:
+    path = parse_inner_path(written)
+    if path is None:
         raise ValueError(f"must stay inside the repository, and '{written}' does not")
-    return "/".join(path.parts)
+    return path
 
 
 def _as_precision(written: str) -> str:

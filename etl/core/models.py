@@ -16,6 +16,11 @@ FLOATS = ("fp16", "bf16", "fp32", "fp64")
 Json = dict[str, Any]
 
 
+def may_be_fp32(precision: str | None) -> bool:
+    """Tell whether a run may have been in fp32, which KernelBench takes unless told otherwise."""
+    return precision in (None, "fp32")
+
+
 class Commit(NamedTuple):
     """A state of a source. A plain folder has just one, whose sha and date are empty."""
 

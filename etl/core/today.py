@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from etl.core.binding import TreeKey
+from etl.core.binding import Tree, TreeKey
 from etl.core.models import FOLDER, SAMPLE
 from etl.core.summaries import TodaySummary
 from etl.core.text import group_by_number, level_and_number
@@ -22,6 +22,17 @@ class Today:
     """By the problem's path."""
     is_guess: bool = False
     """Whether a store's newest commit stands in, for want of a record."""
+
+    @classmethod
+    def of_tree(cls, tree: Tree, versions: Mapping[str, str]) -> "Today":
+        """Take the problems of a batch's tree as if they were today's."""
+        return cls(
+            key=tree.key,
+            commit=tree.commit,
+            committed_at=tree.committed_at,
+            modules_id=tree.modules_id,
+            versions=versions,
+        )
 
     def path_of(self, path: str) -> str | None:
         """Find today's name of a problem. After a rename, a unique level and number tell."""

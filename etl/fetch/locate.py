@@ -99,11 +99,19 @@ def open_releases(
 
 
 def _inner_path(option: str, text: str) -> str:
-    """Spell an option's path from the top of the source as git does. The top itself is empty."""
-    path = PurePosixPath(well_formed(text).replace("\\", "/").strip("/"))
-    if ".." in path.parts:
+    path = parse_inner_path(text)
+    if path is None:
         raise UsageError(f"{option} must stay inside the source, and '{text}' does not.")
-    return "/".join(path.parts)
+    return path
+
+
+def parse_inner_path(text: str) -> str | None:
+    """Spell a path below a source's top as git does, or return None if it may lead outside.
+
+    The top itself is empty.
+    """
+    parts = PurePosixPath(well_formed(text).replace("\\", "/").strip("/")).parts
+    return None if ".." in parts else "/".join(parts)
 
 
 def _open_source(location: Location, say: Callable[[str], None], work_tree: bool) -> Source:

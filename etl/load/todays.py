@@ -60,15 +60,8 @@ class Todays:
         return {path: m for path, m in modules.items() if path not in newest.tree.uncommitted}
 
     def _guess(self, key: TreeKey) -> Today:
-        tree = self._newest[key].tree
-        return Today(
-            key=key,
-            commit=tree.commit,
-            committed_at=tree.committed_at,
-            modules_id=tree.modules_id,
-            versions=self._parsers.versions(self.modules(key)),
-            is_guess=True,
-        )
+        versions = self._parsers.versions(self.modules(key))
+        return replace(Today.of_tree(self._newest[key].tree, versions), is_guess=True)
 
 
 def newest_batches(batches: Iterable[Batch]) -> dict[TreeKey, Batch]:

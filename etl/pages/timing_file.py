@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from etl.analysis.check import FileSummary, summarize_file
 from etl.commands.check import check_timings
-from etl.commands.session import Problems
+from etl.commands.session import problems_judging
 from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.text import problem_order
@@ -55,7 +55,6 @@ def publish_timing_files(publisher: Publisher, checked: Checked) -> None:
 
 
 def _check(table: Table, batch: Batch) -> FileSummary:
-    todays = table.todays
-    problems = Problems(todays.of_batch(batch), todays.modules(todays.judge_of(batch)))
+    problems = problems_judging(table, batch)
     timings = timing_set(table.completion.job(batch), table.parsers, for_runs=True)
     return summarize_file(check_timings(batch.label, timings, problems, table.parsers))

@@ -6,7 +6,17 @@ from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from etl.core.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, UNIT, Entry, Finding, Problem
+from etl.core.models import (
+    FAILED,
+    IMPOSSIBLE,
+    OTHER_SIZES,
+    PASSED,
+    UNIT,
+    Entry,
+    Finding,
+    Problem,
+    may_be_fp32,
+)
 from etl.core.rows import TimingSet
 from etl.core.text import count, duration, some, three_digits
 from etl.transform.evidence import memory_bound_ms, suggests_16_bits
@@ -141,12 +151,7 @@ def _tf32(timings: TimingSet) -> Detected | None:
         if row.status != PASSED or row.doubt or row.problem_version is None:
             continue
         entry = row.entry
-        if (
-            entry.precision in (None, "fp32")
-            and entry.mean
-            and row.timed_module
-            and row.timed_facts
-        ):
+        if may_be_fp32(entry.precision) and entry.mean and row.timed_module and row.timed_facts:
             excess = beyond_fp32_peak(row.timed_module, row.timed_facts, entry.hardware, entry.mean)
             if excess:
                 too_fast.append((entry, excess))
