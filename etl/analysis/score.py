@@ -6,7 +6,7 @@ from typing import NamedTuple, NotRequired, TypedDict
 
 import polars as pl
 
-from etl.analysis.score_lines import Baseline, ScoreLine, score_lines
+from etl.analysis.score_lines import Baseline, ScoreLine
 from etl.analysis.score_table import Settings, TableLine, Tally, table_line, tally
 from etl.core.models import Json, Result
 from etl.core.summaries import TodaySummary
@@ -221,10 +221,9 @@ class Score:
             counted = tally(run.samples, run.sample, baseline, self.settings.out_of)
             label = baseline.citation.label
             line = table_line(run.name, summary["level"], label, [counted], self.settings)
-            lines = score_lines(results, baseline)
-            against = _summarize_baseline(baseline, line, lines)
+            against = _summarize_baseline(baseline, line, counted.lines)
             summary["baselines"].append(against)
-            summary["rows"] += lines
+            summary["rows"] += counted.lines
             self.speedups.append(counted.speedups)
             scored.append((TableEntry(line, counted.speedups, summary, against), counted))
         self.runs.append(summary)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import geometric_mean, median
 from typing import NamedTuple, TypedDict
 
-from etl.analysis.score_lines import Baseline, score_lines
+from etl.analysis.score_lines import Baseline, ScoreLine, score_lines
 from etl.core.models import Result
 
 
@@ -54,6 +54,8 @@ class Tally(NamedTuple):
     speedups: list[float]
     samples: int
     by_problem: list[ProblemSamples]
+    lines: list[ScoreLine]
+    """Those of the sample that is scored."""
 
 
 def pass_at_k(samples: int, good: int, k: int) -> float:
@@ -67,9 +69,10 @@ def tally(
     """Count one level of a run. A sample that a problem lacks counts as a failure."""
     correct: Counter[int] = Counter()
     speedups: dict[int, dict[int, float]] = {}
+    lines_by_sample = {}
     for sample, results in samples.items():
         correct.update(number for number, result in results.items() if result.correct)
-        lines = score_lines(results, baseline)
+        lines = lines_by_sample[sample] = score_lines(results, baseline)
         speedups[sample] = {line["number"]: line["speedup"] for line in lines if line["speedup"]}
     attempted = {number for results in samples.values() for number in results}
     counted = {reference.number for reference in baseline.references}
@@ -82,8 +85,14 @@ def tally(
         for number in sorted(counted)
     ]
     problems = len(attempted) if out_of == "attempted" else len(baseline.references)
-    results_scored, speedups_scored = samples[scored].values(), speedups[scored].values()
-    return Tally(problems, list(results_scored), list(speedups_scored), len(samples), by_problem)
+    return Tally(
+        problems=problems,
+        results=list(samples[scored].values()),
+        speedups=list(speedups[scored].values()),
+        samples=len(samples),
+        by_problem=by_problem,
+        lines=lines_by_sample[scored],
+    )
 
 
 def table_line(

@@ -36,6 +36,8 @@ class Pairing(NamedTuple):
     faults: list[str]
     """Why a score of the run would mislead against any baseline."""
     warnings: list[str]
+    measurement: str | None = None
+    """The key of the baseline's timings of the run's level."""
 
 
 class Scoring:
@@ -84,7 +86,8 @@ class Scoring:
         notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
         notes += self._caveats(timings, gpu, precision, speedups)
         warnings += [about(resolved.label, note) for note in notes]
-        return Pairing(baseline, mismatches, faults, warnings)
+        measurement = timings.measurements.get(self.run.level)
+        return Pairing(baseline, mismatches, faults, warnings, measurement)
 
     def pair_in_run(self, ran_on: RanOn | None) -> Pairing:
         """Pair each result with the time that PyTorch took in the same evaluation."""

@@ -101,8 +101,7 @@ class BaselineFinder:
                 unfit.setdefault(file.host, causes[0])
                 continue
             taken.add((file.origin, file.host, file.mode))
-            key = found.resolved.timings(self._session).measurements.get(scoring.run.level)
-            by_measurement.setdefault(key, (found, pairing))
+            by_measurement.setdefault(pairing.measurement, (found, pairing))
         if not by_measurement:
             raise _no_baseline_error(scoring, unfit)
         return self._choose_lead(list(by_measurement.values()))

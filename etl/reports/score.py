@@ -77,17 +77,22 @@ class ScoreReport(Score, Report):
 
     def plot(self) -> Curves:
         """Plot fast_p over p, with a curve for each run, pooled over its levels."""
-        pooled = {entry.line["name"] for entry in self.entries if entry.run is None}
-        names = self._baseline_names()
+        has_one_baseline = len(set(self._baseline_names())) == 1
         curves = []
-        for entry, baseline in zip(self.entries, names, strict=True):
+        for entry, baseline in self._totals():
             line = entry.line
-            if entry.run is None or line["name"] not in pooled:
-                name = (
-                    line["name"] if len(set(names)) == 1 else f"{line['name']} against {baseline}"
-                )
-                curves.append((name, entry.speedups, line["problems"]))
+            name = line["name"] if has_one_baseline else f"{line['name']} against {baseline}"
+            curves.append((name, entry.speedups, line["problems"]))
         return Curves(curves)
+
+    def _totals(self) -> list[tuple[TableEntry, str]]:
+        """List each run's pooled lines, or its only level's, with their baselines' names."""
+        pooled = {entry.line["name"] for entry in self.entries if entry.run is None}
+        return [
+            (entry, baseline)
+            for entry, baseline in zip(self.entries, self._baseline_names(), strict=True)
+            if entry.run is None or entry.line["name"] not in pooled
+        ]
 
     def _cells(self) -> Cells:
         return table_cells(self.table, self._baseline_names())
@@ -114,15 +119,12 @@ class ScoreReport(Score, Report):
 
     def _answer(self) -> str:
         p = headline_p(self.table[0])
-        named = list(zip(self.entries, self._baseline_names(), strict=True))
         if self.is_single:
+            named = zip(self.entries, self._baseline_names(), strict=True)
             shares = [f"{_describe_share(entry, p)} against {name}" for entry, name in named]
             answer = f"{metric_name(p)} is {listed(shares)}."
         else:
-            pooled = {entry.line["name"] for entry in self.entries if entry.run is None}
-            totals = [
-                (e, name) for e, name in named if e.run is None or e.line["name"] not in pooled
-            ]
+            totals = self._totals()
             best, name = max(totals, key=lambda total: total[0].line["fast_p"][p])
             share = f"{_describe_share(best, p)} against {name}"
             if len(totals) == 1:
