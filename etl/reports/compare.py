@@ -10,9 +10,10 @@ from etl.core.models import Json
 from etl.core.text import duration, shorten
 from etl.reports.compare_answer import Names, answer, cautions
 from etl.reports.document import NO_CLEAR_CHANGE, Document, Plot, Section
-from etl.reports.phrases import describe_doubt, factor, listed, problem_path, times, times_as_fast
+from etl.reports.phrases import factor, listed, problem_path, times, times_as_fast
 from etl.reports.report import Report
 from etl.reports.short_names import NamedFile, short_names
+from etl.reports.stored import describe_doubt
 
 _LONGEST_REASON = 140
 

@@ -11,14 +11,13 @@ from etl.core.text import count, renames, shorten, some
 from etl.reports.document import Detail, Section
 from etl.reports.phrases import (
     change,
-    describe_doubt,
     factor,
     listed,
     medians_disagree,
     movement,
     problem_path,
 )
-from etl.reports.stored import name_file
+from etl.reports.stored import describe_doubt, name_file
 from etl.transform.findings import is_alarm
 
 _FEW_PROBLEMS = 4

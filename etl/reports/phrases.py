@@ -3,15 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from etl.core.models import IMPOSSIBLE, OTHER_SIZES, UNIT
 from etl.core.text import count, duration, three_digits
 from etl.transform.findings import KINDS, is_alarm
-
-_DOUBTS = {
-    IMPOSSIBLE: "faster than the GPU allows",
-    OTHER_SIZES: "timed on other problem sizes",
-    UNIT: "probably not in milliseconds",
-}
 
 
 def change(ratio: float) -> str:
@@ -54,11 +47,6 @@ def problem_path(row: Mapping[str, object]) -> str:
 def medians_disagree(of_means: float, of_medians: float, threshold: float) -> bool:
     """Tell whether outliers, which move a mean and not a median, make much of a ratio."""
     return factor(of_means / of_medians) > 1 + threshold
-
-
-def describe_doubt(doubt: str) -> str:
-    """Say why a timing looks wrong. A doubt that is not worded here is shown as it is."""
-    return _DOUBTS.get(doubt, doubt)
 
 
 def alarms(found: Iterable[tuple[str, str]]) -> str:
