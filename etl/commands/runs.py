@@ -195,7 +195,10 @@ def _only_level(place: str, evidence: list[_Levels]) -> str:
     for each in evidence:
         if len(each.levels) == 1:
             return min(each.levels)
-    raise UsageError(f"Nothing beside {place} tells which level its results are of. Pass --level.")
+    raise UsageError(
+        f"kbetl cannot tell which KernelBench level the results in {place} are for. "
+        "Pass --level, as in --level 1."
+    )
 
 
 def _weigh_level(

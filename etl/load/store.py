@@ -104,7 +104,8 @@ class Store:
         names = [name for name in self._names_in(".") if not name.startswith(".")]
         if not self.path.is_dir() or any(name not in first_files for name in names):
             raise StoreError(
-                f"There is no store at {self.path}. Ingest something first, or pass --store."
+                f"There is no store at {self.path}. A store is the folder in which kbetl keeps "
+                "timings. Make one with `kbetl sync` or `kbetl ingest`, or name yours with --store."
             )
 
     def require_index(self) -> None:

@@ -73,8 +73,8 @@ def _require_replaceable(path: Path, target: Path) -> None:
     foreign = sorted(set(os.listdir(target)) - built - _FILE_MANAGERS_OWN)
     if foreign:
         raise UsageError(
-            f"{path} holds what kbetl did not write, and a build would replace it: "
-            f"{some(foreign)}. Move that away, or pass another -o."
+            f"The folder {path} has files that kbetl did not write: {some(foreign)}. "
+            "Building the site there would delete them. Move them, or name another folder with -o."
         )
 
 
