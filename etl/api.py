@@ -16,15 +16,7 @@ from etl.commands import remove as remove_command
 from etl.commands import show as show_command
 from etl.commands import status as status_command
 from etl.commands import verify as verify_command
-from etl.commands.backfill import Period, plan_backfill
 from etl.commands.hosts import list_hosts
-from etl.commands.ingest import plan_ingest
-from etl.commands.ingest_files import plan_own_files, read_own_files
-from etl.commands.loader import run_load
-from etl.commands.options import LoadRequest, stated_options
-from etl.commands.problem_history import TimingFilters
-from etl.commands.resolver import ResolveOptions
-from etl.commands.session import Session
 from etl.core import defaults
 from etl.core.dates import When, parse_bound
 from etl.core.files import output_file
@@ -32,9 +24,13 @@ from etl.core.progress import Progress
 from etl.core.summaries import BatchSummary
 from etl.errors import UsageError
 from etl.fetch.locate import Location, with_checkout_as_source
-from etl.load.selection import Filters, select
-from etl.load.store import Store
-from etl.load.table import Part, Table
+from etl.load.backfill import Period, plan_backfill
+from etl.load.ingest import plan_ingest
+from etl.load.ingest_files import plan_own_files, read_own_files
+from etl.load.loader import run_load
+from etl.load.options import LoadRequest, stated_options
+from etl.resolve.resolver import ResolveOptions
+from etl.resolve.session import Session
 from etl.results import (
     Baselines,
     Exported,
@@ -49,6 +45,10 @@ from etl.results import (
     SyncReport,
     Verification,
 )
+from etl.store.problem_history import TimingFilters
+from etl.store.selection import Filters, select
+from etl.store.store import Store
+from etl.store.table import Part, Table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -157,7 +157,7 @@ def sync(
     timeout: float = defaults.TIMEOUT,
 ) -> SyncReport:
     """Follow a list of sources into one store. Failed sources are reported, and not raised."""
-    from etl.commands.sync import sync  # Loads pydantic.
+    from etl.load.sync.run import sync  # Loads pydantic.
 
     network = Location(api_url=api_url, max_wait=max_wait, timeout=timeout)
     return sync(Path(file).expanduser(), store, network, progress, dry_run=dry_run)
@@ -241,10 +241,10 @@ def score(
     **where: Unpack[Where],
 ) -> ScoreReport:
     """Score runs, each a folder or a file of results. Refused ones raise only if all are."""
-    from etl.analysis.score_table import Settings
-    from etl.commands.runs import split_name
     from etl.commands.score import ScoreOptions, score
-    from etl.transform.results import level_name
+    from etl.scoring.results import level_name
+    from etl.scoring.runs import split_name
+    from etl.scoring.table import Settings
 
     for threshold in p:
         _require_amount("--p", threshold)
@@ -303,7 +303,7 @@ def table(
     store: AnyPath = defaults.STORE, *, distinct: bool = False, **filters: Unpack[FilterOptions]
 ) -> pl.DataFrame:
     """Return the row table, as `kbetl export --format parquet` writes it."""
-    from etl.load.frames import frame
+    from etl.store.frames import frame
 
     return frame(*_choose_parts(store, distinct, _filters(**filters)))
 

@@ -23,10 +23,10 @@ from support.world import (
 )
 
 import etl
-from etl.commands.resolver import ResolveOptions, resolve
-from etl.commands.session import Session
 from etl.core.gpu_names import gpus_named
 from etl.fetch.locate import Location
+from etl.resolve.resolver import ResolveOptions, resolve
+from etl.resolve.session import Session
 from etl.transform.findings import KINDS, Severity
 
 MINE = timing_path("Mine")

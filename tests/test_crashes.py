@@ -15,7 +15,7 @@ from support.faulty import break_the_disk
 from support.repository import timing_path, timings
 
 import etl
-from etl.load.store import Store
+from etl.store.store import Store
 
 
 def each_fault(fault, arguments, start=None):

@@ -19,7 +19,7 @@ from support.repository import timing_path, timings
 import etl
 from etl import errors
 from etl.cli.group import kbetl
-from etl.load.columns import COLUMNS
+from etl.store.columns import COLUMNS
 
 
 def doc(name):
@@ -94,18 +94,16 @@ def imports():
 
 # What each layer may import, beside itself and what every layer shares.
 SHARED = {"core", "errors", "results"}
+MIDDLE = "store", "resolve", "load", "baselines", "scoring", "analysis", "reports", "commands"
 LAYERS = {
     **{shared: set() for shared in SHARED},
     "fetch": set(),
     "reader": set(),
     "transform": {"reader"},
     "provenance": {"fetch", "transform"},
-    "load": {"transform", "provenance"},
-    "analysis": {"transform", "provenance"},
-    "reports": {"transform", "analysis"},
-    "commands": {"fetch", "transform", "provenance", "load", "analysis", "reports"},
-    "pages": {"fetch", "transform", "provenance", "load", "analysis", "reports", "commands"},
-    "api": {"fetch", "transform", "load", "analysis", "reports", "commands", "pages"},
+    **{layer: {"fetch", "transform", "provenance", *MIDDLE} for layer in MIDDLE},
+    "pages": {"fetch", "transform", "provenance", *MIDDLE},
+    "api": {"fetch", "transform", "pages", *MIDDLE},
     "etl": {"api", "reports"},
     "cli": {"etl", "reports", "transform"},
     "__main__": {"cli"},

@@ -12,10 +12,10 @@ from support.stores import edit_index
 import etl
 from etl import transform
 from etl.core.canonical import sha256
-from etl.load import layout
-from etl.load import records as store_records
-from etl.load.store import Store
-from etl.load.writer import Writer
+from etl.store import layout
+from etl.store import records as store_records
+from etl.store.store import Store
+from etl.store.writer import Writer
 from etl.transform import hardware
 
 DAMAGE = {

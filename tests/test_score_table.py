@@ -17,9 +17,9 @@ from support.repository import timing_path
 from support.runs import means, result, sped_up, write_run
 from support.world import H100, L4, LARGE, history, modules, timed
 
-from etl.analysis.score_lines import Baseline, Citation, Reference
-from etl.analysis.score_table import Settings, table_line, tally
 from etl.core.models import Result
+from etl.scoring.lines import Baseline, Citation, Reference
+from etl.scoring.table import Settings, table_line, tally
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from support.repository import COMPILED, Repository, git, timing_path
 from support.world import A100, EARLY, EDIT, H100, LARGE, SMALL, START, TIMED, modules, timed
 
 import etl
-from etl.commands.source_list import read_source_list
+from etl.load.sync.source_list import read_source_list
 
 THEIRS = {timing_path("Theirs"): timed(LARGE)}
 

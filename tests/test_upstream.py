@@ -18,7 +18,7 @@ from support.repository import EAGER, git
 from support.site import page_of_digest
 
 import etl
-from etl.load.store import Store
+from etl.store.store import Store
 
 RELEASE = "423217d"
 SMALL_FILES = "before-resize", "digits-host", "generic-amd", "many-nulls", "no-hardware"

@@ -1,1 +1,1 @@
-"""A file for each command, and the session, resolver and loader that they share."""
+"""The entry point of each command. Only etl.api imports these, and none imports another."""

@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
-from etl.commands.candidates import Candidate, find_candidates, for_gpus, render_baseline
-from etl.commands.notices import guess_notices, store_notices
+from etl.baselines.candidates import Candidate, find_candidates, for_gpus, render_baseline
 from etl.core.advice import Advised
 from etl.core.batch import Batch
 from etl.core.defaults import UNVERIFIED
@@ -14,10 +13,11 @@ from etl.core.gpu_names import gpu_models, gpus_named
 from etl.core.modes import EAGER, match_mode, short_mode
 from etl.core.text import count
 from etl.errors import MismatchError, UnknownNameError
-from etl.load.selection import Filters, select
-from etl.load.store import Store
-from etl.load.table import Table
 from etl.results import Baselines
+from etl.store.notices import guess_notices, store_notices
+from etl.store.selection import Filters, select
+from etl.store.store import Store
+from etl.store.table import Table
 
 Output = str | os.PathLike[str] | BinaryIO
 

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from statistics import median
 
 from etl.analysis.check import Checked, NearestFile
-from etl.commands.remedies import check_at_16_bits
-from etl.commands.resolver import Name, ResolvedTimings, ResolveOptions, resolve
-from etl.commands.session import Problems, Session
 from etl.core.advice import Advised, about, about_files
 from etl.core.binding import Modules
 from etl.core.models import FILE, REJECTED, STATED
 from etl.core.modes import file_mode
 from etl.core.rows import TimingSet
 from etl.core.text import count
+from etl.load.remedies import check_at_16_bits
 from etl.provenance.references import Match
 from etl.provenance.verdict import assess
 from etl.reports.check import CheckReport
+from etl.resolve.resolver import Name, ResolvedTimings, ResolveOptions, resolve
+from etl.resolve.session import Problems, Session
 from etl.transform import evidence
 from etl.transform.cautions import cautions
 from etl.transform.findings import HALF_PRECISION, MOSTLY_FAILED, findings

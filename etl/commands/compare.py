@@ -1,8 +1,10 @@
 """Compare: gathers the two sides of a comparison."""
 
 from etl.analysis.compare import Likeness, Side
-from etl.commands.own_files import OwnFile
-from etl.commands.resolver import (
+from etl.core.rows import TimingSet
+from etl.reports.compare import ComparisonReport
+from etl.resolve.own_files import OwnFile
+from etl.resolve.resolver import (
     Name,
     ResolvedTimings,
     ResolveOptions,
@@ -11,9 +13,7 @@ from etl.commands.resolver import (
     resolve_files,
     resolve_plain,
 )
-from etl.commands.session import Session
-from etl.core.rows import TimingSet
-from etl.reports.compare import ComparisonReport
+from etl.resolve.session import Session
 from etl.transform import evidence
 from etl.transform.findings import alarms
 from etl.transform.names import family

@@ -5,16 +5,16 @@ from collections.abc import Collection
 from functools import partial
 
 from etl.analysis.diff import file_finding
-from etl.commands.diff_sides import Side, read_sides
-from etl.commands.published import job_at
-from etl.commands.resolver import Name
-from etl.commands.session import Session
+from etl.analysis.diff_sides import Side, read_sides
 from etl.core.advice import about
 from etl.core.binding import Job
 from etl.core.models import TimingPath
 from etl.core.rows import Release
 from etl.core.text import count, group_by_number, some
 from etl.reports.diff import DiffReport
+from etl.resolve.committed_jobs import job_at
+from etl.resolve.resolver import Name
+from etl.resolve.session import Session
 from etl.transform.findings import findings, is_alarm
 from etl.transform.problem_changes import how_changed, problem_changes
 from etl.transform.rows import timing_set

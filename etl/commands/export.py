@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from etl.commands.notices import guess_notices, store_notices
 from etl.core.batch import Batch
 from etl.core.licence import is_mit, licence_name
 from etl.core.models import PASSED, SAMPLE
 from etl.core.rows import StoredRow
 from etl.core.text import count, some
 from etl.errors import UsageError
-from etl.load import export, kernelindex
-from etl.load.selection import best_binding
-from etl.load.table import Part, Table
 from etl.results import Exported
+from etl.store import export, kernelindex
+from etl.store.notices import guess_notices, store_notices
+from etl.store.selection import best_binding
+from etl.store.table import Part, Table
 from etl.transform.rows import timing_set
 from etl.transform.upstream_file import render_timing_file
 
@@ -34,7 +34,7 @@ def to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> E
     elif form == "baseline":
         warnings += _write_baseline(table, batches, output)
     else:
-        from etl.load import frames  # Loads polars.
+        from etl.store import frames  # Loads polars.
 
         write = frames.write_csv if form == "csv" else frames.write_parquet
         write(table, parts, output)

@@ -3,8 +3,6 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from etl.commands.resolver import ResolveOptions, resolve_published
-from etl.commands.session import Session
 from etl.core.models import FILE, FOLDER, PASSED, SAMPLE
 from etl.core.modes import file_mode
 from etl.core.today import Today
@@ -13,6 +11,8 @@ from etl.fetch.history import FileVersion
 from etl.fetch.sample import SAMPLE_NOTICE
 from etl.provenance.lineage import Lineage
 from etl.provenance.standing import standing
+from etl.resolve.resolver import ResolveOptions, resolve_published
+from etl.resolve.session import Session
 from etl.results import Hosts, HostSummary
 
 

@@ -9,12 +9,12 @@ from etl.core.rows import StoredRow
 from etl.core.text import count
 from etl.core.today import RecordedToday
 from etl.errors import InputError, StoreError
-from etl.load import layout
-from etl.load.completion import Completion
-from etl.load.store import Store, StorePath
-from etl.load.sync_record import SyncRecord
-from etl.load.writer import Writer
 from etl.results import ChangedRun, Rebuilt
+from etl.store import layout
+from etl.store.completion import Completion
+from etl.store.store import Store, StorePath
+from etl.store.sync_record import SyncRecord
+from etl.store.writer import Writer
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from etl.core.summaries import BatchSummary
 from etl.errors import UnknownNameError, UsageError
-from etl.load.selection import KINDS, Filters, select
-from etl.load.store import Store, StorePath
-from etl.load.writer import Writer
 from etl.results import Removed
+from etl.store.selection import KINDS, Filters, select
+from etl.store.store import Store, StorePath
+from etl.store.writer import Writer
 
 
 def remove(

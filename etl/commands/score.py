@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from etl.analysis.score import Refusal, RunToScore
-from etl.analysis.score_table import Settings
-from etl.commands.pairing import Pairing, Scoring
-from etl.commands.ran_on import ASSUMED, RanOn, find_ran_on
-from etl.commands.resolver import Name, ResolveOptions
-from etl.commands.runs import Run, RunName, read_runs
-from etl.commands.score_baselines import BaselineFinder
-from etl.commands.session import Session
 from etl.core.defaults import IN_RUN
 from etl.core.text import some
 from etl.errors import InputError, KbetlError, MismatchError, UnknownNameError
 from etl.reports.score import ScoreReport
-from etl.transform.results import choose_sample, sample_ids
+from etl.resolve.resolver import Name, ResolveOptions
+from etl.resolve.session import Session
+from etl.scoring.finder import BaselineFinder
+from etl.scoring.pairing import Pairing, Scoring
+from etl.scoring.ran_on import ASSUMED, RanOn, find_ran_on
+from etl.scoring.results import choose_sample, sample_ids
+from etl.scoring.runs import Run, RunName, read_runs
+from etl.scoring.scores import Refusal, RunToScore
+from etl.scoring.table import Settings
 
 # These are one run's own. A source or a store that fails would fail every run.
 _OF_ONE_RUN = (InputError, MismatchError, UnknownNameError)

@@ -3,8 +3,6 @@
 import re
 from typing import NamedTuple
 
-from etl.commands.notices import guess_notices, store_notices
-from etl.commands.problem_history import TimingFilters, matching_paths, problem_history
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
 from etl.core.models import FAILED, PASSED, Json
@@ -12,14 +10,16 @@ from etl.core.modes import full_mode
 from etl.core.rows import StoredRow
 from etl.core.text import match_name, names_like, some
 from etl.errors import UnknownNameError, UsageError
-from etl.load.columns import TableRow
-from etl.load.export import record
-from etl.load.row_lines import RowLines
-from etl.load.selection import Filters, select
-from etl.load.store import Store
-from etl.load.table import Part, Table
 from etl.reports.stored import name_origin
 from etl.results import ProblemHistory, Run
+from etl.store.columns import TableRow
+from etl.store.export import record
+from etl.store.notices import guess_notices, store_notices
+from etl.store.problem_history import TimingFilters, matching_paths, problem_history
+from etl.store.row_lines import RowLines
+from etl.store.selection import Filters, select
+from etl.store.store import Store
+from etl.store.table import Part, Table
 
 _SHORTEST_DECIMAL_DIGEST = 4
 

@@ -1,10 +1,10 @@
 """Status: what a store holds."""
 
-from etl.commands.notices import guess_notices, store_notices
-from etl.load.selection import Filters, select
-from etl.load.store import Store
-from etl.load.table import Part, Table
 from etl.results import Status
+from etl.store.notices import guess_notices, store_notices
+from etl.store.selection import Filters, select
+from etl.store.store import Store
+from etl.store.table import Part, Table
 
 
 def status(store: Store, filters: Filters) -> Status:

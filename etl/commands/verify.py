@@ -1,10 +1,10 @@
 """Verify: checks a store against itself, offline."""
 
-from etl.commands.notices import store_notices
 from etl.core.text import count
-from etl.load.store import Store, StorePath
-from etl.load.verify import faults
 from etl.results import Verification
+from etl.store.notices import store_notices
+from etl.store.store import Store, StorePath
+from etl.store.verify import faults
 
 
 def verify(path: StorePath) -> Verification:

@@ -1,1 +1,1 @@
-"""Load: the store on disk, and what is read back from it."""
+"""The load stage: plans which timing files to store, stores them, and reports on it."""

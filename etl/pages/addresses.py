@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
-from etl.commands.candidates import Candidate
+from etl.baselines.candidates import Candidate
 from etl.core.batch import Batch
 from etl.core.gpu_names import model_key
 from etl.core.models import FILE, FOLDER, SAMPLE

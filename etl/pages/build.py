@@ -3,12 +3,9 @@
 from importlib.resources import files
 from pathlib import Path
 
-from etl.commands.notices import guess_notices, store_notices
 from etl.core.models import SAMPLE
 from etl.core.progress import Progress
 from etl.errors import UnknownNameError, UsageError
-from etl.load import frames
-from etl.load.table import Part, Table
 from etl.pages import addresses
 from etl.pages.catalogue import Catalogue
 from etl.pages.folder import replacing_site
@@ -20,6 +17,9 @@ from etl.pages.publisher import Publisher
 from etl.pages.search import publish_search
 from etl.pages.timing_file import publish_timing_file, publish_timing_files
 from etl.results import Site
+from etl.store import frames
+from etl.store.notices import guess_notices, store_notices
+from etl.store.table import Part, Table
 
 _ASSETS = "icon.svg", "search.js", "site.js", "style.css"
 

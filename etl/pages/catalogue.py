@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from etl.commands.candidates import Candidate, find_candidates, for_gpus
+from etl.baselines.candidates import Candidate, find_candidates, for_gpus
 from etl.core.batch import Batch
 from etl.core.gpu_names import model_key
 from etl.core.models import OTHER_SIZES, PASSED, Blob
 from etl.core.modes import EAGER
 from etl.core.text import commonest, problem_order
-from etl.load.columns import TableRow
-from etl.load.selection import best_binding
-from etl.load.table import Part, Table
 from etl.pages import addresses, words
+from etl.store.columns import TableRow
+from etl.store.selection import best_binding
+from etl.store.table import Part, Table
 
 
 class Gpu(NamedTuple):

@@ -8,8 +8,8 @@ from etl.core.gpu_names import model_key
 from etl.core.models import Problem
 from etl.core.modes import EAGER
 from etl.core.text import duration
-from etl.load.columns import TableRow
 from etl.pages import words
+from etl.store.columns import TableRow
 from etl.transform import hardware
 from etl.transform.evidence import memory_bound_ms
 

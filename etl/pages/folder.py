@@ -10,7 +10,7 @@ from typing import BinaryIO
 from etl.core.files import writing
 from etl.core.text import some
 from etl.errors import StoreLockedError, UsageError
-from etl.load.disk import Lock
+from etl.store.disk import Lock
 
 _MARKER = "kbetl-site.txt"
 _MARKER_TITLE = "kbetl made this folder, and its next build replaces all of these:"

@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from etl.commands.candidates import Candidate, render_baseline
+from etl.baselines.candidates import Candidate, render_baseline
 from etl.pages import addresses
 from etl.pages.catalogue import Gpu
 from etl.pages.publisher import Publisher

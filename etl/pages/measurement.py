@@ -10,11 +10,11 @@ from etl.commands.show import stored_run
 from etl.core.batch import Batch
 from etl.core.models import SAMPLE, Json
 from etl.core.text import duration
-from etl.load.columns import TableRow
 from etl.pages import addresses, words
 from etl.pages.publisher import Publisher, preformatted
 from etl.reports import run as wording
 from etl.results import Run
+from etl.store.columns import TableRow
 
 _REMEMBERED_BATCHES = 4
 _TOP = "../../"

@@ -9,11 +9,11 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from etl.core.models import Blob
-from etl.load.columns import TableRow
 from etl.pages import words
 from etl.pages.catalogue import Catalogue, Problem
 from etl.pages.chart import Chart, draw_chart
 from etl.pages.publisher import Publisher
+from etl.store.columns import TableRow
 from etl.transform.syntax import changed_lines
 
 _LEXER, _FORMATTER = PythonLexer(tabsize=4), HtmlFormatter(nowrap=True)

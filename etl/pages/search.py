@@ -4,11 +4,11 @@ import json
 from collections import defaultdict
 
 from etl.core.text import count, printable
-from etl.load.columns import TableRow
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
 from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
+from etl.store.columns import TableRow
 
 _HEX_DIGITS = "0123456789abcdef"
 

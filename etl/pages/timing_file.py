@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 from etl.analysis.check import FileSummary, summarize_file
 from etl.commands.check import check_timings
-from etl.commands.session import problems_judging
 from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.text import problem_order
-from etl.load.table import Table
 from etl.pages import addresses, words
 from etl.pages.publisher import Publisher
 from etl.reports.check import describe_file
+from etl.resolve.session import problems_judging
+from etl.store.table import Table
 from etl.transform.rows import timing_set
 
 Checked = Mapping[str, FileSummary]

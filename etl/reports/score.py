@@ -4,7 +4,6 @@ from itertools import groupby
 from pathlib import PurePath
 from typing import Literal
 
-from etl.analysis.score import BaselineScore, FlaggedResult, RunScore, Score, TableEntry
 from etl.core.defaults import IN_RUN
 from etl.core.models import SAMPLE
 from etl.core.spreadsheet import to_csv
@@ -23,6 +22,7 @@ from etl.reports.score_table import (
     table_frame,
 )
 from etl.reports.short_names import NamedFile, short_names
+from etl.scoring.scores import BaselineScore, FlaggedResult, RunScore, Score, TableEntry
 
 _Flag = Literal["near_ties", "suspect", "unscored"]
 _FLAG_SECTIONS: tuple[tuple[_Flag, str, str], ...] = (

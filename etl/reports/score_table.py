@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from etl.analysis.score_table import TableLine
 from etl.core.models import Json
 from etl.reports.phrases import times
+from etl.scoring.table import TableLine
 
 
 class Cells(NamedTuple):

@@ -1,0 +1,149 @@
+"""The account that a load gives of itself."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from etl.core.advice import Advice, Advised, about, about_files
+from etl.core.batch import Batch, Derived
+from etl.core.binding import Job
+from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED
+from etl.core.rows import TimingSet
+from etl.core.text import count, some
+from etl.errors import LoadError, StrictError
+from etl.load.remedies import with_keys_for_options, with_remedy
+from etl.resolve.session import Session
+from etl.results import LoadReport, PassedOverVersion
+from etl.transform.cautions import cautions
+from etl.transform.findings import alarms
+
+_REASONS_SHOWN = 10
+_FILES_SHOWN = 3
+
+
+class Note(NamedTuple):
+    """What a step has to report, where it has nothing to load."""
+
+    existing: int = 0
+    warnings: Sequence[str] = ()
+    errors: Sequence[str] = ()
+    passed_over: Sequence[PassedOverVersion] = ()
+    advice: Sequence[str] = ()
+
+
+class Account:
+    """Fills in a load's report as the load goes."""
+
+    def __init__(
+        self, report: LoadReport, session: Session, on_new: Callable[[Batch], None] | None
+    ) -> None:
+        self._on_new = on_new
+        self.report = report
+        self._session = session
+        self._warned: set[str] = set()
+        self._places_by_caution: dict[str, list[str]] = defaultdict(list)
+
+    def warn(self, *warnings: str) -> None:
+        """Add those of these warnings that have not been given yet."""
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self.report.warnings.append(warning)
+
+    def add_note(self, note: Note) -> None:
+        """Add what a step reported."""
+        self.report.batches["existing"] += note.existing
+        self.warn(*note.warnings)
+        self.report.errors += note.errors
+        self.report.advice += note.advice
+        self.report.passed_over += note.passed_over
+
+    def add_batch(self, job: Job, timings: TimingSet, derived: Derived) -> None:
+        """Count a new batch, and warn of what speaks against it."""
+        report, batch = self.report, derived.batch
+        if self._on_new:
+            self._on_new(batch)
+        report.batches["new"] += 1
+        report.loaded.append(batch.summary())
+        report.doubted += batch.doubted
+        for name in COUNTS:
+            report.counts[name] += batch.counts[name]
+        for row in derived.rows:
+            if row.stale and batch.host not in report.stale.setdefault(row.path, []):
+                report.stale[row.path].append(batch.host)
+        found = [with_remedy(self._session, job, each).message for each in alarms(timings)]
+        rejections = self._describe_rejections(derived)
+        of_records = [each for each in derived.warnings if each not in timings.warnings]
+        for caution in (*of_records, *cautions(timings), *_describe_assumed(timings)):
+            self._caution(job.place, caution)
+        for message in (*timings.warnings, *found, *rejections, *job.notes):
+            self.warn(about(job.place, message))
+
+    def refuse_flaws(self) -> None:
+        """Raise if --strict forbids writing what has been derived."""
+        report = self.report
+        flaws = {"rejected row": report.counts[REJECTED], "doubted row": report.doubted}
+        causes = [f"The files have {count(rows, kind)}." for kind, rows in flaws.items() if rows]
+        if causes or report.errors:
+            report.dry_run = True
+            failure = StrictError if causes else LoadError
+            raise failure(" ".join(["--strict wrote nothing.", *causes, *report.errors]), report)
+
+    def _caution(self, place: str, caution: str) -> None:
+        """Warn once of what a host's files tend to share, such as their GPU, and count them."""
+        places, warnings = self._places_by_caution[caution], self.report.warnings
+        if place in places:
+            return
+        if places:
+            position = warnings.index(about_files(places, caution))
+            warnings[position] = about_files([*places, place], caution)
+        else:
+            warnings.append(about(place, caution))
+        places.append(place)
+
+    def _describe_rejections(self, derived: Derived) -> list[str]:
+        paths_by_reason = defaultdict(list)
+        for row in derived.rows:
+            if row.status == REJECTED:
+                paths_by_reason[row.reason].append(row.path)
+        groups = list(paths_by_reason.items())
+        shown, rest = groups[:_REASONS_SHOWN], groups[_REASONS_SHOWN:]
+        messages = [
+            with_keys_for_options(f"Rejected {some(paths, 3)}: {reason}", derived.batch.host)
+            for reason, paths in shown
+        ]
+        if rest:
+            more = sum(len(paths) for _, paths in rest)
+            export = Advice(self._session.store_path).command("export", "--format", "csv")
+            messages.append(Advised(f"Rejected {more:,} more. For each reason, run", export))
+        return messages
+
+
+def _describe_assumed(timings: TimingSet) -> list[str]:
+    """Name the timings that an own file's figures leave open, since --ref would settle them."""
+    provenance = timings.binding.provenance
+    if timings.binding.timing_file.origin != FILE or provenance.timed.by != INFERRED:
+        return []
+    passed = [row.path for row in timings.rows if row.status == PASSED]
+    assumed = [path for path in passed if provenance.timed_of(path).by is None]
+    if not assumed or timings.binding.tree.uncommitted:
+        return []
+    commit = (timings.binding.tree.commit or "")[:7] or "the source"
+    return [
+        f"{count(len(assumed), 'problem has', 'problems have')} several versions, which times "
+        f"alone cannot tell apart: {some(assumed, 3)}. kbetl assumes the code at {commit}. "
+        "If you know the commit that was timed, pass it as --ref."
+    ]
+
+
+def warn_of_skipped(paths: Collection[str]) -> list[str]:
+    """Word the warning for JSON files that lie among the timings and are not loaded."""
+    if not paths:
+        return []
+    names = set(paths)
+    if len(names) > _FILES_SHOWN:
+        names = {path.rpartition("/")[0] + "/" for path in paths}
+    return [
+        f"Skipped {count(len(paths), 'file')} outside a host's folder, "
+        f"or not named baseline_time*.json: {some(sorted(names))}."
+    ]

@@ -1,0 +1,79 @@
+"""Stops a load whose source has timings, but no problems in the folder where they are expected."""
+
+from collections.abc import Sequence
+
+from etl.core.advice import Advised, or_in_list
+from etl.core.models import Commit
+from etl.core.text import some
+from etl.errors import SourceError
+from etl.fetch.release import advise_problems_key
+from etl.load.options import LoadRequest
+from etl.resolve.session import Session
+from etl.store.store import Store
+
+
+def no_problems_to_ingest(session: Session, commit: Commit, request: LoadRequest) -> SourceError:
+    """Build the error for a commit without problems, with an ingest that finds them if one can."""
+    folders = session.releases.other_problem_folders(commit)
+    if not folders:
+        return session.releases.no_modules_error(commit)
+    words = ["ingest"]
+    for host in request.hosts:
+        words += ["--host", host]
+    for mode in request.modes:
+        words += ["--mode", mode]
+    return _elsewhere_error(session, commit, folders, request, words)
+
+
+def require_problems_to_backfill(
+    session: Session, store: Store, newest: Commit, request: LoadRequest, period: tuple[str, str]
+) -> None:
+    """Raise if a backfill up to the commit `newest` looks for problems in the wrong folder.
+
+    A history may lack problems for a while: before they were added, or after they were deleted.
+    """
+    releases, source = session.releases, session.releases.source
+    # Over GitHub, a backfill that has nothing new must not pay for this commit's tree.
+    for batch in session.stored_batches(store):
+        if newest.sha in (batch.commit, batch.measured_commit):
+            return
+    if releases.snapshot(newest).modules:
+        return
+    head = source.resolve(request.ref)
+    if releases.snapshot(head).modules:
+        return
+    folders = releases.other_problem_folders(newest) or releases.other_problem_folders(head)
+    if folders:
+        raise _elsewhere_error(session, head, folders, request, _backfill_words(request, period))
+    if next(source.log(head.sha, releases.module_folder), None) is None:
+        raise releases.no_modules_error(head)
+
+
+def _backfill_words(request: LoadRequest, period: tuple[str, str]) -> list[str]:
+    words = ["backfill", *(request.hosts or ["--all"])]
+    since, until = period
+    # A period that is open at one end reaches to the calendar's first or last year.
+    if not since.startswith("0001"):
+        words += ["--since", since]
+    if not until.startswith("9999"):
+        words += ["--until", until]
+    return words
+
+
+def _elsewhere_error(
+    session: Session, commit: Commit, folders: list[str], request: LoadRequest, words: Sequence[str]
+) -> SourceError:
+    """Name the folders that hold problems, and advise the same load with the first of them."""
+    releases = session.releases
+    at = f" at {commit.sha[:7]}" if commit.sha else ""
+    cause = (
+        f"{releases.source.name}{at} has no problems in {releases.module_folder}. "
+        f"There are problems in {some(folders)}."
+    )
+    text = f"{cause} To load the timings with the problems in {folders[0]}, run"
+    command = session.advice.command(
+        *words, **request.options, ref=request.ref, problems=folders[0]
+    )
+    return SourceError(
+        or_in_list(Advised(text, command), f"{cause} {advise_problems_key(folders[0])}")
+    )

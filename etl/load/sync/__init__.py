@@ -1,0 +1,1 @@
+"""Sync: the loads that follow a list of sources into one store."""

@@ -1,0 +1,88 @@
+"""The loads that sync one listed source, and the state that tells when they would add nothing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+
+from etl import transform
+from etl.core.binding import RULES, Options, TreeKey
+from etl.core.canonical import digest
+from etl.core.text import match_name
+from etl.errors import UnknownNameError
+from etl.load.backfill import Period, plan_backfill
+from etl.load.ingest import plan_ingest
+from etl.load.loader import Load
+from etl.load.options import LoadRequest, stated_options
+from etl.load.sync.inheritance import Inheritance
+from etl.load.sync.source_list import ListedSource
+from etl.resolve.session import Session
+from etl.store.store import Store
+
+_ALL_TIME = Period("0001", "9999")
+# As many as one request lists.
+_COMMITS_IN_A_STATE = 100
+
+Plan = Callable[[Store], Load]
+
+
+def plans(session: Session, source: ListedSource, fork: Inheritance | None) -> Iterator[Plan]:
+    """Plan a backfill of what a fork adds or, for the lead, a whole backfill and an ingest."""
+    is_inherited = fork.is_inherited if fork else None
+    for hosts, options in _host_groups(session, source):
+        request = LoadRequest(None, hosts, (), options, is_inherited)
+        yield partial(plan_backfill, session, request, _ALL_TIME)
+        if fork is None:
+            present = {path.host for path in session.tip.timings}
+            wanted = sorted(present.intersection(hosts))
+            if wanted or (present and not hosts):
+                yield partial(plan_ingest, session, request._replace(hosts=wanted))
+
+
+def newest_commits(session: Session) -> list[str]:
+    """List the last commits to the timings and to the problems, at two requests in all."""
+    releases, source = session.releases, session.releases.source
+    to_timings = islice(source.log(None, releases.timing_folder), _COMMITS_IN_A_STATE)
+    to_problems = list(islice(source.log(None, releases.module_folder), 1))
+    if not source.is_metered:
+        # A clone's default branch may be another than the one that it has checked out.
+        to_problems += islice(source.log(source.default_head().sha, releases.module_folder), 1)
+    # Without repeats, a clone and GitHub give the same list.
+    return list(dict.fromkeys(commit.sha for commit in (*to_timings, *to_problems)))
+
+
+def state_of(
+    session: Session,
+    store: Store,
+    source: ListedSource,
+    commits: list[str],
+    earlier: Sequence[TreeKey],
+) -> str:
+    """Digest all that decides what a source's loads would store."""
+    state = {
+        "commits": commits,
+        "settings": source.model_dump(exclude={"repo", "clone"}),
+        "earlier": earlier,
+        "has_references": session.lead is not None,
+        "batches": sorted(batch.id for batch in session.stored_batches(store)),
+        "rules": RULES,
+        # A newer transform may read a file that an older one could not.
+        "transform": transform.VERSION,
+    }
+    return digest(state)
+
+
+def _host_groups(session: Session, source: ListedSource) -> list[tuple[list[str], Options]]:
+    """Group the hosts by what the list states about them. No hosts means all."""
+    if not source.hosts:
+        return [([], {})]
+    history = session.lineage(None).history
+    known = {version.path.host for version in history.versions()}
+    groups = []
+    for written, stated in source.hosts.items():
+        try:
+            host = match_name("host", written, known)
+        except UnknownNameError as error:
+            raise UnknownNameError(f"The list has the key 'hosts.{written}'. {error}") from None
+        groups.append(([host], stated_options(stated.precision, None, hardware=stated.hardware)))
+    others = known.difference(host for (host,), _ in groups)
+    return [(sorted(others), {}), *groups] if others else groups

@@ -1,0 +1,310 @@
+"""Pairs a run with one baseline, problem by problem, and lists what forbids dividing by it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from statistics import median
+from typing import NamedTuple
+
+from etl.commands.check import is_same_generation
+from etl.core.advice import about
+from etl.core.binding import Modules
+from etl.core.canonical import sha256
+from etl.core.defaults import IN_RUN
+from etl.core.models import FILE, PASSED, Blob, Problem, Result, may_be_fp32
+from etl.core.rows import Row, TimingSet
+from etl.core.text import commonest, count, problem_number, some, three_digits
+from etl.core.today import Today
+from etl.errors import InputError
+from etl.provenance.standing import Obstacle, standing
+from etl.resolve.resolver import ResolvedTimings
+from etl.resolve.session import Problems, Session
+from etl.scoring import mismatch
+from etl.scoring.lines import Baseline, Citation, Reference
+from etl.scoring.ran_on import ASSUMED, RanOn
+from etl.scoring.runs import Run
+from etl.transform.findings import REPEATS, alarms
+
+_USUAL_PRECISION = "fp32"
+
+
+class Pairing(NamedTuple):
+    """A baseline as one run sees it."""
+
+    baseline: Baseline
+    mismatches: list[str]
+    """Why a score against this baseline would mislead."""
+    faults: list[str]
+    """Why a score of the run would mislead against any baseline."""
+    warnings: list[str]
+    measurement: str | None = None
+    """The key of the baseline's timings of the run's level."""
+
+
+class Scoring:
+    """One sample of a run, and what is known of the problems that it ran on."""
+
+    def __init__(
+        self, session: Session, run: Run, results: Mapping[int, Result], known: RanOn | None
+    ) -> None:
+        self.session = session
+        self.run = run
+        self.results = results
+        self.known = known
+        self.gpu = commonest(result.hardware for result in results.values())
+        self._timed = {n: r.runtime for n, r in results.items() if r.correct and r.runtime}
+
+    def pair(
+        self, resolved: ResolvedTimings, *, force: bool = False, is_beside: bool = False
+    ) -> Pairing:
+        """Pair the results with a timing file, which `is_beside` them if it is in their folder."""
+        timings = resolved.timings(self.session)
+        rows = [row for row in timings.rows if row.entry.level == self.run.level]
+        gpu = commonest(row.entry.hardware for row in rows)
+        precision = commonest(row.entry.precision for row in rows)
+        ran_on = self.known or self._assume(resolved, timings)
+        outdated = self._outdated_rows(rows, timings, ran_on, is_beside)
+        means = {_number(row): row.entry.mean for row in rows if row.entry.mean}
+        speedups = [means[number] / time for number, time in self._timed.items() if number in means]
+        other_versions = self._check_versions(rows, outdated)
+        mismatches = [
+            *self._check_setup(gpu, precision),
+            *other_versions,
+            *self._check_doubt(timings, rows),
+            *self._check_slowness(resolved, ran_on, gpu, precision, speedups),
+        ]
+        faults = list(self._check_numbers(ran_on, rows))
+        # Assumed sizes come from the baseline, so another baseline may fit the results.
+        too_fast = self._check_bound(ran_on, gpu, precision, speedups)
+        (faults if self.known else mismatches).extend(too_fast)
+        if force and other_versions:
+            outdated = set()
+        modules = _by_number(ran_on.problems.modules if ran_on else {}, self.run.level)
+        references = [self._reference(row, modules, row.path in outdated) for row in rows]
+        citation = _cite(resolved, gpu, precision)
+        baseline = self._baseline(citation, references, ran_on)
+        warnings = resolved.cautions(timings) + resolved.warn_of_guessed_today(self.session)
+        notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
+        notes += self._caveats(timings, gpu, precision, speedups)
+        warnings += [about(resolved.label, note) for note in notes]
+        measurement = timings.measurements.get(self.run.level)
+        return Pairing(baseline, mismatches, faults, warnings, measurement)
+
+    def pair_in_run(self, ran_on: RanOn | None) -> Pairing:
+        """Pair each result with the time that PyTorch took in the same evaluation."""
+        if not any(result.ref_runtime for result in self.results.values()):
+            raise InputError(f"No result in {self.run.place} has a ref_runtime to divide by.")
+        level = self.run.level
+        names = ran_on.problems.modules if ran_on else {}
+        modules = _by_number(names, level)
+        paths = {problem_number(path.partition("/")[2]): path for path in _of_level(names, level)}
+        references = [
+            self._with_problem(Reference(paths.get(number), number), modules)
+            for number in sorted(modules or self.results)
+        ]
+        citation = Citation(IN_RUN, IN_RUN, None, self.gpu, self.run.precision, IN_RUN)
+        # Kernel and reference ran on the same sizes, so an assumption about those decides nothing.
+        faults = [*self._check_numbers(ran_on, []), *self._check_bound(self.known, None, None, [])]
+        return Pairing(self._baseline(citation, references, ran_on), [], faults, [])
+
+    def breaks_bound_of(self, modules: Modules) -> bool:
+        """Tell whether the results are too fast to have run on these problems."""
+        too_fast = self._count_too_fast(modules, self.gpu, None)
+        return mismatch.ran_on_smaller_sizes(too_fast, len(self._timed))
+
+    def _baseline(
+        self, citation: Citation, references: list[Reference], ran_on: RanOn | None
+    ) -> Baseline:
+        return Baseline(
+            citation=citation,
+            references=references,
+            results_gpu=self.gpu,
+            results_precision=self.run.precision or citation.precision,
+            ran_on=ran_on.problems.today.summary() if ran_on else None,
+            ran_on_by=ran_on.by if ran_on else None,
+        )
+
+    def _assume(self, resolved: ResolvedTimings, timings: TimingSet) -> RanOn | None:
+        """Assume today's problems, or a pinned commit's, unless the baseline has other sizes."""
+        session, tree = self.session, timings.binding.tree
+        if not timings.modules:
+            return None
+        today = Today.of_tree(tree, session.parsers.versions(timings.modules))
+        own = Problems(today, timings.modules)
+        if resolved.pinned and resolved.batch:
+            return RanOn(own, ASSUMED)
+        if resolved.pinned:
+            problems = session.problems_at(session.releases.source.resolve(resolved.pinned))
+        else:
+            problems = resolved.todays_problems(session)
+        if not is_same_generation(session, own.modules, problems.modules):
+            return RanOn(own, ASSUMED)
+        # A baseline of a checkout's edits is named for results of those edits.
+        modules = {**problems.modules, **{path: own.modules[path] for path in tree.uncommitted}}
+        edited = {path: today.versions[path] for path in tree.uncommitted}
+        versions = {**problems.today.versions, **edited}
+        return RanOn(Problems(replace(problems.today, versions=versions), modules), ASSUMED)
+
+    def _outdated_rows(
+        self, rows: list[Row], timings: TimingSet, ran_on: RanOn | None, is_beside: bool
+    ) -> set[str]:
+        """Find the rows that timed another version than the results ran on."""
+        if ran_on is None or not timings.modules:
+            return set()
+        provenance = timings.binding.provenance
+        if is_beside and is_same_generation(self.session, timings.modules, ran_on.problems.modules):
+            # Figures cannot tell edits apart, and the folder says that both come from one run.
+            rows = [row for row in rows if row.stale]
+        today = ran_on.problems.today
+        judged = ((row, standing(row, provenance, today)) for row in rows)
+        return {row.path for row, its in judged if its.obstacle == Obstacle.OUTDATED}
+
+    def _reference(self, row: Row, modules: Mapping[int, Blob], is_outdated: bool) -> Reference:
+        entry, obstacle = row.entry, None
+        if row.status != PASSED:
+            obstacle = f"The baseline's entry is {row.status}: {entry.reason}"
+        elif row.doubt:
+            obstacle = f"The baseline's timing is in doubt ({row.doubt})."
+        elif is_outdated:
+            obstacle = "The baseline timed another version of this problem than the kernel ran on."
+        reference = Reference(
+            row.path, _number(row), entry.mean, entry.std or 0, entry.hardware, obstacle
+        )
+        return self._with_problem(reference, modules)
+
+    def _with_problem(self, reference: Reference, modules: Mapping[int, Blob]) -> Reference:
+        module = modules.get(reference.number)
+        return reference._replace(module=module, facts=self.session.parsers.known_facts(module))
+
+    def _check_setup(self, gpu: str | None, precision: str | None) -> Iterator[str]:
+        if gpu and self.gpu and not mismatch.is_same_gpu(gpu, self.gpu):
+            yield f"The baseline was timed on {gpu}, and the kernels on {self.gpu}."
+        own = self.run.precision
+        if own and own != (precision or _USUAL_PRECISION):
+            theirs = f"was timed in {precision}" if precision else "timed fp32 inputs"
+            yield f"The kernels ran in {own}, and the baseline {theirs}."
+
+    def _check_numbers(self, ran_on: RanOn | None, rows: list[Row]) -> Iterator[str]:
+        level = self.run.level
+        names = _of_level(ran_on.problems.modules, level) if ran_on else []
+        known = {problem_number(path.partition("/")[2]) for path in names} | set(map(_number, rows))
+        # Without the problems, only a numbering from zero can be told: a baseline may be partial.
+        lacking = [n for n in self.results if n not in known and (names or n == 0)]
+        if lacking:
+            hint = " KernelBench numbers its problems from 1." if 0 in lacking else ""
+            yield f"{level} has no problem {some([str(number) for number in lacking])}.{hint}"
+
+    def _check_versions(self, rows: list[Row], outdated: set[str]) -> list[str]:
+        attempted = [row for row in rows if _number(row) in self.results and row.status == PASSED]
+        differing = sum(row.path in outdated for row in attempted)
+        if differing * 2 <= len(attempted):
+            return []
+        return [
+            f"For {differing:,} of {count(len(attempted), 'result')}, the baseline timed another "
+            "version of the problem than the kernel ran on."
+        ]
+
+    def _check_doubt(self, timings: TimingSet, rows: list[Row]) -> Iterator[str]:
+        passed = [row for row in rows if row.status == PASSED]
+        if passed and all(row.doubt for row in passed):
+            doubt = timings.binding.doubt or commonest(row.doubt for row in passed)
+            yield f"Every timing of the baseline is doubted ({doubt}). `kbetl check` says why."
+
+    def _check_bound(
+        self, ran_on: RanOn | None, gpu: str | None, precision: str | None, speedups: list[float]
+    ) -> Iterator[str]:
+        too_fast = self._count_too_fast(ran_on.problems.modules, gpu, precision) if ran_on else 0
+        if mismatch.ran_on_smaller_sizes(too_fast, len(self._timed), speedups):
+            yield (
+                f"The kernels ran on smaller sizes: {too_fast} of {len(self._timed)} finished "
+                "before their inputs could have been read. Name the commit with --ran-on."
+            )
+
+    def _check_slowness(
+        self,
+        resolved: ResolvedTimings,
+        ran_on: RanOn | None,
+        gpu: str | None,
+        precision: str | None,
+        speedups: list[float],
+    ) -> Iterator[str]:
+        """Deny an assumption of old sizes, where the results would fit later problems."""
+        is_assumed = ran_on is not None and ran_on.by == ASSUMED
+        if not (
+            ran_on and is_assumed and mismatch.is_slow_as_larger_sizes(self.run.level, speedups)
+        ):
+            return
+        for later in self._known_todays(resolved):
+            is_other = not is_same_generation(self.session, ran_on.problems.modules, later)
+            if is_other and self._count_too_fast(later, gpu, precision) < mismatch.FEWEST_RESULTS:
+                slowdown = three_digits(1 / median(speedups))
+                yield (
+                    f"The kernels ran on larger sizes: they take {slowdown} times as long "
+                    "at the median, which would fit today's problems. "
+                    "If they are merely slow, name their commit with --ran-on."
+                )
+                return
+
+    def _known_todays(self, resolved: ResolvedTimings) -> Iterator[Modules]:
+        """Yield every today at hand, since a fork's own may be as old as its copy of a host."""
+        session = self.session
+        yield resolved.todays_problems(session).modules
+        if session.has_readable_store and session.table.todays.lead:
+            yield session.table.todays.modules(session.table.todays.lead)
+        if resolved.batch and session.has_local_source:
+            yield session.todays_problems.modules
+
+    def _count_too_fast(self, modules: Modules, gpu: str | None, precision: str | None) -> int:
+        facts: dict[int, Problem] = {}
+        for number, module in _by_number(modules, self.run.level).items():
+            known = self.session.parsers.known_facts(module)
+            if known:
+                facts[number] = known
+        return mismatch.count_too_fast(self.results, facts, gpu, self.run.precision or precision)
+
+    def _caveats(
+        self, timings: TimingSet, gpu: str | None, precision: str | None, speedups: list[float]
+    ) -> Iterator[str]:
+        """Say what could not be checked, and what looks wrong without being proven so."""
+        if not (gpu and self.gpu):
+            yield "The baseline or the results name no GPU, so kbetl could not compare the GPUs."
+        if timings.binding.provenance.timed.fits_nothing:
+            yield "kbetl cannot tell which problems this file timed, and assumes the right ones."
+        if self.run.precision is None and not may_be_fp32(precision):
+            yield f"The baseline was timed in {precision}, and the run states no precision."
+        if self.known is None and len(speedups) < mismatch.FEWEST_RESULTS:
+            yield "Too few kernels are correct for their times to show which sizes they ran on."
+        if mismatch.looks_like_microseconds(speedups):
+            yield (
+                f"The kernels take {three_digits(1 / median(speedups))} times as long at the "
+                "median. If their times are microseconds, convert them to milliseconds."
+            )
+
+
+def _cite(resolved: ResolvedTimings, gpu: str | None, precision: str | None) -> Citation:
+    file, tree = resolved.job.binding.timing_file, resolved.job.binding.tree
+    return Citation(
+        label=resolved.label,
+        host=file.host,
+        mode=file.mode or None,
+        hardware=gpu,
+        precision=precision,
+        origin=file.origin,
+        repository=tree.repository,
+        commit=tree.commit,
+        timing_blob=file.blob or None,
+        digest=sha256(resolved.job.inputs.timing) if file.origin == FILE else None,
+    )
+
+
+def _number(row: Row) -> int:
+    number = problem_number(row.entry.problem)
+    return -1 if number is None else number
+
+
+def _of_level(modules: Modules, level: str) -> list[str]:
+    return [path for path in modules if path.startswith(f"{level}/")]
+
+
+def _by_number(modules: Modules, level: str) -> dict[int, Blob]:
+    numbered = {problem_number(p.partition("/")[2]): modules[p] for p in _of_level(modules, level)}
+    return {number: module for number, module in numbered.items() if number is not None}

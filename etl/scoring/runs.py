@@ -1,0 +1,215 @@
+"""Reads the runs that `score` is given, with the evidence that lies beside their results."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from etl.core.models import SAMPLE
+from etl.core.text import some, well_formed
+from etl.errors import InputError, KbetlError, UsageError
+from etl.fetch.folder import read_json_file
+from etl.fetch.release import is_timing_file
+from etl.fetch.sample import SAMPLE_NOTICE, sample_results
+from etl.scoring.results import Samples, level_name, read_results
+from etl.transform.timings import PRECISIONS, precision_name
+
+_RESULT_FILES = ("eval_results.json", "eval_results.jsonl")
+_CONFIG = "generation_config.yaml"
+_KERNEL = re.compile(r"level_(\d+)_problem_\d+_sample_\d+_kernel\.py")
+_LEVEL_MARK = re.compile(r"(?i)(?:^|[_.-])(?P<word>level[_-]?|l)(?P<number>\d)(?=$|[_.-])")
+
+RunName = str | os.PathLike[str]
+
+
+class Run(NamedTuple):
+    """One level of one run."""
+
+    name: str
+    path: Path | None
+    """The file of results. None for the sample's."""
+    place: str
+    level: str
+    samples: Samples
+    precision: str | None
+    baseline_files: list[Path]
+    """The timing files in the run's folder."""
+    conflicts: list[str]
+    """Where --level contradicts the run's own evidence."""
+    warnings: list[str]
+
+
+class Unread(NamedTuple):
+    """A run that cannot be scored, and why."""
+
+    name: str
+    place: str
+    error: KbetlError
+
+
+class Runs(NamedTuple):
+    """What the arguments of `score` come to."""
+
+    runs: list[Run]
+    unread: list[Unread]
+    skipped: list[str]
+    """The folders that hold no results."""
+
+
+class _Levels(NamedTuple):
+    """The levels that some evidence allows, and how a message names that evidence."""
+
+    levels: set[str]
+    evidence: str
+    is_certain: bool = True
+
+
+def split_name(argument: RunName) -> tuple[str | None, Path]:
+    """Split `NAME=PATH`. A path that exists is taken whole."""
+    text = os.fspath(argument)
+    name, sign, rest = text.partition("=")
+    if sign and name and rest and isinstance(argument, str) and not os.path.lexists(text):
+        return name, Path(rest).expanduser()
+    return None, Path(text).expanduser()
+
+
+def read_runs(arguments: Sequence[RunName], level: str | None) -> Runs:
+    """Read each file of results or run folder. `level` is what --level says."""
+    found = Runs([], [], [])
+    seen = set()
+    for argument in arguments:
+        name, path = split_name(argument)
+        file = _results_in(path) if path.is_dir() else path
+        if file is None:
+            found.skipped.append(well_formed(str(path)))
+        elif (name, file.resolve()) not in seen:
+            seen.add((name, file.resolve()))
+            name = well_formed(name or _default_name(file))
+            try:
+                found.runs.extend(_read_run(name, file, level))
+            except KbetlError as error:
+                found.unread.append(Unread(name, well_formed(str(file)), error))
+    return found._replace(runs=_named_apart(found.runs))
+
+
+def _results_in(folder: Path) -> Path | None:
+    files = (folder / name for name in _RESULT_FILES)
+    return next((file for file in files if file.is_file()), None)
+
+
+def _marked_name(file: Path) -> str:
+    """Give the name that may say which run and level a file is: its folder's, or its own."""
+    return file.absolute().parent.resolve().name if file.name in _RESULT_FILES else file.stem
+
+
+def _default_name(file: Path) -> str:
+    marked = _marked_name(file)
+    unmarked = _LEVEL_MARK.sub("", marked, count=1).strip("_.-")
+    # A folder that is called just "level1" belongs to the run above it.
+    return unmarked or file.absolute().parent.resolve().parent.name or marked
+
+
+def _named_apart(runs: list[Run]) -> list[Run]:
+    """Name by their paths the runs that share a name and a level, so that none is pooled twice."""
+    uses = Counter((run.name, run.level) for run in runs)
+    return [run._replace(name=run.place) if uses[run.name, run.level] > 1 else run for run in runs]
+
+
+def _read_run(name: str, file: Path, asked_level: str | None) -> list[Run]:
+    place = well_formed(str(file))
+    is_sample = place == SAMPLE and not file.is_file()
+    levels, warnings = read_results(read_json_file(sample_results() if is_sample else file), place)
+    if is_sample:
+        level = asked_level or "level1"
+        return [Run(name, None, place, level, levels[None], None, [], [], [SAMPLE_NOTICE])]
+    # Another file may lie anywhere, among files that have nothing to do with it.
+    beside = sorted(file.parent.iterdir()) if file.name in _RESULT_FILES else []
+    config = _read_config(file.parent / _CONFIG)
+    precision = _precision_in(config, file)
+    baseline_files = [path for path in beside if is_timing_file(path.name)]
+    stated = sorted(level for level in levels if level)
+    if stated and asked_level and asked_level not in stated and len(stated) > 1:
+        raise UsageError(f"{place} has no results of {asked_level}, only of {some(stated)}.")
+    if stated:
+        evidence = [_Levels(set(stated), "its records state")]
+    else:
+        evidence = _level_evidence(file, config, beside)
+    runs = []
+    wanted = [asked_level] if asked_level in stated else sorted(levels, key=str)
+    for own_level in wanted:
+        level = asked_level or own_level or _only_level(place, evidence)
+        conflicts, notes = _weigh_level(level, evidence, is_asked=asked_level is not None)
+        said = [*warnings, *(f"{place}: {note}" for note in notes)]
+        samples = levels[own_level]
+        runs.append(
+            Run(name, file, place, level, samples, precision, baseline_files, conflicts, said)
+        )
+    return runs
+
+
+def _read_config(path: Path) -> dict[str, object]:
+    """Read upstream's configuration as plain text values, whatever Python tags it has."""
+    if not path.is_file():
+        return {}
+    try:
+        config = yaml.load(read_json_file(path), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{well_formed(str(path))} is not YAML: {cause}.") from None
+    return config if isinstance(config, dict) else {}
+
+
+def _precision_in(config: dict[str, object], file: Path) -> str | None:
+    written = config.get("precision")
+    if written in (None, "", "null", "None", "~"):
+        return None
+    precision = precision_name(str(written))
+    if precision is None:
+        place = well_formed(str(file.parent / _CONFIG))
+        raise InputError(f"{place}: The precision '{written}' is none of {', '.join(PRECISIONS)}.")
+    return precision
+
+
+def _level_evidence(file: Path, config: dict[str, object], beside: list[Path]) -> list[_Levels]:
+    """List what tells the level, the best evidence first."""
+    evidence = []
+    configured = level_name(config.get("level"))
+    if configured:
+        evidence.append(_Levels({configured}, f"its {_CONFIG} says"))
+    kernels = (_KERNEL.fullmatch(path.name) for path in beside)
+    of_kernels = {f"level{int(kernel[1])}" for kernel in kernels if kernel}
+    if of_kernels:
+        evidence.append(_Levels(of_kernels, "the names of its kernels say"))
+    mark = _LEVEL_MARK.search(_marked_name(file))
+    if mark and not evidence:
+        may_be_the_gpu = mark["word"].lower() == "l" and mark["number"] == "4"
+        evidence.append(_Levels({f"level{mark['number']}"}, "its name says", not may_be_the_gpu))
+    return evidence
+
+
+def _only_level(place: str, evidence: list[_Levels]) -> str:
+    for each in evidence:
+        if len(each.levels) == 1:
+            return min(each.levels)
+    raise UsageError(
+        f"kbetl cannot tell which KernelBench level the results in {place} are for. "
+        "Pass --level, as in --level 1."
+    )
+
+
+def _weigh_level(
+    level: str, evidence: list[_Levels], *, is_asked: bool
+) -> tuple[list[str], list[str]]:
+    """Return what contradicts a level, and what is to be said of it."""
+    conflicts, notes = [], []
+    for each in evidence:
+        says = f"{each.evidence} {' or '.join(sorted(each.levels))}"
+        if level not in each.levels and each.is_certain:
+            conflicts.append(f"The run is scored as {level}, but {says}.")
+        elif not each.is_certain and not (is_asked and level in each.levels):
+            notes.append(f"The run is scored as {level}. By itself, {says}, or an L4 GPU.")
+    return conflicts[:1], notes

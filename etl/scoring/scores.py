@@ -1,0 +1,270 @@
+"""Runs' results over their baselines: the table, and which results to look at twice."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, NotRequired, TypedDict
+
+import polars as pl
+
+from etl.core.models import Json, Result
+from etl.core.summaries import TodaySummary
+from etl.core.text import some
+from etl.scoring.lines import Baseline, ScoreLine
+from etl.scoring.table import Settings, TableLine, Tally, table_line, tally
+
+_SCHEMA = {
+    "baseline": pl.String,
+    "problem": pl.String,
+    "number": pl.Int64,
+    "correct": pl.Boolean,
+    "baseline_ms": pl.Float64,
+    "runtime_ms": pl.Float64,
+    "speedup": pl.Float64,
+    "near_tie": pl.Boolean,
+    "suspect": pl.String,
+    "unscored": pl.String,
+    "run": pl.String,
+    "level": pl.String,
+}
+
+
+class FlaggedResult(TypedDict):
+    """A result to look at twice. A near tie has no `reason`, and an unscored one no `speedup`."""
+
+    problem: str | None
+    number: int
+    speedup: NotRequired[float]
+    reason: NotRequired[str]
+
+
+class BaselineScore(TypedDict):
+    """The score against one baseline. `wins` and `fast_p` are keyed by p, as in `"1.0"`."""
+
+    label: str
+    host: str
+    mode: str | None
+    hardware: str | None
+    origin: str
+    repository: str | None
+    commit: str | None
+    timing_blob: str | None
+    problems: int
+    scored: int
+    wins: dict[str, int]
+    fast_p: dict[str, float]
+    geomean: float | None
+    near_ties: list[FlaggedResult]
+    suspect: list[FlaggedResult]
+    unscored: list[FlaggedResult]
+    ran_on: TodaySummary | None
+    ran_on_by: str | None
+    precision: str | None
+    digest: str | None
+    median: float | None
+    pass_at: dict[str, float | None]
+    fast_p_at: dict[str, dict[str, float] | None]
+
+
+class RunScore(TypedDict):
+    """One level of one run against each of its baselines. `results` is its file."""
+
+    name: str
+    results: str
+    level: int | str
+    attempted: int
+    correct: int
+    sample: int
+    samples: int
+    baselines: list[BaselineScore]
+    also_fit: list[str]
+    forced: list[str]
+    warnings: list[str]
+    rows: list[ScoreLine]
+
+
+class Refusal(TypedDict):
+    """A run that got no score, and why."""
+
+    name: str
+    results: str
+    error: str
+
+
+class RunToScore(NamedTuple):
+    """One level of one run, with the baselines that it may be divided by."""
+
+    name: str
+    label: str
+    level: str
+    sample: int
+    samples: Mapping[int, Mapping[int, Result]]
+    """Each sample's results, by its id."""
+    baselines: Sequence[Baseline]
+    in_table: Sequence[int]
+    """The positions of the baselines that get a line of the table."""
+    also_fit: list[str]
+    """What --baseline takes for the others."""
+    forced: list[str]
+    warnings: list[str]
+
+
+class TableEntry(NamedTuple):
+    """A line of the table, with its speedups and, unless it is pooled, what it sums up."""
+
+    line: TableLine
+    speedups: list[float]
+    run: RunScore | None = None
+    baseline: BaselineScore | None = None
+
+
+class Score:
+    """The `runs` with their scores, the `table`, and `rows` for each run, baseline and problem."""
+
+    def __init__(
+        self,
+        runs: Sequence[RunToScore],
+        settings: Settings,
+        refused: list[Refusal],
+        skipped: list[str],
+    ) -> None:
+        self.settings = settings
+        self.refused = refused
+        self.skipped = skipped
+        self.runs: list[RunScore] = []
+        self.entries: list[TableEntry] = []
+        self.speedups: list[list[float]] = []
+        by_name = defaultdict(list)
+        for run in runs:
+            by_name[run.name].append(run)
+        for levels in by_name.values():
+            self._add_run(sorted(levels, key=lambda run: (len(run.level), run.level)))
+        self.table = [entry.line for entry in self.entries]
+        self.label, self.level = runs[0].label, runs[0].level
+        self.baselines = [baseline for run in self.runs for baseline in run["baselines"]]
+        self.forced = [cause for run in self.runs for cause in run["forced"]]
+        self.warnings = list(dict.fromkeys(w for run in self.runs for w in run["warnings"]))
+        if skipped:
+            self.warnings.append(
+                f"Skipped, since there are no results in them: {some(skipped, 20)}."
+            )
+        self.counts = {
+            "attempted": sum(run["attempted"] for run in self.runs),
+            "correct": sum(run["correct"] for run in self.runs),
+        }
+        rows = [
+            {**line, "run": run["name"], "level": str(run["level"])}
+            for run in self.runs
+            for line in run["rows"]
+        ]
+        self.rows = pl.DataFrame(rows, _SCHEMA)
+
+    @property
+    def is_single(self) -> bool:
+        """Whether one level of one run was asked for."""
+        return len(self.runs) == 1 and not self.refused
+
+    def to_dict(self) -> Json:
+        """Return what `--format json` prints. A single run's keys stand at the top too."""
+        single: Json = dict(self.runs[0]) if len(self.runs) == 1 else {}
+        return {
+            **single,
+            "runs": self.runs,
+            "table": self.table,
+            "out_of": self.settings.out_of,
+            "refused": self.refused,
+            "skipped": self.skipped,
+            "warnings": self.warnings,
+        }
+
+    def _add_run(self, levels: list[RunToScore]) -> None:
+        """Score a run's levels, and pool those that are against its first baseline, and so on."""
+        pools: dict[int, list[tuple[TableEntry, Tally]]] = defaultdict(list)
+        for run in levels:
+            scored = self._score_level(run)
+            for place, position in enumerate(run.in_table):
+                pools[place].append(scored[position])
+        for pool in pools.values():
+            self.entries += [entry for entry, _ in pool]
+            if len(pool) > 1:
+                labels = " and ".join(dict.fromkeys(entry.line["baseline"] for entry, _ in pool))
+                tallies = [each for _, each in pool]
+                line = table_line(levels[0].name, None, labels, tallies, self.settings)
+                self.entries.append(
+                    TableEntry(line, [s for each in tallies for s in each.speedups])
+                )
+
+    def _score_level(self, run: RunToScore) -> list[tuple[TableEntry, Tally]]:
+        results, number = run.samples[run.sample], run.level.removeprefix("level")
+        warnings = [*(f"Forced. {cause}" for cause in run.forced), *run.warnings]
+        too_many = [k for k in self.settings.ks if k > len(run.samples)]
+        if too_many:
+            warnings.append(
+                f"{run.label} has fewer than {min(too_many)} samples, so pass@{min(too_many)} "
+                "cannot be estimated."
+            )
+        summary: RunScore = {
+            "name": run.name,
+            "results": run.label,
+            "level": int(number) if number.isdecimal() else run.level,
+            "attempted": len(results),
+            "correct": sum(result.correct for result in results.values()),
+            "sample": run.sample,
+            "samples": len(run.samples),
+            "baselines": [],
+            "also_fit": run.also_fit,
+            "forced": run.forced,
+            "warnings": list(dict.fromkeys(warnings)),
+            "rows": [],
+        }
+        scored = []
+        for baseline in run.baselines:
+            counted = tally(run.samples, run.sample, baseline, self.settings.out_of)
+            label = baseline.citation.label
+            line = table_line(run.name, summary["level"], label, [counted], self.settings)
+            against = _summarize_baseline(baseline, line, counted.lines)
+            summary["baselines"].append(against)
+            summary["rows"] += counted.lines
+            self.speedups.append(counted.speedups)
+            scored.append((TableEntry(line, counted.speedups, summary, against), counted))
+        self.runs.append(summary)
+        return scored
+
+
+def _summarize_baseline(
+    baseline: Baseline, total: TableLine, lines: list[ScoreLine]
+) -> BaselineScore:
+    citation = baseline.citation
+    return {
+        "label": citation.label,
+        "host": citation.host,
+        "mode": citation.mode,
+        "hardware": citation.hardware,
+        "origin": citation.origin,
+        "repository": citation.repository,
+        "commit": citation.commit,
+        "timing_blob": citation.timing_blob,
+        "problems": total["problems"],
+        "scored": total["scored"],
+        "wins": total["wins"],
+        "fast_p": total["fast_p"],
+        "geomean": total["geomean"],
+        "near_ties": [_flag(line) for line in lines if line["near_tie"]],
+        "suspect": [_flag(line, line["suspect"]) for line in lines if line["suspect"]],
+        "unscored": [_flag(line, line["unscored"]) for line in lines if line["unscored"]],
+        "ran_on": baseline.ran_on,
+        "ran_on_by": baseline.ran_on_by,
+        "precision": citation.precision,
+        "digest": citation.digest,
+        "median": total["median"],
+        "pass_at": total["pass_at"],
+        "fast_p_at": total["fast_p_at"],
+    }
+
+
+def _flag(line: ScoreLine, reason: str | None = None) -> FlaggedResult:
+    flagged = FlaggedResult(problem=line["problem"], number=line["number"])
+    if line["speedup"] is not None:
+        flagged["speedup"] = line["speedup"]
+    if reason:
+        flagged["reason"] = reason
+    return flagged

@@ -1,0 +1,150 @@
+"""The paper's table: a line for each run and level, and a pooled line for each run."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import geometric_mean, median
+from typing import NamedTuple, TypedDict
+
+from etl.core.models import Result
+from etl.scoring.lines import Baseline, ScoreLine, score_lines
+
+
+class Settings(NamedTuple):
+    """Which figures are wanted."""
+
+    thresholds: Sequence[float]
+    ks: Sequence[int]
+    out_of: str
+    """`all` of the baseline's problems, or the `attempted` ones."""
+
+
+class TableLine(TypedDict):
+    """One line of the table. `problems` is the denominator, and `level` is None when pooled."""
+
+    name: str
+    level: int | str | None
+    baseline: str
+    problems: int
+    attempted: int
+    compiled: int | None
+    correct: int
+    scored: int
+    wins: dict[str, int]
+    fast_p: dict[str, float]
+    geomean: float | None
+    median: float | None
+    pass_at: dict[str, float | None]
+    fast_p_at: dict[str, dict[str, float] | None]
+
+
+class ProblemSamples(NamedTuple):
+    """How all the samples of one problem did."""
+
+    correct: int
+    speedups: list[float]
+
+
+class Tally(NamedTuple):
+    """All that the figures of one level of one run come from."""
+
+    problems: int
+    results: list[Result]
+    """Those of the sample that is scored."""
+    speedups: list[float]
+    samples: int
+    by_problem: list[ProblemSamples]
+    lines: list[ScoreLine]
+    """Those of the sample that is scored."""
+
+
+def pass_at_k(samples: int, good: int, k: int) -> float:
+    """Give the chance that k samples, drawn without replacement, include a good one."""
+    return 1 - math.comb(samples - good, k) / math.comb(samples, k)
+
+
+def tally(
+    samples: Mapping[int, Mapping[int, Result]], scored: int, baseline: Baseline, out_of: str
+) -> Tally:
+    """Count one level of a run. A sample that a problem lacks counts as a failure."""
+    correct: Counter[int] = Counter()
+    speedups: dict[int, dict[int, float]] = {}
+    lines_by_sample = {}
+    for sample, results in samples.items():
+        correct.update(number for number, result in results.items() if result.correct)
+        lines = lines_by_sample[sample] = score_lines(results, baseline)
+        speedups[sample] = {line["number"]: line["speedup"] for line in lines if line["speedup"]}
+    attempted = {number for results in samples.values() for number in results}
+    counted = {reference.number for reference in baseline.references}
+    if out_of == "attempted":
+        counted = attempted
+    by_problem = [
+        ProblemSamples(
+            correct[number], [each[number] for each in speedups.values() if number in each]
+        )
+        for number in sorted(counted)
+    ]
+    problems = len(attempted) if out_of == "attempted" else len(baseline.references)
+    return Tally(
+        problems=problems,
+        results=list(samples[scored].values()),
+        speedups=list(speedups[scored].values()),
+        samples=len(samples),
+        by_problem=by_problem,
+        lines=lines_by_sample[scored],
+    )
+
+
+def table_line(
+    name: str, level: int | str | None, baseline: str, tallies: Sequence[Tally], settings: Settings
+) -> TableLine:
+    """Work out a line's figures, from one level's tally or from several that are pooled."""
+    problems = sum(each.problems for each in tallies)
+    results = [result for each in tallies for result in each.results]
+    speedups = [speedup for each in tallies for speedup in each.speedups]
+    wins = {_key(p): sum(speedup > p for speedup in speedups) for p in settings.thresholds}
+    pass_at: dict[str, float | None] = {}
+    fast_p_at: dict[str, dict[str, float] | None] = {}
+    for k in settings.ks:
+        pass_at[str(k)] = fast_p_at[str(k)] = None
+        if all(k <= each.samples for each in tallies):
+            pass_at[str(k)] = _expected(tallies, k, None) / problems
+            shares = {_key(p): _expected(tallies, k, p) / problems for p in settings.thresholds}
+            fast_p_at[str(k)] = shares
+    return {
+        "name": name,
+        "level": level,
+        "baseline": baseline,
+        "problems": problems,
+        "attempted": len(results),
+        "compiled": _count_compiled(results),
+        "correct": sum(result.correct for result in results),
+        "scored": len(speedups),
+        "wins": wins,
+        "fast_p": {p: won / problems for p, won in wins.items()},
+        "geomean": geometric_mean(speedups) if speedups else None,
+        "median": median(speedups) if speedups else None,
+        "pass_at": pass_at,
+        "fast_p_at": fast_p_at,
+    }
+
+
+def _expected(tallies: Iterable[Tally], k: int, p: float | None) -> float:
+    """Count the problems expected to have, among k samples, one correct or over p times as fast."""
+    total = 0.0
+    for each in tallies:
+        for problem in each.by_problem:
+            good = problem.correct if p is None else sum(s > p for s in problem.speedups)
+            total += pass_at_k(each.samples, good, k)
+    return total
+
+
+def _count_compiled(results: list[Result]) -> int | None:
+    """Count the kernels that compiled, or give None if the results do not say."""
+    if all(result.compiled is None for result in results):
+        return None
+    return sum(1 for result in results if result.compiled or result.correct)
+
+
+def _key(p: float) -> str:
+    return str(float(p))

@@ -1,0 +1,1 @@
+"""The store on disk, and what is read back from it."""

@@ -1,0 +1,164 @@
+"""A batch as the one flat record that the index and its batch.json hold, and back."""
+
+from collections import defaultdict
+
+from etl.core.batch import Batch
+from etl.core.binding import Binding, Coverage, Provenance, Timed, TimingFile, Tree
+from etl.core.models import HISTORY, Json
+from etl.store import fields
+
+
+def to_record(batch: Batch) -> Json:
+    """Write a batch in the format that it was made in."""
+    binding, file, tree = batch.binding, batch.timing_file, batch.tree
+    provenance, coverage = batch.provenance, batch.binding.coverage
+    record = {
+        "format": batch.format,
+        "id": binding.id,
+        "origin": file.origin,
+        "host": file.host,
+        "mode": file.mode,
+        "file": file.name,
+        "timing_blob": file.blob,
+        "observed_at": file.observed_at,
+        "options": file.options,
+        "rerun": file.rerun,
+        "repository": tree.repository,
+        "root": tree.root,
+        "problems": tree.problems,
+        "commit": tree.commit,
+        "committed_at": tree.committed_at,
+        "sequence": tree.sequence,
+        "modules": tree.modules_id,
+        "uncommitted": tree.uncommitted,
+        "measured_commit": provenance.measured_commit,
+        "measured_at": provenance.measured_at,
+        **_timed_record(provenance.timed),
+        "kept": _kept_records(provenance),
+        "rules": provenance.rules,
+        "traced": provenance.rules > 1,
+        "stale": binding.stale,
+        "timed_modules": binding.timed_modules_id,
+        "doubt": binding.doubt,
+        "outdated": binding.outdated,
+        "files_present": coverage.present if coverage else None,
+        "files_written": coverage.written if coverage else None,
+        "transform": batch.transform,
+        "counts": batch.counts,
+        "doubted": batch.doubted,
+        "measurements": batch.measurements,
+        "files": batch.files,
+    }
+    return {name: record[name] for name in fields.BATCH[batch.format]}
+
+
+def from_record(record: Json, place: str) -> Batch:
+    """Read a batch of any format. `place` names the file in an error."""
+    version = _format_of(record)
+    fields.check(record, fields.BATCH[version], place)
+    if version < 3:
+        record = _older_defaults(record) | record
+    coverage = None
+    if record["files_present"] is not None:
+        coverage = Coverage(record["files_present"], record["files_written"])
+    binding = Binding(
+        id=record["id"],
+        timing_file=_timing_file(record),
+        tree=_tree(record),
+        provenance=_provenance(record, place),
+        stale=record["stale"],
+        timed_modules_id=record["timed_modules"],
+        doubt=record["doubt"],
+        coverage=coverage,
+        outdated=record["outdated"],
+    )
+    return Batch(
+        binding=binding,
+        format=version,
+        transform=record["transform"],
+        counts=record["counts"],
+        doubted=record["doubted"],
+        measurements=record["measurements"],
+        files=record["files"],
+    )
+
+
+def _format_of(record: Json) -> int:
+    if "format" in record:
+        return 3
+    return 2 if "measurements" in record else 1
+
+
+def _older_defaults(record: Json) -> Json:
+    """Give the fields that formats 1 and 2 lack. Format 1 took the measured commit as timed."""
+    measured = record["measured_commit"]
+    return {
+        "rerun": 0,
+        "uncommitted": [],
+        "timed_commit": measured,
+        "timed_by": HISTORY if measured else None,
+        "doubt": None,
+        "outdated": [],
+        "doubted": 0,
+        "measurements": {},
+        "rules": 2 if record.get("traced") else 1,
+        "fits_nothing": False,
+        "kept": [],
+        "timed_modules": None,
+        "problems": "",
+    }
+
+
+def _timing_file(record: Json) -> TimingFile:
+    return TimingFile(
+        origin=record["origin"],
+        host=record["host"],
+        mode=record["mode"],
+        name=record["file"],
+        blob=record["timing_blob"],
+        observed_at=record["observed_at"],
+        options=record["options"],
+        rerun=record["rerun"],
+    )
+
+
+def _tree(record: Json) -> Tree:
+    return Tree(
+        repository=record["repository"],
+        root=record["root"],
+        problems=record["problems"],
+        commit=record["commit"],
+        committed_at=record["committed_at"],
+        sequence=record["sequence"],
+        modules_id=record["modules"],
+        uncommitted=record["uncommitted"],
+    )
+
+
+def _provenance(record: Json, place: str) -> Provenance:
+    kept: dict[str, Timed] = {}
+    for group in record["kept"]:
+        fields.check(group, fields.KEPT, place)
+        kept |= dict.fromkeys(group["problems"], _timed(group))
+    return Provenance(
+        measured_commit=record["measured_commit"],
+        measured_at=record["measured_at"],
+        timed=_timed(record),
+        exceptions=kept,
+        rules=record["rules"],
+    )
+
+
+def _timed(record: Json) -> Timed:
+    return Timed(record["timed_commit"], record["timed_by"], record["fits_nothing"])
+
+
+def _timed_record(timed: Timed) -> Json:
+    return {"timed_commit": timed.commit, "timed_by": timed.by, "fits_nothing": timed.fits_nothing}
+
+
+def _kept_records(provenance: Provenance) -> list[Json]:
+    problems = defaultdict(list)
+    for path in sorted(provenance.exceptions):
+        problems[provenance.exceptions[path]].append(path)
+    return [_timed_record(timed) | {"problems": paths} for timed, paths in problems.items()]

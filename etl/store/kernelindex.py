@@ -1,0 +1,231 @@
+"""Cuts runs into submissions that KernelIndex accepts, each whole by itself, in a folder."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from etl.core.batch import Batch
+from etl.core.files import output_file, writing
+from etl.core.rows import StoredRow
+from etl.store.export import SUBMISSION_BYTES, ExportCaveats, SelectedRows
+from etl.store.store import Store
+
+# Runs of one operation share most of their bytes, but only this many batches are held at once.
+_BATCHES_AT_ONCE = 12
+_NAME_LENGTH = 100
+_LISTS = "projects", "operations", "workloads", "implementations", "runs"
+_EMPTY_BYTES = len(orjson.dumps({name: [] for name in _LISTS})) + 1
+_OWN_NAME = re.compile(r"kbetl-([0-9a-f]{16}\.yaml|[0-9a-f]{64}\.py)")
+# JSON allows these in a string, and YAML forbids them or takes them for the end of a line.
+_NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+class RunItems(NamedTuple):
+    """A run and all that it refers to, as items of a submission's five lists."""
+
+    project: bytes
+    operation: bytes
+    workload: bytes
+    implementation: bytes
+    record: bytes
+
+
+class Written(NamedTuple):
+    """The names of the parts that an export wrote, and warnings about its folder."""
+
+    parts: list[str]
+    warnings: list[str]
+
+
+class _Part:
+    """A submission that is being filled. An item that several runs share is held once."""
+
+    def __init__(self) -> None:
+        # Each dict serves as a set that keeps its order.
+        self._lists: list[dict[bytes, None]] = [{} for _ in _LISTS]
+        self._size = _EMPTY_BYTES
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(self._lists)
+
+    def size_with(self, run: RunItems) -> int:
+        """Count the bytes that the part would have with this run, at a comma for each item."""
+        size = self._size
+        for items, item in zip(self._lists, run, strict=True):
+            if item not in items:
+                size += len(item) + 1
+        return size
+
+    def add(self, run: RunItems) -> None:
+        self._size = self.size_with(run)
+        for items, item in zip(self._lists, run, strict=True):
+            items[item] = None
+
+    def serialise(self) -> bytes:
+        document = {}
+        for name, items in zip(_LISTS, self._lists, strict=True):
+            document[name] = [orjson.Fragment(item) for item in items]
+        return orjson.dumps(document) + b"\n"
+
+
+def runs(
+    store: Store, chosen: SelectedRows, caveats: ExportCaveats, modules: set[bytes]
+) -> Iterator[RunItems]:
+    """Yield the chosen runs, with those of one operation together.
+
+    Each run is counted in `caveats`, and its module's bytes are added to `modules`.
+    The batches of one commit must follow each other in `chosen`.
+    """
+    for _, batches in groupby(chosen, key=_commit_of):
+        while group := list(islice(batches, _BATCHES_AT_ONCE)):
+            group_runs: set[RunItems] = set()
+            for batch, rows in group:
+                group_runs.update(_runs_of(store.canonical_manifests(batch), rows))
+                stored_modules = store.modules(batch)
+                for row in rows:
+                    caveats.add(batch, row)
+                    modules.add(stored_modules[row.path].data or b"")
+            yield from sorted(group_runs)
+
+
+def parts(runs: Iterable[RunItems]) -> Iterator[bytes]:
+    """Pack runs, in their order, into submissions within KernelIndex's size limit."""
+    part = _Part()
+    for run in runs:
+        if part.size_with(run) > SUBMISSION_BYTES and not part.is_empty:
+            yield part.serialise()
+            part = _Part()
+        part.add(run)
+    if not part.is_empty:
+        yield part.serialise()
+
+
+def write_folder(folder: Path, documents: Iterable[bytes], modules: Iterable[bytes]) -> Written:
+    """Replace the parts and modules of an earlier export. `modules` is read after `documents`.
+
+    Each file is named by a hash of its bytes. A file that no longer fits its name has been edited,
+    and is neither overwritten nor deleted. A failure takes back the files that were added.
+    """
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        existing = {path.name for path in folder.iterdir() if _OWN_NAME.fullmatch(path.name)}
+        unedited = {name for name in existing if _is_unedited(folder / name)}
+        edited = existing - unedited
+        written: set[str] = set()
+        try:
+            for name, data in _named_files(documents, modules):
+                if name in edited:
+                    raise FileExistsError(
+                        0, f"{name} was edited. Move that file out of the folder."
+                    )
+                with output_file(folder / name) as file:
+                    file.write(data)
+                written.add(name)
+        except BaseException:
+            _delete(folder, written - unedited)
+            raise
+        _delete(folder, unedited - written)
+    warnings = [
+        f"{folder / name} was edited or is not from kbetl, so the file stays." for name in edited
+    ]
+    return Written(sorted(name for name in written if name.endswith(".yaml")), sorted(warnings))
+
+
+def _named_files(
+    documents: Iterable[bytes], modules: Iterable[bytes]
+) -> Iterator[tuple[str, bytes]]:
+    for document in documents:
+        yield _part_name(document), document
+    for module in modules:
+        yield _module_name(module), module
+
+
+def _commit_of(chosen_batch: tuple[Batch, Sequence[StoredRow]]) -> str | None:
+    batch, _ = chosen_batch
+    return batch.commit
+
+
+def _runs_of(manifests: dict[str, bytes], rows: Iterable[StoredRow]) -> Iterator[RunItems]:
+    """Gather what each row's run refers to, from its batch's manifests by digest."""
+    project = _find_project(manifests.values())
+    for row in rows:
+        run = manifests[row.run_digest or ""]
+        spec = orjson.loads(run)["spec"]
+        workload = manifests[spec["workloadDigest"]]
+        operation_digest = orjson.loads(workload)["spec"]["operationSpecDigest"]
+        operation = _with_unique_name(manifests[operation_digest], operation_digest)
+        implementation_digest = spec["implementationDigest"]
+        implementation = _with_unique_name(manifests[implementation_digest], implementation_digest)
+        protocol = manifests[spec["protocolDigest"]]
+        environment = manifests[spec["environmentDigest"]]
+        record = b'{"run":%s,"protocol":%s,"environment":%s}' % (run, protocol, environment)
+        yield RunItems(
+            project=_escape_for_yaml(project),
+            operation=_escape_for_yaml(operation),
+            workload=_escape_for_yaml(workload),
+            implementation=_escape_for_yaml(
+                b'{"manifest":%s,"projectSlug":"pytorch"}' % implementation
+            ),
+            record=_escape_for_yaml(record),
+        )
+
+
+def _find_project(manifests: Iterable[bytes]) -> bytes:
+    for manifest in manifests:
+        # Canonical JSON has `kind` right after `apiVersion`.
+        if b'"kind":"SoftwareProject"' in manifest[:80]:
+            return manifest
+    return b""
+
+
+def _with_unique_name(canonical: bytes, digest: str) -> bytes:
+    """End a manifest's name in the start of its digest, which is another at each commit.
+
+    KernelIndex refuses an operation whose name is taken. An implementation whose name is taken
+    would replace the earlier one on that name's page.
+    """
+    manifest = orjson.loads(canonical)
+    ending = "-" + digest.removeprefix("sha256:")[:8]
+    start = manifest["metadata"]["name"][: _NAME_LENGTH - len(ending)].rstrip("-")
+    manifest["metadata"]["name"] = start + ending
+    # orjson's result keeps a larger buffer than it needs, and a copy does not.
+    return bytes(memoryview(orjson.dumps(manifest)))
+
+
+def _escape_for_yaml(json: bytes) -> bytes:
+    """Escape the characters that keep JSON from also being YAML."""
+    return _NOT_IN_YAML.sub(_unicode_escape, json.decode()).encode()
+
+
+def _unicode_escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def _part_name(document: bytes) -> str:
+    return f"kbetl-{hashlib.sha256(document).hexdigest()[:16]}.yaml"
+
+
+def _module_name(module: bytes) -> str:
+    """Name a module by the digest that its implementations give as `source.contentDigest`."""
+    return f"kbetl-{hashlib.sha256(module).hexdigest()}.py"
+
+
+def _is_unedited(path: Path) -> bool:
+    """Tell whether a part or a module still has the bytes that its name was made from."""
+    if not path.is_file():
+        return False
+    name_of = _module_name if path.suffix == ".py" else _part_name
+    data = path.read_bytes()
+    # git may have converted the file's line ends.
+    return path.name in (name_of(data), name_of(data.replace(b"\r\n", b"\n")))
+
+
+def _delete(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        (folder / name).unlink(missing_ok=True)

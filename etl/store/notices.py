@@ -1,0 +1,80 @@
+"""What the commands that read a store must say about the store itself."""
+
+from collections.abc import Iterable
+
+from etl import transform
+from etl.core.advice import Advised
+from etl.core.batch import Batch
+from etl.core.defaults import UPSTREAM
+from etl.core.models import FOLDER, SAMPLE
+from etl.core.text import count
+from etl.core.today import Today
+from etl.fetch.sample import SAMPLE_NOTICE
+from etl.store.store import Store
+
+
+def store_notices(store: Store, batches: Iterable[Batch]) -> list[str]:
+    """Warn of what is wrong with the store, and of made-up figures among these batches."""
+    notices = transform_notices(store) + _stray_notices(store)
+    if any(batch.origin == SAMPLE for batch in batches):
+        notices.append(SAMPLE_NOTICE)
+    return notices
+
+
+def _stray_notices(store: Store) -> list[str]:
+    strays = store.stray_batches()
+    removed = store.removed_batches() if strays else []
+    notices: list[str] = []
+    if removed:
+        notices.append(
+            Advised(
+                f"A removal did not finish. {count(len(removed), 'batch is', 'batches are')} "
+                "removed, but still on the disk. The next load deletes the files. "
+                "To do that now, run",
+                store.advice.command("rebuild"),
+            )
+        )
+    adoptable = set(strays).difference(removed)
+    if adoptable:
+        notices.append(
+            Advised(
+                f"{count(len(adoptable), 'batch is', 'batches are')} outside the index. "
+                "A run did not finish, or the index is an older copy. "
+                "The next load adopts every complete batch. To do that now, run",
+                store.advice.command("rebuild"),
+            )
+        )
+    return notices
+
+
+def transform_notices(store: Store) -> list[str]:
+    """Warn of batches that an older transform made."""
+    old = sum(batch.transform < transform.VERSION for batch in store.batches.values())
+    if not old:
+        return []
+    return [
+        Advised(
+            f"{count(old, 'batch', 'batches')} in {store.path} came from an older kbetl. "
+            "To bring the store up to date, run",
+            store.advice.command("rebuild"),
+        )
+    ]
+
+
+def guess_notices(store: Store, todays: Iterable[Today]) -> list[str]:
+    """Warn of each today that is only a guess, and name the command that records it."""
+    notices: list[str] = []
+    for today in todays:
+        if not today.is_guess:
+            continue
+        origin, root = today.key
+        source = {UPSTREAM: None, FOLDER: "YOUR_FOLDER"}.get(origin, origin)
+        newest = f"commit, {today.commit[:7]}," if today.commit else "state"
+        notices.append(
+            Advised(
+                f"The store has no record of today's problems in {origin}. The newest stored "
+                f"{newest} stands in, which is a guess. To record today's problems, run",
+                store.advice.command("ingest", source=source, root=root),
+            )
+        )
+    return notices

@@ -1,0 +1,122 @@
+"""Every stored measurement of one problem, by version of its module."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from etl.commands.baseline import choose_mode
+from etl.core.gpu_names import gpus_named
+from etl.core.models import PASSED, Json
+from etl.core.text import level_and_number, problem_number, problem_order, some
+from etl.errors import UnknownNameError
+from etl.results import ProblemHistory, ProblemVersion
+from etl.store.columns import TableRow
+from etl.store.notices import guess_notices, store_notices
+from etl.store.table import Part, Table
+
+_DTYPE = r" [a-z]\w+"
+
+
+class TimingFilters(NamedTuple):
+    """Which of a problem's timings are wanted."""
+
+    gpu: str | None = None
+    mode: str | None = None
+    current: bool = False
+
+
+def matching_paths(table: Table, parts: list[Part], name: str) -> set[str]:
+    """Find all the names of the one problem that is meant. A rename keeps level and number."""
+    paths = {path for part in parts for path in table.paths(part)}
+    found = _paths_named(paths, name)
+    meant = {_identity(path) for path in found}
+    if len(meant) > 1:
+        ordered = sorted(found, key=lambda path: problem_order(*path.split("/", 1)))
+        raise UnknownNameError(f"'{name}' is ambiguous: {some(ordered, 30)}")
+    return {path for path in paths if _identity(path) in meant}
+
+
+def problem_history(
+    table: Table, parts: list[Part], paths: set[str], wanted: TimingFilters
+) -> ProblemHistory:
+    """Group a problem's measurements by the version that they timed, oldest first."""
+    found = [row for part in parts for row in table.rows(part, paths)]
+    found.sort(key=lambda row: (row.batch.measured_at or "", row.batch.host, row.batch.mode))
+    groups: dict[tuple[str, str | None], list[TableRow]] = {}
+    for row in found:
+        # Where the version is not known, the commit that was timed stands in.
+        code = row.stored.problem_version or row.timed.commit
+        groups.setdefault((row.stored.path, code), []).append(row)
+    versions, lines = [], []
+    for number, rows in enumerate(groups.values(), 1):
+        versions.append(_describe_version(table, number, rows))
+        lines += [row.to_dict() | {"version": number} for row in rows]
+    for before, after in pairwise(versions):
+        after["changes"] = _changes(before, after)
+    batches = [row.batch for row in found]
+    todays = table.todays.judging(batches)
+    warnings = store_notices(table.store, batches) + guess_notices(table.store, todays)
+    problem = versions[-1]["problem"]
+    # Filtered last, so that a version has the same number under any filter.
+    lines = _filtered(lines, wanted, {batch.mode for batch in table.store.batches.values()})
+    shown = {line["version"] for line in lines}
+    versions = [version for version in versions if version["version"] in shown]
+    history = ProblemHistory(problem, versions, lines, warnings)
+    return history.judged_against([today.summary() for today in todays])
+
+
+def _filtered(lines: list[Json], wanted: TimingFilters, modes: set[str]) -> list[Json]:
+    if wanted.gpu is not None:
+        gpus = gpus_named(wanted.gpu, (line["hardware"] for line in lines if line["hardware"]))
+        lines = [line for line in lines if line["hardware"] in gpus]
+    if wanted.mode is not None:
+        mode = choose_mode(wanted.mode, modes)
+        lines = [line for line in lines if line["mode"] == mode]
+    if wanted.current:
+        lines = [line for line in lines if line["current"] and line["status"] == PASSED]
+    return lines
+
+
+def _paths_named(paths: set[str], name: str) -> list[str]:
+    """Match a number, else a whole name, else a part of one; each with or without its level."""
+    written = name.lower().removesuffix(".py").removeprefix("kernelbench/")
+    wanted_level, _, wanted = written.rpartition("/")
+    stems = {}
+    for path in paths:
+        level, _, problem = path.lower().partition("/")
+        if wanted_level in ("", level):
+            stems[path] = problem.removesuffix(".py")
+    if wanted.isdecimal():
+        return [path for path, stem in stems.items() if problem_number(stem) == int(wanted)]
+    whole = [path for path, stem in stems.items() if stem.rstrip("_") == wanted.rstrip("_")]
+    return whole or [path for path, stem in stems.items() if wanted and wanted in stem]
+
+
+def _identity(path: str) -> object:
+    return level_and_number(path) or path
+
+
+def _describe_version(table: Table, number: int, rows: list[TableRow]) -> ProblemVersion:
+    first = rows[0]
+    batch, path = first.batch, first.stored.path
+    is_committed = path not in batch.tree.uncommitted
+    return {
+        "version": number,
+        "problem": path,
+        "commit": (first.timed.commit or batch.commit) if is_committed else None,
+        "shapes": table.parsers.shapes(table.timed_modules(batch).get(path)),
+        "current": any(row.standing.current for row in rows),
+        "changes": [],
+        "problem_version": first.stored.problem_version,
+    }
+
+
+def _changes(before: ProblemVersion, after: ProblemVersion) -> list[str]:
+    changes = []
+    if before["problem"] != after["problem"]:
+        changes.append("renamed")
+    old_sizes = re.sub(_DTYPE, "", before["shapes"] or "")
+    new_sizes = re.sub(_DTYPE, "", after["shapes"] or "")
+    if old_sizes and new_sizes and old_sizes != new_sizes:
+        changes.append("resized")
+    return changes or ["edited"]

@@ -1,0 +1,205 @@
+"""The row table: stored rows with their batch's columns, and what is derived as they are read."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from etl.core.batch import Batch
+from etl.core.binding import Modules, Provenance
+from etl.core.rows import StoredRow
+from etl.provenance.standing import standing
+from etl.store.columns import TableRow
+from etl.store.completion import Completion
+from etl.store.row_lines import RowLines
+from etl.store.selection import best_binding
+from etl.store.store import Store
+from etl.store.todays import Todays
+from etl.transform.parsers import Parsers
+from etl.transform.rows import timing_set
+
+_REMEMBERED_BATCHES = 16
+
+_Cohort = tuple[str | None, ...]
+
+
+class Part(NamedTuple):
+    """A batch, or with `levels` only those of its levels."""
+
+    batch: Batch
+    levels: frozenset[str] | None = None
+
+    def has(self, row: StoredRow) -> bool:
+        """Tell whether one of the batch's rows belongs to this part."""
+        return self.levels is None or row.level in self.levels
+
+
+class _ReadBatch(NamedTuple):
+    """A batch's rows as the current format has them."""
+
+    rows: list[StoredRow]
+    provenance: Provenance
+
+
+class Table:
+    """A store's rows, with their rank and their standing."""
+
+    def __init__(self, store: Store, parsers: Parsers | None = None) -> None:
+        self.store = store
+        self.parsers = parsers or Parsers()
+        self.todays = Todays(store, self.parsers)
+        self.completion = Completion(store, self.parsers)
+        self._read = lru_cache(maxsize=_REMEMBERED_BATCHES)(self._read_batch)
+        self._lines: dict[str, RowLines] = {}
+        self._format_1_keys: dict[str, dict[str, str]] = {}
+        self._modes: dict[tuple[str, str, str], dict[str, list[Batch]]] = defaultdict(dict)
+        for batch in sorted(store.batches.values(), key=lambda batch: (batch.age, batch.id)):
+            modes = self._modes[batch.origin, batch.root, batch.host]
+            modes.setdefault(batch.mode, []).append(batch)
+
+    def remember_all_rows(self) -> None:
+        """Read no batch twice from here on, for a caller that holds all rows anyway."""
+        self._read = lru_cache(maxsize=None)(self._read_batch)
+
+    def parts(self, batches: Sequence[Batch], *, distinct: bool) -> list[Part]:
+        """Make parts of batches. With `distinct`, each measurement is in its best binding alone."""
+        if not distinct:
+            return [Part(batch) for batch in batches]
+        owners: dict[tuple[str, str], str] = {}
+        for batch in sorted(batches, key=best_binding):
+            for level, key in self.keys(batch).items():
+                owners.setdefault((level, key), batch.id)
+        levels = defaultdict(set)
+        for (level, _), owner in owners.items():
+            levels[owner].add(level)
+        return [Part(batch, frozenset(levels[batch.id])) for batch in batches if batch.id in levels]
+
+    def keys(self, batch: Batch) -> dict[str, str]:
+        """Return the key of each level's measurement."""
+        if batch.format > 1:
+            return batch.measurements
+        if batch.id not in self._format_1_keys:
+            timings = timing_set(self.store.job(batch), self.parsers)
+            self._format_1_keys[batch.id] = timings.measurements
+        return self._format_1_keys[batch.id]
+
+    def stored(self, part: Part) -> list[StoredRow]:
+        """Return a part's rows, without what depends on the rest of the store."""
+        return [row for row in self._read(part.batch.id).rows if part.has(row)]
+
+    def provenance(self, batch: Batch) -> Provenance:
+        """Return what a batch timed, completed if an older format stored it."""
+        return batch.provenance if batch.format >= 3 else self._read(batch.id).provenance
+
+    def lines(self, batch: Batch) -> RowLines:
+        """Return a batch's stored lines, from which a few rows are quick to pick."""
+        if batch.id not in self._lines:
+            self._lines[batch.id] = RowLines(self.store, batch)
+        return self._lines[batch.id]
+
+    def paths(self, part: Part) -> list[str]:
+        """List the problems of a part's rows."""
+        paths = self.lines(part.batch).paths()
+        if part.levels is None:
+            return paths
+        return [path for path in paths if path.partition("/")[0] in part.levels]
+
+    def rows(self, part: Part, paths: Container[str] | None = None) -> list[TableRow]:
+        """Return a part's lines of the table, or only those of some problems."""
+        batch = part.batch
+        provenance, today = self.provenance(batch), self.todays.of_batch(batch)
+        keys, rivals = self.keys(batch), self._rivals(batch, paths)
+        lines = []
+        for row in self._rows_of(batch, paths):
+            if not part.has(row):
+                continue
+            rank = ranked_among = None
+            if row.mean_ns and not row.doubt:
+                means = rivals[_cohort(row, provenance)].values()
+                rank = 1 + len({mean for mean in means if mean < row.mean_ns})
+                ranked_among = 1 + len(means)
+            line = TableRow(
+                batch=batch,
+                stored=row,
+                timed=provenance.timed_of(row.path),
+                standing=standing(row, provenance, today),
+                rank=rank,
+                ranked_among=ranked_among,
+                measurement=f"{keys[row.level]}:{row.path}",
+            )
+            lines.append(line)
+        return lines
+
+    def timed_modules(self, batch: Batch) -> Modules:
+        """Return the module that each of a batch's entries timed, where the store has it."""
+        job = self.completion.job(batch)
+        stale = set(job.binding.stale or ())
+        modules = job.inputs.modules or {}
+        unchanged = {path: module for path, module in modules.items() if path not in stale}
+        return {**unchanged, **job.inputs.timed_modules}
+
+    def _rows_of(self, batch: Batch, paths: Container[str] | None) -> list[StoredRow]:
+        if paths is None:
+            return self._read(batch.id).rows
+        if batch.format >= 3:
+            return self.lines(batch).of_problems(paths)
+        return [row for row in self._read(batch.id).rows if row.path in paths]
+
+    def _read_batch(self, batch_id: str) -> _ReadBatch:
+        batch = self.store.batches[batch_id]
+        rows = self.store.rows(batch)
+        if batch.format >= 3:
+            return _ReadBatch(rows, batch.provenance)
+        timings = timing_set(self.completion.job(batch), self.parsers)
+        derived = {row.path: row for row in timings.rows}
+        completed = []
+        for row in rows:
+            if row.path in derived:
+                known = derived[row.path]
+                doubt = known.doubt if row.mean_ns else None
+                version = known.problem_version
+                row = row._replace(problem_version=version, stale=known.stale, doubt=doubt)
+            completed.append(row)
+        return _ReadBatch(completed, timings.binding.provenance)
+
+    def _rivals(self, batch: Batch, paths: Container[str] | None) -> dict[_Cohort, dict[str, int]]:
+        """Collect the other modes' means, each measurement once and never the batch's own."""
+        rivals: dict[_Cohort, dict[str, int]] = defaultdict(dict)
+        own = set(self.keys(batch).values())
+        for peer in self._peers(batch):
+            keys = self.keys(peer)
+            provenance = self.provenance(peer)
+            for row in self._rows_of(peer, paths):
+                if row.mean_ns and not row.doubt and keys[row.level] not in own:
+                    rivals[_cohort(row, provenance)][keys[row.level]] = row.mean_ns
+        return rivals
+
+    def _peers(self, batch: Batch) -> Iterator[Batch]:
+        """Yield, for each other mode of the host, its newest batch up to this one's commit."""
+        file = batch.timing_file
+
+        def likeness(peer: Batch) -> tuple[object, ...]:
+            return (
+                peer.commit == batch.commit,
+                peer.tree.modules_id == batch.tree.modules_id,
+                peer.timing_file.options == file.options,
+                peer.timing_file.observed_at == file.observed_at,
+                peer.age,
+            )
+
+        for mode, batches in self._modes[batch.origin, batch.root, batch.host].items():
+            end = bisect_right(batches, batch.tree.release, key=_release)
+            if end and mode != batch.mode:
+                start = bisect_left(batches, batches[end - 1].tree.release, key=_release)
+                yield max(batches[start:end], key=likeness)
+
+
+def _release(batch: Batch) -> tuple[str, int]:
+    return batch.tree.release
+
+
+def _cohort(row: StoredRow, provenance: Provenance) -> _Cohort:
+    """Name the rows that are ranked together. Where a version is unknown, its commit stands in."""
+    code = row.problem_version or provenance.timed_of(row.path).commit
+    return row.path, code, row.environment_digest, row.protocol_digest, row.precision

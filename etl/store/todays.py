@@ -1,0 +1,73 @@
+"""Which today each stored batch is judged against."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from etl.core.batch import Batch
+from etl.core.binding import Modules, TreeKey
+from etl.core.defaults import UPSTREAM
+from etl.core.models import FILE, SAMPLE
+from etl.core.today import Today
+from etl.store.store import Store
+from etl.transform.parsers import Parsers
+
+
+class Todays:
+    """A store's todays. Where a tree has none on record, its newest stored commit stands in."""
+
+    def __init__(self, store: Store, parsers: Parsers) -> None:
+        self._store = store
+        self._parsers = parsers
+        self._read: dict[TreeKey, Today] = {}
+        self._newest = newest_batches(store.batches.values())
+        leads = store.sync_record().lead, TreeKey(UPSTREAM, "")
+        self.lead = next((key for key in leads if key in self._newest), None)
+        """The tree whose today judges all but the sample: the last sync's first, else upstream."""
+
+    def judge_of(self, batch: Batch) -> TreeKey:
+        """Name the tree whose today judges this batch."""
+        own = batch.tree.key
+        return own if own.origin == SAMPLE else self.lead or own
+
+    def of_batch(self, batch: Batch) -> Today:
+        """Return the today that judges this batch."""
+        today = self.of_tree(self.judge_of(batch))
+        if today.is_guess and batch.binding.outdated:
+            # When it was loaded, the source showed that these were not today's.
+            outdated = set(batch.binding.outdated)
+            versions = {path: v for path, v in today.versions.items() if path not in outdated}
+            return replace(today, versions=versions)
+        return today
+
+    def judging(self, batches: Iterable[Batch]) -> list[Today]:
+        """List the todays that judge these batches, the lead's first and the sample's last."""
+        keys = {self.judge_of(batch) for batch in batches}
+        return [self.of_tree(key) for key in sorted(keys, key=lambda k: (k.origin == SAMPLE, k))]
+
+    def of_tree(self, key: TreeKey) -> Today:
+        """Return the today of one of the store's trees."""
+        if key not in self._read:
+            recorded = self._store.todays.get(key)
+            self._read[key] = self._store.today(recorded) if recorded else self._guess(key)
+        return self._read[key]
+
+    def modules(self, key: TreeKey) -> Modules:
+        """Return the modules of a tree's today."""
+        if key in self._store.todays:
+            return self._store.todays_modules(self._store.todays[key])
+        newest = self._newest[key]
+        modules = self._store.modules(newest)
+        return {path: m for path, m in modules.items() if path not in newest.tree.uncommitted}
+
+    def _guess(self, key: TreeKey) -> Today:
+        versions = self._parsers.versions(self.modules(key))
+        return replace(Today.of_tree(self._newest[key].tree, versions), is_guess=True)
+
+
+def newest_batches(batches: Iterable[Batch]) -> dict[TreeKey, Batch]:
+    """Find each tree's newest batch. A user's file may be of any branch, so it counts last."""
+
+    def preference(batch: Batch) -> tuple[object, ...]:
+        return batch.origin != FILE, not batch.tree.uncommitted, batch.age, batch.id
+
+    return {batch.tree.key: batch for batch in sorted(batches, key=preference)}

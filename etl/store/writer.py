@@ -1,0 +1,233 @@
+"""Changes a store: data first, the index last, under the lock."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from etl.core.batch import FORMAT, Batch, Derived
+from etl.core.binding import Inputs, Modules, TreeKey
+from etl.core.canonical import sha256
+from etl.core.files import replacing, write_synced, writing
+from etl.core.today import RecordedToday, Today
+from etl.errors import StoreError
+from etl.store import disk, layout, records, strays
+from etl.store.records import Index
+from etl.store.store import Store, StorePath
+from etl.store.sync_record import SyncRecord, render_sync_record
+
+
+class Writer:
+    """Nothing staged counts until `commit`. A store is created only when there is data for it."""
+
+    def __init__(self, path: StorePath) -> None:
+        self.store = Store(path)
+        self.notices: list[str] = []
+        """What became of batches that the index did not name."""
+        self.staged: list[Batch] = []
+        self._staged_todays: dict[TreeKey, RecordedToday] = {}
+        self._path = Path(path)
+        self._lock: disk.Lock | None = None
+        self._unsynced: set[str] = set()
+        self._shared_digests: dict[str, str] = {}
+        """The files under upstream/ that this writer has seen to."""
+        self._last_modules: Modules | None = None
+        self._last_modules_bytes = b""
+
+    def __enter__(self) -> Self:
+        if self.store.has_index:
+            # A store that cannot be written is no error until there is something to write.
+            with suppress(StoreError):
+                self._lock = disk.Lock(self._path / layout.LOCK)
+        try:
+            self.store.reload()
+            if self._lock and not self.store.index_damage:
+                self.adopt_strays()
+        except BaseException:
+            self._unlock()
+            raise
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None and self._lock and not self.store.index_damage:
+                strays.sweep(self.store)
+        finally:
+            self._unlock()
+
+    def acquire(self) -> None:
+        """Take the lock, and create the store if there is none."""
+        if self._lock is None:
+            with writing(self._path):
+                self._path.mkdir(parents=True, exist_ok=True)
+            self._lock = disk.Lock(self._path / layout.LOCK)
+            self.store.reload()
+        # With an index from the start, batches without one always mean that it was lost.
+        if not self.store.has_index and not self.store.index_damage:
+            self._write_index(self.store.index)
+
+    def adopt_strays(self) -> list[str]:
+        """Take in what the index does not name, and say which batches had to be set aside."""
+        strays.clear_staging(self.store)
+        found = strays.sort_out(self.store)
+        if found.whole and not self.store.index_damage:
+            self.notices.append(strays.adoption_notice(found.whole))
+        self.notices += found.set_aside
+        self._staged_todays |= found.todays
+        self.commit(add=found.whole)
+        return found.set_aside
+
+    def stage(self, derived: Derived, inputs: Inputs) -> Batch:
+        """Write a batch's files, and return it with their digests."""
+        self.acquire()
+        digests = self._write_shared(self._shared_files(derived.batch, inputs))
+        own = {
+            layout.TIMING: inputs.timing,
+            layout.MANIFESTS: records.render_manifests(derived.manifests),
+            layout.ROWS: records.render_rows(derived.rows),
+        }
+        digests |= {name: sha256(data) for name, data in own.items()}
+        batch = replace(derived.batch, files=digests)
+        own[layout.DESCRIPTION] = records.render_description(batch)
+        if (self._path / layout.folder(batch)).exists():
+            for name, data in own.items():
+                self._write(layout.file_of(batch, name), data)
+        else:
+            folder = self._path / layout.staging(layout.folder(batch))
+            with writing(folder):
+                folder.mkdir(parents=True, exist_ok=True)
+                for name, data in own.items():
+                    write_synced(folder / name, data)
+                disk.sync_directory(folder)
+        self.staged.append(batch)
+        return batch
+
+    def stage_today(self, today: Today, modules: Modules) -> None:
+        """Write a today's files. It replaces its tree's earlier one at the next commit."""
+        self.acquire()
+        modules_bytes = self._render_modules(modules)
+        content = records.render_today(today, sha256(modules_bytes))
+        name = layout.today_file(content)
+        self._write_shared({layout.modules_file(today.modules_id): modules_bytes, name: content})
+        self._staged_todays[today.key], _ = records.parse_today(content, name)
+
+    def write_sync_record(self, record: SyncRecord) -> None:
+        """Replace sync.json. It only ever describes batches that are committed already."""
+        self.acquire()
+        self._write(layout.SYNC, render_sync_record(record))
+        self._sync()
+
+    def restore(self, batch: Batch, inputs: Inputs) -> list[str]:
+        """Put back damaged inputs, where these are the very bytes that the index names."""
+        damaged = self.store.damaged_inputs(batch)
+        if not damaged:
+            return []
+        self.acquire()
+        contents = inputs.timing, *self._shared_files(batch, inputs).values()
+        fetched = {sha256(data): data for data in contents}
+        digests = layout.located(batch)
+        restored = [path for path in damaged if digests[path] in fetched]
+        for path in restored:
+            self._write(path, fetched[digests[path]])
+        self._sync()
+        return restored
+
+    def commit(self, add: Iterable[Batch] = (), remove: Iterable[Batch] = ()) -> None:
+        """Write an index that has what was staged and `add`, and lacks `remove`."""
+        added = [*add, *self.staged]
+        removed = [batch for batch in remove if batch.id in self.store.batches]
+        if not (added or removed or self._staged_todays or self.store.index_damage):
+            return
+        self.acquire()
+        stored = self.store.batches
+        old_folders = {layout.folder(stored[b.id]) for b in (*added, *removed) if b.id in stored}
+        for batch in self.staged:
+            self._publish(layout.folder(batch))
+        if removed:
+            # Once the index lacks these folders, only this list keeps a load from adopting them.
+            listed = "".join(f"{layout.folder(stored[batch.id])}\n" for batch in removed)
+            self._write(layout.REMOVAL, listed.encode())
+        self._sync()
+        self._write_index(self._index_with(added, removed))
+        self.staged, self._staged_todays = [], {}
+        for folder in sorted(old_folders.difference(map(layout.folder, added))):
+            strays.delete_batch(self.store, folder)
+
+    def _index_with(self, added: list[Batch], removed: list[Batch]) -> Index:
+        old = self.store.index
+        batches = old.batches | {batch.id: batch for batch in added}
+        lines = old.lines | {batch.id: records.index_line(batch) for batch in added}
+        for batch in removed:
+            del batches[batch.id], lines[batch.id]
+        todays = old.todays | self._staged_todays
+        if removed or self._staged_todays:
+            # A today goes with the last batch of its tree.
+            trees = {batch.tree.key for batch in batches.values()}
+            todays = {key: today for key, today in todays.items() if key in trees}
+        return Index(FORMAT, batches, lines, todays)
+
+    def _publish(self, folder: str) -> None:
+        staged, target = self._path / layout.staging(folder), self._path / folder
+        if staged.exists():
+            with writing(target):
+                target.parent.mkdir(exist_ok=True)
+                staged.rename(target)
+            self._unsynced.update((layout.BATCHES, ""))
+
+    def _shared_files(self, batch: Batch, inputs: Inputs) -> dict[str, bytes]:
+        modules = self._render_modules(inputs.modules or {})
+        files = {layout.modules_file(batch.tree.modules_id): modules}
+        timed_modules_id = batch.binding.timed_modules_id
+        if timed_modules_id:
+            timed_modules = records.render_modules(inputs.timed_modules)
+            files[layout.modules_file(timed_modules_id)] = timed_modules
+        if inputs.licence is not None:
+            files[layout.licence_file(inputs.licence)] = inputs.licence
+        return files
+
+    def _render_modules(self, modules: Modules) -> bytes:
+        """Render a tree's modules, once for all of the batches that come with them in a row."""
+        if modules is not self._last_modules:
+            self._last_modules_bytes = records.render_modules(modules)
+            self._last_modules = modules
+        return self._last_modules_bytes
+
+    def _write_shared(self, files: dict[str, bytes]) -> dict[str, str]:
+        """Write files under upstream/, each once, and return their digests."""
+        for name, data in files.items():
+            if name not in self._shared_digests:
+                self._write(name, data)
+                self._shared_digests[name] = sha256(data)
+        return {name: self._shared_digests[name] for name in files}
+
+    def _write(self, name: str, data: bytes) -> None:
+        path = self._path / name
+        # Even a file that is already right may have been renamed by a run that died unsynced.
+        folder = name.rpartition("/")[0]
+        self._unsynced.update((folder, folder.rpartition("/")[0]))
+        if name == layout.INDEX or self.store.raw(name) != data:
+            with writing(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(path, self._path / layout.PENDING) as file:
+                    file.write(data)
+
+    def _write_index(self, index: Index) -> None:
+        if self.store.has_foreign_index:
+            kept = strays.set_aside(self.store, layout.INDEX)
+            self.notices.append(f"{layout.INDEX} was not kbetl's, and was moved to {kept}.")
+        data = records.render_index(index)
+        self._write(layout.INDEX, data)
+        self._sync()
+        self.store.note_index(index, data)
+
+    def _sync(self) -> None:
+        for name in sorted(self._unsynced, reverse=True):
+            directory = self._path / name
+            with writing(directory):
+                disk.sync_directory(directory)
+        self._unsynced.clear()
+
+    def _unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
