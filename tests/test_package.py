@@ -94,17 +94,25 @@ def imports():
 
 # What each layer may import, beside itself and what every layer shares.
 SHARED = {"core", "errors", "results"}
-MIDDLE = "store", "resolve", "load", "baselines", "scoring", "analysis", "reports", "commands"
+STAGES = {"fetch", "transform", "provenance", "store", "resolve"}
+FEATURES = {"load", "baselines", "scoring", "analysis"}
 LAYERS = {
     **{shared: set() for shared in SHARED},
     "fetch": set(),
     "reader": set(),
     "transform": {"reader"},
     "provenance": {"fetch", "transform"},
-    **{layer: {"fetch", "transform", "provenance", *MIDDLE} for layer in MIDDLE},
-    "pages": {"fetch", "transform", "provenance", *MIDDLE},
-    "api": {"fetch", "transform", "pages", *MIDDLE},
-    "etl": {"api", "reports"},
+    "store": {"transform", "provenance"},
+    "resolve": STAGES,
+    "load": STAGES,
+    "baselines": STAGES,
+    "scoring": STAGES | {"baselines"},
+    "analysis": STAGES | {"baselines"},
+    "reports": {"transform", "provenance", "baselines", "scoring", "analysis"},
+    "pages": STAGES | {"baselines", "analysis", "reports"},
+    "commands": STAGES | FEATURES | {"reports", "pages"},
+    "api": {"commands", "reports"},
+    "etl": {"api"},
     "cli": {"etl", "reports", "transform"},
     "__main__": {"cli"},
 }
@@ -121,6 +129,13 @@ def test_each_layer_imports_only_those_below_it():
         allowed = {layer} | SHARED | LAYERS[layer]
         wrong += [(module, used) for used in used_modules if layer_of(used) not in allowed]
     assert wrong == []
+
+
+def test_each_command_has_one_entry_point_that_only_the_api_imports():
+    graph = imports()
+    for name in kbetl.commands:
+        importers = [module for module, used in graph.items() if f"etl.commands.{name}" in used]
+        assert importers == ["etl.api"]
 
 
 def test_no_imports_run_in_a_circle():

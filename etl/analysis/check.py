@@ -1,19 +1,24 @@
 """What speaks for and against each of some timing files."""
 
 from collections import Counter
+from statistics import median
 from typing import NamedTuple, TypedDict
 
 import polars as pl
 
 from etl.analysis.reasons import next_step, reason
 from etl.core.advice import Advised, joined
+from etl.core.binding import Modules
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.models import OTHER_SIZES, Finding, Json
 from etl.core.rows import TimingSet, row_counts
 from etl.core.summaries import TodaySummary
 from etl.core.today import Today
-from etl.provenance.verdict import Assessment
-from etl.transform.findings import KINDS
+from etl.provenance.verdict import Assessment, assess
+from etl.resolve.session import Problems
+from etl.transform import evidence
+from etl.transform.findings import KINDS, findings
+from etl.transform.parsers import Parsers
 
 _SCHEMA = {
     "label": pl.String,
@@ -113,6 +118,20 @@ class Check:
         return {"files": self.files, "verdicts": verdicts, "warnings": self.warnings}
 
 
+def check_timings(label: str, timings: TimingSet, problems: Problems, parsers: Parsers) -> Checked:
+    """Judge one file against today's problems."""
+    found = findings(timings)
+    kinds = [finding.kind for finding in found]
+    return Checked(
+        label=label,
+        timings=timings,
+        findings=found,
+        today=problems.today,
+        assessment=assess(timings.rows, timings.binding.provenance, problems.today, kinds),
+        sizes=_compare_sizes(timings, problems.modules, parsers),
+    )
+
+
 def summarize_finding(finding: Finding) -> FindingSummary:
     """Turn a finding into the dict that check, compare and diff hand out."""
     return {"kind": finding.kind, "problems": finding.problems, "message": finding.message}
@@ -182,3 +201,21 @@ def _finding_rows(files: list[FileSummary]) -> pl.DataFrame:
         for finding in file["findings"]:
             rows.append({**file_columns, **finding, "problems": len(finding["problems"])})
     return pl.DataFrame(rows, _SCHEMA)
+
+
+def _compare_sizes(timings: TimingSet, today: Modules, parsers: Parsers) -> str | None:
+    """Tell whether the timed problems were `same`, `smaller` or `larger`, if they are known."""
+    binding = timings.binding
+    timed = {row.path: row.timed_module for row in timings.rows if row.timed_module}
+    if any(map(binding.denies_module_of, timed)):
+        return None
+    if not binding.stale:
+        timed = dict(timings.modules or {})
+    sizes = parsers.sizes(timed)
+    todays_sizes = parsers.sizes(today)
+    differences = [size - todays_sizes[key] for key, size in sizes.items() if key in todays_sizes]
+    if not differences:
+        return None
+    if evidence.same_generation(sizes, todays_sizes):
+        return "same"
+    return "smaller" if median(differences) < 0 else "larger"

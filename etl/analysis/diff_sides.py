@@ -8,17 +8,16 @@ from typing import NamedTuple
 from etl.core.advice import Advised, shell
 from etl.core.batch import Batch
 from etl.core.binding import Job, Modules
-from etl.core.models import FOLDER, SAMPLE, Commit, Entry, Snapshot
+from etl.core.models import FOLDER, SAMPLE, SAMPLE_NOTICE, AnyPath, Commit, Entry, Snapshot
 from etl.core.text import dated, well_formed
 from etl.errors import InputError, SourceError, UnknownRefError, UsageError
 from etl.fetch.release import Releases
-from etl.fetch.sample import SAMPLE_NOTICE
-from etl.load.passed_over import ingested_commits
 from etl.provenance import identity
 from etl.provenance.bind import ReadFile, read_tree, untraced
 from etl.resolve.committed_jobs import timing_file
-from etl.resolve.resolver import Name, looks_like_path
+from etl.resolve.resolver import looks_like_path
 from etl.resolve.session import Session
+from etl.store.selection import ingested_commits
 
 _DEFAULT_BRANCH = "the default branch"
 _SHORTEST_COMMIT = 7
@@ -43,7 +42,7 @@ class Side(NamedTuple):
         return bool(self.jobs) and not (self.modules or self.commit)
 
 
-def read_sides(session: Session, old: Name | None, new: Name | None) -> tuple[Side, Side]:
+def read_sides(session: Session, old: AnyPath | None, new: AnyPath | None) -> tuple[Side, Side]:
     """Read the old side and the new one, from the command's arguments."""
     if isinstance(old, str) and "..." in old and not os.path.isdir(old):
         if new is not None:
@@ -61,7 +60,7 @@ def read_sides(session: Session, old: Name | None, new: Name | None) -> tuple[Si
 
 
 def _warn_unless_ancestor(
-    session: Session, old: Name, new: Name | None, old_commit: Commit, new_commit: Commit
+    session: Session, old: AnyPath, new: AnyPath | None, old_commit: Commit, new_commit: Commit
 ) -> list[str]:
     if old_commit == new_commit:
         return []
@@ -94,7 +93,7 @@ def _from_merge_base(session: Session, a: str | None, b: str | None) -> tuple[Si
     return old_side, _read_commit(session, releases, head, b)
 
 
-def _read_named(session: Session, name: Name | None) -> Side:
+def _read_named(session: Session, name: AnyPath | None) -> Side:
     if name is not None and (looks_like_path(name) or os.path.isdir(name)):
         releases = session.open(session.location._replace(source=Path(name)), work_tree=True)
         return _read_commit(session, releases, releases.source.resolve(None), os.fspath(name))
@@ -102,7 +101,7 @@ def _read_named(session: Session, name: Name | None) -> Side:
     return _read_commit(session, session.releases, session.releases.source.resolve(ref), ref)
 
 
-def _read_named_or_stored(session: Session, name: Name) -> Side:
+def _read_named_or_stored(session: Session, name: AnyPath) -> Side:
     try:
         return _read_named(session, name)
     except UnknownRefError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -23,6 +23,9 @@ from etl.cli.output import complain, note, open_output, warn
 from etl.cli.progress import ShownProgress
 from etl.core import defaults
 from etl.errors import MismatchError, StrictError, UsageError
+
+if TYPE_CHECKING:
+    from etl.reports.score import ScoreReport
 
 N = TypeVar("N")
 
@@ -262,7 +265,7 @@ def score(
         sys.exit(MismatchError.exit_code)
 
 
-def _complain_of_refused(report: etl.ScoreReport, form: str) -> None:
+def _complain_of_refused(report: ScoreReport, form: str) -> None:
     refused = report.refused
     if form in ("csv", "latex"):
         # These formats hold the table alone.

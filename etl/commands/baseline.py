@@ -5,27 +5,36 @@ from pathlib import Path
 from typing import BinaryIO
 
 from etl.baselines.candidates import Candidate, find_candidates, for_gpus, render_baseline
+from etl.core import defaults
 from etl.core.advice import Advised
 from etl.core.batch import Batch
 from etl.core.defaults import UNVERIFIED
 from etl.core.files import output_file
 from etl.core.gpu_names import gpu_models, gpus_named
-from etl.core.modes import EAGER, match_mode, short_mode
+from etl.core.models import AnyPath
+from etl.core.modes import EAGER, choose_mode, short_mode
 from etl.core.text import count
 from etl.errors import MismatchError, UnknownNameError
 from etl.results import Baselines
-from etl.store.notices import guess_notices, store_notices
+from etl.store.notices import store_notices, table_notices
 from etl.store.selection import Filters, select
 from etl.store.store import Store
 from etl.store.table import Table
 
-Output = str | os.PathLike[str] | BinaryIO
 
+def baseline(
+    gpu: str | None = None,
+    *,
+    mode: str | None = None,
+    output: AnyPath | BinaryIO | None = None,
+    store: AnyPath = defaults.STORE,
+) -> Baselines:
+    """Rank the stored baselines of a GPU, or of every GPU. The mode is eager unless named.
 
-def baseline(store: Store, gpu: str | None, mode: str | None, output: Output | None) -> Baselines:
-    """Rank the baselines of a GPU, or of every GPU, and write the best one if asked to."""
-    table = Table(store)
-    stored = select(store.batches.values(), Filters())
+    `output` gets the best one's current timings. With none to write, `MismatchError` is raised.
+    """
+    table = Table(Store.existing(store))
+    stored = select(table.store.batches.values(), Filters())
     mode = choose_mode(mode or EAGER, {batch.mode for batch in stored})
     ranked, unnamed = find_candidates(table, [batch for batch in stored if batch.mode == mode])
     known = {name for candidate in ranked for name in candidate.timings_by_gpu if name}
@@ -34,23 +43,15 @@ def baseline(store: Store, gpu: str | None, mode: str | None, output: Output | N
         fitting = gpus_named(gpu, known)
         ranked = for_gpus(ranked, fitting)
     batches = [candidate.batch for candidate in ranked]
-    todays = table.todays.judging(batches)
-    warnings = store_notices(store, batches or stored) + guess_notices(store, todays)
-    warnings += _warn_of_unnamed(store, unnamed)
+    warnings = table_notices(table, batches) if batches else store_notices(table.store, stored)
+    warnings += _warn_of_unnamed(table.store, unnamed)
     if output is not None:
-        best = _best_of_one_model(store, ranked, gpu_models(fitting), mode)
+        best = _best_of_one_model(table.store, ranked, gpu_models(fitting), mode)
         _write(render_baseline(table, best), output)
         warnings += _warn_of_written(table, best)
     summaries = [candidate.summary() for candidate in ranked]
     result = Baselines(summaries, gpu, mode, gpu_models(fitting), gpu_models(known), warnings)
-    return result.judged_against([today.summary() for today in todays])
-
-
-def choose_mode(written: str, stored: set[str]) -> str:
-    """Find the stored mode that a user means. Eager is known even to a store without it."""
-    if written.casefold() == "eager":
-        return EAGER
-    return match_mode(written, stored | {EAGER})
+    return result.judged_against(table.todays.summaries(batches))
 
 
 def _best_of_one_model(
@@ -74,7 +75,7 @@ def _best_of_one_model(
     return best
 
 
-def _write(data: bytes, output: Output) -> None:
+def _write(data: bytes, output: AnyPath | BinaryIO) -> None:
     if isinstance(output, str | os.PathLike):
         with output_file(Path(output)) as file:
             file.write(data)

@@ -2,31 +2,45 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from statistics import median
+from typing import Unpack
 
-from etl.analysis.check import Checked, NearestFile
+from etl.analysis.check import Checked, NearestFile, check_timings
 from etl.core.advice import Advised, about, about_files
-from etl.core.binding import Modules
-from etl.core.models import FILE, REJECTED, STATED
+from etl.core.models import FILE, REJECTED, STATED, AnyPath
 from etl.core.modes import file_mode
 from etl.core.rows import TimingSet
 from etl.core.text import count
+from etl.errors import UsageError
+from etl.load.options import stated_options
 from etl.load.remedies import check_at_16_bits
 from etl.provenance.references import Match
-from etl.provenance.verdict import assess
 from etl.reports.check import CheckReport
-from etl.resolve.resolver import Name, ResolvedTimings, ResolveOptions, resolve
-from etl.resolve.session import Problems, Session
-from etl.transform import evidence
+from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve
+from etl.resolve.session import Session, Where, open_session
 from etl.transform.cautions import cautions
-from etl.transform.findings import HALF_PRECISION, MOSTLY_FAILED, findings
-from etl.transform.parsers import Parsers
+from etl.transform.findings import HALF_PRECISION, MOSTLY_FAILED
 
 _REASONS_SHOWN = 3
 
 
-def check(session: Session, targets: Sequence[Name], options: ResolveOptions) -> CheckReport:
-    """Check every file that the targets name."""
+def check(
+    *targets: AnyPath,
+    ref: str | None = None,
+    hardware: str | None = None,
+    precision: str | None = None,
+    **where: Unpack[Where],
+) -> CheckReport:
+    """Say whether these timing files, hosts' folders or hosts can be trusted as baselines."""
+
+    if not targets:
+        raise UsageError("Name a timing file, a host's folder or a host to check.")
+    stated = stated_options(precision, None, hardware=hardware)
+    options = ResolveOptions(ref, stated, every_mode=True, searching=True)
+    with open_session(targets, **where) as session:
+        return _check(session, targets, options)
+
+
+def _check(session: Session, targets: Sequence[AnyPath], options: ResolveOptions) -> CheckReport:
     files, warnings = [], []
     labels_by_caution = defaultdict(list)
     for target in targets:
@@ -43,45 +57,6 @@ def check(session: Session, targets: Sequence[Name], options: ResolveOptions) ->
                 labels_by_caution[caution].append(resolved.label)
     warnings += [about_files(labels, caution) for caution, labels in labels_by_caution.items()]
     return CheckReport(files, list(dict.fromkeys(warnings)))
-
-
-def check_timings(label: str, timings: TimingSet, problems: Problems, parsers: Parsers) -> Checked:
-    """Judge one file against today's problems."""
-    found = findings(timings)
-    kinds = [finding.kind for finding in found]
-    return Checked(
-        label=label,
-        timings=timings,
-        findings=found,
-        today=problems.today,
-        assessment=assess(timings.rows, timings.binding.provenance, problems.today, kinds),
-        sizes=_compare_sizes(timings, problems.modules, parsers),
-    )
-
-
-def is_same_generation(session: Session, a: Modules, b: Modules) -> bool:
-    """Tell whether most problems have about the same size in both."""
-    sizes_a = evidence.size_profile(session.parsers.problems(a))
-    sizes_b = evidence.size_profile(session.parsers.problems(b))
-    return evidence.same_generation(sizes_a, sizes_b)
-
-
-def _compare_sizes(timings: TimingSet, today: Modules, parsers: Parsers) -> str | None:
-    """Tell whether the timed problems were `same`, `smaller` or `larger`, if they are known."""
-    binding = timings.binding
-    timed = {row.path: row.timed_module for row in timings.rows if row.timed_module}
-    if any(map(binding.denies_module_of, timed)):
-        return None
-    if not binding.stale:
-        timed = dict(timings.modules or {})
-    sizes = evidence.size_profile(parsers.problems(timed))
-    todays_sizes = evidence.size_profile(parsers.problems(today))
-    differences = [size - todays_sizes[key] for key, size in sizes.items() if key in todays_sizes]
-    if not differences:
-        return None
-    if evidence.same_generation(sizes, todays_sizes):
-        return "same"
-    return "smaller" if median(differences) < 0 else "larger"
 
 
 def _advise(

@@ -1,11 +1,15 @@
 """Compare: gathers the two sides of a comparison."""
 
+from typing import Unpack
+
 from etl.analysis.compare import Likeness, Side
+from etl.core import defaults
+from etl.core.limits import require_amount
+from etl.core.models import AnyPath
 from etl.core.rows import TimingSet
 from etl.reports.compare import ComparisonReport
 from etl.resolve.own_files import OwnFile
 from etl.resolve.resolver import (
-    Name,
     ResolvedTimings,
     ResolveOptions,
     own_files,
@@ -13,31 +17,39 @@ from etl.resolve.resolver import (
     resolve_files,
     resolve_plain,
 )
-from etl.resolve.session import Session
+from etl.resolve.session import Session, Where, open_session
 from etl.transform import evidence
 from etl.transform.findings import alarms
 from etl.transform.names import family
 
 
 def compare(
-    session: Session, a: Name, b: Name, ref: str | None, threshold: float
+    a: AnyPath,
+    b: AnyPath,
+    *,
+    ref: str | None = None,
+    threshold: float = defaults.THRESHOLD,
+    **where: Unpack[Where],
 ) -> ComparisonReport:
-    """Compare two timing files. Two on disk need no source."""
+    """Compare b's times with a's. Each is a timing file or `[ORIGIN:]HOST[/MODE][@REF]`."""
+
+    require_amount("--threshold", threshold)
     options = ResolveOptions(ref)
-    # Files are read first, so that a bad one is refused before any request.
-    files_a, files_b = own_files(session, a, options), own_files(session, b, options)
-    if files_a and files_b:
-        left = _side(session, resolve_plain(files_a[0], options))
-        right = _side(session, resolve_plain(files_b[0], options))
-    else:
-        left = _side(session, _resolve_one(session, a, files_a, options))
-        right = _side(session, _resolve_one(session, b, files_b, options))
-    likeness = _likeness(left.timings, right.timings)
-    return ComparisonReport(left, right, likeness, family, threshold)
+    with open_session([a, b], **where) as session:
+        # Files are read first, so that a bad one is refused before any request.
+        files_a, files_b = own_files(session, a, options), own_files(session, b, options)
+        if files_a and files_b:
+            left = _side(session, resolve_plain(files_a[0], options))
+            right = _side(session, resolve_plain(files_b[0], options))
+        else:
+            left = _side(session, _resolve_one(session, a, files_a, options))
+            right = _side(session, _resolve_one(session, b, files_b, options))
+        likeness = _likeness(left.timings, right.timings)
+        return ComparisonReport(left, right, likeness, family, threshold)
 
 
 def _resolve_one(
-    session: Session, name: Name, files: list[OwnFile], options: ResolveOptions
+    session: Session, name: AnyPath, files: list[OwnFile], options: ResolveOptions
 ) -> ResolvedTimings:
     found = resolve_files(session, files, options) if files else resolve(session, name, options)
     return found[0]

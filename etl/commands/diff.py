@@ -3,27 +3,44 @@
 from collections import defaultdict
 from collections.abc import Collection
 from functools import partial
+from typing import Unpack
 
 from etl.analysis.diff import file_finding
 from etl.analysis.diff_sides import Side, read_sides
+from etl.core import defaults
 from etl.core.advice import about
 from etl.core.binding import Job
-from etl.core.models import TimingPath
+from etl.core.limits import require_amount
+from etl.core.models import AnyPath, TimingPath
 from etl.core.rows import Release
 from etl.core.text import count, group_by_number, some
 from etl.reports.diff import DiffReport
 from etl.resolve.committed_jobs import job_at
-from etl.resolve.resolver import Name
-from etl.resolve.session import Session
+from etl.resolve.session import Session, Where, open_session
 from etl.transform.findings import findings, is_alarm
 from etl.transform.problem_changes import how_changed, problem_changes
 from etl.transform.rows import timing_set
 
 
 def diff(
-    session: Session, old: Name | None, new: Name | None, threshold: float, sigma: float
+    old: AnyPath | None = None,
+    new: AnyPath | None = None,
+    *,
+    threshold: float = defaults.THRESHOLD,
+    sigma: float = defaults.SIGMA,
+    **where: Unpack[Where],
 ) -> DiffReport:
-    """Report what changed between two refs or folders, or since the last ingest."""
+    """Report what changed between two refs or folders, or in `A...B`, or since the last ingest."""
+
+    require_amount("--threshold", threshold)
+    require_amount("--sigma", sigma)
+    with open_session(**where) as session:
+        return _diff(session, old, new, threshold, sigma)
+
+
+def _diff(
+    session: Session, old: AnyPath | None, new: AnyPath | None, threshold: float, sigma: float
+) -> DiffReport:
     old_side, new_side = read_sides(session, old, new)
     has_modules = not (old_side.is_timings_alone or new_side.is_timings_alone)
     old_blobs = _blobs(old_side.jobs)

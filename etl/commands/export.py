@@ -1,34 +1,73 @@
 """Export: writes chosen batches in each format."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Unpack
 
+import polars as pl
+
+from etl.core import defaults
 from etl.core.batch import Batch
+from etl.core.files import output_file
 from etl.core.licence import is_mit, licence_name
-from etl.core.models import PASSED, SAMPLE
+from etl.core.models import PASSED, SAMPLE, AnyPath
 from etl.core.rows import StoredRow
 from etl.core.text import count, some
 from etl.errors import UsageError
 from etl.results import Exported
-from etl.store import export, kernelindex
+from etl.store import kernelindex
+from etl.store.export import ExportCaveats, record_lines, submission
 from etl.store.notices import guess_notices, store_notices
-from etl.store.selection import best_binding
-from etl.store.table import Part, Table
+from etl.store.selection import FilterOptions, Filters, best_binding
+from etl.store.table import Part, Table, open_parts
 from etl.transform.rows import timing_set
 from etl.transform.upstream_file import render_timing_file
 
 
-def to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> Exported:
+def export(
+    output: AnyPath | BinaryIO,
+    format: str = "jsonl",
+    *,
+    store: AnyPath = defaults.STORE,
+    distinct: bool = False,
+    **filters: Unpack[FilterOptions],
+) -> Exported:
+    """Write the chosen batches to a path or an open binary file; for `kernelindex`, to a folder."""
+    if format not in defaults.EXPORT_FORMATS:
+        raise UsageError(f"The format '{format}' is none of {', '.join(defaults.EXPORT_FORMATS)}.")
+    is_path = isinstance(output, str | os.PathLike)
+    if format == "kernelindex" and not is_path:
+        raise UsageError("--format kernelindex writes several files. Pass -o DIR.")
+    chosen = open_parts(store, Filters.of(**filters), distinct=distinct)
+    if not isinstance(output, str | os.PathLike):
+        return _to_stream(*chosen, format, output)
+    if format == "kernelindex":
+        return _to_kernelindex(*chosen, Path(output))
+    with output_file(Path(output)) as file:
+        return _to_stream(*chosen, format, file)
+
+
+def table(
+    store: AnyPath = defaults.STORE, *, distinct: bool = False, **filters: Unpack[FilterOptions]
+) -> pl.DataFrame:
+    """Return the row table, as `kbetl export --format parquet` writes it."""
+
+    from etl.store import frames  # Loads polars.
+
+    return frames.frame(*open_parts(store, Filters.of(**filters), distinct=distinct))
+
+
+def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> Exported:
     """Write any format that is one file."""
     batches = [part.batch for part in parts]
     warnings = _opening_warnings(table, batches)
     runs = _Runs(table, parts, with_doubted=True)
     if form == "jsonl":
-        output.writelines(export.record_lines(table.store, runs))
+        output.writelines(record_lines(table.store, runs))
     elif form == "submission":
-        document, cautions = export.submission(table.store, runs)
+        document, cautions = submission(table.store, runs)
         output.write(document)
         warnings += cautions
     elif form == "baseline":
@@ -50,10 +89,10 @@ def to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> E
     return Exported(len(parts), [], warnings)
 
 
-def to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
+def _to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
     """Write submissions that KernelIndex accepts into a folder, with the modules that they cite."""
     by_commit = sorted(parts, key=lambda part: (part.batch.tree.release, part.batch.commit or ""))
-    runs, caveats = _Runs(table, by_commit, with_doubted=False), export.ExportCaveats()
+    runs, caveats = _Runs(table, by_commit, with_doubted=False), ExportCaveats()
     modules: set[bytes] = set()
     documents = kernelindex.parts(kernelindex.runs(table.store, runs, caveats, modules))
     names, folder_warnings = kernelindex.write_folder(folder, documents, modules)

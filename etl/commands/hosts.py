@@ -1,18 +1,17 @@
 """Hosts: lists the hosts in a source's history."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
-from etl.core.models import FILE, FOLDER, PASSED, SAMPLE
+from etl.core.models import FILE, FOLDER, PASSED, SAMPLE, SAMPLE_NOTICE
 from etl.core.modes import file_mode
 from etl.core.today import Today
 from etl.errors import InputError
 from etl.fetch.history import FileVersion
-from etl.fetch.sample import SAMPLE_NOTICE
 from etl.provenance.lineage import Lineage
 from etl.provenance.standing import standing
 from etl.resolve.resolver import ResolveOptions, resolve_published
-from etl.resolve.session import Session
+from etl.resolve.session import Session, Where, open_session
 from etl.results import Hosts, HostSummary
 
 
@@ -30,8 +29,13 @@ class _ReadVersion(NamedTuple):
     """Counts only a file's last version."""
 
 
-def list_hosts(session: Session, ref: str | None) -> Hosts:
-    """Sum up every host behind a ref, against the problems there, or else today's."""
+def hosts(*, ref: str | None = None, **where: Unpack[Where]) -> Hosts:
+    """List every host behind a ref, against the problems there, or else today's."""
+    with open_session(**where) as session:
+        return _list_hosts(session, ref)
+
+
+def _list_hosts(session: Session, ref: str | None) -> Hosts:
     releases, lineage = session.releases, session.lineage(ref, frugal=False)
     history, source = lineage.history, releases.source
     last = set(history.last_versions().values())
@@ -60,11 +64,11 @@ def list_hosts(session: Session, ref: str | None) -> Hosts:
         by_host[host].append(_ReadVersion(mode, _date(lineage, version), gpus, is_stored, tally))
     tip = releases.snapshot(head)
     present = {path.host for path in tip.timings}
-    hosts = [_summarize(name, by_host[name], name in present) for name in sorted(by_host)]
+    summaries = [_summarize(name, by_host[name], name in present) for name in sorted(by_host)]
     warnings = [SAMPLE_NOTICE, *tip.unread] if source.origin == SAMPLE else tip.unread
     entries = (entry for version in last for entry in lineage.entries(version))
     warnings = warnings + tip.warn_of_ambiguous(entries)
-    result = Hosts(hosts, warnings, errors)
+    result = Hosts(summaries, warnings, errors)
     origins = {batch.origin for batch in session.store.batches.values()}
     result.other_origins = sorted(origins - {source.origin, FILE, FOLDER, SAMPLE})
     result.store = str(session.store.path)

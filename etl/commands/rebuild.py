@@ -1,10 +1,11 @@
 """Rebuild: derives batches again from their stored inputs, offline."""
 
 from etl import transform
+from etl.core import defaults
 from etl.core.advice import Advised, about
 from etl.core.batch import Batch
 from etl.core.binding import RULES
-from etl.core.models import FILE, FOLDER, SAMPLE
+from etl.core.models import FILE, FOLDER, SAMPLE, AnyPath
 from etl.core.rows import StoredRow
 from etl.core.text import count
 from etl.core.today import RecordedToday
@@ -12,44 +13,47 @@ from etl.errors import InputError, StoreError
 from etl.results import ChangedRun, Rebuilt
 from etl.store import layout
 from etl.store.completion import Completion
-from etl.store.store import Store, StorePath
+from etl.store.store import Store
 from etl.store.sync_record import SyncRecord
 from etl.store.writer import Writer
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
+from etl.transform.runs import Deriver
 
 
-def rebuild(path: StorePath) -> Rebuilt:
+def rebuild(store: AnyPath = defaults.STORE) -> Rebuilt:
     """Mend what can be derived, and bring every batch up to the current transform and format."""
-    with Writer(path) as writer:
-        store = writer.store
-        store.require_folder()
-        if store.has_index or store.index_damage:
-            writer.acquire()
-        has_lost_index = store.index_damage is not None
-        set_aside = writer.adopt_strays() if has_lost_index else []
-        work = _Rebuild(writer)
-        for batch in sorted(store.batches.values(), key=lambda batch: batch.age):
-            work.derive_again(batch)
-        for today in store.todays.values():
-            work.mend_today(today)
-        writer.commit()
-        work.mend_sync_record()
-        warnings = [notice for notice in writer.notices if notice not in set_aside]
-        return Rebuilt(
-            batches=len(store.batches),
-            repaired=[layout.INDEX, *work.repaired] if has_lost_index else work.repaired,
-            upgraded=work.upgraded,
-            changed=work.changed,
-            errors=set_aside + work.errors,
-            warnings=warnings + _warn_of_older_provenance(store),
-        )
+    with Writer(store) as writer:
+        return _rebuild(writer)
+
+
+def _rebuild(writer: Writer) -> Rebuilt:
+    store = writer.store
+    store.require_folder()
+    if store.has_index or store.index_damage:
+        writer.acquire()
+    has_lost_index = store.index_damage is not None
+    set_aside = writer.adopt_strays() if has_lost_index else []
+    work = _Rebuild(writer)
+    for batch in sorted(store.batches.values(), key=lambda batch: batch.age):
+        work.derive_again(batch)
+    for today in store.todays.values():
+        work.mend_today(today)
+    writer.commit()
+    work.mend_sync_record()
+    warnings = [notice for notice in writer.notices if notice not in set_aside]
+    return Rebuilt(
+        batches=len(store.batches),
+        repaired=[layout.INDEX, *work.repaired] if has_lost_index else work.repaired,
+        upgraded=work.upgraded,
+        changed=work.changed,
+        errors=set_aside + work.errors,
+        warnings=warnings + _warn_of_older_provenance(store),
+    )
 
 
 class _Rebuild:
     def __init__(self, writer: Writer) -> None:
-        from etl.transform.runs import Deriver  # Loads pydantic.
-
         self.repaired: list[str] = []
         self.changed: list[ChangedRun] = []
         self.errors: list[str] = []

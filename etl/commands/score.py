@@ -1,19 +1,24 @@
 """Score: pairs each run with its baselines, and refuses the runs whose score would mislead."""
 
+import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
+from etl.core import defaults
 from etl.core.defaults import IN_RUN
+from etl.core.limits import require_amount
+from etl.core.models import AnyPath
 from etl.core.text import some
-from etl.errors import InputError, KbetlError, MismatchError, UnknownNameError
+from etl.errors import InputError, KbetlError, MismatchError, UnknownNameError, UsageError
+from etl.load.options import stated_options
 from etl.reports.score import ScoreReport
-from etl.resolve.resolver import Name, ResolveOptions
-from etl.resolve.session import Session
+from etl.resolve.resolver import ResolveOptions
+from etl.resolve.session import Session, Where, open_session
 from etl.scoring.finder import BaselineFinder
 from etl.scoring.pairing import Pairing, Scoring
 from etl.scoring.ran_on import ASSUMED, RanOn, find_ran_on
-from etl.scoring.results import choose_sample, sample_ids
-from etl.scoring.runs import Run, RunName, read_runs
+from etl.scoring.results import choose_sample, level_name, sample_ids
+from etl.scoring.runs import Run, read_runs, split_name
 from etl.scoring.scores import Refusal, RunToScore
 from etl.scoring.table import Settings
 
@@ -25,7 +30,7 @@ class ScoreOptions(NamedTuple):
     """Which results to score, against what, and how."""
 
     level: str | None
-    baselines: Sequence[Name]
+    baselines: Sequence[AnyPath]
     sample: int
     ran_on: str | None
     force: bool
@@ -33,7 +38,44 @@ class ScoreOptions(NamedTuple):
 
 
 def score(
-    session: Session, arguments: Sequence[RunName], options: ResolveOptions, how: ScoreOptions
+    results: AnyPath | Sequence[AnyPath],
+    level: int | str | None = None,
+    baselines: AnyPath | Sequence[AnyPath] = (),
+    *,
+    p: Sequence[float] = defaults.FAST_P,
+    k: Sequence[int] = (),
+    out_of: str = "all",
+    sample: int = 0,
+    ran_on: str | None = None,
+    force: bool = False,
+    ref: str | None = None,
+    hardware: str | None = None,
+    precision: str | None = None,
+    **where: Unpack[Where],
+) -> ScoreReport:
+    """Score runs, each a folder or a file of results. Refused ones raise only if all are."""
+
+    for threshold in p:
+        require_amount("--p", threshold)
+    if any(size < 1 for size in k):
+        raise UsageError("--k takes numbers of samples, such as 1,5.")
+    if out_of not in defaults.DENOMINATORS:
+        raise UsageError(f"--out-of is {' or '.join(defaults.DENOMINATORS)}, not '{out_of}'.")
+    runs, names = _as_paths(results), _as_paths(baselines)
+    if not runs:
+        raise UsageError("Name a run's folder, or a file of results.")
+    if level is not None:
+        level = level_name(level) or f"level{str(level).strip().lower().removeprefix('level')}"
+    settings = Settings(sorted(set(p or defaults.FAST_P)), sorted(set(k)), out_of)
+    how = ScoreOptions(level, names, sample, ran_on, force, settings)
+    options = ResolveOptions(ref, stated_options(precision, None, hardware=hardware))
+    paths = [path for _, path in map(split_name, runs)]
+    with open_session([*names, *paths], **where) as session:
+        return _score(session, runs, options, how)
+
+
+def _score(
+    session: Session, arguments: Sequence[AnyPath], options: ResolveOptions, how: ScoreOptions
 ) -> ScoreReport:
     """Score every run that can be scored. If none can, raise the reason."""
     runs, unread, skipped = read_runs(arguments, how.level)
@@ -101,7 +143,7 @@ def _prepare(session: Session, run: Run, finder: BaselineFinder, how: ScoreOptio
 
 
 def _named(
-    scoring: Scoring, finder: BaselineFinder, name: Name, how: ScoreOptions
+    scoring: Scoring, finder: BaselineFinder, name: AnyPath, how: ScoreOptions
 ) -> list[Pairing]:
     if name != IN_RUN:
         return [scoring.pair(resolved, force=how.force) for resolved in finder.named(name)]
@@ -129,3 +171,7 @@ def _nothing_scored_error(
         return error
     causes = [f"{place}: {error}" for _, place, error in failures]
     return MismatchError(" ".join(["No run could be scored.", *causes]))
+
+
+def _as_paths(given: AnyPath | Sequence[AnyPath]) -> list[AnyPath]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)

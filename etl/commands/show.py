@@ -3,18 +3,18 @@
 import re
 from typing import NamedTuple
 
+from etl.core import defaults
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
-from etl.core.models import FAILED, PASSED, Json
+from etl.core.models import FAILED, PASSED, AnyPath
 from etl.core.modes import full_mode
 from etl.core.rows import StoredRow
 from etl.core.text import match_name, names_like, some
+from etl.core.today import name_origin
 from etl.errors import UnknownNameError, UsageError
-from etl.reports.stored import name_origin
 from etl.results import ProblemHistory, Run
-from etl.store.columns import TableRow
-from etl.store.export import record
-from etl.store.notices import guess_notices, store_notices
+from etl.store.export import stored_run
+from etl.store.notices import table_notices
 from etl.store.problem_history import TimingFilters, matching_paths, problem_history
 from etl.store.row_lines import RowLines
 from etl.store.selection import Filters, select
@@ -30,11 +30,20 @@ class _Found(NamedTuple):
 
 
 def show(
-    store: Store, name: str, commit: str | None, origin: str | None, wanted: TimingFilters
+    name: str,
+    *,
+    store: AnyPath = defaults.STORE,
+    commit: str | None = None,
+    origin: str | None = None,
+    gpu: str | None = None,
+    mode: str | None = None,
+    current: bool = False,
 ) -> Run | ProblemHistory:
-    """Look a name up as a run, and then as a problem."""
+    """Find one run, by external id, name or digest prefix, or every measurement of a problem."""
+    wanted = TimingFilters(gpu, mode, current)
     filters = Filters([origin] if origin else (), commits=[commit] if commit else ())
-    table, everything = Table(store), list(store.batches.values())
+    table = Table(Store.existing(store))
+    everything = list(table.store.batches.values())
     chosen = select(everything, filters)
     # A problem's number alone is also the start of some digest.
     is_number = name.isdecimal() and len(name) < _SHORTEST_DECIMAL_DIGEST
@@ -55,22 +64,6 @@ def show(
     )
 
 
-def stored_run(row: TableRow, manifests: dict[str, Json]) -> Run:
-    """Join a passed row to its manifests, which are among those of its batch."""
-    digest = row.stored.run_digest or ""
-    spec = manifests[digest]["spec"]
-    workload = manifests[spec["workloadDigest"]]
-    return Run(
-        row=row.to_dict(),
-        record=record(manifests, digest),
-        workload=workload,
-        operation=manifests[workload["spec"]["operationSpecDigest"]],
-        implementation=manifests[spec["implementationDigest"]],
-        others=[],
-        warnings=[],
-    )
-
-
 def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
     store = table.store
     found.sort(key=lambda each: each.batch.age, reverse=True)
@@ -82,8 +75,7 @@ def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
         keys = table.keys(passed[0].batch)
         passed.sort(key=lambda each: table.keys(each.batch) != keys or _is_doubted(table, each))
     (batch, row), *others = passed
-    todays = table.todays.judging([batch])
-    warnings = store_notices(store, [batch]) + guess_notices(store, todays)
+    warnings = table_notices(table, [batch])
     newest = next(each for each in found if each.batch.origin == batch.origin)
     if not newest.row.run_digest and _moment(newest.batch) > _moment(batch):
         warnings.append(f"A newer file has no timing of this problem. {_why_no_run(newest)}")
@@ -92,7 +84,7 @@ def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
         warnings=warnings,
     )
     run.licence = licence_name(store.timings_licence(batch))
-    return run.judged_against([today.summary() for today in todays])
+    return run.judged_against(table.todays.summaries([batch]))
 
 
 def _moment(batch: Batch) -> tuple[tuple[str, int], str]:

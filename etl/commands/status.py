@@ -1,24 +1,28 @@
 """Status: what a store holds."""
 
+from typing import Unpack
+
+from etl.core import defaults
+from etl.core.models import AnyPath
 from etl.results import Status
-from etl.store.notices import guess_notices, store_notices
-from etl.store.selection import Filters, select
+from etl.store.notices import table_notices
+from etl.store.selection import FilterOptions, Filters, select
 from etl.store.store import Store
 from etl.store.table import Part, Table
 
 
-def status(store: Store, filters: Filters) -> Status:
+def status(store: AnyPath = defaults.STORE, **filters: Unpack[FilterOptions]) -> Status:
     """List the batches that fit the filters, the sample's too, and the todays that judge them."""
-    origins = filters.origins or {batch.origin for batch in store.batches.values()}
-    batches = select(store.batches.values(), filters._replace(origins=origins))
-    table = Table(store)
+    table, wanted = Table(Store.existing(store)), Filters.of(**filters)
+    stored = table.store.batches.values()
+    origins = wanted.origins or {batch.origin for batch in stored}
+    batches = select(stored, wanted._replace(origins=origins))
     summaries = []
     for batch in batches:
         summary = batch.summary()
         if batch.format == 1:
             summary["doubted"] = sum(1 for row in table.stored(Part(batch)) if row.doubt)
         summaries.append(summary)
-    todays = table.todays.judging(batches)
-    warnings = store_notices(store, batches) + guess_notices(store, todays)
-    result = Status(store.index.format, summaries, warnings)
-    return result.judged_against([today.summary() for today in todays])
+    warnings = table_notices(table, batches)
+    result = Status(table.store.index.format, summaries, warnings)
+    return result.judged_against(table.todays.summaries(batches))

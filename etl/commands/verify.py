@@ -1,15 +1,20 @@
 """Verify: checks a store against itself, offline."""
 
+from etl.core import defaults
+from etl.core.models import AnyPath
 from etl.core.text import count
 from etl.results import Verification
 from etl.store.notices import store_notices
-from etl.store.store import Store, StorePath
+from etl.store.store import Store
 from etl.store.verify import faults
 
 
-def verify(path: StorePath) -> Verification:
-    """List a store's faults, and what lies outside its index."""
-    store = Store(path)
+def verify(store: AnyPath = defaults.STORE) -> Verification:
+    """Check every digest, reference and stored upstream file. `problems` lists the faults."""
+    return _verify(Store(store))
+
+
+def _verify(store: Store) -> Verification:
     store.require_folder()
     problems, rows = faults(store)
     if store.index_damage:

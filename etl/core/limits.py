@@ -1,6 +1,8 @@
 """How much input kbetl accepts. docs/limits.md says what happens beyond each bound."""
 
-from etl.errors import InputError
+import math
+
+from etl.errors import InputError, UsageError
 
 MIB = 1024 * 1024
 
@@ -34,3 +36,9 @@ def require_timing_bytes(data: bytes | None, place: str) -> bytes:
     if data is None:
         raise InputError(f"{place} is {over(TIMING_FILE_BYTES)} for a timing file.")
     return data
+
+
+def require_amount(option: str, value: float) -> None:
+    """Refuse an option's value unless it is a finite number of 0 or more."""
+    if not (math.isfinite(value) and value >= 0):
+        raise UsageError(f"{option} must be a number of 0 or more, not {value}.")

@@ -1,10 +1,13 @@
 """What the sources, the readers and the transform hand to each other."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 FILE, FOLDER, SAMPLE = "file", "folder", "sample"
 """The origins that are no repository."""
+SAMPLE_NOTICE = "The sample's figures are made up: nobody measured them."
+
 PASSED, FAILED, REJECTED = "passed", "failed", "rejected"
 COUNTS = (PASSED, FAILED, REJECTED, "stale")
 STATED, HISTORY, INFERRED = "stated", "history", "inferred"
@@ -14,6 +17,9 @@ OTHER_SIZES, UNIT, IMPOSSIBLE, PRECISION = "other_sizes", "unit", "impossible", 
 FLOATS = ("fp16", "bf16", "fp32", "fp64")
 
 Json = dict[str, Any]
+AnyPath = str | os.PathLike[str]
+Names = str | Sequence[str]
+"""One name or several, as the Python API takes them."""
 
 
 def may_be_fp32(precision: str | None) -> bool:

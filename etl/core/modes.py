@@ -103,3 +103,10 @@ def strip_names_from_mode(mode: str, names: Iterable[str]) -> str | None:
     if kept == words or not _USUAL_WORDS.issuperset(kept):
         return None
     return full_mode("-".join(kept)) or EAGER
+
+
+def choose_mode(written: str, stored: set[str]) -> str:
+    """Find the stored mode that a user means. Eager is known even to a store without it."""
+    if written.casefold() == "eager":
+        return EAGER
+    return match_mode(written, stored | {EAGER})

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from etl.core.models import Commit
+from etl.core.models import Commit, Names
 from etl.errors import UnknownNameError
 
 _NOT_SLUG = re.compile(r"[^a-z0-9]+")
@@ -155,3 +155,8 @@ def match_name(kind: str, wanted: str, known: Collection[str], hint: str = "") -
         raise UnknownNameError(f"The {kind} '{wanted}' is ambiguous. Write {' or '.join(alike)}.")
     listed = some(sorted(set(known)), 50) or "none"
     raise UnknownNameError(f"There is no {kind} '{wanted}'. The known names are: {listed}{hint}.")
+
+
+def as_list(given: Names) -> list[str]:
+    """Take one name, or several."""
+    return [given] if isinstance(given, str) else list(given)

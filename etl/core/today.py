@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from etl.core.binding import Tree, TreeKey
-from etl.core.models import FOLDER, SAMPLE
+from etl.core.models import FILE, FOLDER, SAMPLE
 from etl.core.summaries import TodaySummary
 from etl.core.text import group_by_number, level_and_number
+
+_ORIGINS = {SAMPLE: "the sample", FOLDER: "the folder", FILE: "your own files"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,9 +84,19 @@ class RecordedToday:
         )
 
 
+def name_origin(origin: str, commit: str | None = None) -> str:
+    """Name where timings came from, as in "the sample at 1a2b3c4"."""
+    name = _ORIGINS.get(origin, origin)
+    if not commit:
+        return name
+    if origin == FILE:
+        return f"{name}, with the problems at {commit[:7]}"
+    return f"{name} at {commit[:7]}"
+
+
 def name_today(today: TodaySummary) -> str:
     """Name a today's repository and commit."""
-    name = {SAMPLE: "the sample", FOLDER: "the folder"}.get(today["origin"], today["origin"])
+    name = name_origin(today["origin"])
     if today["root"]:
         name += f" below {today['root']}"
     if today["commit"] and today["committed_at"]:

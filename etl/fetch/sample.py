@@ -11,7 +11,6 @@ from etl.errors import UnknownRefError
 from etl.fetch.folder import Folder
 from etl.fetch.source import Listing, Source
 
-SAMPLE_NOTICE = "The sample's figures are made up: nobody measured them."
 _SHORTEST_SHA = 4
 
 

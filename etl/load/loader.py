@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from etl.core.advice import joined, list_line, or_in_list
 from etl.core.batch import Batch, Derived
 from etl.core.binding import RULES, Job
-from etl.core.models import FILE, SAMPLE
+from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE
 from etl.core.text import count
 from etl.errors import InputError, KbetlError, LoadError, SourceError, TryLaterError
 from etl.fetch.locate import uncited_remote
-from etl.fetch.sample import SAMPLE_NOTICE
 from etl.load.account import Account, Note
 from etl.load.recording import plan_today
 from etl.resolve.session import Session

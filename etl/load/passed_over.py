@@ -1,7 +1,6 @@
 """Finds the file versions that came and went between two ingests."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from etl.core.advice import Advised
 from etl.core.batch import Batch
@@ -13,6 +12,7 @@ from etl.fetch.history import FileVersion, History
 from etl.load.account import Note
 from etl.resolve.session import Session
 from etl.results import PassedOverVersion
+from etl.store.selection import ingested_commits
 
 # Each costs a request, and more than one is needed only after a force-push or a pinned ingest.
 _MOST_INGESTS_TRIED = 5
@@ -41,24 +41,6 @@ def passed_over(
     )
     warning = Advised(text, backfill)
     return Note(warnings=[warning], passed_over=[_summarize(version) for version in missed])
-
-
-def ingested_commits(batches: Sequence[Batch]) -> list[str]:
-    """List the commits that an ingest loaded, in the batches' order.
-
-    A backfill of some hosts leaves neither all of a commit's files nor one that an older commit
-    wrote.
-    """
-    files = {(batch.commit, batch.path) for batch in batches if batch.binding.coverage}
-    files_stored = Counter(commit for commit, _ in files)
-    commits = []
-    for batch in batches:
-        coverage = batch.binding.coverage
-        if batch.commit and coverage:
-            is_inherited = batch.commit != batch.measured_commit
-            if is_inherited or files_stored[batch.commit] == coverage.present:
-                commits.append(batch.commit)
-    return list(dict.fromkeys(commits))
 
 
 def _missed_versions(

@@ -18,7 +18,7 @@ from etl.pages.search import publish_search
 from etl.pages.timing_file import publish_timing_file, publish_timing_files
 from etl.results import Site
 from etl.store import frames
-from etl.store.notices import guess_notices, store_notices
+from etl.store.notices import table_notices
 from etl.store.table import Part, Table
 
 _ASSETS = "icon.svg", "search.js", "site.js", "style.css"
@@ -46,7 +46,7 @@ def build_site(table: Table, parts: list[Part], path: Path, progress: Progress) 
         pages=publisher.pages,
         files=folder.files,
         measurements=len(catalogue.measurements),
-        warnings=store_notices(table.store, batches) + guess_notices(table.store, catalogue.todays),
+        warnings=table_notices(table, batches),
     )
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import orjson
 from markupsafe import Markup
 
-from etl.commands.show import stored_run
 from etl.core.batch import Batch
 from etl.core.models import SAMPLE, Json
 from etl.core.text import duration
@@ -15,6 +14,7 @@ from etl.pages.publisher import Publisher, preformatted
 from etl.reports import run as wording
 from etl.results import Run
 from etl.store.columns import TableRow
+from etl.store.export import stored_run
 
 _REMEMBERED_BATCHES = 4
 _TOP = "../../"

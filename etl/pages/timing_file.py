@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from etl.analysis.check import FileSummary, summarize_file
-from etl.commands.check import check_timings
+from etl.analysis.check import FileSummary, check_timings, summarize_file
 from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.text import problem_order

@@ -3,8 +3,8 @@
 from etl.core.defaults import OUTDATED, UNVERIFIED
 from etl.core.modes import COMPILED, EAGER, short_mode
 from etl.core.text import duration, problem_number
+from etl.core.today import name_origin
 from etl.provenance.standing import Obstacle
-from etl.reports.stored import name_origin
 from etl.store.columns import TableRow
 from etl.transform import names
 from etl.transform.rows import STATE_THE_GPU, STATE_THE_PROBLEMS

@@ -114,7 +114,7 @@ class _Search:
         if best is None or not best.distance.fits:
             return Inference(best)
         undecided = Inference(best, self._other_unit(best, nearest_first))
-        assumed_sizes = evidence.size_profile(self._parsers.problems(self._question.modules))
+        assumed_sizes = self._parsers.sizes(self._question.modules)
         contenders = self._contenders(nearest_first, assumed_sizes)
         winner = self._winner(contenders, trusts_unit=undecided.unit is None)
         if winner is None:

@@ -9,7 +9,7 @@ from etl.core.models import Commit, Entry, TimingPath
 from etl.errors import InputError
 from etl.fetch.history import FileVersion, History
 from etl.transform import values
-from etl.transform.evidence import Profile, size_profile, time_profile
+from etl.transform.evidence import Profile, time_profile
 from etl.transform.parsers import Parsers
 from etl.transform.reruns import kept_paths
 
@@ -128,7 +128,7 @@ class Lineage:
 
     def _sizes(self, commit: Commit) -> Profile:
         modules = self.releases.modules(self.releases.snapshot(commit))
-        return size_profile(self.parsers.problems(modules))
+        return self.parsers.sizes(modules)
 
     def _kept_by_predecessor(self, version: FileVersion) -> dict[FileVersion, dict[str, str]]:
         kept = {}

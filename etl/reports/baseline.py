@@ -5,9 +5,8 @@ from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED, USABLE
 from etl.core.models import SAMPLE
 from etl.core.modes import EAGER, short_mode
 from etl.core.text import count, some
-from etl.core.today import describe_today
+from etl.core.today import describe_today, name_origin
 from etl.reports.document import Document, Section, plain_table
-from etl.reports.stored import name_origin
 from etl.results import Baselines, BaselineSummary
 from etl.transform.findings import KINDS
 

@@ -8,7 +8,7 @@ from etl.analysis.compare import Comparison, GroupRatio, Likeness, Side, SideSum
 from etl.analysis.ratios import beyond_threshold
 from etl.core.models import Json
 from etl.core.text import duration, shorten
-from etl.reports.compare_answer import Names, answer, cautions
+from etl.reports.compare_answer import SideNames, answer, cautions
 from etl.reports.document import NO_CLEAR_CHANGE, Document, Plot, Section
 from etl.reports.phrases import factor, listed, problem_path, times, times_as_fast
 from etl.reports.report import Report
@@ -30,7 +30,7 @@ class ComparisonReport(Comparison, Report):
         threshold: float,
     ) -> None:
         super().__init__(a, b, likeness, family, threshold)
-        self.names = Names(*short_names([_named_file(a), _named_file(b)]))
+        self.names = SideNames(*short_names([_named_file(a), _named_file(b)]))
         self.warnings = list(dict.fromkeys(self.warnings + cautions(self, self.names)))
 
     def document(self, *, everything: bool) -> Document:
@@ -67,7 +67,7 @@ def _named_file(side: Side) -> NamedFile:
     return NamedFile(side.label, file.host, file.mode or None, file.origin, commit)
 
 
-def _ratio_sections(comparison: Comparison, names: Names) -> list[Section]:
+def _ratio_sections(comparison: Comparison, names: SideNames) -> list[Section]:
     """Tabulate the lead of the side that is faster overall, so that the tables echo the answer."""
     overall = comparison.overall
     if overall is None:
@@ -108,7 +108,7 @@ def _ratio_section(
     return Section(title, header, rows, brief=10, figures=True, counted=False)
 
 
-def _exceptions_section(comparison: Comparison, names: Names) -> Section:
+def _exceptions_section(comparison: Comparison, names: SideNames) -> Section:
     median = comparison.ratio["median"]
     rows = []
     for row in comparison.deviations.iter_rows(named=True):
@@ -118,14 +118,14 @@ def _exceptions_section(comparison: Comparison, names: Names) -> Section:
     return Section(title, ("problem", "result"), rows, brief=8, counted=False)
 
 
-def _describe_pair(row: Json, names: Names) -> str:
+def _describe_pair(row: Json, names: SideNames) -> str:
     faster, _ = names.faster_first(row["ratio"])
     shorter, longer = sorted([row["a_mean_ns"], row["b_mean_ns"]])
     lead = times_as_fast(row["ratio"])
     return f"{faster} is {lead}, {duration(shorter)} against {duration(longer)}"
 
 
-def _left_out_section(comparison: Comparison, names: Names) -> Section:
+def _left_out_section(comparison: Comparison, names: SideNames) -> Section:
     renamed = comparison.renamed
     already_listed = {*renamed, *renamed.values()}
     rows = [(old, f"named {new} in {names.second}") for old, new in renamed.items()]
@@ -135,7 +135,7 @@ def _left_out_section(comparison: Comparison, names: Names) -> Section:
     return Section("Problems that were not compared", ("problem", "why"), rows)
 
 
-def _why_left_out(row: Json, names: Names) -> str:
+def _why_left_out(row: Json, names: SideNames) -> str:
     if row["outcome"] == "left_only":
         return f"only in {names.first}"
     if row["outcome"] == "right_only":

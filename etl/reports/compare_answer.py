@@ -12,7 +12,7 @@ from etl.transform.findings import KINDS
 _TELLING_SPREAD = 0.8
 
 
-class Names(NamedTuple):
+class SideNames(NamedTuple):
     """The short names of the two sides. A ratio is the second's time over the first's."""
 
     first: str
@@ -30,7 +30,7 @@ class Names(NamedTuple):
         return self.first, self.second
 
 
-def answer(comparison: Comparison, names: Names) -> str:
+def answer(comparison: Comparison, names: SideNames) -> str:
     """Say which side is faster, after anything that must be known before any ratio."""
     reservations = _list_reservations(comparison, names)
     if comparison.overall is None:
@@ -41,7 +41,7 @@ def answer(comparison: Comparison, names: Names) -> str:
     return result
 
 
-def cautions(comparison: Comparison, names: Names) -> list[str]:
+def cautions(comparison: Comparison, names: SideNames) -> list[str]:
     """List the warnings that concern the two sides together."""
     warnings = []
     if comparison.renamed:
@@ -68,7 +68,7 @@ def cautions(comparison: Comparison, names: Names) -> list[str]:
     return warnings
 
 
-def _list_reservations(comparison: Comparison, names: Names) -> list[str]:
+def _list_reservations(comparison: Comparison, names: SideNames) -> list[str]:
     counts = comparison.counts
     sentences = []
     other_versions = counts["not_comparable"] - comparison.doubted
@@ -87,7 +87,7 @@ def _list_reservations(comparison: Comparison, names: Names) -> list[str]:
     return sentences
 
 
-def _suspected_mismatch(comparison: Comparison, names: Names) -> str | None:
+def _suspected_mismatch(comparison: Comparison, names: SideNames) -> str | None:
     """Say what the figures of two plain files give away: another unit, or other sizes."""
     likeness = comparison.likeness
     if likeness is None:
@@ -116,7 +116,7 @@ def _is_same_setup(comparison: Comparison) -> bool:
     return True
 
 
-def _describe_result(comparison: Comparison, names: Names, overall: GroupRatio) -> str:
+def _describe_result(comparison: Comparison, names: SideNames, overall: GroupRatio) -> str:
     # Every figure here is a median, so that none seems to contradict another.
     sentences = [_headline(comparison, names, overall)]
     by_medians = comparison.by_medians
@@ -128,7 +128,7 @@ def _describe_result(comparison: Comparison, names: Names, overall: GroupRatio) 
     return " ".join(sentences)
 
 
-def _headline(comparison: Comparison, names: Names, overall: GroupRatio) -> str:
+def _headline(comparison: Comparison, names: SideNames, overall: GroupRatio) -> str:
     limit = 1 + comparison.threshold
     percent = f"{comparison.threshold * 100:g}%"
     problems = count(overall["matched"], "problem")
@@ -148,14 +148,14 @@ def _headline(comparison: Comparison, names: Names, overall: GroupRatio) -> str:
     )
 
 
-def _describe_lead(ratio: float, names: Names, threshold: float) -> str:
+def _describe_lead(ratio: float, names: SideNames, threshold: float) -> str:
     if factor(ratio) <= 1 + threshold:
         return "the two are about equally fast"
     faster, _ = names.faster_first(ratio)
     return f"{faster} is {times_as_fast(ratio)}"
 
 
-def _disagreement_by_duration(comparison: Comparison, names: Names) -> list[str]:
+def _disagreement_by_duration(comparison: Comparison, names: SideNames) -> list[str]:
     """Say who wins on short and on long problems, if those clearly tell different stories."""
     limit = 1 + comparison.threshold
     medians = {

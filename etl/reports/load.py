@@ -3,8 +3,9 @@
 from etl.core.models import FAILED, INFERRED, PASSED, REJECTED, SAMPLE
 from etl.core.summaries import BatchSummary
 from etl.core.text import count, problem_order
+from etl.core.today import name_origin
 from etl.reports.document import Document, Section, plain_table
-from etl.reports.stored import date_column, describe_timings, name_file, name_origin
+from etl.reports.stored import date_column, describe_timings, name_file
 from etl.results import LoadReport
 
 _LISTED = 12

@@ -3,9 +3,9 @@
 from etl.core.models import HISTORY, INFERRED, OTHER_SIZES, STATED, Json
 from etl.core.modes import short_mode
 from etl.core.text import duration
-from etl.core.today import describe_today
+from etl.core.today import describe_today, name_origin
 from etl.reports.document import Document, Section, plain_table
-from etl.reports.stored import describe_date, describe_doubt, name_origin, short_digest
+from etl.reports.stored import describe_date, describe_doubt, short_digest
 from etl.results import Run
 
 _TRIAL_COLUMNS = {"median": "median_ns", "std": "std_ns", "min": "min_ns", "max": "max_ns"}

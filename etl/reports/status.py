@@ -6,9 +6,9 @@ from operator import itemgetter
 from etl.core.models import FAILED, PASSED, REJECTED
 from etl.core.summaries import BatchSummary
 from etl.core.text import count
-from etl.core.today import describe_today
+from etl.core.today import describe_today, name_origin
 from etl.reports.document import Document, Section, plain_table
-from etl.reports.stored import count_batches, date_column, describe_timings, name_file, name_origin
+from etl.reports.stored import count_batches, date_column, describe_timings, name_file
 from etl.results import Status
 
 

@@ -5,13 +5,11 @@ from typing import Any
 
 from etl.core.models import (
     FAILED,
-    FOLDER,
     IMPOSSIBLE,
     OTHER_SIZES,
     PASSED,
     PRECISION,
     REJECTED,
-    SAMPLE,
     UNIT,
 )
 from etl.core.modes import short_mode
@@ -21,23 +19,12 @@ from etl.core.text import count
 Dated = Mapping[str, Any]
 """A batch's summary or a line of the row table."""
 
-_ORIGINS = {SAMPLE: "the sample", FOLDER: "the folder", "file": "your own files"}
 _DOUBTS = {
     OTHER_SIZES: "seems timed with other input sizes",
     UNIT: "may not be in milliseconds",
     IMPOSSIBLE: "too fast for this GPU at this precision",
     PRECISION: "from a file that was probably timed in bf16 or fp16",
 }
-
-
-def name_origin(origin: str, commit: str | None = None) -> str:
-    """Name where timings came from, as in "the sample at 1a2b3c4"."""
-    name = _ORIGINS.get(origin, origin)
-    if not commit:
-        return name
-    if origin == "file":
-        return f"{name}, with the problems at {commit[:7]}"
-    return f"{name} at {commit[:7]}"
 
 
 def name_file(item: Dated) -> str:

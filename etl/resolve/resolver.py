@@ -9,13 +9,12 @@ from typing import NamedTuple
 from etl.core.advice import about
 from etl.core.batch import Batch
 from etl.core.binding import Job, Options
-from etl.core.models import FILE, SAMPLE, STATED
+from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE, STATED, AnyPath
 from etl.core.modes import EAGER, file_mode, match_mode
 from etl.core.rows import TimingSet
 from etl.core.text import match_name, names_like, some
 from etl.errors import UnknownNameError, UnknownRefError, UsageError
 from etl.fetch.history import FileVersion
-from etl.fetch.sample import SAMPLE_NOTICE
 from etl.provenance.lineage import Lineage
 from etl.provenance.references import Match
 from etl.resolve.committed_jobs import job_as_timed
@@ -31,8 +30,6 @@ from etl.resolve.session import Problems, Session, problems_judging
 from etl.store.notices import guess_notices
 from etl.store.selection import at_commit, last_measurement
 from etl.transform.rows import timing_set
-
-Name = str | os.PathLike[str]
 
 
 class ResolveOptions(NamedTuple):
@@ -90,7 +87,7 @@ class _Reading(NamedTuple):
     ref: str | None
 
 
-def resolve(session: Session, name: Name, options: ResolveOptions) -> list[ResolvedTimings]:
+def resolve(session: Session, name: AnyPath, options: ResolveOptions) -> list[ResolvedTimings]:
     """Find the timings that a name stands for: on disk, else in the source, else in the store."""
     text = os.fspath(name)
     if not text:
@@ -113,13 +110,13 @@ def resolve(session: Session, name: Name, options: ResolveOptions) -> list[Resol
     return found
 
 
-def looks_like_path(name: Name) -> bool:
+def looks_like_path(name: AnyPath) -> bool:
     """Tell a path by its start, so that a missing one never turns into a request to GitHub."""
     starts = ("./", "../", "~", ".\\")
     return not isinstance(name, str) or os.path.isabs(name) or name.startswith(starts)
 
 
-def own_files(session: Session, name: Name, options: ResolveOptions) -> list[OwnFile]:
+def own_files(session: Session, name: AnyPath, options: ResolveOptions) -> list[OwnFile]:
     """Read the files that a name means, or none if it is no path."""
     path = Path(os.path.expanduser(name))
     is_hosts_folder = path.is_dir() and any(path.glob("baseline_time*.json"))

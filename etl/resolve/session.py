@@ -1,25 +1,41 @@
 """What one command works with: a source and a store, each opened only if it is needed."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypedDict
 
+from etl.core import defaults
 from etl.core.advice import Advice
 from etl.core.batch import Batch
 from etl.core.binding import Modules, Options, TreeKey
-from etl.core.models import Commit, Snapshot
+from etl.core.models import AnyPath, Commit, Snapshot
 from etl.core.progress import Progress
 from etl.core.today import Today
 from etl.errors import StoreError
 from etl.fetch.history import History
-from etl.fetch.locate import Location, open_releases
+from etl.fetch.locate import Location, open_releases, with_checkout_as_source
 from etl.fetch.release import Releases
 from etl.provenance import identity
 from etl.provenance.committed import CommittedFiles
 from etl.provenance.lineage import Lineage
-from etl.store.store import Store, StorePath
+from etl.store.store import Store
 from etl.store.table import Table
 from etl.transform.parsers import Parsers
+
+
+class Where(TypedDict, total=False):
+    """The store and the source, as the command's options name them, and who hears of progress."""
+
+    store: AnyPath
+    progress: Progress | None
+    source: AnyPath | None
+    repo: str
+    root: str
+    problems: str
+    api_url: str
+    max_wait: float
+    timeout: float
 
 
 class Problems(NamedTuple):
@@ -41,7 +57,7 @@ class Session:
     def __init__(
         self,
         location: Location,
-        store: StorePath,
+        store: AnyPath,
         progress: Progress | None,
         parsers: Parsers | None = None,
         lead: Lineage | None = None,
@@ -166,3 +182,14 @@ class Session:
             if repository and repository.lower() == source.origin.lower():
                 source.origin = source.repository = repository
                 return
+
+
+def open_session(
+    timings: Sequence[AnyPath] = (),
+    /,
+    store: AnyPath = defaults.STORE,
+    progress: Progress | None = None,
+    **location: Any,
+) -> Session:
+    """Start a command. Without a source, it reads the checkout that its `timings` lie in."""
+    return Session(with_checkout_as_source(Location(**location), timings), store, progress)

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etl.baselines.candidates import Candidate, find_candidates, for_gpus
-from etl.commands.check import is_same_generation
 from etl.core.defaults import FILE_VERDICTS
-from etl.core.models import SAMPLE, Entry
+from etl.core.models import SAMPLE, AnyPath, Entry
 from etl.core.modes import COMPILED, EAGER, file_mode
 from etl.core.text import commonest, some
 from etl.errors import TryLaterError, UnknownNameError
@@ -16,7 +15,7 @@ from etl.provenance.verdict import assess
 from etl.resolve import resolver
 from etl.resolve.checkouts import uncommitted_files
 from etl.resolve.own_files import OwnFile, read_own_file
-from etl.resolve.resolver import Name, ResolvedTimings, ResolveOptions
+from etl.resolve.resolver import ResolvedTimings, ResolveOptions
 from etl.resolve.session import Problems, Session
 from etl.scoring import mismatch
 from etl.scoring.pairing import Pairing, Scoring
@@ -47,7 +46,7 @@ class BaselineFinder:
     def __init__(self, session: Session, options: ResolveOptions) -> None:
         self._session = session
         self._options = options
-        self._named: dict[Name, list[ResolvedTimings]] = {}
+        self._named: dict[AnyPath, list[ResolvedTimings]] = {}
         self._by_gpu: dict[str, list[_Found]] = {}
 
     @cached_property
@@ -65,7 +64,7 @@ class BaselineFinder:
             return session.todays_problems
         return Problems(session.table.todays.of_tree(lead), session.table.todays.modules(lead))
 
-    def named(self, name: Name) -> list[ResolvedTimings]:
+    def named(self, name: AnyPath) -> list[ResolvedTimings]:
         """Resolve a name. An own file is worth dividing by even where no source vouches for it."""
         if name not in self._named:
             files = resolver.own_files(self._session, name, self._options)
@@ -121,7 +120,11 @@ class BaselineFinder:
     def _why_too_old(self, scoring: Scoring, resolved: ResolvedTimings) -> list[str]:
         """Refuse other sizes than today's, unless the results cannot have run on today's."""
         timed, pinned = resolved.job.inputs.modules or {}, self._options.ref
-        if scoring.known or pinned or is_same_generation(self._session, timed, self.today.modules):
+        if (
+            scoring.known
+            or pinned
+            or self._session.parsers.same_generation(timed, self.today.modules)
+        ):
             return []
         if scoring.breaks_bound_of(self.today.modules):
             return []

@@ -5,7 +5,6 @@ from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
-from etl.commands.check import is_same_generation
 from etl.core.advice import about
 from etl.core.binding import Modules
 from etl.core.canonical import sha256
@@ -136,7 +135,7 @@ class Scoring:
             problems = session.problems_at(session.releases.source.resolve(resolved.pinned))
         else:
             problems = resolved.todays_problems(session)
-        if not is_same_generation(session, own.modules, problems.modules):
+        if not session.parsers.same_generation(own.modules, problems.modules):
             return RanOn(own, ASSUMED)
         # A baseline of a checkout's edits is named for results of those edits.
         modules = {**problems.modules, **{path: own.modules[path] for path in tree.uncommitted}}
@@ -151,7 +150,9 @@ class Scoring:
         if ran_on is None or not timings.modules:
             return set()
         provenance = timings.binding.provenance
-        if is_beside and is_same_generation(self.session, timings.modules, ran_on.problems.modules):
+        if is_beside and self.session.parsers.same_generation(
+            timings.modules, ran_on.problems.modules
+        ):
             # Figures cannot tell edits apart, and the folder says that both come from one run.
             rows = [row for row in rows if row.stale]
         today = ran_on.problems.today
@@ -234,7 +235,7 @@ class Scoring:
         ):
             return
         for later in self._known_todays(resolved):
-            is_other = not is_same_generation(self.session, ran_on.problems.modules, later)
+            is_other = not self.session.parsers.same_generation(ran_on.problems.modules, later)
             if is_other and self._count_too_fast(later, gpu, precision) < mismatch.FEWEST_RESULTS:
                 slowdown = three_digits(1 / median(speedups))
                 yield (

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import yaml
 
-from etl.core.models import SAMPLE
+from etl.core.models import SAMPLE, SAMPLE_NOTICE, AnyPath
 from etl.core.text import some, well_formed
 from etl.errors import InputError, KbetlError, UsageError
 from etl.fetch.folder import read_json_file
 from etl.fetch.release import is_timing_file
-from etl.fetch.sample import SAMPLE_NOTICE, sample_results
+from etl.fetch.sample import sample_results
 from etl.scoring.results import Samples, level_name, read_results
 from etl.transform.timings import PRECISIONS, precision_name
 
@@ -22,8 +22,6 @@ _RESULT_FILES = ("eval_results.json", "eval_results.jsonl")
 _CONFIG = "generation_config.yaml"
 _KERNEL = re.compile(r"level_(\d+)_problem_\d+_sample_\d+_kernel\.py")
 _LEVEL_MARK = re.compile(r"(?i)(?:^|[_.-])(?P<word>level[_-]?|l)(?P<number>\d)(?=$|[_.-])")
-
-RunName = str | os.PathLike[str]
 
 
 class Run(NamedTuple):
@@ -68,7 +66,7 @@ class _Levels(NamedTuple):
     is_certain: bool = True
 
 
-def split_name(argument: RunName) -> tuple[str | None, Path]:
+def split_name(argument: AnyPath) -> tuple[str | None, Path]:
     """Split `NAME=PATH`. A path that exists is taken whole."""
     text = os.fspath(argument)
     name, sign, rest = text.partition("=")
@@ -77,7 +75,7 @@ def split_name(argument: RunName) -> tuple[str | None, Path]:
     return None, Path(text).expanduser()
 
 
-def read_runs(arguments: Sequence[RunName], level: str | None) -> Runs:
+def read_runs(arguments: Sequence[AnyPath], level: str | None) -> Runs:
     """Read each file of results or run folder. `level` is what --level says."""
     found = Runs([], [], [])
     seen = set()

@@ -9,6 +9,8 @@ from etl.core.batch import Batch
 from etl.core.models import Json
 from etl.core.rows import StoredRow
 from etl.core.text import count, some
+from etl.results import Run
+from etl.store.columns import TableRow
 from etl.store.store import Store
 
 SUBMISSION_BYTES = 262_144
@@ -57,6 +59,22 @@ def record(manifests: dict[str, Json], run_digest: str) -> Json:
         "protocol": manifests[run["spec"]["protocolDigest"]],
         "environment": manifests[run["spec"]["environmentDigest"]],
     }
+
+
+def stored_run(row: TableRow, manifests: dict[str, Json]) -> Run:
+    """Join a passed row to its manifests, which are among those of its batch."""
+    digest = row.stored.run_digest or ""
+    spec = manifests[digest]["spec"]
+    workload = manifests[spec["workloadDigest"]]
+    return Run(
+        row=row.to_dict(),
+        record=record(manifests, digest),
+        workload=workload,
+        operation=manifests[workload["spec"]["operationSpecDigest"]],
+        implementation=manifests[spec["implementationDigest"]],
+        others=[],
+        warnings=[],
+    )
 
 
 def record_lines(store: Store, chosen: SelectedRows) -> Iterator[bytes]:

@@ -1,16 +1,22 @@
 """What the commands that read a store must say about the store itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from etl import transform
 from etl.core.advice import Advised
 from etl.core.batch import Batch
 from etl.core.defaults import UPSTREAM
-from etl.core.models import FOLDER, SAMPLE
+from etl.core.models import FOLDER, SAMPLE, SAMPLE_NOTICE
 from etl.core.text import count
 from etl.core.today import Today
-from etl.fetch.sample import SAMPLE_NOTICE
 from etl.store.store import Store
+from etl.store.table import Table
+
+
+def table_notices(table: Table, batches: Sequence[Batch]) -> list[str]:
+    """Give the store's notices, and those on the todays that judge these batches."""
+    todays = table.todays.judging(batches)
+    return store_notices(table.store, batches) + guess_notices(table.store, todays)
 
 
 def store_notices(store: Store, batches: Iterable[Batch]) -> list[str]:

@@ -4,14 +4,14 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from etl.commands.baseline import choose_mode
 from etl.core.gpu_names import gpus_named
 from etl.core.models import PASSED, Json
+from etl.core.modes import choose_mode
 from etl.core.text import level_and_number, problem_number, problem_order, some
 from etl.errors import UnknownNameError
 from etl.results import ProblemHistory, ProblemVersion
 from etl.store.columns import TableRow
-from etl.store.notices import guess_notices, store_notices
+from etl.store.notices import table_notices
 from etl.store.table import Part, Table
 
 _DTYPE = r" [a-z]\w+"
@@ -54,15 +54,14 @@ def problem_history(
     for before, after in pairwise(versions):
         after["changes"] = _changes(before, after)
     batches = [row.batch for row in found]
-    todays = table.todays.judging(batches)
-    warnings = store_notices(table.store, batches) + guess_notices(table.store, todays)
+    warnings = table_notices(table, batches)
     problem = versions[-1]["problem"]
     # Filtered last, so that a version has the same number under any filter.
     lines = _filtered(lines, wanted, {batch.mode for batch in table.store.batches.values()})
     shown = {line["version"] for line in lines}
     versions = [version for version in versions if version["version"] in shown]
     history = ProblemHistory(problem, versions, lines, warnings)
-    return history.judged_against([today.summary() for today in todays])
+    return history.judged_against(table.todays.summaries(batches))
 
 
 def _filtered(lines: list[Json], wanted: TimingFilters, modes: set[str]) -> list[Json]:

@@ -1,14 +1,26 @@
 """Chooses batches: by the filters that commands share, and among those of one measurement."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self, TypedDict
 
 from etl.core.batch import Batch
 from etl.core.defaults import UPSTREAM
-from etl.core.models import FILE, OTHER_SIZES, PASSED, SAMPLE, STATED
+from etl.core.models import FILE, OTHER_SIZES, PASSED, SAMPLE, STATED, Names
 from etl.core.modes import match_mode
-from etl.core.text import match_name, some
+from etl.core.text import as_list, match_name, some
 from etl.errors import UnknownNameError
+
+
+class FilterOptions(TypedDict, total=False):
+    """The filters as the Python API takes them."""
+
+    origins: Names
+    hosts: Names
+    modes: Names
+    commits: Names
+    batches: Names
+    roots: Names
 
 
 class Filters(NamedTuple):
@@ -20,6 +32,11 @@ class Filters(NamedTuple):
     commits: Sequence[str] = ()
     batches: Sequence[str] = ()
     roots: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """Make the filters of `FilterOptions`."""
+        return cls(**{kind: as_list(names) for kind, names in given.items()})
 
 
 KINDS = "origin", "host", "mode", "commit", "batch", "root"
@@ -120,3 +137,21 @@ def _match_prefix(kind: str, prefix: str, known: Iterable[str]) -> str:
     if found:
         raise UnknownNameError(f"The {kind} '{prefix}' is ambiguous. Write one of {listed}.")
     raise UnknownNameError(f"The store has no {kind} '{prefix}'. The store has {listed}.")
+
+
+def ingested_commits(batches: Sequence[Batch]) -> list[str]:
+    """List the commits that an ingest loaded, in the batches' order.
+
+    A backfill of some hosts leaves neither all of a commit's files nor one that an older commit
+    wrote.
+    """
+    files = {(batch.commit, batch.path) for batch in batches if batch.binding.coverage}
+    files_stored = Counter(commit for commit, _ in files)
+    commits = []
+    for batch in batches:
+        coverage = batch.binding.coverage
+        if batch.commit and coverage:
+            is_inherited = batch.commit != batch.measured_commit
+            if is_inherited or files_stored[batch.commit] == coverage.present:
+                commits.append(batch.commit)
+    return list(dict.fromkeys(commits))

@@ -9,7 +9,7 @@ from etl.core.advice import Advice, Advised
 from etl.core.batch import FORMAT, Batch
 from etl.core.binding import Inputs, Job, TreeKey
 from etl.core.canonical import sha256
-from etl.core.models import FILE, Blob, Json
+from etl.core.models import FILE, AnyPath, Blob, Json
 from etl.core.rows import StoredRow
 from etl.core.today import RecordedToday, Today
 from etl.errors import StoreChangedError, StoreError
@@ -17,15 +17,13 @@ from etl.store import layout, records
 from etl.store.records import Index
 from etl.store.sync_record import SyncRecord, parse_sync_record
 
-StorePath = str | os.PathLike[str]
-
 _REMEMBERED_MODULE_FILES = 4
 
 
 class Store:
     """A store as its index was when it was opened. It may be empty, or not exist yet."""
 
-    def __init__(self, path: StorePath) -> None:
+    def __init__(self, path: AnyPath) -> None:
         self.path = Path(path)
         self.advice = Advice(path)
         self.index = Index(FORMAT, {}, {}, {})
@@ -36,7 +34,7 @@ class Store:
         self.reload()
 
     @classmethod
-    def existing(cls, path: StorePath) -> "Store":
+    def existing(cls, path: AnyPath) -> "Store":
         """Open a store that must be there, with an undamaged index."""
         store = cls(path)
         store.require_folder()

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from etl.core.batch import Batch
 from etl.core.binding import Modules, Provenance
+from etl.core.models import AnyPath
 from etl.core.rows import StoredRow
 from etl.provenance.standing import standing
 from etl.store.columns import TableRow
 from etl.store.completion import Completion
 from etl.store.row_lines import RowLines
-from etl.store.selection import best_binding
+from etl.store.selection import Filters, best_binding, select
 from etl.store.store import Store
 from etl.store.todays import Todays
 from etl.transform.parsers import Parsers
@@ -203,3 +204,9 @@ def _cohort(row: StoredRow, provenance: Provenance) -> _Cohort:
     """Name the rows that are ranked together. Where a version is unknown, its commit stands in."""
     code = row.problem_version or provenance.timed_of(row.path).commit
     return row.path, code, row.environment_digest, row.protocol_digest, row.precision
+
+
+def open_parts(store: AnyPath, filters: Filters, *, distinct: bool) -> tuple[Table, list[Part]]:
+    """Open a store's table, and choose the parts that fit the filters."""
+    table = Table(Store.existing(store))
+    return table, table.parts(select(table.store.batches.values(), filters), distinct=distinct)

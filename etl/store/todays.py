@@ -7,6 +7,7 @@ from etl.core.batch import Batch
 from etl.core.binding import Modules, TreeKey
 from etl.core.defaults import UPSTREAM
 from etl.core.models import FILE, SAMPLE
+from etl.core.summaries import TodaySummary
 from etl.core.today import Today
 from etl.store.store import Store
 from etl.transform.parsers import Parsers
@@ -43,6 +44,10 @@ class Todays:
         """List the todays that judge these batches, the lead's first and the sample's last."""
         keys = {self.judge_of(batch) for batch in batches}
         return [self.of_tree(key) for key in sorted(keys, key=lambda k: (k.origin == SAMPLE, k))]
+
+    def summaries(self, batches: Iterable[Batch]) -> list[TodaySummary]:
+        """Name for JSON the todays that judge these batches."""
+        return [today.summary() for today in self.judging(batches)]
 
     def of_tree(self, key: TreeKey) -> Today:
         """Return the today of one of the store's trees."""

@@ -10,18 +10,19 @@ from etl.core.batch import FORMAT, Batch, Derived
 from etl.core.binding import Inputs, Modules, TreeKey
 from etl.core.canonical import sha256
 from etl.core.files import replacing, write_synced, writing
+from etl.core.models import AnyPath
 from etl.core.today import RecordedToday, Today
 from etl.errors import StoreError
 from etl.store import disk, layout, records, strays
 from etl.store.records import Index
-from etl.store.store import Store, StorePath
+from etl.store.store import Store
 from etl.store.sync_record import SyncRecord, render_sync_record
 
 
 class Writer:
     """Nothing staged counts until `commit`. A store is created only when there is data for it."""
 
-    def __init__(self, path: StorePath) -> None:
+    def __init__(self, path: AnyPath) -> None:
         self.store = Store(path)
         self.notices: list[str] = []
         """What became of batches that the index did not name."""

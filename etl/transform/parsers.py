@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from etl.core import limits
 from etl.core.models import Blob, Problem
 from etl.reader.facts import read_module
+from etl.transform import evidence
 from etl.transform.json_text import LFS_POINTER, LFS_REMEDY
 from etl.transform.timings import ParsedTimings, read_timings
 from etl.transform.versions import module_version
@@ -68,6 +69,14 @@ class Parsers:
         """List the problems that came, went or changed their version."""
         paths = old.keys() | new.keys()
         return sorted(path for path in paths if not self.same(old.get(path), new.get(path)))
+
+    def sizes(self, modules: Mapping[str, Blob]) -> evidence.Profile:
+        """Build the profile of the modules' input sizes."""
+        return evidence.size_profile(self.problems(modules))
+
+    def same_generation(self, a: Mapping[str, Blob], b: Mapping[str, Blob]) -> bool:
+        """Tell whether most problems have about the same size in both."""
+        return evidence.same_generation(self.sizes(a), self.sizes(b))
 
     def timings(self, data: bytes, place: str) -> ParsedTimings:
         """Parse a timing file. `place` names it in an error."""

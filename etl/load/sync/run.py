@@ -7,7 +7,7 @@ from etl.core.advice import about, as_in_list, joined
 from etl.core.batch import Batch
 from etl.core.binding import TreeKey
 from etl.core.licence import licence_name
-from etl.core.models import COUNTS
+from etl.core.models import COUNTS, AnyPath
 from etl.core.progress import Progress
 from etl.core.text import well_formed
 from etl.errors import (
@@ -26,12 +26,12 @@ from etl.fetch.token import BadTokenError, has_token
 from etl.load.loader import run_load
 from etl.load.sync.inheritance import Inheritance, Measurements
 from etl.load.sync.plans import newest_commits, plans, state_of
-from etl.load.sync.source_list import ListedSource, read_source_list
+from etl.load.sync.source_list import ListedSource
 from etl.provenance.lineage import Lineage
 from etl.resolve.session import Session
 from etl.results import SourceReport, SyncReport
 from etl.store.notices import transform_notices
-from etl.store.store import Store, StorePath
+from etl.store.store import Store
 from etl.store.sync_record import SyncedSource, SyncRecord
 from etl.store.table import Table
 from etl.store.writer import Writer
@@ -47,11 +47,15 @@ _STOPS_THE_SYNC = (StoreError, StoreLockedError, StoreChangedError, UsageError)
 _STOPS_REQUESTS = (RateLimitError, BadTokenError)
 
 
-def sync(
-    path: Path, store: StorePath, network: Location, progress: Progress | None, *, dry_run: bool
+def sync_sources(
+    sources: list[ListedSource],
+    store: AnyPath,
+    network: Location,
+    progress: Progress | None,
+    *,
+    dry_run: bool,
 ) -> SyncReport:
     """Sync every source of a list. A source's failure is reported, and stops no other."""
-    sources = read_source_list(path)
     progress = progress or Progress()
     if not has_token() and any(source.clone is None for source in sources):
         progress.say(_NEEDS_TOKEN)

@@ -1,0 +1,30 @@
+"""Site: builds a web site of the store."""
+
+import os
+from pathlib import Path
+from typing import Unpack
+
+from etl.core import defaults
+from etl.core.models import AnyPath
+from etl.core.progress import Progress
+from etl.errors import UsageError
+from etl.pages.build import build_site
+from etl.results import Site
+from etl.store.selection import FilterOptions, Filters
+from etl.store.table import open_parts
+
+
+def site(
+    output: AnyPath,
+    *,
+    store: AnyPath = defaults.STORE,
+    distinct: bool = False,
+    progress: Progress | None = None,
+    **filters: Unpack[FilterOptions],
+) -> Site:
+    """Build a static web site of the chosen batches in a folder, in place of an earlier build."""
+
+    if not os.fspath(output):
+        raise UsageError("Name the site's folder.")
+    table, parts = open_parts(store, Filters.of(**filters), distinct=distinct)
+    return build_site(table, parts, Path(output), progress or Progress())
