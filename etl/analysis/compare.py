@@ -7,19 +7,17 @@ import polars as pl
 
 from etl.analysis.check import FindingSummary, summarize_finding
 from etl.analysis.pairs import (
+    BY_MEDIANS,
+    FEWEST_FOR_A_SHIFT,
+    SUMMARY,
+    RatioSummary,
+    beyond_threshold,
     count_values,
     differs,
     first_fitting,
     join_sides,
     median_ratio,
     nanoseconds,
-)
-from etl.analysis.ratios import (
-    BY_MEDIANS,
-    FEWEST_FOR_A_SHIFT,
-    SUMMARY,
-    RatioSummary,
-    beyond_threshold,
 )
 from etl.core.advice import about
 from etl.core.models import PASSED, Finding, Json

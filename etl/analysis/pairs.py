@@ -1,6 +1,7 @@
-"""Pairs the timings of two sides by name. Diff and compare share this."""
+"""Pairs the timings of two sides by name, and sums up their ratios. For diff and compare."""
 
 from collections.abc import Mapping
+from typing import TypedDict
 
 import polars as pl
 
@@ -18,6 +19,19 @@ _KEYS = ["host", "mode", "level", "problem"]
 _COLUMNS = (*Entry._fields, "host", "mode", "doubt", "module", "timed")
 _NUMBER_TYPES = dict.fromkeys(_TIMES, pl.Float64()) | {"trials": pl.Int64()}
 _SCHEMA = {name: _NUMBER_TYPES.get(name, pl.String()) for name in _COLUMNS}
+# A median of fewer rows says nothing about a file as a whole.
+FEWEST_FOR_A_SHIFT = 3
+
+SUMMARY = {
+    "median": pl.col("ratio").median(),
+    "geomean": pl.col("ratio").log().mean().exp(),
+    "p05": pl.col("ratio").quantile(0.05, "linear"),
+    "p95": pl.col("ratio").quantile(0.95, "linear"),
+}
+
+_MOST_HAVE_MEDIANS = pl.col("median_ratio").count() * 2 > pl.len()
+# The median ratio again, from each entry's own median, which outliers do not move.
+BY_MEDIANS = pl.when(_MOST_HAVE_MEDIANS).then(pl.col("median_ratio").median())
 
 
 def join_sides(left: Files, right: Files, prefixes: tuple[str, str]) -> pl.DataFrame:
@@ -88,3 +102,19 @@ def _timed_code(row: Row, binding: Binding) -> str | None:
     provenance = binding.provenance
     commit = provenance.timed_of(row.path).commit or provenance.measured_commit
     return row.problem_version or commit or binding.timing_file.blob
+
+
+class RatioSummary(TypedDict):
+    """The figures of `SUMMARY` over one or more ratios."""
+
+    median: float
+    geomean: float
+    p05: float
+    p95: float
+
+
+def beyond_threshold(ratios: pl.Expr, threshold: float) -> pl.Expr:
+    """Tell whether each ratio is further from 1 than the threshold, in either direction."""
+    change = pl.max_horizontal(ratios, 1 / ratios) - 1
+    # Rounded, so that exactly 10% slower is never over 10% by an error of the last bit.
+    return change.round(12) > threshold

@@ -5,13 +5,13 @@ import polars as pl
 from etl.analysis.pairs import (
     VALUES,
     Files,
+    beyond_threshold,
     differs,
     first_fitting,
     join_sides,
     median_ratio,
     nanoseconds,
 )
-from etl.analysis.ratios import beyond_threshold
 from etl.core.models import PASSED
 
 COMPARABLE = ("unchanged", "slower", "faster", "within_noise")

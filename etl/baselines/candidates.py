@@ -7,7 +7,7 @@ from typing import NamedTuple
 from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS, UNVERIFIED, USABLE
 from etl.core.licence import licence_name
-from etl.core.models import FAILED, IMPOSSIBLE, PASSED, PRECISION, UNIT, Entry, may_be_fp32
+from etl.core.models import FAILED, IMPOSSIBLE, PASSED, PRECISION, UNIT, may_be_fp32
 from etl.core.rows import StoredRow
 from etl.core.text import commonest
 from etl.provenance.standing import standing
@@ -17,8 +17,6 @@ from etl.results import BaselineSummary
 from etl.store.selection import best_binding
 from etl.store.table import Part, Table
 from etl.transform.findings import HALF_PRECISION, MOSTLY_FAILED
-from etl.transform.rows import with_levels, with_stated
-from etl.transform.upstream_file import render_timing_file
 
 _Measurement = frozenset[tuple[str, str]]
 """Each level of a file, with its key."""
@@ -129,30 +127,11 @@ def for_gpus(candidates: Iterable[Candidate], gpus: Collection[str]) -> list[Can
     return _best_first(fitting)
 
 
-def render_baseline(table: Table, candidate: Candidate) -> bytes:
-    """Write a candidate's current timings as upstream's scripts read them, under today's names."""
-    batch = candidate.batch
-    today, rows = table.todays.of_batch(batch), table.stored(Part(batch))
-    usable = _usable_rows(table, batch, rows)
-    wanted = {row.path for row in usable if row.hardware == candidate.hardware}
-    entries = table.parsers.timings(table.store.timing(batch), candidate.label.text).entries
-    by_path: dict[str, Entry] = {}
-    for entry in with_levels(entries, [row.path for row in rows]):
-        path = today.path_of(entry.path)
-        if path is None or entry.path not in wanted:
-            continue
-        # A file may have a problem under both its old name and today's.
-        if path == entry.path or path not in by_path:
-            stated = with_stated(entry, batch.timing_file.options)
-            by_path[path] = stated._replace(problem=path.partition("/")[2])
-    return render_timing_file(by_path.values())
-
-
 def _judge(table: Table, batch: Batch, label: Label) -> Candidate:
     rows = table.stored(Part(batch))
     faults = _faults(batch, rows)
     timings = Counter(row.hardware for row in rows if row.status == PASSED)
-    usable = _usable_rows(table, batch, rows)
+    usable = usable_rows(table, batch, rows)
     current = Counter(row.hardware for row in usable)
     assessment = assess(rows, table.provenance(batch), table.todays.of_batch(batch), faults)
     assumed = set(assessment.assumed)
@@ -170,7 +149,8 @@ def _judge(table: Table, batch: Batch, label: Label) -> Candidate:
     )
 
 
-def _usable_rows(table: Table, batch: Batch, rows: Sequence[StoredRow]) -> list[StoredRow]:
+def usable_rows(table: Table, batch: Batch, rows: Sequence[StoredRow]) -> list[StoredRow]:
+    """List the rows that a speedup on today's problems may divide by."""
     provenance, today = table.provenance(batch), table.todays.of_batch(batch)
     return [row for row in rows if standing(row, provenance, today).is_usable]
 

@@ -8,8 +8,8 @@ from etl.core.models import Names
 from etl.core.text import as_list
 from etl.errors import UsageError
 from etl.load.backfill import Period, plan_backfill
-from etl.load.loader import run_load
-from etl.load.options import LoadRequest, stated_options
+from etl.load.loader import LoadRequest, run_load
+from etl.resolve.resolver import stated_options
 from etl.resolve.session import Where, open_session
 from etl.results import LoadReport
 

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
-from etl.baselines.candidates import Candidate, find_candidates, for_gpus, render_baseline
+from etl.baselines.candidates import Candidate, find_candidates, for_gpus
+from etl.baselines.written import render_baseline
 from etl.core import defaults
 from etl.core.advice import Advised
 from etl.core.batch import Batch

@@ -11,14 +11,11 @@ from etl.core.modes import file_mode
 from etl.core.rows import TimingSet
 from etl.core.text import count
 from etl.errors import UsageError
-from etl.load.options import stated_options
-from etl.load.remedies import check_at_16_bits
 from etl.provenance.references import Match
 from etl.reports.check import CheckReport
-from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve
+from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve, stated_options
 from etl.resolve.session import Session, Where, open_session
-from etl.transform.cautions import cautions
-from etl.transform.findings import HALF_PRECISION, MOSTLY_FAILED
+from etl.transform.findings import HALF_PRECISION, IF_HALF_PRECISION, MOSTLY_FAILED, record_warnings
 
 _REASONS_SHOWN = 3
 
@@ -53,7 +50,7 @@ def _check(session: Session, targets: Sequence[AnyPath], options: ResolveOptions
             files.append(checked._replace(nearest=nearest, advice=advice))
             warnings += resolved.cautions(timings) + resolved.warn_of_guessed_today(session)
             warnings += [about(resolved.label, note) for note in _describe_rejections(timings)]
-            for caution in cautions(timings):
+            for caution in record_warnings(timings):
                 labels_by_caution[caution].append(resolved.label)
     warnings += [about_files(labels, caution) for caution, labels in labels_by_caution.items()]
     return CheckReport(files, list(dict.fromkeys(warnings)))
@@ -70,7 +67,10 @@ def _advise(
     target = resolved.job.place if file.origin == FILE else f"{file.host}/{file.mode}"
     kinds = {finding.kind for finding in checked.findings}
     if HALF_PRECISION in kinds:
-        return check_at_16_bits(session, target, options.ref)
+        return Advised(
+            IF_HALF_PRECISION,
+            session.advice.command("check", target, precision="bf16", ref=options.ref),
+        )
     if MOSTLY_FAILED in kinds:
         return None
     timed = binding.provenance.timed

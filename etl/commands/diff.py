@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import partial
 from typing import Unpack
 
-from etl.analysis.diff import file_finding
+from etl.analysis.diff import file_finding, how_changed, problem_changes
 from etl.analysis.diff_sides import Side, read_sides
 from etl.core import defaults
 from etl.core.advice import about
@@ -18,7 +18,6 @@ from etl.reports.diff import DiffReport
 from etl.resolve.committed_jobs import job_at
 from etl.resolve.session import Session, Where, open_session
 from etl.transform.findings import findings, is_alarm
-from etl.transform.problem_changes import how_changed, problem_changes
 from etl.transform.rows import timing_set
 
 

@@ -8,6 +8,7 @@ from typing import BinaryIO, Unpack
 
 import polars as pl
 
+from etl.baselines.written import render_timing_file
 from etl.core import defaults
 from etl.core.batch import Batch
 from etl.core.files import output_file
@@ -23,7 +24,6 @@ from etl.store.notices import guess_notices, store_notices
 from etl.store.selection import FilterOptions, Filters, best_binding
 from etl.store.table import Part, Table, open_parts
 from etl.transform.rows import timing_set
-from etl.transform.upstream_file import render_timing_file
 
 
 def export(

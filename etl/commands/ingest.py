@@ -9,8 +9,8 @@ from etl.core.models import AnyPath, Names
 from etl.core.text import as_list
 from etl.load.ingest import plan_ingest
 from etl.load.ingest_files import plan_own_files, read_own_files
-from etl.load.loader import run_load
-from etl.load.options import LoadRequest, stated_options
+from etl.load.loader import LoadRequest, run_load
+from etl.resolve.resolver import stated_options
 from etl.resolve.session import Where, open_session
 from etl.results import LoadReport
 

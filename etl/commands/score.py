@@ -10,9 +10,8 @@ from etl.core.limits import require_amount
 from etl.core.models import AnyPath
 from etl.core.text import some
 from etl.errors import InputError, KbetlError, MismatchError, UnknownNameError, UsageError
-from etl.load.options import stated_options
 from etl.reports.score import ScoreReport
-from etl.resolve.resolver import ResolveOptions
+from etl.resolve.resolver import ResolveOptions, stated_options
 from etl.resolve.session import Session, Where, open_session
 from etl.scoring.finder import BaselineFinder
 from etl.scoring.pairing import Pairing, Scoring

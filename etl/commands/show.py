@@ -16,10 +16,9 @@ from etl.results import ProblemHistory, Run
 from etl.store.export import stored_run
 from etl.store.notices import table_notices
 from etl.store.problem_history import TimingFilters, matching_paths, problem_history
-from etl.store.row_lines import RowLines
 from etl.store.selection import Filters, select
 from etl.store.store import Store
-from etl.store.table import Part, Table
+from etl.store.table import Part, RowLines, Table
 
 _SHORTEST_DECIMAL_DIGEST = 4
 

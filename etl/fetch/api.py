@@ -15,7 +15,7 @@ from etl.core.advice import or_in_list
 from etl.core.dates import from_epoch
 from etl.core.text import shorten
 from etl.errors import NetworkError, RateLimitError, SourceError, UsageError
-from etl.fetch.memory import GitHubMemory
+from etl.fetch.source import GitHubMemory
 from etl.fetch.token import BadTokenError, read_token
 from etl.fetch.transfer import Answer, exchange, host_and_port, is_retryable
 

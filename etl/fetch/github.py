@@ -19,8 +19,7 @@ from etl.core.text import well_formed
 from etl.errors import NetworkError, SourceError, UnknownRefError
 from etl.fetch.api import JSON, Api, NotFoundError
 from etl.fetch.archive import read_archive
-from etl.fetch.memory import GitHubMemory
-from etl.fetch.source import Listing, Source, is_below, overlaps
+from etl.fetch.source import GitHubMemory, Listing, Source, is_below, overlaps
 from etl.fetch.transfer import Answer
 
 T = TypeVar("T")

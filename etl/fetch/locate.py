@@ -14,10 +14,9 @@ from etl.errors import SourceError, UsageError
 from etl.fetch.checkout import find_checkout
 from etl.fetch.clone import Clone, git_directory
 from etl.fetch.folder import Folder
-from etl.fetch.memory import GitHubMemory
 from etl.fetch.release import Releases
 from etl.fetch.sample import Sample
-from etl.fetch.source import Source
+from etl.fetch.source import GitHubMemory, Source
 
 # The repository may not be "." or "..". A final ".git" or "/" is no part of its name.
 _OWNER_AND_REPO = r"([A-Za-z0-9][\w-]*/(?!\.\.?/?$)[\w.-]+?)(?:\.git)?/?"

@@ -4,18 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from etl.core.advice import Advice, Advised, about, about_files
+from etl.core.advice import Advice, Advised, about, about_files, list_line, or_in_list
 from etl.core.batch import Batch, Derived
 from etl.core.binding import Job
-from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED
+from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED, STATED, Finding
 from etl.core.rows import TimingSet
 from etl.core.text import count, some
 from etl.errors import LoadError, StrictError
-from etl.load.remedies import with_keys_for_options, with_remedy
 from etl.resolve.session import Session
 from etl.results import LoadReport, PassedOverVersion
-from etl.transform.cautions import cautions
-from etl.transform.findings import alarms
+from etl.transform.findings import HALF_PRECISION, IF_HALF_PRECISION, alarms, record_warnings
+from etl.transform.rows import STATE_THE_GPU, STATE_THE_PROBLEMS
 
 _REASONS_SHOWN = 10
 _FILES_SHOWN = 3
@@ -71,10 +70,10 @@ class Account:
         for row in derived.rows:
             if row.stale and batch.host not in report.stale.setdefault(row.path, []):
                 report.stale[row.path].append(batch.host)
-        found = [with_remedy(self._session, job, each).message for each in alarms(timings)]
+        found = [_with_remedy(self._session, job, each).message for each in alarms(timings)]
         rejections = self._describe_rejections(derived)
         of_records = [each for each in derived.warnings if each not in timings.warnings]
-        for caution in (*of_records, *cautions(timings), *_describe_assumed(timings)):
+        for caution in (*of_records, *record_warnings(timings), *_describe_assumed(timings)):
             self._caution(job.place, caution)
         for message in (*timings.warnings, *found, *rejections, *job.notes):
             self.warn(about(job.place, message))
@@ -147,3 +146,31 @@ def warn_of_skipped(paths: Collection[str]) -> list[str]:
         f"Skipped {count(len(paths), 'file')} outside a host's folder, "
         f"or not named baseline_time*.json: {some(sorted(names))}."
     ]
+
+
+def _with_remedy(session: Session, job: Job, finding: Finding) -> Finding:
+    """Add to `half_precision` the load that restates this one file, and no other of its host."""
+    if finding.kind != HALF_PRECISION:
+        return finding
+    binding, file = job.binding, job.binding.timing_file
+    options = {"host": file.host, "mode": file.mode, **file.options, "precision": "bf16"}
+    if file.origin == FILE:
+        ref = binding.tree.commit if binding.provenance.timed.by == STATED else None
+        command = session.advice.command("ingest", file=job.place, **options, ref=ref)
+    else:
+        ref = binding.tree.commit if binding.coverage else binding.provenance.measured_commit
+        command = session.advice.command("ingest", **options, ref=ref)
+    line = list_line("bf16", "hosts", file.host, "precision")
+    for_list = (
+        f"{finding.message} If all of this host's files were timed in bf16, and likewise for fp16, "
+        f"set {line} for this source in the list."
+    )
+    message = Advised(f"{finding.message} {IF_HALF_PRECISION}", command)
+    return finding._replace(message=or_in_list(message, for_list))
+
+
+def with_keys_for_options(rejection: str, host: str) -> str:
+    """Give a warning of rejected rows the wording for a list, which has no key for a ref."""
+    line = list_line("THE GPU'S NAME", "hosts", host, "hardware")
+    for_list = rejection.replace(STATE_THE_GPU, f"Set {line} for this source in the list.")
+    return or_in_list(rejection, for_list.removesuffix(f" {STATE_THE_PROBLEMS}"))

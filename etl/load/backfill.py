@@ -13,10 +13,9 @@ from etl.core.text import match_name, some
 from etl.errors import InputError, SourceError
 from etl.fetch.history import FileVersion
 from etl.load.account import Note, warn_of_skipped
-from etl.load.commit_steps import commit_steps
-from etl.load.loader import Load, Steps, is_settled
+from etl.load.ingest import commit_steps
+from etl.load.loader import Load, LoadRequest, Steps, is_settled
 from etl.load.missing_problems import require_problems_to_backfill
-from etl.load.options import LoadRequest
 from etl.provenance.lineage import Lineage
 from etl.resolve.committed_jobs import job_as_timed
 from etl.resolve.session import Session

@@ -10,8 +10,7 @@ from etl.core.modes import file_mode, full_mode, match_mode
 from etl.core.text import some
 from etl.errors import InputError, UsageError
 from etl.load.account import Note, warn_of_skipped
-from etl.load.loader import Load, Steps
-from etl.load.options import LoadRequest
+from etl.load.loader import Load, LoadRequest, Steps
 from etl.load.recording import warn_if_today_is_behind
 from etl.provenance.older_names import find_older_commit
 from etl.resolve.own_files import (

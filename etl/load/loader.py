@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from etl.core.advice import joined, list_line, or_in_list
 from etl.core.batch import Batch, Derived
-from etl.core.binding import RULES, Job
+from etl.core.binding import RULES, Job, Options
 from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE
 from etl.core.text import count
 from etl.errors import InputError, KbetlError, LoadError, SourceError, TryLaterError
+from etl.fetch.history import FileVersion
 from etl.fetch.locate import uncited_remote
 from etl.load.account import Account, Note
 from etl.load.recording import plan_today
@@ -31,6 +32,22 @@ _STORED_FOR_EACH_STAGED = 10
 _MOST_CHECKED = 16
 
 Steps = Iterable[Job | Note]
+
+
+class LoadRequest(NamedTuple):
+    """Which files to load, and what is stated about them."""
+
+    ref: str | None
+    hosts: Sequence[str]
+    modes: Sequence[str]
+    options: Options
+    is_inherited: Callable[[FileVersion], bool] | None = None
+    """Tells the files that a backfill leaves to a source earlier in a sync."""
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether only some of a commit's files are wanted."""
+        return bool(self.hosts or self.modes)
 
 
 class Load(NamedTuple):

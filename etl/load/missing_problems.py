@@ -7,7 +7,7 @@ from etl.core.models import Commit
 from etl.core.text import some
 from etl.errors import SourceError
 from etl.fetch.release import advise_problems_key
-from etl.load.options import LoadRequest
+from etl.load.loader import LoadRequest
 from etl.resolve.session import Session
 from etl.store.store import Store
 

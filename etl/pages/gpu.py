@@ -3,7 +3,8 @@
 import json
 import shlex
 
-from etl.baselines.candidates import Candidate, render_baseline
+from etl.baselines.candidates import Candidate
+from etl.baselines.written import render_baseline
 from etl.pages import addresses
 from etl.pages.catalogue import Gpu
 from etl.pages.publisher import Publisher

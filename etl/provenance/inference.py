@@ -8,6 +8,7 @@ from etl.core.models import UNIT, Entry, Finding, Snapshot
 from etl.core.text import count, three_digits
 from etl.fetch.history import FileVersion
 from etl.provenance.generations import Generation, count_unknown, timed_rather
+from etl.provenance.kept import kept_paths
 from etl.provenance.lineage import Lineage
 from etl.provenance.references import (
     Match,
@@ -19,7 +20,6 @@ from etl.provenance.references import (
 )
 from etl.transform import evidence
 from etl.transform.evidence import Profile
-from etl.transform.reruns import kept_paths
 from etl.transform.rows import with_levels, with_stated
 
 UNCOMMITTED = -1

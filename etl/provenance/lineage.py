@@ -8,10 +8,10 @@ from typing import NamedTuple
 from etl.core.models import Commit, Entry, TimingPath
 from etl.errors import InputError
 from etl.fetch.history import FileVersion, History
+from etl.provenance.kept import kept_paths
 from etl.transform import values
 from etl.transform.evidence import Profile, time_profile
 from etl.transform.parsers import Parsers
-from etl.transform.reruns import kept_paths
 
 # Up to this many commits, even a frugal search reads every earlier version.
 _SHORT_HISTORY = 12

@@ -11,12 +11,11 @@ from etl.fetch.history import FileVersion
 from etl.provenance.bind import ReadFile
 from etl.provenance.committed import CommittedFiles
 from etl.provenance.inference import UNCOMMITTED, Inference, Question, infer
-from etl.provenance.kept import KeptEntry, as_evidence, correct_for_kept, kept_from
+from etl.provenance.kept import KeptEntry, as_evidence, correct_for_kept, kept_from, kept_paths
 from etl.provenance.lineage import Lineage
 from etl.provenance.references import State
 from etl.provenance.trace import Trace, WholeFile
 from etl.transform import evidence, values
-from etl.transform.reruns import kept_paths
 from etl.transform.rows import with_levels
 
 

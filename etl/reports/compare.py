@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from etl.analysis.compare import Comparison, GroupRatio, Likeness, Side, SideSummary
-from etl.analysis.ratios import beyond_threshold
+from etl.analysis.pairs import beyond_threshold
 from etl.core.models import Json
 from etl.core.text import duration, shorten
 from etl.reports.compare_answer import SideNames, answer, cautions

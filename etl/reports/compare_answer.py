@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from etl.analysis.compare import Comparison, GroupRatio
-from etl.analysis.ratios import FEWEST_FOR_A_SHIFT
+from etl.analysis.pairs import FEWEST_FOR_A_SHIFT
 from etl.core.text import count
 from etl.reports.phrases import factor, listed, medians_disagree, times_as_fast
 from etl.transform.findings import KINDS

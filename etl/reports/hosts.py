@@ -7,7 +7,7 @@ from etl.core.modes import short_mode
 from etl.core.text import count, shorten, some
 from etl.core.today import describe_today
 from etl.reports.document import Document, Section, plain_table
-from etl.reports.table import column_widths
+from etl.reports.terminal import column_widths
 from etl.results import Hosts, HostSummary
 
 _WIDTH = 98

@@ -10,7 +10,6 @@ from etl.core.spreadsheet import to_csv
 from etl.core.text import count
 from etl.core.today import name_today
 from etl.reports.document import Curves, Document, Section, plain_table
-from etl.reports.latex import to_latex
 from etl.reports.phrases import listed, times
 from etl.reports.report import Report
 from etl.reports.score_table import (
@@ -20,6 +19,7 @@ from etl.reports.score_table import (
     metric_name,
     table_cells,
     table_frame,
+    to_latex,
 )
 from etl.reports.short_names import NamedFile, short_names
 from etl.scoring.scores import BaselineScore, FlaggedResult, RunScore, Score, TableEntry

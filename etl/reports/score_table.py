@@ -1,4 +1,4 @@
-"""The cells of the score's table, which text, Markdown, HTML and LaTeX share, and its CSV."""
+"""The score's table: its cells, which every format shares, its LaTeX and its CSV."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +6,25 @@ from typing import NamedTuple
 import polars as pl
 
 from etl.core.models import Json
+from etl.core.text import printable
 from etl.reports.phrases import times
 from etl.scoring.table import TableLine
+
+_ESCAPES = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': "''",
+    # After a line's end, these two would be read as its options.
+    "[": "{[}",
+    "*": "{*}",
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+}
+# Accented letters that pdflatex sets without any package.
+_KNOWN_LETTERS = "àáâãäåçèéêëìíîïñòóôõöøùúûüýÿßÀÁÂÃÄÅÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝ"
 
 
 class Cells(NamedTuple):
@@ -85,3 +102,31 @@ def table_frame(lines: Sequence[TableLine]) -> pl.DataFrame:
 
 def _share(number: int | None, line: TableLine) -> str:
     return "-" if number is None else f"{number / line['problems']:.0%} ({number:,})"
+
+
+def to_latex(
+    header: Sequence[str],
+    groups: Sequence[Sequence[Sequence[str]]],
+    names: int,
+    comments: Sequence[str],
+) -> str:
+    """Lay out groups of rows between rules. The columns after the first `names` are figures."""
+    columns = "l" * names + "r" * (len(header) - names)
+    lines = [f"% {printable(comment)}" for comment in comments]
+    lines += [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
+    lines.append(_row(header))
+    for group in groups:
+        lines.append(r"\midrule")
+        lines += map(_row, group)
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines) + "\n"
+
+
+def _row(cells: Sequence[str]) -> str:
+    return " & ".join("".join(map(_escape, printable(cell))) for cell in cells) + r" \\"
+
+
+def _escape(character: str) -> str:
+    if character.isascii() or character in _KNOWN_LETTERS:
+        return _ESCAPES.get(character, character)
+    return f"(U+{ord(character):04X})"

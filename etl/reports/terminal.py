@@ -2,18 +2,19 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from etl.core.advice import Advised
 from etl.core.text import count, printable, shorten
 from etl.reports.document import Document, Section
-from etl.reports.table import table_lines
 
 _WIDTH = 80
 _CODE_LINES_IN_A_SECTION = 12
 _CODE_LINES_AS_A_SAMPLE = 2
 _LONGEST_CODE_LINE = 500
 _COMMAND_OR_PATH = re.compile(r"`kbetl [^`]*`|\blevel\w+/[^/]*?\.py\b")
+# One very long name should not push the figures of all other rows off the screen.
+_WIDEST_NAME_BEFORE_FIGURES = 30
 
 
 def to_text(document: Document, everything: bool) -> str:
@@ -55,7 +56,7 @@ def _section_lines(section: Section, everything: bool) -> Iterator[str]:
 def _column_lines(section: Section, rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """Align the rows, and put each command that a cell advises below its row."""
     texts = [[_without_command(cell) for cell in row] for row in rows]
-    lines = table_lines(section.header, texts, indent="  ", figures=section.figures)
+    lines = _table_lines(section.header, texts, indent="  ", figures=section.figures)
     if any(section.header):
         yield lines.pop(0)
     for row, line in zip(rows, lines, strict=True):
@@ -110,3 +111,32 @@ def _wrap(text: str, indent: int = 0) -> str:
         break_long_words=False,
     )
     return lines.replace("\0", " ")
+
+
+def _table_lines(
+    header: Sequence[str], rows: Iterable[Sequence[str]], *, indent: str = "", figures: bool = False
+) -> list[str]:
+    """Align the rows in columns, under the header unless that is blank.
+
+    With `figures`, every column but the first is aligned to the right. Nothing is folded, since
+    a name that is split across lines cannot be searched for.
+    """
+    shown = [header, *rows] if any(header) else list(rows)
+    table = [[printable(cell) for cell in row] for row in shown]
+    if not table:
+        return []
+    name_width, *widths = column_widths(table)
+    if figures:
+        name_width = min(name_width, _WIDEST_NAME_BEFORE_FIGURES)
+    lines = []
+    for name, *others in table:
+        cells = [name.ljust(name_width)]
+        for cell, width in zip(others, widths, strict=True):
+            cells.append(cell.rjust(width) if figures else cell.ljust(width))
+        lines.append(indent + "  ".join(cells).rstrip())
+    return lines
+
+
+def column_widths(rows: Iterable[Sequence[str]]) -> list[int]:
+    """Measure the longest cell of each column."""
+    return [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from etl.core.advice import about
 from etl.core.batch import Batch
 from etl.core.binding import Job, Options
+from etl.core.dates import When, parse_instant
 from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE, STATED, AnyPath
 from etl.core.modes import EAGER, file_mode, match_mode
 from etl.core.rows import TimingSet
-from etl.core.text import match_name, names_like, some
+from etl.core.text import match_name, names_like, some, well_formed
 from etl.errors import UnknownNameError, UnknownRefError, UsageError
 from etl.fetch.history import FileVersion
 from etl.provenance.lineage import Lineage
@@ -30,6 +31,7 @@ from etl.resolve.session import Problems, Session, problems_judging
 from etl.store.notices import guess_notices
 from etl.store.selection import at_commit, last_measurement
 from etl.transform.rows import timing_set
+from etl.transform.timings import PRECISIONS, precision_name
 
 
 class ResolveOptions(NamedTuple):
@@ -85,6 +87,22 @@ class _Reading(NamedTuple):
     host: str
     mode: str
     ref: str | None
+
+
+def stated_options(precision: str | None, observed_at: When | None, **given: str | None) -> Options:
+    """Check and tidy what the user states. It becomes part of a batch's identity."""
+    options = {}
+    for name, text in given.items():
+        if text and text.strip():
+            options[name] = well_formed(text.strip())
+    if precision:
+        known = precision_name(precision)
+        if known is None:
+            raise UsageError(f"--precision is one of {', '.join(PRECISIONS)}, not '{precision}'.")
+        options["precision"] = known
+    if observed_at:
+        options["observed_at"] = parse_instant("--observed-at", observed_at)
+    return options
 
 
 def resolve(session: Session, name: AnyPath, options: ResolveOptions) -> list[ResolvedTimings]:

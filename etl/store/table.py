@@ -6,14 +6,17 @@ from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import orjson
+
 from etl.core.batch import Batch
 from etl.core.binding import Modules, Provenance
+from etl.core.canonical import sha256
 from etl.core.models import AnyPath
 from etl.core.rows import StoredRow
 from etl.provenance.standing import standing
+from etl.store import layout, records
 from etl.store.columns import TableRow
 from etl.store.completion import Completion
-from etl.store.row_lines import RowLines
 from etl.store.selection import Filters, best_binding, select
 from etl.store.store import Store
 from etl.store.todays import Todays
@@ -41,6 +44,39 @@ class _ReadBatch(NamedTuple):
 
     rows: list[StoredRow]
     provenance: Provenance
+
+
+class RowLines:
+    """The lines of a batch's rows.jsonl, each of which becomes a row only when asked for."""
+
+    def __init__(self, store: Store, batch: Batch) -> None:
+        path = layout.file_of(batch, layout.ROWS)
+        data = store.raw(path) or b""
+        if sha256(data) != batch.files[layout.ROWS]:
+            store.rows(batch)  # Raises the store's own error for the damage.
+        self._place = str(store.path / path)
+        self._lines = data.splitlines()
+        self._paths: list[str] = []
+
+    def paths(self) -> list[str]:
+        """List each row's problem with its level."""
+        if not self._paths:
+            rows = map(orjson.loads, self._lines)
+            self._paths = [f"{row.get('level')}/{row.get('problem')}" for row in rows]
+        return self._paths
+
+    def of_problems(self, paths: Container[str]) -> list[StoredRow]:
+        """Build the rows of these problems."""
+        lines = zip(self.paths(), self._lines, strict=True)
+        return self._parse([line for path, line in lines if path in paths])
+
+    def mentioning(self, text: str) -> list[StoredRow]:
+        """Build the rows whose lines hold this text, such as a run's name or digest."""
+        wanted = text.encode(errors="replace")
+        return self._parse([line for line in self._lines if wanted in line])
+
+    def _parse(self, lines: list[bytes]) -> list[StoredRow]:
+        return records.parse_rows(b"\n".join(lines), self._place)
 
 
 class Table:

@@ -17,14 +17,18 @@ from etl.core.models import (
     Problem,
     may_be_fp32,
 )
+from etl.core.modes import strip_names_from_mode
 from etl.core.rows import TimingSet
 from etl.core.text import count, duration, some, three_digits
+from etl.transform import hardware
 from etl.transform.evidence import memory_bound_ms, suggests_16_bits
 from etl.transform.matrix_products import beyond_fp32_peak
 from etl.transform.rows import impossible_timings
 
 REPEATS, HALF_PRECISION, TF32 = "repeats", "half_precision", "tf32"
 MIXED_GPUS, MOSTLY_FAILED = "mixed_gpus", "mostly_failed"
+
+IF_HALF_PRECISION = "If the file was timed at half precision, pass bf16 or fp16 as --precision"
 
 _NOISY = 0.2
 _TOO_SHORT_MS = 0.05
@@ -81,6 +85,36 @@ def repetition(of: str) -> Finding:
     """Make the finding for a file whose timings another file has too."""
     message = f"This file repeats the values of {of}. Count them as one measurement."
     return Finding(REPEATS, [], message)
+
+
+def record_warnings(timings: TimingSet) -> list[str]:
+    """Warn of GPUs that the format describes wrongly, and of a mode that is really a name."""
+    file = timings.binding.timing_file
+    devices = {(row.entry.hardware, row.entry.device) for row in timings.rows}
+    gpus = sorted({gpu for gpu, _ in devices if gpu})
+    unknown = [gpu for gpu in gpus if hardware.profile(gpu)["architecture"] == hardware.UNKNOWN]
+    foreign = {gpu or device or "" for gpu, device in devices if hardware.lacks_cuda(gpu, device)}
+    on_devices = []
+    if unknown:
+        names = some([f"'{gpu}'" for gpu in unknown])
+        on_devices.append(
+            f"kbetl knows no GPU named {names}, so impossibly fast timings may go unnoticed. "
+            "The records for KernelIndex give the architecture as 'unknown'."
+        )
+    if foreign:
+        on_devices.append(
+            f"CUDA events cannot time {some(sorted(foreign))}. The exported records still say "
+            "that CUDA events were used, as in KernelBench's own script."
+        )
+    found = [" ".join(on_devices)] if on_devices else []
+    meant = strip_names_from_mode(file.mode, [file.host, *gpus])
+    if meant:
+        found.append(
+            f"The file's name gives the mode '{file.mode}', which includes the name of the host "
+            f"or GPU. So these timings are not compared with other hosts' '{meant}' timings. "
+            f"If the mode is '{meant}', load the file with --file and --mode {meant}."
+        )
+    return found
 
 
 def _from_trace(kind: str, if_only_stored: str, timings: TimingSet) -> Detected | None:

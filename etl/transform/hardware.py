@@ -4,14 +4,32 @@ Figures serve as limits that no timing can beat. So where a name leaves a choice
 figure is the safe one.
 """
 
+import csv
 import re
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from etl.core.limits import MIB
-from etl.transform.gpu_table import Card, cards_by_model
 
 UNKNOWN = "unknown"
+
+
+class Card(NamedTuple):
+    """One line of gpus.tsv."""
+
+    model: str
+    """The name without its maker or brand, as `A100`. Environment digests depend on it."""
+    variant: str
+    """What follows the model in the card's name, as `SXM4-40GB`."""
+    other_variants: bool
+    """Whether an unlisted variant is still this model. An RTX 4070 Ti is no RTX 4070."""
+    vendor: str
+    architecture: str
+    gigabytes_per_second: int
+    cache_mib: int
+    fp32_tflops: float | None
+    """The peak without tensor cores, where it is known."""
 
 
 class Memory(NamedTuple):
@@ -41,7 +59,7 @@ def profile(hardware: str) -> dict[str, str]:
     match = _match_known_gpu(hardware)
     if match is None:
         return {"vendor": _named_vendor(hardware), "product": hardware, "architecture": UNKNOWN}
-    card = cards_by_model()[match["model"]][0]
+    card = _cards_by_model()[match["model"]][0]
     described = {"vendor": card.vendor, "product": hardware, "architecture": card.architecture}
     form = match["form"]
     if form:
@@ -65,7 +83,7 @@ def memory(hardware: str | None) -> Memory:
     if cards:
         factor = _largest_share_of_card(hardware or "")
     else:
-        cards = [card for model in cards_by_model().values() for card in model]
+        cards = [card for model in _cards_by_model().values() for card in model]
         factor = 2
     gigabytes_per_second = factor * max(card.gigabytes_per_second for card in cards)
     cache_mib = max(card.cache_mib for card in cards)
@@ -101,9 +119,29 @@ def lacks_cuda(hardware: str | None, device: str | None) -> bool:
 
 
 @cache
+def _cards_by_model() -> dict[str, list[Card]]:
+    """Read gpus.tsv, and group its cards by their model."""
+    lines = Path(__file__).with_name("gpus.tsv").read_text(encoding="utf-8").splitlines()
+    models: dict[str, list[Card]] = {}
+    for line in csv.DictReader(lines, delimiter="\t"):
+        card = Card(
+            model=line["model"],
+            variant=line["variant"],
+            other_variants=line["other_variants"] == "yes",
+            vendor=line["vendor"],
+            architecture=line["architecture"],
+            gigabytes_per_second=int(line["gigabytes_per_second"]),
+            cache_mib=int(line["cache_mib"]),
+            fp32_tflops=float(line["fp32_tflops"]) if line["fp32_tflops"] else None,
+        )
+        models.setdefault(card.model, []).append(card)
+    return models
+
+
+@cache
 def _known_names() -> re.Pattern[str]:
     # The longest model is tried first, so that "RTX 3090 Ti" is not read as a form of "RTX 3090".
-    models = "|".join(map(re.escape, sorted(cards_by_model(), key=len, reverse=True)))
+    models = "|".join(map(re.escape, sorted(_cards_by_model(), key=len, reverse=True)))
     return re.compile(
         f"(?P<product>(?:(?:NVIDIA|Tesla|GeForce|AMD|Instinct) )*(?P<model>{models}))"
         "(?:(?P<separator>[ -])(?P<form>.+))?"
@@ -117,7 +155,7 @@ def _match_known_gpu(hardware: str) -> re.Match[str] | None:
         return match
     if re.search(_PORTABLE, match["form"]):
         return None
-    cards = cards_by_model()[match["model"]]
+    cards = _cards_by_model()[match["model"]]
     if any(card.other_variants for card in cards) or _cards_named(cards, match["form"]):
         return match
     return None
@@ -128,7 +166,7 @@ def _possible_cards(hardware: str) -> list[Card]:
     match = _match_known_gpu(hardware)
     if match is None:
         return []
-    cards = cards_by_model()[match["model"]]
+    cards = _cards_by_model()[match["model"]]
     return _cards_named(cards, match["form"] or "") or cards
 
 

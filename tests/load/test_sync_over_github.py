@@ -14,7 +14,7 @@ from support.repository import module, timing_path, timings
 from etl.errors import UnknownRefError
 from etl.fetch.api import Api
 from etl.fetch.github import GitHub
-from etl.fetch.memory import GitHubMemory
+from etl.fetch.source import GitHubMemory
 
 
 @pytest.fixture

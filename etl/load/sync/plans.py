@@ -11,10 +11,10 @@ from etl.core.text import match_name
 from etl.errors import UnknownNameError
 from etl.load.backfill import Period, plan_backfill
 from etl.load.ingest import plan_ingest
-from etl.load.loader import Load
-from etl.load.options import LoadRequest, stated_options
+from etl.load.loader import Load, LoadRequest
 from etl.load.sync.inheritance import Inheritance
 from etl.load.sync.source_list import ListedSource
+from etl.resolve.resolver import stated_options
 from etl.resolve.session import Session
 from etl.store.store import Store
 

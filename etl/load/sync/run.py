@@ -21,7 +21,7 @@ from etl.errors import (
     UsageError,
 )
 from etl.fetch.locate import Location
-from etl.fetch.memory import GitHubMemory
+from etl.fetch.source import GitHubMemory
 from etl.fetch.token import BadTokenError, has_token
 from etl.load.loader import run_load
 from etl.load.sync.inheritance import Inheritance, Measurements

@@ -1,0 +1,49 @@
+"""Writes a baseline as KernelBench's scripts read it."""
+
+from collections.abc import Iterable
+
+import orjson
+
+from etl.baselines.candidates import Candidate, usable_rows
+from etl.core.models import Entry, Json
+from etl.store.table import Part, Table
+from etl.transform.rows import with_levels, with_stated
+
+
+def render_baseline(table: Table, candidate: Candidate) -> bytes:
+    """Write a candidate's current timings as upstream's scripts read them, under today's names."""
+    batch = candidate.batch
+    today, rows = table.todays.of_batch(batch), table.stored(Part(batch))
+    usable = usable_rows(table, batch, rows)
+    wanted = {row.path for row in usable if row.hardware == candidate.hardware}
+    entries = table.parsers.timings(table.store.timing(batch), candidate.label.text).entries
+    by_path: dict[str, Entry] = {}
+    for entry in with_levels(entries, [row.path for row in rows]):
+        path = today.path_of(entry.path)
+        if path is None or entry.path not in wanted:
+            continue
+        # A file may have a problem under both its old name and today's.
+        if path == entry.path or path not in by_path:
+            stated = with_stated(entry, batch.timing_file.options)
+            by_path[path] = stated._replace(problem=path.partition("/")[2])
+    return render_timing_file(by_path.values())
+
+
+def render_timing_file(entries: Iterable[Entry]) -> bytes:
+    """Write entries in plain UTF-8, with numbers as numbers and no nulls."""
+    levels: dict[str, Json] = {}
+    for entry in entries:
+        fields = {
+            "mean": entry.mean,
+            "std": entry.std,
+            "min": entry.min,
+            "max": entry.max,
+            "median": entry.median,
+            "num_trials": entry.trials,
+            "hardware": entry.hardware,
+            "precision": entry.precision,
+            "device": entry.device,
+        }
+        stated = {key: value for key, value in fields.items() if value is not None}
+        levels.setdefault(entry.level, {})[entry.problem] = stated
+    return orjson.dumps(levels, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
