@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 from datetime import date
 from pathlib import Path
 
@@ -210,3 +211,13 @@ def test_no_file_imports_a_private_name_of_another():
         if name.name.startswith("_") and not name.name.endswith("__")
     ]
     assert private == []
+
+
+def test_no_class_name_is_used_twice():
+    names = Counter(
+        node.name.lstrip("_")
+        for path in (ROOT / "etl").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, uses in names.items() if uses > 1] == []

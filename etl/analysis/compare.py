@@ -33,7 +33,7 @@ _FEWEST_IN_A_FAMILY = 3
 _IS_DOUBTED = pl.coalesce("a_doubt", "b_doubt").is_not_null()
 
 
-class Side(NamedTuple):
+class ComparedFile(NamedTuple):
     """One of the two timing files, with what must be said against it."""
 
     label: str
@@ -83,8 +83,8 @@ class Comparison:
 
     def __init__(
         self,
-        a: Side,
-        b: Side,
+        a: ComparedFile,
+        b: ComparedFile,
         likeness: Likeness | None,
         family: Callable[[str, str], str],
         threshold: float,
@@ -145,7 +145,7 @@ class Comparison:
         }
 
 
-def _summarize_side(side: Side) -> SideSummary:
+def _summarize_side(side: ComparedFile) -> SideSummary:
     binding = side.timings.binding
     entries = [row.entry for row in side.timings.rows]
     return {
@@ -160,7 +160,7 @@ def _summarize_side(side: Side) -> SideSummary:
     }
 
 
-def _side_warnings(a: Side, b: Side) -> list[str]:
+def _side_warnings(a: ComparedFile, b: ComparedFile) -> list[str]:
     warnings = [*a.cautions, *b.cautions]
     for side in (a, b):
         warnings += [about(side.label, finding.message) for finding in side.alarms]

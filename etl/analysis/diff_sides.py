@@ -23,7 +23,7 @@ _DEFAULT_BRANCH = "the default branch"
 _SHORTEST_COMMIT = 7
 
 
-class Side(NamedTuple):
+class DiffSide(NamedTuple):
     """The timing files and modules on one side of a diff."""
 
     label: str
@@ -42,7 +42,9 @@ class Side(NamedTuple):
         return bool(self.jobs) and not (self.modules or self.commit)
 
 
-def read_sides(session: Session, old: AnyPath | None, new: AnyPath | None) -> tuple[Side, Side]:
+def read_sides(
+    session: Session, old: AnyPath | None, new: AnyPath | None
+) -> tuple[DiffSide, DiffSide]:
     """Read the old side and the new one, from the command's arguments."""
     if isinstance(old, str) and "..." in old and not os.path.isdir(old):
         if new is not None:
@@ -77,7 +79,7 @@ def _warn_unless_ancestor(
     return [advised]
 
 
-def _from_merge_base(session: Session, a: str | None, b: str | None) -> tuple[Side, Side]:
+def _from_merge_base(session: Session, a: str | None, b: str | None) -> tuple[DiffSide, DiffSide]:
     releases, source = session.releases, session.releases.source
     head = source.resolve(b)
     base = source.merge_base(source.resolve(a), head)
@@ -93,7 +95,7 @@ def _from_merge_base(session: Session, a: str | None, b: str | None) -> tuple[Si
     return old_side, _read_commit(session, releases, head, b)
 
 
-def _read_named(session: Session, name: AnyPath | None) -> Side:
+def _read_named(session: Session, name: AnyPath | None) -> DiffSide:
     if name is not None and (looks_like_path(name) or os.path.isdir(name)):
         releases = session.open(session.location._replace(source=Path(name)), work_tree=True)
         return _read_commit(session, releases, releases.source.resolve(None), os.fspath(name))
@@ -101,7 +103,7 @@ def _read_named(session: Session, name: AnyPath | None) -> Side:
     return _read_commit(session, session.releases, session.releases.source.resolve(ref), ref)
 
 
-def _read_named_or_stored(session: Session, name: AnyPath) -> Side:
+def _read_named_or_stored(session: Session, name: AnyPath) -> DiffSide:
     try:
         return _read_named(session, name)
     except UnknownRefError:
@@ -116,11 +118,11 @@ def _read_named_or_stored(session: Session, name: AnyPath) -> Side:
     return _stored_commit(session, batches, "is no longer in the source")
 
 
-def _last_ingest(session: Session, new: Side) -> Side:
+def _last_ingest(session: Session, new: DiffSide) -> DiffSide:
     stored = session.stored_batches(session.store)
     if not stored:
         warning = "Nothing has been ingested from this source yet, so everything counts as new."
-        return Side("an empty store", None, [], {}, [warning])
+        return DiffSide("an empty store", None, [], {}, [warning])
     if session.releases.source.origin == FOLDER:
         # A folder may have gone back to modules that it had before.
         modules_id = identity.modules_id({path: module.id for path, module in new.modules.items()})
@@ -139,7 +141,7 @@ def _last_ingest(session: Session, new: Side) -> Side:
     return side
 
 
-def _stored_commit(session: Session, batches: list[Batch], because: str) -> Side:
+def _stored_commit(session: Session, batches: list[Batch], because: str) -> DiffSide:
     commit = (batches[0].commit or "")[:7]
     warning = (
         f"Commit {commit} {because}, so the old side is read from the store. "
@@ -148,13 +150,17 @@ def _stored_commit(session: Session, batches: list[Batch], because: str) -> Side
     return _from_store(session, batches, commit, [warning])
 
 
-def _from_store(session: Session, batches: list[Batch], label: str, warnings: list[str]) -> Side:
+def _from_store(
+    session: Session, batches: list[Batch], label: str, warnings: list[str]
+) -> DiffSide:
     last_of_each_file = {batch.path: batch for batch in batches}.values()
     jobs = [session.table.completion.job(batch) for batch in last_of_each_file]
-    return Side(label, batches[-1].commit, jobs, session.store.modules(batches[-1]), warnings)
+    return DiffSide(label, batches[-1].commit, jobs, session.store.modules(batches[-1]), warnings)
 
 
-def _read_commit(session: Session, releases: Releases, commit: Commit, name: str | None) -> Side:
+def _read_commit(
+    session: Session, releases: Releases, commit: Commit, name: str | None
+) -> DiffSide:
     snapshot = releases.snapshot(commit)
     if not (snapshot.timings or snapshot.modules):
         raise releases.no_timings_error(commit)
@@ -167,7 +173,7 @@ def _read_commit(session: Session, releases: Releases, commit: Commit, name: str
         file = ReadFile(described, data, blob, releases.place(path, commit))
         jobs.append(untraced(file, tree))
     ambiguous = snapshot.warn_of_ambiguous(_entries(session, jobs))
-    return Side(
+    return DiffSide(
         label=_label(releases, commit, name),
         commit=commit.sha or None,
         jobs=jobs,

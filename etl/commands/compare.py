@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from etl.analysis.compare import Likeness, Side
+from etl.analysis.compare import ComparedFile, Likeness
 from etl.core import defaults
 from etl.core.limits import require_amount
 from etl.core.models import AnyPath
@@ -55,7 +55,7 @@ def _resolve_one(
     return found[0]
 
 
-def _side(session: Session, resolved: ResolvedTimings) -> Side:
+def _side(session: Session, resolved: ResolvedTimings) -> ComparedFile:
     timings = resolved.timings(session)
     cautions = resolved.cautions(timings)
     provenance, commit = timings.binding.provenance, timings.binding.tree.commit
@@ -65,7 +65,7 @@ def _side(session: Session, resolved: ResolvedTimings) -> Side:
             f"kbetl cannot tell which version of the problems {resolved.label} timed. "
             f"The comparison assumes the problems of {assumed}."
         )
-    return Side(resolved.label, timings, alarms(timings), cautions)
+    return ComparedFile(resolved.label, timings, alarms(timings), cautions)
 
 
 def _likeness(a: TimingSet, b: TimingSet) -> Likeness | None:

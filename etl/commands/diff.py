@@ -6,7 +6,7 @@ from functools import partial
 from typing import Unpack
 
 from etl.analysis.diff import file_finding, how_changed, problem_changes
-from etl.analysis.diff_sides import Side, read_sides
+from etl.analysis.diff_sides import DiffSide, read_sides
 from etl.core import defaults
 from etl.core.advice import about
 from etl.core.binding import Job
@@ -84,7 +84,7 @@ def _notes(jobs: list[Job], written: set[TimingPath]) -> list[str]:
     return notes
 
 
-def _warn_of_skipped(old: Side, new: Side) -> list[str]:
+def _warn_of_skipped(old: DiffSide, new: DiffSide) -> list[str]:
     """Warn of new or changed JSON files that are not read as timing files."""
     changed = [path for path, blob in new.skipped.items() if old.skipped.get(path) != blob]
     if not changed:
@@ -115,7 +115,7 @@ def _describe_shared_numbers(level: str, paths_by_number: dict[int, list[str]]) 
     return " ".join(sentences)
 
 
-def _trace_written(session: Session, side: Side, written: set[TimingPath]) -> list[Job]:
+def _trace_written(session: Session, side: DiffSide, written: set[TimingPath]) -> list[Job]:
     """Return a side's jobs. Only for a file that was written does it matter what it timed."""
     snapshot = side.snapshot
     blobs = {path: blob for path, blob in _blobs(side.jobs).items() if path in written}
@@ -129,7 +129,7 @@ def _trace_written(session: Session, side: Side, written: set[TimingPath]) -> li
     return jobs
 
 
-def _release(session: Session, side: Side, jobs: list[Job], has_modules: bool) -> Release:
+def _release(session: Session, side: DiffSide, jobs: list[Job], has_modules: bool) -> Release:
     modules = side.modules if has_modules else None
     sets = []
     for job in jobs:

@@ -63,7 +63,7 @@ def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> 
     """Write any format that is one file."""
     batches = [part.batch for part in parts]
     warnings = _opening_warnings(table, batches)
-    runs = _Runs(table, parts, with_doubted=True)
+    runs = _ExportedRuns(table, parts, with_doubted=True)
     if form == "jsonl":
         output.writelines(record_lines(table.store, runs))
     elif form == "submission":
@@ -92,7 +92,7 @@ def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> 
 def _to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
     """Write submissions that KernelIndex accepts into a folder, with the modules that they cite."""
     by_commit = sorted(parts, key=lambda part: (part.batch.tree.release, part.batch.commit or ""))
-    runs, caveats = _Runs(table, by_commit, with_doubted=False), ExportCaveats()
+    runs, caveats = _ExportedRuns(table, by_commit, with_doubted=False), ExportCaveats()
     modules: set[bytes] = set()
     documents = kernelindex.parts(kernelindex.runs(table.store, runs, caveats, modules))
     names, folder_warnings = kernelindex.write_folder(folder, documents, modules)
@@ -112,7 +112,7 @@ def _to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
     return Exported(len(parts), files, warnings + caveats.warnings())
 
 
-class _Runs:
+class _ExportedRuns:
     """Each batch with its runs' rows, counting the doubted ones as it goes."""
 
     def __init__(self, table: Table, parts: list[Part], *, with_doubted: bool) -> None:

@@ -15,7 +15,7 @@ from etl.resolve.session import Session, Where, open_session
 from etl.results import Hosts, HostSummary
 
 
-class _Tally(NamedTuple):
+class _TimingCounts(NamedTuple):
     timings: int = 0
     current: int = 0
 
@@ -25,7 +25,7 @@ class _ReadVersion(NamedTuple):
     date: str | None
     gpus: set[str]
     is_stored: bool
-    tally: _Tally
+    tally: _TimingCounts
     """Counts only a file's last version."""
 
 
@@ -49,7 +49,7 @@ def _list_hosts(session: Session, ref: str | None) -> Hosts:
     by_host = defaultdict(list)
     errors = []
     for version in oldest_first:
-        tally = _Tally()
+        tally = _TimingCounts()
         try:
             place = releases.place(version.path, version.commit)
             session.parsers.timings(lineage.data(version), place)
@@ -77,10 +77,10 @@ def _list_hosts(session: Session, ref: str | None) -> Hosts:
 
 def _count_timings(
     session: Session, lineage: Lineage, version: FileVersion, today: Today
-) -> _Tally:
+) -> _TimingCounts:
     timings = resolve_published(session, lineage, version, ResolveOptions()).timings(session)
     provenance = timings.binding.provenance
-    return _Tally(
+    return _TimingCounts(
         timings=sum(row.status == PASSED for row in timings.rows),
         current=sum(standing(row, provenance, today).is_usable for row in timings.rows),
     )

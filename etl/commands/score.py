@@ -17,7 +17,7 @@ from etl.scoring.finder import BaselineFinder
 from etl.scoring.pairing import Pairing, Scoring
 from etl.scoring.ran_on import ASSUMED, RanOn, find_ran_on
 from etl.scoring.results import choose_sample, level_name, sample_ids
-from etl.scoring.runs import Run, read_runs, split_name
+from etl.scoring.runs import KernelRun, read_runs, split_name
 from etl.scoring.scores import Refusal, RunToScore
 from etl.scoring.table import Settings
 
@@ -92,7 +92,9 @@ def _score(
     return ScoreReport(scored, how.settings, refused, skipped)
 
 
-def _prepare(session: Session, run: Run, finder: BaselineFinder, how: ScoreOptions) -> RunToScore:
+def _prepare(
+    session: Session, run: KernelRun, finder: BaselineFinder, how: ScoreOptions
+) -> RunToScore:
     results, ids = choose_sample(run.samples, how.sample), sample_ids(run.samples)
     if not results:
         takes = some([str(each) for each in ids], 20)

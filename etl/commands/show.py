@@ -23,7 +23,7 @@ from etl.store.table import Part, RowLines, Table
 _SHORTEST_DECIMAL_DIGEST = 4
 
 
-class _Found(NamedTuple):
+class _FoundRun(NamedTuple):
     batch: Batch
     row: StoredRow
 
@@ -63,7 +63,7 @@ def show(
     )
 
 
-def _newest_run(table: Table, name: str, found: list[_Found]) -> Run:
+def _newest_run(table: Table, name: str, found: list[_FoundRun]) -> Run:
     store = table.store
     found.sort(key=lambda each: each.batch.age, reverse=True)
     passed = [each for each in found if each.row.status == PASSED]
@@ -90,17 +90,17 @@ def _moment(batch: Batch) -> tuple[tuple[str, int], str]:
     return batch.tree.release, batch.timing_file.observed_at
 
 
-def _is_doubted(table: Table, found: _Found) -> bool:
+def _is_doubted(table: Table, found: _FoundRun) -> bool:
     return any(row.doubt for row in table.stored(Part(found.batch)) if row.path == found.row.path)
 
 
-def _why_no_run(found: _Found) -> str:
+def _why_no_run(found: _FoundRun) -> str:
     batch, row = found
     outcome = "failed" if row.status == FAILED else "was rejected"
     return f"In {batch.label} from {name_origin(batch.origin)}, the entry {outcome} ({row.reason})."
 
 
-def _find_runs(table: Table, batches: list[Batch], name: str) -> list[_Found]:
+def _find_runs(table: Table, batches: list[Batch], name: str) -> list[_FoundRun]:
     if "/" in name:
         return _find_by_external_id(table.store, batches, name)
     prefix = "sha256:" + name.lower().removeprefix("sha256:")
@@ -117,15 +117,15 @@ def _find_runs(table: Table, batches: list[Batch], name: str) -> list[_Found]:
     return found
 
 
-def _runs_mentioning(table: Table, batches: list[Batch], text: str) -> list[_Found]:
+def _runs_mentioning(table: Table, batches: list[Batch], text: str) -> list[_FoundRun]:
     runs = []
     for batch in batches:
         rows = RowLines(table.store, batch).mentioning(text)
-        runs += [_Found(batch, row) for row in rows if row.run_digest]
+        runs += [_FoundRun(batch, row) for row in rows if row.run_digest]
     return runs
 
 
-def _find_by_external_id(store: Store, batches: list[Batch], external_id: str) -> list[_Found]:
+def _find_by_external_id(store: Store, batches: list[Batch], external_id: str) -> list[_FoundRun]:
     written_host, _, rest = external_id.partition("/")
     hosts = names_like(written_host, (batch.host for batch in batches))
     if not hosts:
@@ -133,7 +133,7 @@ def _find_by_external_id(store: Store, batches: list[Batch], external_id: str) -
     host = match_name("host", written_host, hosts)
     mode, _, path = rest.partition("/")
     return [
-        _Found(batch, row)
+        _FoundRun(batch, row)
         for batch in batches
         if batch.host == host and batch.mode in (mode, full_mode(mode))
         for row in store.rows(batch)

@@ -11,7 +11,7 @@ from etl.pages.catalogue import Catalogue
 from etl.pages.folder import replacing_site
 from etl.pages.gpu import publish_gpu
 from etl.pages.home import publish_home
-from etl.pages.measurement import Measurements
+from etl.pages.measurement import MeasurementPages
 from etl.pages.problem import publish_problem
 from etl.pages.publisher import Publisher
 from etl.pages.search import publish_search
@@ -54,7 +54,7 @@ def _publish_pages(publisher: Publisher, progress: Progress) -> None:
     catalogue = publisher.catalogue
     # The last step is that of the downloads.
     progress.building(len(catalogue.batches) + len(catalogue.problems) + 1)
-    measurements = Measurements(publisher)
+    measurements = MeasurementPages(publisher)
     checked = {}
     for batch in catalogue.batches:
         checked[batch.id] = publish_timing_file(publisher, batch)

@@ -27,7 +27,7 @@ class Gpu(NamedTuple):
         return next((c for c in self.candidates if c.serves and c.mode == EAGER), None)
 
 
-class Problem(NamedTuple):
+class ListedProblem(NamedTuple):
     """A problem under all its names, with each of its measurements once."""
 
     address: str
@@ -38,7 +38,7 @@ class Problem(NamedTuple):
     timings: list[TableRow]
 
 
-class Coverage(NamedTuple):
+class LevelCoverage(NamedTuple):
     """How many of a level's problems a baseline has a current timing for."""
 
     level: str
@@ -66,7 +66,7 @@ class Catalogue:
         self.problems = self._group_problems()
         self.gpus = self._group_gpus()
 
-    def coverage(self, candidate: Candidate) -> list[Coverage]:
+    def coverage(self, candidate: Candidate) -> list[LevelCoverage]:
         """Count a baseline's current timings in each of today's levels."""
         today = self.table.todays.of_batch(candidate.batch)
         problems = Counter(path.partition("/")[0] for path in today.versions)
@@ -75,7 +75,7 @@ class Catalogue:
             for row in self.rows[candidate.batch.id]
             if row.standing.is_usable and row.stored.hardware == candidate.hardware
         )
-        return [Coverage(level, timed[level], problems[level]) for level in sorted(problems)]
+        return [LevelCoverage(level, timed[level], problems[level]) for level in sorted(problems)]
 
     def timed_shapes(self, row: TableRow) -> str | None:
         """Describe the inputs that a row timed, which may not be those in its manifests."""
@@ -124,12 +124,12 @@ class Catalogue:
             paths |= {path for path in today.versions if uses[addresses.problem(path)] > 1}
         return paths
 
-    def _group_problems(self) -> list[Problem]:
-        problems: dict[str, Problem] = {}
+    def _group_problems(self) -> list[ListedProblem]:
+        problems: dict[str, ListedProblem] = {}
 
-        def problem_of(path: str) -> Problem:
+        def problem_of(path: str) -> ListedProblem:
             address = self.problem_address(path)
-            return problems.setdefault(address, Problem(address, path, [], []))
+            return problems.setdefault(address, ListedProblem(address, path, [], []))
 
         for today in self.todays:
             for path, version in sorted(today.versions.items()):

@@ -18,7 +18,7 @@ _DECADE = 10
 _MOST_TICKS = 5
 
 
-class Axis(NamedTuple):
+class TimeAxis(NamedTuple):
     """An axis of nanoseconds, from its first tick to its last."""
 
     ticks: list[float]
@@ -49,7 +49,7 @@ class Line(NamedTuple):
 class Chart(NamedTuple):
     """The lines of each GPU, with the fastest GPU first."""
 
-    axis: Axis
+    axis: TimeAxis
     gpus: list[tuple[str, list[Line]]]
     has_bounds: bool
 
@@ -65,17 +65,17 @@ def draw_chart(timings: list[TableRow], facts: Problem | None) -> Chart:
     return Chart(choose_axis([*times, *bounds]), gpus, bool(bounds))
 
 
-def choose_axis(times: list[float]) -> Axis:
+def choose_axis(times: list[float]) -> TimeAxis:
     """Choose round ticks around the times. Times that span a decade get a logarithmic axis."""
     low, high = min(times), max(times)
     if high >= low * _DECADE:
         first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
         stride = math.ceil((last - first) / (_MOST_TICKS - 1))
-        return Axis([10.0**power for power in range(first, last + stride, stride)], True)
+        return TimeAxis([10.0**power for power in range(first, last + stride, stride)], True)
     magnitude = 10.0 ** math.floor(math.log10(high / (_MOST_TICKS - 1)))
     steps = (magnitude * factor for factor in (1, 2, 5, 10))
     step = next(step for step in steps if step * (_MOST_TICKS - 1) >= high)
-    return Axis([step * number for number in range(math.ceil(high / step) + 1)], False)
+    return TimeAxis([step * number for number in range(math.ceil(high / step) + 1)], False)
 
 
 def _lines(timings: list[TableRow], facts: Problem | None) -> list[Line]:

@@ -14,7 +14,7 @@ from etl.pages.timing_file import Checked
 _RECENT_CHANGES = 8
 
 
-class _Source(NamedTuple):
+class _Credit(NamedTuple):
     origin: str
     files: int
     licences: list[tuple[str, str] | None]
@@ -55,7 +55,7 @@ def _recent_changes(files: list[Batch]) -> list[_Change]:
     return changes[:_RECENT_CHANGES]
 
 
-def _sources(publisher: Publisher) -> list[_Source]:
+def _sources(publisher: Publisher) -> list[_Credit]:
     """List whose timings the site shows, and whose problems."""
     catalogue = publisher.catalogue
     leads = {today.key.origin for today in catalogue.todays}
@@ -64,7 +64,7 @@ def _sources(publisher: Publisher) -> list[_Source]:
     sources = []
     for origin in sorted(origins, key=lambda name: (name not in leads, name.casefold(), name)):
         files = sum(batch.origin == origin for batch in catalogue.files)
-        sources.append(_Source(origin, files, _licences(publisher, origin)))
+        sources.append(_Credit(origin, files, _licences(publisher, origin)))
     return sources
 
 

@@ -46,7 +46,7 @@ class _RunRecord(NamedTuple):
     files: _ManifestFiles
 
 
-class Measurements:
+class MeasurementPages:
     """Publishes measurements a batch at a time, so that few manifests are in memory."""
 
     def __init__(self, publisher: Publisher) -> None:

@@ -10,7 +10,7 @@ from pygments.lexers.python import PythonLexer
 
 from etl.core.models import Blob
 from etl.pages import words
-from etl.pages.catalogue import Catalogue, Problem
+from etl.pages.catalogue import Catalogue, ListedProblem
 from etl.pages.chart import Chart, draw_chart
 from etl.pages.publisher import Publisher
 from etl.store.columns import TableRow
@@ -41,7 +41,7 @@ class _OtherVersion(NamedTuple):
     timings: list[TableRow]
 
 
-def publish_problem(publisher: Publisher, problem: Problem) -> None:
+def publish_problem(publisher: Publisher, problem: ListedProblem) -> None:
     """Write a problem's page, with today's version first and then the others, newest first."""
     catalogue = publisher.catalogue
     by_version = defaultdict(list)

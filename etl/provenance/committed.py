@@ -9,7 +9,7 @@ from etl.fetch.history import FileVersion
 from etl.provenance.inference import Inference, Question, infer
 from etl.provenance.kept import Kept, KeptEntry, as_evidence, correct_for_kept
 from etl.provenance.lineage import Lineage
-from etl.provenance.references import State
+from etl.provenance.references import ProblemsAtCommit
 from etl.provenance.trace import Trace, WholeFile
 from etl.transform import values
 from etl.transform.findings import repetition
@@ -76,7 +76,7 @@ class CommittedFiles:
         has_history = self._came_after_modules(original)
         question = Question(host, entries, self.options, assumed, modules, position, has_history)
         inference = infer(self.lineage, question, always=always or not has_history, lead=self.lead)
-        own = State(self.lineage, assumed.commit)
+        own = ProblemsAtCommit(self.lineage, assumed.commit)
         is_overruled = inference.is_prompted and inference.fits not in (None, own)
         if is_overruled or not has_history:
             return WholeFile.by_figures(own, inference)

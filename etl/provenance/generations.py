@@ -5,7 +5,7 @@ from typing import NamedTuple
 from etl.core.binding import Modules
 from etl.core.models import Entry
 from etl.core.text import problem_number
-from etl.provenance.references import Match, State, count_impossible
+from etl.provenance.references import Match, ProblemsAtCommit, count_impossible
 from etl.transform import evidence
 from etl.transform.parsers import Parsers
 from etl.transform.rows import with_levels
@@ -22,7 +22,7 @@ class Generation(NamedTuple):
 
     nearest: Match
     """The reference of these sizes that is most like the file."""
-    best_named: State
+    best_named: ProblemsAtCommit
     """The commit of these sizes that has the most of the file's problem names."""
 
 
@@ -43,7 +43,7 @@ def timed_rather(
     return True in (by_times, by_names) and False not in votes
 
 
-def count_unknown(entries: list[Entry], state: State) -> int:
+def count_unknown(entries: list[Entry], state: ProblemsAtCommit) -> int:
     """Count the entries whose problem names a commit lacks."""
     modules = state.snapshot.modules
     return sum(entry.path not in modules for entry in with_levels(entries, modules))

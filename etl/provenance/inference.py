@@ -12,7 +12,7 @@ from etl.provenance.kept import kept_paths
 from etl.provenance.lineage import Lineage
 from etl.provenance.references import (
     Match,
-    State,
+    ProblemsAtCommit,
     count_impossible,
     matches,
     newest_edits,
@@ -49,7 +49,7 @@ class Inference(NamedTuple):
     unit: Finding | None = None
     is_prompted: bool = False
     """Whether something spoke against the assumed modules before history was searched."""
-    fits: State | None = None
+    fits: ProblemsAtCommit | None = None
     """The problems that the evidence points to, which may be the assumed ones."""
     other_sizes: bool = False
     """Whether those are of another generation than the assumed ones."""
@@ -93,7 +93,7 @@ class _Search:
         self._question = question
         self._entries = question.entries
         self._profile = profile
-        self._assumed = State(lineage, question.assumed.commit)
+        self._assumed = ProblemsAtCommit(lineage, question.assumed.commit)
         self._impossible_as_assumed = self._count_impossible(question.modules)
         self._unknown_as_assumed = sum(e.path not in question.modules for e in question.entries)
 
@@ -164,11 +164,13 @@ class _Search:
                 has_assumed = has_assumed or is_assumed
         return [Generation(match, self._best_named(match, nearest_first)) for match in found]
 
-    def _best_named(self, match: Match, all_matches: list[Match]) -> State:
+    def _best_named(self, match: Match, all_matches: list[Match]) -> ProblemsAtCommit:
         """Choose a reference's commit of the same sizes: by problem names, then the newest."""
         lineage = match.lineage
         commits = {each.version.commit for each in all_matches if each.lineage is lineage}
-        newest_first = [State(lineage, c) for c in lineage.history.commits if c in commits]
+        newest_first = [
+            ProblemsAtCommit(lineage, c) for c in lineage.history.commits if c in commits
+        ]
         by_names = sorted(newest_first, key=lambda state: count_unknown(self._entries, state))
         alike = (s for s in by_names if evidence.same_generation(match.state.sizes, s.sizes))
         return next(alike, match.state)
@@ -182,7 +184,9 @@ class _Search:
                 return one
         return None
 
-    def _outweighs_assumed(self, fits: State, has_rival: bool, undecided: Inference) -> bool:
+    def _outweighs_assumed(
+        self, fits: ProblemsAtCommit, has_rival: bool, undecided: Inference
+    ) -> bool:
         """Tell whether other sizes explain the file at least as well as the assumed ones."""
         impossible = self._count_impossible(fits.modules)
         # The first file of a generation has no rival to be likened to, and breaks no bound.
@@ -192,14 +196,14 @@ class _Search:
             return False
         return count_unknown(self._entries, fits) <= self._unknown_as_assumed
 
-    def _beats_assumed(self, other: State) -> bool:
+    def _beats_assumed(self, other: ProblemsAtCommit) -> bool:
         """Tell whether a commit of the same sizes has more of the names, or mends the bound."""
         unknown = count_unknown(self._entries, other)
         if unknown != self._unknown_as_assumed:
             return unknown < self._unknown_as_assumed
         return self._impossible_as_assumed > 0 and self._count_impossible(other.modules) == 0
 
-    def _edited_problems(self, fits: State, all_matches: list[Match]) -> frozenset[str]:
+    def _edited_problems(self, fits: ProblemsAtCommit, all_matches: list[Match]) -> frozenset[str]:
         """Find the file's problems that have another version at a commit that it may have timed."""
         timed = self._question.modules if fits == self._assumed else fits.modules
         states = {match.state for match in all_matches} | {self._assumed}
@@ -209,7 +213,7 @@ class _Search:
             edited |= self._few_differences(timed, state)
         return frozenset(edited.intersection(entry.path for entry in self._entries))
 
-    def _few_differences(self, timed: Modules, state: State) -> set[str]:
+    def _few_differences(self, timed: Modules, state: ProblemsAtCommit) -> set[str]:
         """List where a commit's problems differ. If most do, it is of another generation."""
         blobs = state.snapshot.modules
         shared = [path for path in timed if path in blobs]

@@ -13,7 +13,7 @@ from etl.provenance.committed import CommittedFiles
 from etl.provenance.inference import UNCOMMITTED, Inference, Question, infer
 from etl.provenance.kept import KeptEntry, as_evidence, correct_for_kept, kept_from, kept_paths
 from etl.provenance.lineage import Lineage
-from etl.provenance.references import State
+from etl.provenance.references import ProblemsAtCommit
 from etl.provenance.trace import Trace, WholeFile
 from etl.transform import evidence, values
 from etl.transform.rows import with_levels
@@ -49,7 +49,7 @@ def trace_local(
     inference = infer(lineage, question, always=True)
     copied = _published_copy(lineage, file, assumed, inference)
 
-    state = State(lineage, assumed.commit)
+    state = ProblemsAtCommit(lineage, assumed.commit)
     if assumption.is_stated:
         whole = WholeFile(assumed, state, Timed(assumed.commit.sha or None, STATED), inference)
     else:

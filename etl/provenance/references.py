@@ -19,7 +19,7 @@ _REFERENCES_AT_EACH_END = 40
 _NEWEST_EDITS = 5
 
 
-class State(NamedTuple):
+class ProblemsAtCommit(NamedTuple):
     """The problems of a history at one of its commits."""
 
     lineage: Lineage
@@ -49,9 +49,9 @@ class Match(NamedTuple):
     distance: Distance
 
     @property
-    def state(self) -> State:
+    def state(self) -> ProblemsAtCommit:
         """The problems that the reference was committed with."""
-        return State(self.lineage, self.version.commit)
+        return ProblemsAtCommit(self.lineage, self.version.commit)
 
     @property
     def is_too_far_off(self) -> bool:
@@ -94,11 +94,11 @@ def matches(profile: Profile, lineage: Lineage, versions: list[FileVersion]) -> 
             yield Match(lineage, version, distance)
 
 
-def newest_edits(state: State) -> list[State]:
+def newest_edits(state: ProblemsAtCommit) -> list[ProblemsAtCommit]:
     """List the last few commits up to this one that touched the problems."""
     releases = state.lineage.releases
     commits = releases.source.log(state.commit.sha or None, releases.module_folder)
-    return [State(state.lineage, commit) for commit in islice(commits, _NEWEST_EDITS)]
+    return [ProblemsAtCommit(state.lineage, commit) for commit in islice(commits, _NEWEST_EDITS)]
 
 
 def count_impossible(entries: list[Entry], modules: Modules, parsers: Parsers) -> int:

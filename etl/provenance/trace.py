@@ -6,7 +6,7 @@ from etl.core.binding import Modules, Provenance, Timed
 from etl.core.models import INFERRED, Finding, Snapshot
 from etl.fetch.history import FileVersion
 from etl.provenance.inference import Inference
-from etl.provenance.references import State
+from etl.provenance.references import ProblemsAtCommit
 
 
 class Trace(NamedTuple):
@@ -27,12 +27,12 @@ class WholeFile(NamedTuple):
     """What a file timed, apart from the entries that it kept."""
 
     bound: Snapshot
-    timed_state: State
+    timed_state: ProblemsAtCommit
     timed: Timed
     inference: Inference
 
     @classmethod
-    def by_figures(cls, assumed: State, inference: Inference) -> "WholeFile":
+    def by_figures(cls, assumed: ProblemsAtCommit, inference: Inference) -> "WholeFile":
         """Take what the figures fit, or else assume. Only a sign of trouble moves a binding."""
         fits = inference.fits
         if fits is None:

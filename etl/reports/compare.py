@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from etl.analysis.compare import Comparison, GroupRatio, Likeness, Side, SideSummary
+from etl.analysis.compare import ComparedFile, Comparison, GroupRatio, Likeness, SideSummary
 from etl.analysis.pairs import beyond_threshold
 from etl.core.models import Json
 from etl.core.text import duration, shorten
@@ -23,8 +23,8 @@ class ComparisonReport(Comparison, Report):
 
     def __init__(
         self,
-        a: Side,
-        b: Side,
+        a: ComparedFile,
+        b: ComparedFile,
         likeness: Likeness | None,
         family: Callable[[str, str], str],
         threshold: float,
@@ -60,7 +60,7 @@ def _describe_side(side: SideSummary) -> str:
     return f"{side['label']}, on {setup}" if setup else side["label"]
 
 
-def _named_file(side: Side) -> NamedFile:
+def _named_file(side: ComparedFile) -> NamedFile:
     binding = side.timings.binding
     file = binding.timing_file
     commit = binding.provenance.measured_commit or binding.tree.commit

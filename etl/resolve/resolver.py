@@ -81,7 +81,7 @@ class ResolvedTimings(NamedTuple):
         return guess_notices(session.store, session.table.todays.judging([self.batch]))
 
 
-class _Reading(NamedTuple):
+class _HostReading(NamedTuple):
     """One way to split `HOST[/MODE][@REF]`."""
 
     host: str
@@ -211,14 +211,14 @@ def _adds_nothing(stored: Batch, job: Job) -> bool:
     )
 
 
-def _readings(text: str) -> Iterator[_Reading]:
+def _readings(text: str) -> Iterator[_HostReading]:
     """Yield the ways to split a name. A host's may hold an @, so the whole is tried first."""
     splits = [(text, "")]
     splits += [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == "@"]
     for file, ref in splits:
         host, _, mode = file.partition("/")
         if "@" not in mode:
-            yield _Reading(host, mode, ref or None)
+            yield _HostReading(host, mode, ref or None)
 
 
 def _choose_modes(written: str, known: set[str], options: ResolveOptions) -> list[str]:

@@ -31,7 +31,7 @@ class Citation(NamedTuple):
     """The SHA-256 of a user's own file, which no commit names."""
 
 
-class Reference(NamedTuple):
+class BaselineTiming(NamedTuple):
     """A baseline's timing of one problem, and the problem that the kernel ran on."""
 
     path: str | None
@@ -49,7 +49,7 @@ class Baseline(NamedTuple):
     """One level of a baseline, as paired with one run."""
 
     citation: Citation
-    references: list[Reference]
+    references: list[BaselineTiming]
     results_gpu: str | None
     results_precision: str | None
     ran_on: TodaySummary | None
@@ -86,12 +86,12 @@ def score_lines(results: Mapping[int, Result], baseline: Baseline) -> list[Score
         lines.append(_judge_result(result, reference, baseline))
     for number, result in results.items():
         if result.correct and number not in namesakes:
-            lacking = Reference(None, number, obstacle="The baseline has no such problem.")
+            lacking = BaselineTiming(None, number, obstacle="The baseline has no such problem.")
             lines.append(_judge_result(result, lacking, baseline))
     return lines
 
 
-def _judge_result(result: Result, reference: Reference, baseline: Baseline) -> ScoreLine:
+def _judge_result(result: Result, reference: BaselineTiming, baseline: Baseline) -> ScoreLine:
     line: ScoreLine = {
         "baseline": baseline.citation.label,
         "problem": reference.path,
@@ -115,7 +115,7 @@ def _judge_result(result: Result, reference: Reference, baseline: Baseline) -> S
     return line
 
 
-def _why_unscored(result: Result, reference: Reference, baseline: Baseline) -> str | None:
+def _why_unscored(result: Result, reference: BaselineTiming, baseline: Baseline) -> str | None:
     """Say why a correct result has no speedup."""
     if not result.correct:
         return None
@@ -135,7 +135,7 @@ def _why_unscored(result: Result, reference: Reference, baseline: Baseline) -> s
 
 
 def _why_suspect(
-    result: Result, reference: Reference, baseline: Baseline, speedup: float
+    result: Result, reference: BaselineTiming, baseline: Baseline, speedup: float
 ) -> str | None:
     gpu = result.hardware or reference.hardware
     if is_too_fast(result, reference.facts, gpu, baseline.results_precision):
@@ -149,7 +149,7 @@ def _why_suspect(
     return None
 
 
-def _is_beyond_peak(reference: Reference, gpu: str | None, milliseconds: float | None) -> bool:
+def _is_beyond_peak(reference: BaselineTiming, gpu: str | None, milliseconds: float | None) -> bool:
     if not (reference.module and reference.facts and milliseconds):
         return False
     return beyond_fp32_peak(reference.module, reference.facts, gpu, milliseconds) is not None

@@ -18,9 +18,9 @@ from etl.provenance.standing import Obstacle, standing
 from etl.resolve.resolver import ResolvedTimings
 from etl.resolve.session import Problems, Session
 from etl.scoring import mismatch
-from etl.scoring.lines import Baseline, Citation, Reference
+from etl.scoring.lines import Baseline, BaselineTiming, Citation
 from etl.scoring.ran_on import ASSUMED, RanOn
-from etl.scoring.runs import Run
+from etl.scoring.runs import KernelRun
 from etl.transform.findings import REPEATS, alarms
 
 _USUAL_PRECISION = "fp32"
@@ -43,7 +43,7 @@ class Scoring:
     """One sample of a run, and what is known of the problems that it ran on."""
 
     def __init__(
-        self, session: Session, run: Run, results: Mapping[int, Result], known: RanOn | None
+        self, session: Session, run: KernelRun, results: Mapping[int, Result], known: RanOn | None
     ) -> None:
         self.session = session
         self.run = run
@@ -97,7 +97,7 @@ class Scoring:
         modules = _by_number(names, level)
         paths = {problem_number(path.partition("/")[2]): path for path in _of_level(names, level)}
         references = [
-            self._with_problem(Reference(paths.get(number), number), modules)
+            self._with_problem(BaselineTiming(paths.get(number), number), modules)
             for number in sorted(modules or self.results)
         ]
         citation = Citation(IN_RUN, IN_RUN, None, self.gpu, self.run.precision, IN_RUN)
@@ -111,7 +111,7 @@ class Scoring:
         return mismatch.ran_on_smaller_sizes(too_fast, len(self._timed))
 
     def _baseline(
-        self, citation: Citation, references: list[Reference], ran_on: RanOn | None
+        self, citation: Citation, references: list[BaselineTiming], ran_on: RanOn | None
     ) -> Baseline:
         return Baseline(
             citation=citation,
@@ -159,7 +159,9 @@ class Scoring:
         judged = ((row, standing(row, provenance, today)) for row in rows)
         return {row.path for row, its in judged if its.obstacle == Obstacle.OUTDATED}
 
-    def _reference(self, row: Row, modules: Mapping[int, Blob], is_outdated: bool) -> Reference:
+    def _reference(
+        self, row: Row, modules: Mapping[int, Blob], is_outdated: bool
+    ) -> BaselineTiming:
         entry, obstacle = row.entry, None
         if row.status != PASSED:
             obstacle = f"The baseline's entry is {row.status}: {entry.reason}"
@@ -167,12 +169,14 @@ class Scoring:
             obstacle = f"The baseline's timing is in doubt ({row.doubt})."
         elif is_outdated:
             obstacle = "The baseline timed another version of this problem than the kernel ran on."
-        reference = Reference(
+        reference = BaselineTiming(
             row.path, _number(row), entry.mean, entry.std or 0, entry.hardware, obstacle
         )
         return self._with_problem(reference, modules)
 
-    def _with_problem(self, reference: Reference, modules: Mapping[int, Blob]) -> Reference:
+    def _with_problem(
+        self, reference: BaselineTiming, modules: Mapping[int, Blob]
+    ) -> BaselineTiming:
         module = modules.get(reference.number)
         return reference._replace(module=module, facts=self.session.parsers.known_facts(module))
 

@@ -24,7 +24,7 @@ _KERNEL = re.compile(r"level_(\d+)_problem_\d+_sample_\d+_kernel\.py")
 _LEVEL_MARK = re.compile(r"(?i)(?:^|[_.-])(?P<word>level[_-]?|l)(?P<number>\d)(?=$|[_.-])")
 
 
-class Run(NamedTuple):
+class KernelRun(NamedTuple):
     """One level of one run."""
 
     name: str
@@ -49,10 +49,10 @@ class Unread(NamedTuple):
     error: KbetlError
 
 
-class Runs(NamedTuple):
+class KernelRuns(NamedTuple):
     """What the arguments of `score` come to."""
 
-    runs: list[Run]
+    runs: list[KernelRun]
     unread: list[Unread]
     skipped: list[str]
     """The folders that hold no results."""
@@ -75,9 +75,9 @@ def split_name(argument: AnyPath) -> tuple[str | None, Path]:
     return None, Path(text).expanduser()
 
 
-def read_runs(arguments: Sequence[AnyPath], level: str | None) -> Runs:
+def read_runs(arguments: Sequence[AnyPath], level: str | None) -> KernelRuns:
     """Read each file of results or run folder. `level` is what --level says."""
-    found = Runs([], [], [])
+    found = KernelRuns([], [], [])
     seen = set()
     for argument in arguments:
         name, path = split_name(argument)
@@ -111,19 +111,19 @@ def _default_name(file: Path) -> str:
     return unmarked or file.absolute().parent.resolve().parent.name or marked
 
 
-def _named_apart(runs: list[Run]) -> list[Run]:
+def _named_apart(runs: list[KernelRun]) -> list[KernelRun]:
     """Name by their paths the runs that share a name and a level, so that none is pooled twice."""
     uses = Counter((run.name, run.level) for run in runs)
     return [run._replace(name=run.place) if uses[run.name, run.level] > 1 else run for run in runs]
 
 
-def _read_run(name: str, file: Path, asked_level: str | None) -> list[Run]:
+def _read_run(name: str, file: Path, asked_level: str | None) -> list[KernelRun]:
     place = well_formed(str(file))
     is_sample = place == SAMPLE and not file.is_file()
     levels, warnings = read_results(read_json_file(sample_results() if is_sample else file), place)
     if is_sample:
         level = asked_level or "level1"
-        return [Run(name, None, place, level, levels[None], None, [], [], [SAMPLE_NOTICE])]
+        return [KernelRun(name, None, place, level, levels[None], None, [], [], [SAMPLE_NOTICE])]
     # Another file may lie anywhere, among files that have nothing to do with it.
     beside = sorted(file.parent.iterdir()) if file.name in _RESULT_FILES else []
     config = _read_config(file.parent / _CONFIG)
@@ -144,7 +144,7 @@ def _read_run(name: str, file: Path, asked_level: str | None) -> list[Run]:
         said = [*warnings, *(f"{place}: {note}" for note in notes)]
         samples = levels[own_level]
         runs.append(
-            Run(name, file, place, level, samples, precision, baseline_files, conflicts, said)
+            KernelRun(name, file, place, level, samples, precision, baseline_files, conflicts, said)
         )
     return runs
 

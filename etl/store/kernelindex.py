@@ -42,7 +42,7 @@ class Written(NamedTuple):
     warnings: list[str]
 
 
-class _Part:
+class _Submission:
     """A submission that is being filled. An item that several runs share is held once."""
 
     def __init__(self) -> None:
@@ -96,11 +96,11 @@ def runs(
 
 def parts(runs: Iterable[RunItems]) -> Iterator[bytes]:
     """Pack runs, in their order, into submissions within KernelIndex's size limit."""
-    part = _Part()
+    part = _Submission()
     for run in runs:
         if part.size_with(run) > SUBMISSION_BYTES and not part.is_empty:
             yield part.serialise()
-            part = _Part()
+            part = _Submission()
         part.add(run)
     if not part.is_empty:
         yield part.serialise()

@@ -15,7 +15,7 @@ from etl.transform.manifests import ManifestError
 from etl.transform.rows import rejected
 
 
-class _Operation:
+class _OperationManifests:
     """One version of a problem at one address, with the manifests that depend on no host."""
 
     def __init__(self, entry: Entry, facts: Problem, uri: str) -> None:
@@ -32,7 +32,7 @@ class Deriver:
     """Turns rows into batches. Those of one commit share most manifests, so pass them together."""
 
     def __init__(self) -> None:
-        self._operations: dict[str, _Operation] = {}
+        self._operations: dict[str, _OperationManifests] = {}
 
     def derive(self, timings: TimingSet) -> Derived:
         """Make the batch of a timing file, with its manifests and its stored rows."""
@@ -64,10 +64,10 @@ class Deriver:
             problem_version=row.problem_version,
         )
 
-    def _operation(self, entry: Entry, facts: Problem, uri: str) -> _Operation:
+    def _operation(self, entry: Entry, facts: Problem, uri: str) -> _OperationManifests:
         known = self._operations.get(entry.path)
         if known is None or known.subject.facts is not facts or known.uri != uri:
-            known = _Operation(entry, facts, uri)
+            known = _OperationManifests(entry, facts, uri)
             self._operations[entry.path] = known
         return known
 
@@ -116,7 +116,7 @@ class _RunBuilder:
             "for KernelIndex leave that argument out."
         ]
 
-    def add_run(self, row: Row, operation: _Operation) -> StoredRow:
+    def add_run(self, row: Row, operation: _OperationManifests) -> StoredRow:
         """Add a row's run, and all that it refers to, to the manifests."""
         file, entry, subject = self._file, row.entry, operation.subject
         workload = operation.workload(entry.precision)

@@ -330,7 +330,7 @@ class SourceNative(TypedDict):
     metrics: dict[Token, float]
 
 
-class Run(TypedDict):
+class RunSpec(TypedDict):
     """The spec of a BenchmarkRun."""
 
     status: Literal["passed"]
@@ -348,4 +348,4 @@ class BenchmarkRun(Manifest):
     """The manifest of one passed entry: its figures, and the digests of what it timed."""
 
     kind: Literal["BenchmarkRun"]
-    spec: Run
+    spec: RunSpec

@@ -18,7 +18,7 @@ from support.runs import means, result, sped_up, write_run
 from support.world import H100, L4, LARGE, history, modules, timed
 
 from etl.core.models import Result
-from etl.scoring.lines import Baseline, Citation, Reference
+from etl.scoring.lines import Baseline, BaselineTiming, Citation
 from etl.scoring.table import Settings, table_line, tally
 
 
@@ -159,7 +159,7 @@ def test_pass_at_k_is_the_share_of_all_subsets(drawn):
         }
         for sample, runtimes in enumerate(zip(*problems, strict=True))
     }
-    references = [Reference(None, number, mean=1.0) for number in range(len(problems))]
+    references = [BaselineTiming(None, number, mean=1.0) for number in range(len(problems))]
     citation = Citation("b", "b", None, None, None, "file")
     counted = tally(samples, 0, Baseline(citation, references, None, None, None, None), "all")
     line = table_line("a", 1, "b", [counted], Settings([1.0], [k], "all"))

@@ -10,7 +10,7 @@ from etl.transform import values
 from etl.transform.rows import with_levels
 
 
-class Measurements:
+class EarlierMeasurements:
     """The timing files and measurements of the sources that a sync has been through."""
 
     def __init__(self) -> None:
@@ -26,7 +26,7 @@ class Measurements:
 class Inheritance:
     """One fork's history, held against the measurements of the sources before it."""
 
-    def __init__(self, earlier: Measurements, lineage: Lineage) -> None:
+    def __init__(self, earlier: EarlierMeasurements, lineage: Lineage) -> None:
         self._earlier = earlier
         self._lineage = lineage
         self._answers: dict[FileVersion, bool] = {}

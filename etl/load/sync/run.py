@@ -24,7 +24,7 @@ from etl.fetch.locate import Location
 from etl.fetch.source import GitHubMemory
 from etl.fetch.token import BadTokenError, has_token
 from etl.load.loader import run_load
-from etl.load.sync.inheritance import Inheritance, Measurements
+from etl.load.sync.inheritance import EarlierMeasurements, Inheritance
 from etl.load.sync.plans import newest_commits, plans, state_of
 from etl.load.sync.source_list import ListedSource
 from etl.provenance.lineage import Lineage
@@ -79,7 +79,7 @@ class _Sync:
         self._open_until_the_end = stack
         self._parsers = Parsers()
         self._earlier: list[TreeKey] = []
-        self._measurements = Measurements()
+        self._measurements = EarlierMeasurements()
         self._lead: Lineage | None = None
         self._refusal: KbetlError | None = None
 

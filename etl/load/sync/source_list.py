@@ -38,18 +38,18 @@ _Text = Annotated[str, Field(min_length=1)]
 _InnerPath = Annotated[str, AfterValidator(_as_inner_path)]
 
 
-class _Table(BaseModel):
+class _StrictKeys(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
-class StatedHost(_Table):
+class StatedHost(_StrictKeys):
     """What a host's entries do not say themselves."""
 
     hardware: _Text | None = None
     precision: Annotated[str, AfterValidator(_as_precision)] | None = None
 
 
-class ListedSource(_Table):
+class ListedSource(_StrictKeys):
     """One `[[source]]` of the list."""
 
     repo: Annotated[str, AfterValidator(_as_repository)]
@@ -59,7 +59,7 @@ class ListedSource(_Table):
     hosts: dict[str, StatedHost] = {}
 
 
-class _SourceList(_Table):
+class _SourceList(_StrictKeys):
     source: Annotated[list[ListedSource], Field(min_length=1)]
 
 
