@@ -9,19 +9,16 @@ from pathlib import Path
 from typing import Self
 
 from etl.core import defaults
+from etl.core.models import AnyPath
 from etl.core.text import count
 
-Value = str | os.PathLike[str] | None
+Value = AnyPath | None
+NEEDS_A_CLONE = (
+    "Clone the repository, and give the clone as --source, or as `clone` in a sync's list."
+)
 
 
-class Message(str):
-    """A message whose advice may name options, which a sync does not take."""
-
-    for_list: str | None = None
-    """The same message for a source of a list, where keys stand in for the options."""
-
-
-class Advised(Message):
+class Advised(str):
     """A message that ends with a command to run, which printers put on a line of its own.
 
     As a plain string, in JSON for one, it is the text and then the command in backticks. Only
@@ -38,20 +35,8 @@ class Advised(Message):
         message.command = command.removeprefix("`").removesuffix("`")
         return message
 
-    def __reduce__(self) -> tuple[type[Self], tuple[str, str], dict[str, object]]:
-        return type(self), (self.text, f"`{self.command}`"), vars(self)
-
-
-def or_in_list(message: str, for_list: str) -> Message:
-    """Give a message the wording that a sync prints in its place."""
-    marked = message if isinstance(message, Message) else Message(message)
-    marked.for_list = for_list
-    return marked
-
-
-def as_in_list(message: str) -> str:
-    """Word a message for a source of a list."""
-    return (message.for_list if isinstance(message, Message) else None) or message
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
+        return type(self), (self.text, f"`{self.command}`")
 
 
 def list_line(value: str, *keys: str) -> str:
@@ -64,22 +49,11 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def needs_a_clone(cause: str) -> Message:
-    """Say why GitHub cannot serve a repository, and how to read a clone of it."""
-    return or_in_list(
-        f"{cause} Clone the repository, and pass the clone as --source.",
-        f"{cause} Clone the repository, and give its path as this source's `clone` in the list.",
-    )
-
-
 def about(subject: str, message: str) -> str:
     """Start a message with the file or host that it is about, keeping its advice."""
-    named = f"{subject}: {message}"
     if isinstance(message, Advised):
-        named = Advised(f"{subject}: {message.text}", f"`{message.command}`")
-    if isinstance(message, Message) and message.for_list:
-        return or_in_list(named, about(subject, message.for_list))
-    return named
+        return Advised(f"{subject}: {message.text}", f"`{message.command}`")
+    return f"{subject}: {message}"
 
 
 def about_files(places: Sequence[str], message: str) -> str:

@@ -11,7 +11,6 @@ import httpx
 import orjson
 import tenacity
 
-from etl.core.advice import or_in_list
 from etl.core.dates import from_epoch
 from etl.core.text import shorten
 from etl.errors import NetworkError, RateLimitError, SourceError, UsageError
@@ -96,11 +95,8 @@ class Api:
         except NetworkError as error:
             cause = f"kbetl cannot reach GitHub at {self.url}: {error.message.rstrip('.')}."
             raise NetworkError(
-                or_in_list(
-                    f"{cause} Try again later, "
-                    "or work offline with --source CLONE or --source sample.",
-                    f"{cause} Try again later, or give this source a `clone` in the list.",
-                )
+                f"{cause} Try again later, or work offline with --source sample, or with a clone "
+                "as --source or as `clone` in a sync's list."
             ) from None
 
     def _seconds_before_retry(self, state: tenacity.RetryCallState) -> float:

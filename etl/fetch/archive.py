@@ -7,12 +7,12 @@ import zlib
 from collections.abc import Mapping
 
 from etl.core import limits
-from etl.core.advice import needs_a_clone
+from etl.core.advice import NEEDS_A_CLONE
 from etl.core.canonical import blob_id
 from etl.errors import NetworkError, SourceError
 
-_TOO_LARGE = needs_a_clone(
-    f"The repository's archive is {limits.over(limits.ARCHIVE_BYTES)} unpacked."
+_TOO_LARGE = (
+    f"The repository's archive is {limits.over(limits.ARCHIVE_BYTES)} unpacked. {NEEDS_A_CLONE}"
 )
 
 

@@ -11,7 +11,7 @@ import httpx
 import orjson
 
 from etl.core import limits
-from etl.core.advice import needs_a_clone, or_in_list
+from etl.core.advice import NEEDS_A_CLONE
 from etl.core.canonical import blob_id
 from etl.core.dates import instant
 from etl.core.models import Commit
@@ -210,10 +210,8 @@ class GitHub(Source):
                 f"{self.name} has no branch, tag or commit '{ref}', or GitHub has {absent}."
             )
         return SourceError(
-            or_in_list(
-                f"GitHub has {absent}, and there is no such folder.",
-                f"GitHub has {absent}. If the repository is gone for good, take it off the list.",
-            )
+            f"GitHub has {absent}. Check the name, and whether you meant a folder. "
+            "If a repository in a sync's list is gone for good, take it off the list."
         )
 
     def _list_paths(self, tree: str, paths: Sequence[str]) -> Listing:
@@ -237,7 +235,7 @@ class GitHub(Source):
             return
         top = self._request_tree(tree, prefix, recursive=False)
         if top.truncated:
-            raise SourceError(needs_a_clone(f"GitHub cannot list all of {self.name}/{prefix}."))
+            raise SourceError(f"GitHub cannot list all of {self.name}/{prefix}. {NEEDS_A_CLONE}")
         for folder, subtree in top.folders.items():
             if overlaps(folder, paths):
                 yield from self._list_in_parts(subtree, folder + "/", paths)
@@ -273,7 +271,7 @@ class GitHub(Source):
         def read(answer: Answer) -> dict[str, bytes]:
             if answer.body is None:
                 raise SourceError(
-                    needs_a_clone(f"{self.name}'s archive is {limits.over(limits.ARCHIVE_BYTES)}.")
+                    f"{self.name}'s archive is {limits.over(limits.ARCHIVE_BYTES)}. {NEEDS_A_CLONE}"
                 )
             return read_archive(answer.body, files)
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from etl.core.advice import or_in_list
 from etl.core.defaults import API_URL, MAX_WAIT, TIMEOUT, UPSTREAM
 from etl.core.models import SAMPLE
 from etl.core.text import well_formed
@@ -125,18 +124,14 @@ def _open_source(location: Location, say: Callable[[str], None], work_tree: bool
         return _open_directory(path, location.repo, say, work_tree)
     if path.is_file():
         raise SourceError(
-            or_in_list(
-                f"{text} is not a folder. Pass a timing file as --file.",
-                f"The list gives {text} as the `clone`, and that is not a folder.",
-            )
+            f"{text} is not a folder, as --source or a list's `clone` must be. "
+            "Pass a timing file as --file."
         )
     repository = None if isinstance(location.source, os.PathLike) else parse_repository(text)
     if repository is None:
         raise SourceError(
-            or_in_list(
-                f"There is no such folder: {text}. --source also takes owner/repo or sample.",
-                f"The list gives {text} as the `clone`, and there is no such folder.",
-            )
+            f"There is no such folder: {text}. Name one as --source, which also takes owner/repo "
+            "or sample, or as `clone` in a sync's list."
         )
     if repository != UPSTREAM and _starts_with_local_folder(path):
         raise SourceError(

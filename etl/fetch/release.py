@@ -7,7 +7,7 @@ from functools import cache
 from sys import intern
 
 from etl.core import limits
-from etl.core.advice import as_in_list, list_line, or_in_list
+from etl.core.advice import list_line
 from etl.core.models import Blob, Commit, Snapshot, TimingPath
 from etl.core.text import some
 from etl.errors import SourceError
@@ -160,19 +160,20 @@ class Releases:
         other_roots = sorted(_roots_of_modules(listing.files) - {self.root})
         folders = self._other_problem_folders(listing.files)
         has_timings = any(path.startswith(f"{self.timing_folder}/") for path in listing.files)
-        option = key = ""
+        sentences = [cause]
         if folders and (has_timings or self.problems) and not self.snapshot(commit).modules:
-            option = f"To read the problems in {folders[0]}, pass that folder as --problems."
-            key = advise_problems_key(folders[0])
+            sentences.append(
+                f"To read the problems in {folders[0]}, pass that folder as --problems, "
+                f"or set {list_line(folders[0], 'problems')} in a sync's list."
+            )
         elif other_roots:
             roots = some([root or "." for root in other_roots])
-            option = f"To read problems in another folder, pass --root {roots} instead."
             lines = some([list_line(root, "root") for root in other_roots])
-            key = f"To read problems in another folder, set {lines} for this source in the list."
-        unfollowed = self._describe_unfollowed(listing.others)[:3]
-        for_options = " ".join(filter(None, [cause, option, *unfollowed]))
-        for_list = " ".join(filter(None, [cause, key, *map(as_in_list, unfollowed)]))
-        return SourceError(or_in_list(for_options, for_list))
+            sentences.append(
+                f"To read problems in another folder, pass --root {roots} instead, "
+                f"or set {lines} in a sync's list."
+            )
+        return SourceError(" ".join(sentences + self._describe_unfollowed(listing.others)[:3]))
 
     def no_timings_error(self, commit: Commit) -> SourceError:
         """Build the error for a commit that has no timing files."""
@@ -278,24 +279,12 @@ class Releases:
 
     def _describe_unfollowed(self, others: dict[str, str]) -> list[str]:
         """Write a message for each link or submodule that may hide timings or modules."""
-        causes = [
-            f"{path} is {kind}, which is not followed in a commit."
+        return [
+            f"{path} is {kind}, which is not followed in a commit. Name the target as --source "
+            "or in a sync's list, or pass a checked-out host's folder as --file."
             for path, kind in others.items()
             if overlaps(path, [self.timing_folder, self.module_folder])
         ]
-        return [
-            or_in_list(
-                f"{cause} Pass the target as --source, or a checked-out host's folder as --file.",
-                f"{cause} Name the target in the list, as a `repo`, `root` or `problems`.",
-            )
-            for cause in causes
-        ]
-
-
-def advise_problems_key(folder: str) -> str:
-    """Say how a list names the folder of a source's problems."""
-    line = list_line(folder, "problems")
-    return f"To read the problems in {folder}, set {line} for this source in the list."
 
 
 def is_timing_file(name: str) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from etl.core.advice import Advice, Advised, about, about_files, list_line, or_in_list
+from etl.core.advice import Advice, Advised, about, about_files, list_line
 from etl.core.batch import Batch, Derived
 from etl.core.binding import Job
 from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED, STATED, Finding
@@ -14,7 +14,7 @@ from etl.errors import LoadError, StrictError
 from etl.resolve.session import Session
 from etl.results import LoadReport, PassedOverVersion
 from etl.transform.findings import HALF_PRECISION, IF_HALF_PRECISION, alarms, record_warnings
-from etl.transform.rows import STATE_THE_GPU, STATE_THE_PROBLEMS
+from etl.transform.rows import STATE_THE_GPU
 
 _REASONS_SHOWN = 10
 _FILES_SHOWN = 3
@@ -108,7 +108,7 @@ class Account:
         groups = list(paths_by_reason.items())
         shown, rest = groups[:_REASONS_SHOWN], groups[_REASONS_SHOWN:]
         messages = [
-            with_keys_for_options(f"Rejected {some(paths, 3)}: {reason}", derived.batch.host)
+            _with_list_key(f"Rejected {some(paths, 3)}: {reason}", derived.batch)
             for reason, paths in shown
         ]
         if rest:
@@ -154,23 +154,22 @@ def _with_remedy(session: Session, job: Job, finding: Finding) -> Finding:
         return finding
     binding, file = job.binding, job.binding.timing_file
     options = {"host": file.host, "mode": file.mode, **file.options, "precision": "bf16"}
+    text = f"{finding.message} {IF_HALF_PRECISION}"
     if file.origin == FILE:
         ref = binding.tree.commit if binding.provenance.timed.by == STATED else None
-        command = session.advice.command("ingest", file=job.place, **options, ref=ref)
+        options["file"] = job.place
     else:
         ref = binding.tree.commit if binding.coverage else binding.provenance.measured_commit
-        command = session.advice.command("ingest", **options, ref=ref)
-    line = list_line("bf16", "hosts", file.host, "precision")
-    for_list = (
-        f"{finding.message} If all of this host's files were timed in bf16, and likewise for fp16, "
-        f"set {line} for this source in the list."
+        line = list_line("bf16", "hosts", file.host, "precision")
+        text += f", or for all of the host's files as {line} in a sync's list"
+    return finding._replace(
+        message=Advised(text, session.advice.command("ingest", **options, ref=ref))
     )
-    message = Advised(f"{finding.message} {IF_HALF_PRECISION}", command)
-    return finding._replace(message=or_in_list(message, for_list))
 
 
-def with_keys_for_options(rejection: str, host: str) -> str:
-    """Give a warning of rejected rows the wording for a list, which has no key for a ref."""
-    line = list_line("THE GPU'S NAME", "hosts", host, "hardware")
-    for_list = rejection.replace(STATE_THE_GPU, f"Set {line} for this source in the list.")
-    return or_in_list(rejection, for_list.removesuffix(f" {STATE_THE_PROBLEMS}"))
+def _with_list_key(rejection: str, batch: Batch) -> str:
+    """Name the list's key beside --hardware. A stored reason names only the option."""
+    if batch.origin == FILE or not rejection.endswith(STATE_THE_GPU):
+        return rejection
+    line = list_line("THE GPU'S NAME", "hosts", batch.host, "hardware")
+    return f"{rejection.removesuffix('.')}, or with {line} in a sync's list."

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from etl.core.advice import joined, list_line, or_in_list
+from etl.core.advice import joined, list_line
 from etl.core.batch import Batch, Derived
 from etl.core.binding import RULES, Job, Options
 from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE
@@ -224,9 +224,8 @@ def _warn_if_miscited(session: Session) -> list[str]:
     remote = uncited_remote(source)
     if not remote:
         return []
-    text = (
+    return [
         f"{source.name} is a clone of {remote}, but its timings will be filed under "
-        f"{source.repository}. Unless that repository has the same commits,"
-    )
-    line = list_line(remote, "repo")
-    return [or_in_list(f"{text} pass --repo {remote}", f"{text} set {line} in the list.")]
+        f"{source.repository}. Unless that repository has the same commits, pass --repo {remote} "
+        f"or set {list_line(remote, 'repo')} in a sync's list."
+    ]

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from etl.core.advice import Advised, or_in_list
+from etl.core.advice import Advised, list_line
 from etl.core.models import Commit
 from etl.core.text import some
 from etl.errors import SourceError
-from etl.fetch.release import advise_problems_key
 from etl.load.loader import LoadRequest
 from etl.resolve.session import Session
 from etl.store.store import Store
@@ -66,14 +65,12 @@ def _elsewhere_error(
     """Name the folders that hold problems, and advise the same load with the first of them."""
     releases = session.releases
     at = f" at {commit.sha[:7]}" if commit.sha else ""
-    cause = (
+    text = (
         f"{releases.source.name}{at} has no problems in {releases.module_folder}. "
-        f"There are problems in {some(folders)}."
+        f"There are problems in {some(folders)}. To load the timings with those in {folders[0]}, "
+        f"set {list_line(folders[0], 'problems')} in a sync's list, or run"
     )
-    text = f"{cause} To load the timings with the problems in {folders[0]}, run"
     command = session.advice.command(
         *words, **request.options, ref=request.ref, problems=folders[0]
     )
-    return SourceError(
-        or_in_list(Advised(text, command), f"{cause} {advise_problems_key(folders[0])}")
-    )
+    return SourceError(Advised(text, command))

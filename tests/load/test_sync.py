@@ -172,8 +172,7 @@ def test_what_the_list_states_holds_for_that_host_alone(world):
 
 
 def follow_the_advised_key(text):
-    """Append to the list the line that is advised, and refuse advice that names an option."""
-    assert not re.search(r" --[a-z]", text)
+    """Append to the list the line that is advised."""
     (line,) = set(re.findall(r"`(.+? = .+?)`", text))
     with Path("sources.toml").open("a") as file:
         file.write(line.replace("THE GPU'S NAME", "NVIDIA L4") + "\n")
@@ -209,7 +208,8 @@ def test_a_source_of_another_layout_is_told_its_key(world, timings_in):
 def test_a_missing_clone_is_called_by_its_key(forks):
     listing("repo", "gone")
     error = answer("sync", code=1)["sources"][1]["error"]
-    assert error == "The list gives gone as the `clone`, and there is no such folder."
+    assert error.startswith("There is no such folder: gone.")
+    assert "`clone`" in error
 
 
 def test_an_unreadable_file_is_its_sources_error_and_costs_only_itself(world):

@@ -101,7 +101,7 @@ def test_a_lost_source_stops_no_other_and_loses_nothing(
     sources = answer(*sync, code=code)["sources"]
     assert [each["repo"] for each in sources if each["error"]] == ["ann/fork"]
     assert "no such folder" not in sources[1]["error"]
-    assert "--source" not in sources[1]["error"]
+    assert "list" in sources[1]["error"]
     assert [each["batches"]["new"] for each in sources] == [0, 0, 0, 1]
     assert batches
     assert batches.items() <= contents().items()

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from etl.core.advice import about, as_in_list, joined
+from etl.core.advice import about, joined
 from etl.core.batch import Batch
 from etl.core.binding import TreeKey
 from etl.core.licence import licence_name
@@ -183,7 +183,7 @@ class _Sync:
 
     def _warn(self, work: "_SourceWork", warnings: list[str]) -> None:
         for warning in warnings:
-            named = about(work.source.repo, as_in_list(warning))
+            named = about(work.source.repo, warning)
             if named not in self._report.warnings:
                 self._report.warnings.append(named)
 
@@ -221,7 +221,7 @@ class _SourceWork:
             "batches": {"new": len(new), "existing": existing, "inherited": self.inherited},
             "counts": {name: sum(batch.counts[name] for batch in new) for name in COUNTS},
             "licence": licence,
-            "error": as_in_list(self.error.message) if self.error else None,
+            "error": self.error.message if self.error else None,
             "exit_code": self.error.exit_code if self.error else 0,
         }
 
