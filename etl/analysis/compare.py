@@ -21,8 +21,8 @@ from etl.analysis.pairs import (
 )
 from etl.core.advice import about
 from etl.core.models import PASSED, Finding, Json
+from etl.core.problem_path import renames
 from etl.core.rows import TimingSet
-from etl.core.text import renames
 
 OUTCOMES = ("matched", "left_only", "right_only", "failed", "not_comparable")
 DURATIONS = ("under 100 µs", "100 µs to 1 ms", "1 ms or more")

@@ -20,9 +20,9 @@ from etl.analysis.pairs import (
 from etl.analysis.verdicts import judge
 from etl.core.defaults import VERDICTS
 from etl.core.models import PASSED, Blob, Finding, Json
+from etl.core.problem_path import path_order, renames
 from etl.core.rows import Release
 from etl.core.summaries import CodeChange, ProblemChange, ProblemChanges, ProblemRename
-from etl.core.text import problem_order, renames
 from etl.transform.parsers import Parsers
 from etl.transform.syntax import changed_lines, changed_parts
 
@@ -208,7 +208,7 @@ def problem_changes(
 ) -> ProblemChanges:
     """Sort the problems whose modules differ by the kind of change, in the problems' order."""
     changes = ProblemChanges(added=[], removed=[], changed=[], reformatted=[], renamed=[])
-    paths = sorted(old.keys() | new.keys(), key=lambda path: problem_order(*path.split("/")))
+    paths = sorted(old.keys() | new.keys(), key=path_order)
     for path in paths:
         before, after = old.get(path), new.get(path)
         if before and after and before.id == after.id:

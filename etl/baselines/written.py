@@ -6,6 +6,7 @@ import orjson
 
 from etl.baselines.candidates import Candidate, usable_rows
 from etl.core.models import Entry, Json
+from etl.core.problem_path import name_of
 from etl.store.table import Part, Table
 from etl.transform.rows import with_levels, with_stated
 
@@ -25,7 +26,7 @@ def render_baseline(table: Table, candidate: Candidate) -> bytes:
         # A file may have a problem under both its old name and today's.
         if path == entry.path or path not in by_path:
             stated = with_stated(entry, batch.timing_file.options)
-            by_path[path] = stated._replace(problem=path.partition("/")[2])
+            by_path[path] = stated._replace(problem=name_of(path))
     return render_timing_file(by_path.values())
 
 

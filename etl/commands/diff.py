@@ -12,8 +12,9 @@ from etl.core.advice import about
 from etl.core.binding import Job
 from etl.core.limits import require_amount
 from etl.core.models import AnyPath, TimingPath
+from etl.core.problem_path import group_by_number
 from etl.core.rows import Release
-from etl.core.text import count, group_by_number, some
+from etl.core.text import count, some
 from etl.reports.diff import DiffReport
 from etl.resolve.committed_jobs import job_at
 from etl.resolve.session import Session, Where, open_session

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from etl.core.problem_path import name_of
+
 FILE, FOLDER, SAMPLE = "file", "folder", "sample"
 """The origins that are no repository."""
 SAMPLE_NOTICE = "The sample's figures are made up: nobody measured them."
@@ -77,14 +79,13 @@ class Snapshot(NamedTuple):
         """
         if not self.ambiguous:
             return []
-        named = {(entry.level, entry.problem) for entry in entries}
-        warnings = []
-        for path, warning in self.ambiguous.items():
-            level, _, problem = path.partition("/")
-            # The entries of a file without level keys have an empty level.
-            if (level, problem) in named or ("", problem) in named:
-                warnings.append(warning)
-        return warnings
+        named = {entry.path for entry in entries}
+        # The entries of a file without level keys have an empty level.
+        return [
+            warning
+            for path, warning in self.ambiguous.items()
+            if path in named or f"/{name_of(path)}" in named
+        ]
 
     def placed_modules(self) -> dict[str, str]:
         """Return each module's blob id, followed by its place if that is in a subfolder."""

@@ -79,55 +79,6 @@ def three_digits(value: float) -> str:
     return f"{value:#.3g}"
 
 
-@lru_cache(maxsize=4096)
-def problem_number(problem: str) -> int | None:
-    """Read the number that a problem's file name starts with, such as 7 from `7_Name.py`."""
-    digits = problem.partition("_")[0].removesuffix(".py")
-    if digits.isdecimal() and len(digits) < 16:
-        return int(digits)
-    return None
-
-
-@lru_cache(maxsize=4096)
-def problem_order(level: str, problem: str) -> tuple[str, int, str]:
-    """Make a key that sorts problems by level and number, with unnumbered ones first."""
-    number = problem_number(problem)
-    if number is None:
-        number = -1
-    return level, number, problem
-
-
-def renames(gone: Iterable[str], came: Iterable[str]) -> dict[str, str]:
-    """Map each problem's path that is gone to the new path of the same level and number.
-
-    A number that several problems share, on either side, gives no pair.
-    """
-    new_by_number = group_by_number(came)
-    pairs = {}
-    for key, old_paths in group_by_number(gone).items():
-        new_paths = new_by_number.get(key, [])
-        if len(old_paths) == 1 and len(new_paths) == 1:
-            pairs[old_paths[0]] = new_paths[0]
-    return pairs
-
-
-def level_and_number(path: str) -> tuple[str, int] | None:
-    """Read what a rename keeps of `level1/7_Name.py`, or None if the problem has no number."""
-    level, _, problem = path.partition("/")
-    number = problem_number(problem)
-    return None if number is None else (level, number)
-
-
-def group_by_number(paths: Iterable[str]) -> dict[tuple[str, int], list[str]]:
-    """Group problems by their level and number, and leave out those without a number."""
-    groups: dict[tuple[str, int], list[str]] = {}
-    for path in paths:
-        key = level_and_number(path)
-        if key:
-            groups.setdefault(key, []).append(path)
-    return groups
-
-
 def commonest(names: Iterable[str | None]) -> str | None:
     """Return the most frequent name that is not empty. The first one seen wins a tie."""
     counts = Counter(name for name in names if name)

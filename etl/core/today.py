@@ -6,8 +6,8 @@ from functools import cached_property
 
 from etl.core.binding import Tree, TreeKey
 from etl.core.models import FILE, FOLDER, SAMPLE
+from etl.core.problem_path import group_by_number, level_and_number
 from etl.core.summaries import TodaySummary
-from etl.core.text import group_by_number, level_and_number
 
 _ORIGINS = {SAMPLE: "the sample", FOLDER: "the folder", FILE: "your own files"}
 

@@ -9,6 +9,7 @@ from sys import intern
 from etl.core import limits
 from etl.core.advice import list_line
 from etl.core.models import Blob, Commit, Snapshot, TimingPath
+from etl.core.problem_path import name_of
 from etl.core.text import some
 from etl.errors import SourceError
 from etl.fetch.source import TIMING_FOLDER, Source, overlaps
@@ -298,8 +299,7 @@ def is_timing_file(name: str) -> bool:
 
 def _is_numbered(module: str) -> bool:
     """Tell whether a module's file name starts with a digit, as a problem's does."""
-    _, _, file_name = module.partition("/")
-    return file_name[0].isdigit()
+    return name_of(module)[0].isdigit()
 
 
 def _roots_of_modules(paths: Iterable[str]) -> set[str]:

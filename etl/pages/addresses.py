@@ -13,7 +13,8 @@ from etl.baselines.candidates import Candidate
 from etl.core.batch import Batch
 from etl.core.gpu_names import model_key
 from etl.core.models import FILE, FOLDER, SAMPLE
-from etl.core.text import problem_number, slug, well_formed
+from etl.core.problem_path import level_of, number_of
+from etl.core.text import slug, well_formed
 from etl.fetch.source import TIMING_FOLDER
 
 HOME = "index.html"
@@ -49,8 +50,7 @@ def baseline(candidate: Candidate) -> str:
 @lru_cache(maxsize=4096)
 def problem(path: str) -> str:
     """Give the page of a problem, which stays when the problem is renamed."""
-    level, _, name = path.partition("/")
-    number = problem_number(name)
+    level, number = level_of(path), number_of(path)
     if number is not None and number < 10**9 and _PLAIN_LEVEL.fullmatch(level):
         return f"problems/{level}-{number}.html"
     return problem_by_name(path)

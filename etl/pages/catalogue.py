@@ -8,7 +8,8 @@ from etl.core.batch import Batch
 from etl.core.gpu_names import model_key
 from etl.core.models import OTHER_SIZES, PASSED, Blob
 from etl.core.modes import EAGER
-from etl.core.text import commonest, problem_order
+from etl.core.problem_path import level_of, path_order
+from etl.core.text import commonest
 from etl.pages import addresses, words
 from etl.store.columns import TableRow
 from etl.store.selection import best_binding
@@ -69,7 +70,7 @@ class Catalogue:
     def coverage(self, candidate: Candidate) -> list[LevelCoverage]:
         """Count a baseline's current timings in each of today's levels."""
         today = self.table.todays.of_batch(candidate.batch)
-        problems = Counter(path.partition("/")[0] for path in today.versions)
+        problems = Counter(level_of(path) for path in today.versions)
         timed = Counter(
             row.stored.level
             for row in self.rows[candidate.batch.id]
@@ -138,7 +139,7 @@ class Catalogue:
         best_rows = [rows[0] for rows in self.measurements.values()]
         for row in sorted(best_rows, key=lambda row: date_of(row.batch), reverse=True):
             problem_of(row.stored.path).timings.append(row)
-        return sorted(problems.values(), key=lambda each: problem_order(*each.path.split("/", 1)))
+        return sorted(problems.values(), key=lambda each: path_order(each.path))
 
     def _group_gpus(self) -> list[Gpu]:
         by_mode = defaultdict(list)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
 from etl.core.models import FILE
+from etl.core.problem_path import level_of
 from etl.pages import addresses, words
 from etl.pages.catalogue import date_of
 from etl.pages.publisher import Publisher
@@ -31,7 +32,7 @@ def publish_home(publisher: Publisher, checked: Checked) -> None:
     """Write the home page."""
     catalogue = publisher.catalogue
     gpus = sorted(catalogue.gpus, key=lambda gpu: words.gpu_name(gpu.name).casefold())
-    by_level = groupby(catalogue.problems, key=lambda problem: problem.path.partition("/")[0])
+    by_level = groupby(catalogue.problems, key=lambda problem: level_of(problem.path))
     publisher.page(
         "home.html",
         addresses.HOME,

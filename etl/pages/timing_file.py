@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from etl.analysis.check import FileSummary, check_timings, summarize_file
 from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS
-from etl.core.text import problem_order
+from etl.core.problem_path import path_order
 from etl.pages import addresses, words
 from etl.pages.publisher import Publisher
 from etl.reports.check import describe_file
@@ -21,9 +21,7 @@ def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
     """Write a batch's page, and return what `check` says of it."""
     catalogue = publisher.catalogue
     checked = _check(catalogue.table, batch)
-    rows = sorted(
-        catalogue.rows[batch.id], key=lambda r: problem_order(r.stored.level, r.stored.problem)
-    )
+    rows = sorted(catalogue.rows[batch.id], key=lambda r: path_order(r.stored.path))
     keys = catalogue.table.keys
     serving = (each for gpu in catalogue.gpus for each in gpu.candidates if each.serves)
     publisher.page(

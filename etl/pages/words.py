@@ -2,7 +2,8 @@
 
 from etl.core.defaults import OUTDATED, UNVERIFIED
 from etl.core.modes import COMPILED, EAGER, short_mode
-from etl.core.text import duration, problem_number
+from etl.core.problem_path import level_of, name_of, number_of
+from etl.core.text import duration
 from etl.core.today import name_origin
 from etl.provenance.standing import Obstacle
 from etl.store.columns import TableRow
@@ -62,14 +63,13 @@ def level_name(level: str) -> str:
 
 def problem_title(path: str) -> str:
     """Write `level1/19_ReLU.py` as "ReLU"."""
-    name = path.partition("/")[2]
+    name = name_of(path)
     return names.problem_title(name) or name.removesuffix(".py")
 
 
 def problem_id(path: str) -> str:
     """Write `level1/19_ReLU.py` as "level1/19"."""
-    level, _, name = path.partition("/")
-    number = problem_number(name)
+    level, number = level_of(path), number_of(path)
     return level if number is None else f"{level}/{number}"
 
 

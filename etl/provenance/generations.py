@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from etl.core.binding import Modules
 from etl.core.models import Entry
-from etl.core.text import problem_number
+from etl.core.problem_path import level_of, number_of
 from etl.provenance.references import Match, ProblemsAtCommit, count_impossible
 from etl.transform import evidence
 from etl.transform.parsers import Parsers
@@ -94,7 +94,6 @@ def _dimensions(modules: Modules, parsers: Parsers) -> dict[_Number, object]:
     """Give each problem's input shapes and constructor arguments, by level and number."""
     dimensions: dict[_Number, object] = {}
     for path, facts in parsers.problems(modules).items():
-        level, _, problem = path.partition("/")
         shapes = [tensor.shape for tensor in facts.inputs]
-        dimensions[level, problem_number(problem)] = shapes, sorted(facts.scalars.values())
+        dimensions[level_of(path), number_of(path)] = shapes, sorted(facts.scalars.values())
     return dimensions

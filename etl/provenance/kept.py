@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from etl.core.binding import Modules, Provenance, Timed
 from etl.core.models import INFERRED, Blob, Entry
+from etl.core.problem_path import renames
 from etl.core.rows import TimingSet
-from etl.core.text import renames
 from etl.transform.parsers import Parsers
 
 # In public reruns, about one in a hundred such near repeats has the same deviation too.

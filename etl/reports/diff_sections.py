@@ -6,8 +6,9 @@ import polars as pl
 
 from etl.analysis.diff import Diff, Shift, UnpairedFile
 from etl.core.models import Json
+from etl.core.problem_path import renames
 from etl.core.summaries import CodeChange, ProblemChange, ProblemRename
-from etl.core.text import count, renames, shorten, some
+from etl.core.text import count, shorten, some
 from etl.reports.document import Detail, Section
 from etl.reports.phrases import (
     change,

@@ -1,8 +1,9 @@
 """What an ingest or a backfill did, in words."""
 
 from etl.core.models import FAILED, INFERRED, PASSED, REJECTED, SAMPLE
+from etl.core.problem_path import path_order
 from etl.core.summaries import BatchSummary
-from etl.core.text import count, problem_order
+from etl.core.text import count
 from etl.core.today import name_origin
 from etl.reports.document import Document, Section, plain_table
 from etl.reports.stored import date_column, describe_timings, name_file
@@ -82,7 +83,7 @@ def _files_section(batches: list[BatchSummary]) -> Section:
 
 
 def _edited_section(report: LoadReport) -> Section:
-    problems = sorted(report.stale, key=lambda path: problem_order(*path.split("/", 1)))
+    problems = sorted(report.stale, key=path_order)
     rows = [(problem, ", ".join(report.stale[problem])) for problem in problems[:_LISTED]]
     if len(problems) > _LISTED:
         rows.append((f"and {count(len(problems) - _LISTED, 'more problem')}", ""))

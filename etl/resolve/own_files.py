@@ -10,6 +10,7 @@ from etl.core.binding import Job, Options, TimingFile
 from etl.core.canonical import blob_id
 from etl.core.models import FILE, OTHER_SIZES, Commit, Entry, Finding, Snapshot
 from etl.core.modes import EAGER, file_mode
+from etl.core.problem_path import name_of
 from etl.core.text import count, dated, some, well_formed
 from etl.errors import InputError
 from etl.fetch.folder import modification_time, read_json_file
@@ -174,7 +175,7 @@ class _Binder(NamedTuple):
 
     def _note_on_edits(self, file: OwnFile, are_used: bool) -> str | None:
         names = {entry.problem for entry in file.entries}
-        timed = sorted(path for path in self.assumption.edits if path.partition("/")[2] in names)
+        timed = sorted(path for path in self.assumption.edits if name_of(path) in names)
         if not timed:
             return None
         problems = count(len(timed), "problem")

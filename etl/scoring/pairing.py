@@ -1,6 +1,6 @@
 """Pairs a run with one baseline, problem by problem, and lists what forbids dividing by it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
@@ -10,8 +10,9 @@ from etl.core.binding import Modules
 from etl.core.canonical import sha256
 from etl.core.defaults import IN_RUN
 from etl.core.models import FILE, PASSED, Blob, Problem, Result, may_be_fp32
+from etl.core.problem_path import level_of, number_of, problem_number
 from etl.core.rows import Row, TimingSet
-from etl.core.text import commonest, count, problem_number, some, three_digits
+from etl.core.text import commonest, count, some, three_digits
 from etl.core.today import Today
 from etl.errors import InputError
 from etl.provenance.standing import Obstacle, standing
@@ -95,7 +96,7 @@ class Scoring:
         level = self.run.level
         names = ran_on.problems.modules if ran_on else {}
         modules = _by_number(names, level)
-        paths = {problem_number(path.partition("/")[2]): path for path in _of_level(names, level)}
+        paths = _paths_by_number(names, level)
         references = [
             self._with_problem(BaselineTiming(paths.get(number), number), modules)
             for number in sorted(modules or self.results)
@@ -190,8 +191,8 @@ class Scoring:
 
     def _check_numbers(self, ran_on: RanOn | None, rows: list[Row]) -> Iterator[str]:
         level = self.run.level
-        names = _of_level(ran_on.problems.modules, level) if ran_on else []
-        known = {problem_number(path.partition("/")[2]) for path in names} | set(map(_number, rows))
+        names = _paths_by_number(ran_on.problems.modules, level) if ran_on else {}
+        known = names.keys() | set(map(_number, rows))
         # Without the problems, only a numbering from zero can be told: a baseline may be partial.
         lacking = [n for n in self.results if n not in known and (names or n == 0)]
         if lacking:
@@ -306,10 +307,10 @@ def _number(row: Row) -> int:
     return -1 if number is None else number
 
 
-def _of_level(modules: Modules, level: str) -> list[str]:
-    return [path for path in modules if path.startswith(f"{level}/")]
+def _paths_by_number(paths: Iterable[str], level: str) -> dict[int, str]:
+    numbered = {number_of(path): path for path in paths if level_of(path) == level}
+    return {number: path for number, path in numbered.items() if number is not None}
 
 
 def _by_number(modules: Modules, level: str) -> dict[int, Blob]:
-    numbered = {problem_number(p.partition("/")[2]): modules[p] for p in _of_level(modules, level)}
-    return {number: module for number, module in numbered.items() if number is not None}
+    return {number: modules[path] for number, path in _paths_by_number(modules, level).items()}

@@ -220,10 +220,10 @@ def _is_unedited(path: Path) -> bool:
     """Tell whether a part or a module still has the bytes that its name was made from."""
     if not path.is_file():
         return False
-    name_of = _module_name if path.suffix == ".py" else _part_name
+    namer = _module_name if path.suffix == ".py" else _part_name
     data = path.read_bytes()
     # git may have converted the file's line ends.
-    return path.name in (name_of(data), name_of(data.replace(b"\r\n", b"\n")))
+    return path.name in (namer(data), namer(data.replace(b"\r\n", b"\n")))
 
 
 def _delete(folder: Path, names: Iterable[str]) -> None:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from etl.core.gpu_names import gpus_named
 from etl.core.models import PASSED, Json
 from etl.core.modes import choose_mode
-from etl.core.text import level_and_number, problem_number, problem_order, some
+from etl.core.problem_path import level_and_number, level_of, name_of, path_order, problem_number
+from etl.core.text import some
 from etl.errors import UnknownNameError
 from etl.results import ProblemHistory, ProblemVersion
 from etl.store.columns import TableRow
@@ -31,7 +32,7 @@ def matching_paths(table: Table, parts: list[Part], name: str) -> set[str]:
     found = _paths_named(paths, name)
     meant = {_identity(path) for path in found}
     if len(meant) > 1:
-        ordered = sorted(found, key=lambda path: problem_order(*path.split("/", 1)))
+        ordered = sorted(found, key=path_order)
         raise UnknownNameError(f"'{name}' is ambiguous: {some(ordered, 30)}")
     return {path for path in paths if _identity(path) in meant}
 
@@ -82,9 +83,8 @@ def _paths_named(paths: set[str], name: str) -> list[str]:
     wanted_level, _, wanted = written.rpartition("/")
     stems = {}
     for path in paths:
-        level, _, problem = path.lower().partition("/")
-        if wanted_level in ("", level):
-            stems[path] = problem.removesuffix(".py")
+        if wanted_level in ("", level_of(path).lower()):
+            stems[path] = name_of(path).lower().removesuffix(".py")
     if wanted.isdecimal():
         return [path for path, stem in stems.items() if problem_number(stem) == int(wanted)]
     whole = [path for path, stem in stems.items() if stem.rstrip("_") == wanted.rstrip("_")]

@@ -12,6 +12,7 @@ from etl.core.batch import Batch
 from etl.core.binding import Modules, Provenance
 from etl.core.canonical import sha256
 from etl.core.models import AnyPath
+from etl.core.problem_path import level_of
 from etl.core.rows import StoredRow
 from etl.provenance.standing import standing
 from etl.store import layout, records
@@ -140,7 +141,7 @@ class Table:
         paths = self.lines(part.batch).paths()
         if part.levels is None:
             return paths
-        return [path for path in paths if path.partition("/")[0] in part.levels]
+        return [path for path in paths if level_of(path) in part.levels]
 
     def rows(self, part: Part, paths: Container[str] | None = None) -> list[TableRow]:
         """Return a part's lines of the table, or only those of some problems."""

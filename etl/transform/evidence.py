@@ -10,7 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 from etl.core.models import PASSED, Entry, Input, Problem
-from etl.core.text import level_and_number
+from etl.core.problem_path import level_and_number
 from etl.transform import hardware
 
 FEWEST_TIMINGS = 20

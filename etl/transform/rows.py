@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from etl.core.binding import Job, Options
 from etl.core.models import IMPOSSIBLE, PASSED, PRECISION, REJECTED, Blob, Entry, Problem
+from etl.core.problem_path import level_of, name_of, problem_order
 from etl.core.rows import Row, TimingSet
-from etl.core.text import problem_order, some
+from etl.core.text import some
 from etl.transform.evidence import is_impossible, suggests_16_bits
 from etl.transform.parsers import Parsers
 from etl.transform.values import measurements
@@ -59,8 +60,7 @@ def with_levels(entries: list[Entry], modules: Iterable[str]) -> list[Entry]:
         return entries
     levels = defaultdict(list)
     for module in modules:
-        level, _, problem = module.partition("/")
-        levels[problem].append(level)
+        levels[name_of(module)].append(level_of(module))
     placed = []
     for entry in entries:
         fitting = levels[entry.problem]

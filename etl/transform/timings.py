@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from etl.core import limits
 from etl.core.models import FAILED, PASSED, REJECTED, Entry
-from etl.core.text import problem_order, shorten, some, well_formed
+from etl.core.problem_path import problem_order
+from etl.core.text import shorten, some, well_formed
 from etl.errors import InputError
 from etl.transform.json_text import Pairs, parse
 
