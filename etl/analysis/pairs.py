@@ -6,6 +6,7 @@ from typing import TypedDict
 import polars as pl
 
 from etl.core.binding import Binding
+from etl.core.gpu_names import gpu_key
 from etl.core.models import Entry
 from etl.core.rows import Row, TimingSet
 
@@ -16,7 +17,7 @@ Files = Mapping[tuple[str, str], TimingSet]
 """Timing files by host and mode."""
 
 _KEYS = ["host", "mode", "level", "problem"]
-_COLUMNS = (*Entry._fields, "host", "mode", "doubt", "module", "timed")
+_COLUMNS = (*Entry._fields, "host", "mode", "doubt", "module", "timed", "gpu")
 _NUMBER_TYPES = dict.fromkeys(_TIMES, pl.Float64()) | {"trials": pl.Int64()}
 _SCHEMA = {name: _NUMBER_TYPES.get(name, pl.String()) for name in _COLUMNS}
 # A median of fewer rows says nothing about a file as a whole.
@@ -87,8 +88,8 @@ def _side_rows(files: Files) -> pl.DataFrame:
     rows = []
     for (host, mode), timings in files.items():
         for row in timings.rows:
-            timed = _timed_code(row, timings.binding)
-            rows.append((*row.entry, host, mode, row.doubt, row.module_version, timed))
+            timed, gpu = _timed_code(row, timings.binding), gpu_key(row.entry.hardware)
+            rows.append((*row.entry, host, mode, row.doubt, row.module_version, timed, gpu))
     if not rows:
         return pl.DataFrame(schema=_SCHEMA)
     columns = list(zip(*rows, strict=True))

@@ -66,7 +66,7 @@ def _verdict(threshold: float, sigma: float) -> pl.Expr:
         ("redefined", module_changed),
         ("unchanged", ~_ENTRY_CHANGED),
         ("redefined", differs(_SIDES, "timed")),
-        ("setup_changed", differs(_SIDES, "hardware", "precision")),
+        ("setup_changed", differs(_SIDES, "gpu", "precision")),
         ("doubted", pl.coalesce("old_doubt", "new_doubt").is_not_null()),
         ("slower", moved & (_RATIO > 1)),
         ("faster", moved),

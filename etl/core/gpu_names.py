@@ -1,4 +1,4 @@
-"""Matches the name that a user gives a GPU to the names in timing files."""
+"""Tells which names mean one GPU, and which GPUs a user's name for one may mean."""
 
 import re
 from collections.abc import Iterable
@@ -12,38 +12,57 @@ _VARIANTS = {"d", "ti", "super", "laptop", "mobile", "notebook", "max", "mig"}
 _JOINED = re.compile(r"(?<=rtx|gtx|sxm)(?=\d)|(?<=\d{4})(?=[a-z])")
 
 
+@lru_cache(maxsize=1024)
+def name_words(name: str) -> tuple[str, ...]:
+    """Split a GPU's name into words, whatever its case and punctuation."""
+    return tuple(re.findall(r"[^\W_]+", _JOINED.sub(" ", name.casefold())))
+
+
+def model_words(name: str) -> list[str]:
+    """List a name's words without its brands. A name without a number has nothing else to go by."""
+    words = name_words(name)
+    has_number = any(letter.isdigit() for letter in name)
+    return [word for word in words if word not in _BRANDS or not has_number]
+
+
+@lru_cache(maxsize=1024)
+def gpu_key(name: str | None) -> str:
+    """Identify a GPU. Two names mean one GPU if, and only if, their keys are equal."""
+    return " ".join(sorted(model_words(name or ""))) or name or ""
+
+
+def is_same_gpu(a: str | None, b: str | None) -> bool:
+    """Tell whether two names are both known, and mean one GPU."""
+    return bool(a and b) and gpu_key(a) == gpu_key(b)
+
+
+def gpu_models(gpus: Iterable[str]) -> list[str]:
+    """List each GPU once, by the first of its names in the alphabet."""
+    by_key: dict[str, str] = {}
+    for gpu in sorted(gpus):
+        by_key.setdefault(gpu_key(gpu), gpu)
+    return list(by_key.values())
+
+
+def short_gpu(name: str) -> str:
+    """Drop the brands from a GPU's name, as people say it."""
+    return name.removeprefix("NVIDIA ").removeprefix("GeForce ").removeprefix("Tesla ")
+
+
 def gpus_named(name: str, known: Iterable[str]) -> list[str]:
-    """List the known GPUs that have every word of the name.
+    """List the known GPUs that have every word of the name, each in all its spellings.
 
     A GPU's full name, with its vendor, means that GPU alone. A variant that the name does not ask
     for, such as a laptop's, fits only if nothing else does.
     """
-    written = _words(name)
+    written = set(name_words(name))
     if not written:
         raise UsageError(f"'{name}' names no GPU. Write a name such as 4090 or 'h100 pcie'.")
     gpus = sorted(set(known))
-    exact = [gpu for gpu in gpus if _words(gpu) == written]
+    exact = [gpu for gpu in gpus if is_same_gpu(gpu, name)]
     if exact and written & _BRANDS:
         return exact
     wanted = written - _BRANDS or written
-    fitting = [gpu for gpu in gpus if wanted <= _words(gpu)]
-    plain = [gpu for gpu in fitting if not (_words(gpu) - wanted) & _VARIANTS]
+    fitting = [gpu for gpu in gpus if wanted.issubset(name_words(gpu))]
+    plain = [gpu for gpu in fitting if not (set(name_words(gpu)) - wanted) & _VARIANTS]
     return plain or fitting
-
-
-def gpu_models(gpus: Iterable[str]) -> list[str]:
-    """List each model once, where names differ only in case and punctuation."""
-    by_words: dict[frozenset[str], str] = {}
-    for gpu in sorted(gpus):
-        by_words.setdefault(_words(gpu), gpu)
-    return list(by_words.values())
-
-
-@lru_cache(maxsize=256)
-def model_key(name: str) -> str:
-    """Reduce a GPU's name to its words, whatever its case and punctuation."""
-    return " ".join(re.findall(r"[^\W_]+", _JOINED.sub(" ", name.casefold())))
-
-
-def _words(name: str) -> frozenset[str]:
-    return frozenset(model_key(name).split())

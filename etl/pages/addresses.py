@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from etl.baselines.candidates import Candidate
 from etl.core.batch import Batch
-from etl.core.gpu_names import model_key
+from etl.core.gpu_names import name_words
 from etl.core.models import FILE, FOLDER, SAMPLE
 from etl.core.problem_path import level_of, number_of
 from etl.core.text import slug, well_formed
@@ -29,8 +29,8 @@ _PLAIN_FILE = re.compile(r"baseline_time[a-z0-9_-]{0,80}\.json")
 
 @lru_cache(maxsize=256)
 def gpu(name: str) -> str:
-    """Give the page of a GPU, which all spellings of its name share."""
-    key = model_key(name)
+    """Give the page of a GPU under one of its names. Case and punctuation do not count."""
+    key = " ".join(name_words(name))
     return f"gpus/{_readable_name(key, key)}.html"
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from etl.baselines.candidates import Candidate, find_candidates, for_gpus
 from etl.core.batch import Batch
-from etl.core.gpu_names import model_key
+from etl.core.gpu_names import gpu_key
 from etl.core.models import OTHER_SIZES, PASSED, Blob
 from etl.core.modes import EAGER
 from etl.core.problem_path import level_of, path_order
@@ -19,8 +19,14 @@ from etl.store.table import Part, Table
 class Gpu(NamedTuple):
     """A GPU model with its timing files, each mode's in the order of `kbetl baseline`."""
 
-    name: str
+    names: list[str]
+    """How the timing files spell it."""
     candidates: list[Candidate]
+
+    @property
+    def name(self) -> str:
+        """The spelling that the site shows."""
+        return self.names[0]
 
     @property
     def best(self) -> Candidate | None:
@@ -150,11 +156,11 @@ class Catalogue:
         names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}
         models = defaultdict(list)
         for name in sorted(names):
-            models[model_key(name)].append(name)
+            models[gpu_key(name)].append(name)
         gpus = []
         for spellings in models.values():
             candidates = [each for of_mode in ranked for each in for_gpus(of_mode, spellings)]
-            gpus.append(Gpu(spellings[0], candidates))
+            gpus.append(Gpu(spellings, candidates))
         return gpus
 
 

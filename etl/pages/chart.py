@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from etl.core.gpu_names import model_key
+from etl.core.gpu_names import gpu_key
 from etl.core.models import Problem
 from etl.core.modes import EAGER
 from etl.core.text import duration
@@ -58,7 +58,7 @@ def draw_chart(timings: list[TableRow], facts: Problem | None) -> Chart:
     """Arrange timings of one version of a problem, which come fastest first."""
     by_gpu = defaultdict(list)
     for row in timings:
-        by_gpu[model_key(row.stored.hardware or "")].append(row)
+        by_gpu[gpu_key(row.stored.hardware or "")].append(row)
     gpus = [(rows[0].stored.hardware or "", _lines(rows, facts)) for rows in by_gpu.values()]
     bounds = [line.bound_ns for _, lines in gpus for line in lines if line.bound_ns]
     times = [row.stored.mean_ns for row in timings if row.stored.mean_ns]

@@ -17,18 +17,19 @@ def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
     serving = [candidate for candidate in gpu.candidates if candidate.serves]
     for candidate in serving:
         _publish_baseline(publisher, candidate)
-    publisher.page(
-        "gpu.html",
-        addresses.gpu(gpu.name),
-        gpu=gpu,
-        best=best,
-        coverage=catalogue.coverage(best) if best else [],
-        licence=publisher.licence(best.batch) if best else None,
-        command=_score_command(best) if best else None,
-        serving=serving,
-        others=[candidate for candidate in gpu.candidates if not candidate.serves],
-        checked=checked,
-    )
+    for address in dict.fromkeys(map(addresses.gpu, gpu.names)):
+        publisher.page(
+            "gpu.html",
+            address,
+            gpu=gpu,
+            best=best,
+            coverage=catalogue.coverage(best) if best else [],
+            licence=publisher.licence(best.batch) if best else None,
+            command=_score_command(best) if best else None,
+            serving=serving,
+            others=[candidate for candidate in gpu.candidates if not candidate.serves],
+            checked=checked,
+        )
 
 
 def _publish_baseline(publisher: Publisher, candidate: Candidate) -> None:

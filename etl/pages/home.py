@@ -4,6 +4,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from etl.core.batch import Batch
+from etl.core.gpu_names import short_gpu
 from etl.core.licence import licence_name
 from etl.core.models import FILE
 from etl.core.problem_path import level_of
@@ -31,7 +32,7 @@ class _Change(NamedTuple):
 def publish_home(publisher: Publisher, checked: Checked) -> None:
     """Write the home page."""
     catalogue = publisher.catalogue
-    gpus = sorted(catalogue.gpus, key=lambda gpu: words.gpu_name(gpu.name).casefold())
+    gpus = sorted(catalogue.gpus, key=lambda gpu: short_gpu(gpu.name).casefold())
     by_level = groupby(catalogue.problems, key=lambda problem: level_of(problem.path))
     publisher.page(
         "home.html",

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from etl.core.advice import Advised
 from etl.core.batch import Batch
+from etl.core.gpu_names import short_gpu
 from etl.core.licence import licence_name
 from etl.core.models import SAMPLE
 from etl.core.text import count, duration, printable
@@ -24,7 +25,7 @@ _FILTERS = (
     describe_date,
     describe_doubt,
     duration,
-    words.gpu_name,
+    short_gpu,
     words.level_name,
     words.mark,
     words.mode_name,

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 
+from etl.core.gpu_names import short_gpu
 from etl.core.text import count, printable
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
@@ -49,7 +50,7 @@ def _gpus(catalogue: Catalogue) -> list[_Entry]:
     entries = []
     for gpu in catalogue.gpus:
         note = f"baseline: {gpu.best.host}" if gpu.best else "no baseline of today's problems"
-        name = words.gpu_name(gpu.name)
+        name = short_gpu(gpu.name)
         entries.append(_entry("GPU", name, note, addresses.gpu(gpu.name), gpu.name))
     return entries
 

@@ -46,11 +46,6 @@ def mode_order(mode: str) -> tuple[bool, bool, str]:
     return mode != EAGER, mode != COMPILED, mode
 
 
-def gpu_name(name: str) -> str:
-    """Drop the brands from a GPU's name, as people say it."""
-    return name.removeprefix("NVIDIA ").removeprefix("GeForce ").removeprefix("Tesla ")
-
-
 def source_name(origin: str, commit: str | None = None) -> str:
     """Name where timings came from, for a visitor, to whom no files are "your own"."""
     return name_origin(origin, commit).replace("your own", "this site's own")

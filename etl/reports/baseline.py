@@ -2,6 +2,7 @@
 
 from etl.core.advice import Advice, Advised
 from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED, USABLE
+from etl.core.gpu_names import short_gpu
 from etl.core.models import SAMPLE
 from etl.core.modes import EAGER, short_mode
 from etl.core.text import count, some
@@ -149,7 +150,7 @@ def _fault_rows(baselines: list[BaselineSummary]) -> list[tuple[str, str]]:
 
 
 def _short_gpu(baseline: BaselineSummary) -> str:
-    return (baseline["hardware"] or "not named").removeprefix("NVIDIA ").removeprefix("GeForce ")
+    return short_gpu(baseline["hardware"] or "not named")
 
 
 def _mode_option(result: Baselines) -> str | None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from etl.analysis.compare import Comparison, GroupRatio
 from etl.analysis.pairs import FEWEST_FOR_A_SHIFT
+from etl.core.gpu_names import gpu_key
 from etl.core.text import count
 from etl.reports.phrases import factor, listed, medians_disagree, times_as_fast
 from etl.transform.findings import KINDS
@@ -109,7 +110,8 @@ def _suspected_mismatch(comparison: Comparison, names: SideNames) -> str | None:
 def _is_same_setup(comparison: Comparison) -> bool:
     """Tell whether GPU and mode agree, as far as both sides state them."""
     a, b = comparison.a, comparison.b
-    if a["hardware"] and b["hardware"] and a["hardware"] != b["hardware"]:
+    gpus_a, gpus_b = set(map(gpu_key, a["hardware"])), set(map(gpu_key, b["hardware"]))
+    if gpus_a and gpus_b and gpus_a != gpus_b:
         return False
     if a["mode"] and b["mode"]:
         return a["mode"] == b["mode"]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from etl.core.advice import Advice, Advised
+from etl.core.gpu_names import short_gpu
 from etl.core.modes import short_mode
 from etl.core.text import count, shorten, some
 from etl.core.today import describe_today
@@ -85,7 +86,7 @@ def _host_row(host: HostSummary) -> list[str]:
 def _describe_gpus(gpus: list[str]) -> str:
     if not gpus:
         return ""
-    first = gpus[0].removeprefix("NVIDIA ")
+    first = short_gpu(gpus[0])
     return f"{first} +{len(gpus) - 1}" if len(gpus) > 1 else first
 
 

@@ -1,6 +1,7 @@
 """Every stored timing of one problem, in words."""
 
 from etl.core.defaults import UPSTREAM
+from etl.core.gpu_names import short_gpu
 from etl.core.models import FAILED, OTHER_SIZES, PASSED, Json
 from etl.core.text import count, duration
 from etl.core.today import describe_today
@@ -50,7 +51,7 @@ def _version_section(version: ProblemVersion, all_rows: list[Json]) -> Section:
     header = ["mean time", "GPU", date_header, "host/mode", "caution"]
     table = []
     for row, date in zip(rows, dates, strict=True):
-        gpu = (row["hardware"] or "").removeprefix("NVIDIA ")
+        gpu = short_gpu(row["hardware"] or "")
         table.append([_describe_time(row), gpu, date, _name_row(row), _describe_cautions(row)])
     if not any(line[-1] for line in table):
         header, table = header[:-1], [line[:-1] for line in table]

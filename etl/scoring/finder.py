@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from etl.baselines.candidates import Candidate, find_candidates, for_gpus
 from etl.core.defaults import FILE_VERDICTS
+from etl.core.gpu_names import is_same_gpu
 from etl.core.models import SAMPLE, AnyPath, Entry
 from etl.core.modes import COMPILED, EAGER, file_mode
 from etl.core.text import commonest, some
@@ -17,7 +18,6 @@ from etl.resolve.checkouts import uncommitted_files
 from etl.resolve.own_files import OwnFile, read_own_file
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions
 from etl.resolve.session import Problems, Session
-from etl.scoring import mismatch
 from etl.scoring.pairing import Pairing, Scoring
 from etl.transform.findings import findings
 
@@ -188,7 +188,7 @@ class BaselineFinder:
     def _stored(self, gpu: str) -> Iterator[_Found]:
         """Yield each stored measurement of a GPU, in the order of `kbetl baseline`."""
         known = {name for candidate in self._candidates for name in candidate.timings_by_gpu}
-        spellings = [name for name in known if name and mismatch.is_same_gpu(name, gpu)]
+        spellings = [name for name in known if name and is_same_gpu(name, gpu)]
         for candidate in for_gpus(self._candidates, spellings):
             resolved = resolver.resolve_stored(self._session, [candidate.batch])
             yield _Found(candidate.label.text, resolved)
@@ -204,7 +204,7 @@ class BaselineFinder:
 
 
 def _is_of_gpu(entries: list[Entry], gpu: str) -> bool:
-    return mismatch.is_same_gpu(gpu, commonest(entry.hardware for entry in entries))
+    return is_same_gpu(gpu, commonest(entry.hardware for entry in entries))
 
 
 def _date(resolved: ResolvedTimings) -> str:

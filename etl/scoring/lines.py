@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 
 from etl.core.defaults import IN_RUN
+from etl.core.gpu_names import is_same_gpu
 from etl.core.models import Blob, Problem, Result, may_be_fp32
 from etl.core.summaries import TodaySummary
-from etl.scoring.mismatch import is_same_gpu, is_too_fast
+from etl.scoring.mismatch import is_too_fast
 from etl.transform.matrix_products import beyond_fp32_peak
 
 _NEAR_TIE = 1.05
@@ -129,7 +130,7 @@ def _why_unscored(result: Result, reference: BaselineTiming, baseline: Baseline)
         return None
     if result.hardware and not is_same_gpu(result.hardware, baseline.results_gpu):
         return f"This kernel ran on {result.hardware}, and the baseline on {reference.hardware}."
-    if reference.hardware != baseline.citation.hardware:
+    if not is_same_gpu(reference.hardware, baseline.citation.hardware):
         return f"The baseline timed this problem on {reference.hardware}."
     return None
 

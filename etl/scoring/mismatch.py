@@ -17,13 +17,6 @@ _TELLING_LEVELS = "level1", "level2"
 _MICROSECONDS = 1 / 200
 
 
-def is_same_gpu(a: str | None, b: str | None) -> bool:
-    """Tell whether two GPU names are both known, and equal but for case and spacing."""
-    if not (a and b):
-        return False
-    return a.casefold().split() == b.casefold().split()
-
-
 def is_too_fast(
     result: Result, facts: Problem | None, gpu: str | None, precision: str | None
 ) -> bool:

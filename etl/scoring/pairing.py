@@ -9,6 +9,7 @@ from etl.core.advice import about
 from etl.core.binding import Modules
 from etl.core.canonical import sha256
 from etl.core.defaults import IN_RUN
+from etl.core.gpu_names import is_same_gpu
 from etl.core.models import FILE, PASSED, Blob, Problem, Result, may_be_fp32
 from etl.core.problem_path import level_of, number_of, problem_number
 from etl.core.rows import Row, TimingSet
@@ -182,7 +183,7 @@ class Scoring:
         return reference._replace(module=module, facts=self.session.parsers.known_facts(module))
 
     def _check_setup(self, gpu: str | None, precision: str | None) -> Iterator[str]:
-        if gpu and self.gpu and not mismatch.is_same_gpu(gpu, self.gpu):
+        if gpu and self.gpu and not is_same_gpu(gpu, self.gpu):
             yield f"The baseline was timed on {gpu}, and the kernels on {self.gpu}."
         own = self.run.precision
         if own and own != (precision or _USUAL_PRECISION):

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
+from etl.core.gpu_names import gpu_key, gpu_models
 from etl.core.models import (
     FAILED,
     IMPOSSIBLE,
@@ -95,11 +96,16 @@ def record_warnings(timings: TimingSet) -> list[str]:
     unknown = [gpu for gpu in gpus if hardware.profile(gpu)["architecture"] == hardware.UNKNOWN]
     foreign = {gpu or device or "" for gpu, device in devices if hardware.lacks_cuda(gpu, device)}
     on_devices = []
-    if unknown:
-        names = some([f"'{gpu}'" for gpu in unknown])
+    unbounded = [f"'{gpu}'" for gpu in gpus if not hardware.is_known(gpu)]
+    if unbounded:
         on_devices.append(
-            f"kbetl knows no GPU named {names}, so impossibly fast timings may go unnoticed. "
-            "The records for KernelIndex give the architecture as 'unknown'."
+            f"kbetl knows no GPU named {some(unbounded)}, so impossibly fast timings may go "
+            "unnoticed. The records for KernelIndex give the architecture as 'unknown'."
+        )
+    elif unknown:
+        on_devices.append(
+            f"The records for KernelIndex give the architecture of {some(unknown)} as 'unknown', "
+            "since PyTorch spells that GPU's name otherwise."
         )
     if foreign:
         on_devices.append(
@@ -202,13 +208,15 @@ def _tf32(timings: TimingSet) -> Detected | None:
 
 
 def _mixed_gpus(timings: TimingSet) -> Detected | None:
-    gpus = Counter(row.entry.hardware for row in timings.rows if row.entry.hardware)
-    if len(gpus) < 2:
+    gpu_by_path = {row.path: row.entry.hardware for row in timings.rows if row.entry.hardware}
+    names = {gpu_key(gpu): gpu for gpu in gpu_models(gpu_by_path.values())}
+    if len(names) < 2:
         return None
-    usual, _ = gpus.most_common(1)[0]
-    shares = [f"{entries:,} on {gpu}" for gpu, entries in gpus.most_common()]
+    uses = Counter(map(gpu_key, gpu_by_path.values())).most_common()
+    usual, _ = uses[0]
+    shares = [f"{entries:,} on {names[key]}" for key, entries in uses]
     return Detected(
-        [row.path for row in timings.rows if row.entry.hardware not in (usual, None)],
+        [path for path, gpu in gpu_by_path.items() if gpu_key(gpu) != usual],
         f"Timed on several GPUs: {some(shares)}.",
     )
 

@@ -10,6 +10,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from etl.core.gpu_names import model_words, name_words
 from etl.core.limits import MIB
 
 UNKNOWN = "unknown"
@@ -41,8 +42,8 @@ class Memory(NamedTuple):
 
 _VENDORS = {"nvidia": "nvidia", "tesla": "nvidia", "amd": "amd"}
 # These share a desktop card's number, and are another chip.
-_PORTABLE = r"(?i)laptop|mobile|notebook|max-q(?! workstation)"
-_MIG_SLICE = r"(?i)\bMIG[ -](?:\d+c\.)?(?P<units>[1-7])g\.\d+gb"
+_PORTABLE = r"(?i)laptop|mobile|notebook|max[ -]q(?! workstation)"
+_MIG_SLICE = r"\bmig (?:\d+c )?(?P<units>[1-7])g \d+gb"
 # A card has four or seven MIG units, and no unit gets over a quarter of its bandwidth or cores.
 _LARGEST_SHARE_OF_A_MIG_UNIT = 1 / 4
 _NON_CUDA_DEVICE = r"cpu|mps|xla|xpu|npu|hpu|musa|mlu|tpu"
@@ -149,48 +150,53 @@ def _known_names() -> re.Pattern[str]:
 
 
 def _match_known_gpu(hardware: str) -> re.Match[str] | None:
-    """Split a known GPU's name into `product`, `model`, `separator` and `form`."""
+    """Split a name into `product`, `model`, `separator` and `form`, as manifests fix that."""
     match = _known_names().fullmatch(hardware)
     if match is None or not match["form"]:
         return match
-    if re.search(_PORTABLE, match["form"]):
-        return None
-    cards = _cards_by_model()[match["model"]]
-    if any(card.other_variants for card in cards) or _cards_named(cards, match["form"]):
-        return match
-    return None
+    return match if _is_form_of(match["model"], " ".join(name_words(match["form"]))) else None
 
 
+@lru_cache(maxsize=256)
 def _possible_cards(hardware: str) -> list[Card]:
     """List the cards that a name may mean: all of its model, unless it names a variant."""
-    match = _match_known_gpu(hardware)
-    if match is None:
+    words = model_words(hardware)
+    fitting = [model for model in _cards_by_model() if set(name_words(model)).issubset(words)]
+    if not fitting:
         return []
-    cards = _cards_by_model()[match["model"]]
-    return _cards_named(cards, match["form"] or "") or cards
+    model = max(fitting, key=len)
+    form = " ".join(word for word in words if word not in name_words(model))
+    if form and not _is_form_of(model, form):
+        return []
+    return _cards_named(model, form) or _cards_by_model()[model]
 
 
-def _cards_named(cards: list[Card], form: str) -> list[Card]:
-    """Pick the cards whose variant `form` names most fully."""
+def _is_form_of(model: str, form: str) -> bool:
+    """Tell whether a model with these further words is still that model."""
+    if re.search(_PORTABLE, form):
+        return False
+    takes_any = any(card.other_variants for card in _cards_by_model()[model])
+    return takes_any or bool(_cards_named(model, form))
+
+
+def _cards_named(model: str, form: str) -> list[Card]:
+    """Pick the model's cards whose variant `form` names most fully."""
+    cards = _cards_by_model()[model]
     # The "40gb" of a slice is not the memory of its card.
-    words = _words(re.sub(_MIG_SLICE, "", form))
+    words = set(re.sub(_MIG_SLICE, "", form).split())
     if not words:
         return [card for card in cards if not card.variant]
-    named = [card for card in cards if card.variant and _words(card.variant) <= words]
-    most_words = max((len(_words(card.variant)) for card in named), default=0)
-    return [card for card in named if len(_words(card.variant)) == most_words]
+    named = [card for card in cards if card.variant and words.issuperset(name_words(card.variant))]
+    most_words = max((len(name_words(card.variant)) for card in named), default=0)
+    return [card for card in named if len(name_words(card.variant)) == most_words]
 
 
 def _largest_share_of_card(hardware: str) -> float:
     """Return 1 for a whole card, and the most that a MIG slice can have of its card."""
-    mig_slice = re.search(_MIG_SLICE, hardware)
+    mig_slice = re.search(_MIG_SLICE, " ".join(name_words(hardware)))
     if mig_slice is None:
         return 1
     return min(1, int(mig_slice["units"]) * _LARGEST_SHARE_OF_A_MIG_UNIT)
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z0-9]+", text.lower()))
 
 
 def _named_vendor(hardware: str) -> str:

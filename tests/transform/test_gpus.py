@@ -7,6 +7,7 @@ import pytest
 from support.command import column, run
 from support.world import NAMES
 
+from etl.core.gpu_names import is_same_gpu
 from etl.transform import hardware
 
 # The ends of the digests that release 0.1.0 gives.
@@ -71,3 +72,31 @@ def test_a_max_q_workstation_card_is_no_laptop():
 def test_a_mig_slice_has_a_share_of_its_card():
     assert figures("NVIDIA A100-SXM4-80GB MIG 3g.40gb") == (2040 * 0.75, 40, 19.5 * 0.75)
     assert figures("NVIDIA A100-SXM4-80GB MIG 7g.80gb") == figures("NVIDIA A100-SXM4-80GB")
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("NVIDIA L4", "Nvidia L4"),
+        ("NVIDIA H100 PCIe", "NVIDIA H100-PCIe"),
+        ("NVIDIA A100 80GB PCIe", "nvidia_a100_pcie_80gb"),
+        ("NVIDIA GeForce RTX 4090", "RTX4090"),
+        ("Tesla T4", "NVIDIA T4"),
+        ("NVIDIA A100-SXM4-80GB MIG 3g.40gb", "nvidia a100 sxm4 80gb mig-3g-40gb"),
+    ],
+)
+def test_another_spelling_is_the_same_gpu_with_the_same_figures(usual, other):
+    assert is_same_gpu(usual, other)
+    assert figures(other) == figures(usual)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("NVIDIA L4", "NVIDIA L40"), ("NVIDIA H100", "NVIDIA H100 PCIe"), ("AMD GPU", "NVIDIA GPU")],
+)
+def test_namesakes_are_other_gpus(one, other):
+    assert not is_same_gpu(one, other)
+
+
+def test_a_manifest_does_not_know_another_spelling():
+    assert hardware.profile("Nvidia L4")["architecture"] == "unknown"
