@@ -8,6 +8,7 @@ from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS, UNVERIFIED, USABLE
 from etl.core.licence import licence_name
 from etl.core.models import FAILED, IMPOSSIBLE, PASSED, PRECISION, UNIT, may_be_fp32
+from etl.core.modes import usual_mode
 from etl.core.rows import StoredRow
 from etl.core.text import commonest
 from etl.provenance.standing import standing
@@ -52,7 +53,7 @@ class Candidate(NamedTuple):
     @property
     def mode(self) -> str:
         """How PyTorch was run."""
-        return self.batch.mode
+        return usual_mode(self.batch.mode)
 
     @property
     def date(self) -> str | None:
@@ -75,7 +76,7 @@ class Candidate(NamedTuple):
             "label": self.label.text,
             "origin": self.origin,
             "host": self.host,
-            "mode": self.mode,
+            "mode": self.batch.mode,
             "hardware": self.hardware,
             "precision": self.precision,
             "verdict": self.assessment.verdict,

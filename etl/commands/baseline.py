@@ -13,7 +13,7 @@ from etl.core.defaults import UNVERIFIED
 from etl.core.files import output_file
 from etl.core.gpu_names import gpu_models, gpus_named
 from etl.core.models import AnyPath
-from etl.core.modes import EAGER, choose_mode, short_mode
+from etl.core.modes import EAGER, modes_named, short_mode, usual_mode
 from etl.core.text import count
 from etl.errors import MismatchError, UnknownNameError
 from etl.results import Baselines
@@ -36,8 +36,9 @@ def baseline(
     """
     table = Table(Store.existing(store))
     stored = select(table.store.batches.values(), Filters())
-    mode = choose_mode(mode or EAGER, {batch.mode for batch in stored})
-    ranked, unnamed = find_candidates(table, [batch for batch in stored if batch.mode == mode])
+    modes = modes_named(mode or EAGER, {EAGER, *(batch.mode for batch in stored)})
+    mode = usual_mode(modes[0])
+    ranked, unnamed = find_candidates(table, [batch for batch in stored if batch.mode in modes])
     known = {name for candidate in ranked for name in candidate.timings_by_gpu if name}
     fitting = sorted(known)
     if gpu is not None:

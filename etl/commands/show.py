@@ -7,7 +7,7 @@ from etl.core import defaults
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
 from etl.core.models import FAILED, PASSED, AnyPath
-from etl.core.modes import full_mode
+from etl.core.modes import full_mode, usual_mode
 from etl.core.rows import StoredRow
 from etl.core.text import match_name, names_like, some
 from etl.core.today import name_origin
@@ -135,7 +135,7 @@ def _find_by_external_id(store: Store, batches: list[Batch], external_id: str) -
     return [
         _FoundRun(batch, row)
         for batch in batches
-        if batch.host == host and batch.mode in (mode, full_mode(mode))
+        if batch.host == host and usual_mode(batch.mode) in (mode, full_mode(mode))
         for row in store.rows(batch)
         if row.path in (path, f"{path}.py")
     ]

@@ -43,11 +43,16 @@ def mode_key(written: str) -> str:
     return COMPILED if key == f"{COMPILED}-default" else key
 
 
+def usual_mode(mode: str) -> str:
+    """Give the mode that a stored key stands for. A file's name may say `eager` for `torch`."""
+    return EAGER if mode == "eager" else mode
+
+
 def full_mode(written: str) -> str:
-    """Normalise a mode as `mode_key` does, and expand the short names of `short_mode`."""
+    """Give the key of a mode that a user typed, who may write `eager` or a `short_mode`."""
     key = mode_key(written)
     is_short = key.partition("-")[0] == "inductor" or key == "cudagraphs"
-    return mode_key(_COMPILE_PREFIX + key) if is_short else key
+    return mode_key(_COMPILE_PREFIX + key) if is_short else usual_mode(key)
 
 
 def short_mode(mode: str) -> str:
@@ -56,12 +61,15 @@ def short_mode(mode: str) -> str:
     return short if full_mode(short) == mode else mode
 
 
-def match_mode(written: str, known: Collection[str]) -> str:
-    """Find the known mode that a user means, or raise UnknownNameError."""
-    wanted = mode_key(written)
-    if wanted not in known:
-        wanted = full_mode(written) or written
-    return match_name("mode", wanted, known)
+def modes_named(written: str, known: Collection[str]) -> list[str]:
+    """List the known keys of the mode that a user means, the one that was typed first.
+
+    Raises UnknownNameError if there is none.
+    """
+    typed = mode_key(written)
+    meant = usual_mode(typed) if typed in known else full_mode(written)
+    keys = {key for key in known if usual_mode(key) == meant}
+    return sorted(keys, key=lambda key: key != typed) or [match_name("mode", written, known)]
 
 
 def file_mode(file: str) -> str:
@@ -103,10 +111,3 @@ def strip_names_from_mode(mode: str, names: Iterable[str]) -> str | None:
     if kept == words or not _USUAL_WORDS.issuperset(kept):
         return None
     return full_mode("-".join(kept)) or EAGER
-
-
-def choose_mode(written: str, stored: set[str]) -> str:
-    """Find the stored mode that a user means. Eager is known even to a store without it."""
-    if written.casefold() == "eager":
-        return EAGER
-    return match_mode(written, stored | {EAGER})

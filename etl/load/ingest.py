@@ -8,7 +8,7 @@ from etl.core.advice import Advised, joined, shell
 from etl.core.batch import Batch
 from etl.core.binding import Binding
 from etl.core.models import Commit, Entry, Snapshot, TimingPath
-from etl.core.modes import file_mode, match_mode
+from etl.core.modes import file_mode, modes_named
 from etl.core.text import match_name, some
 from etl.errors import InputError, SourceError, UsageError
 from etl.fetch.history import FileVersion
@@ -184,7 +184,7 @@ def _choose_files(
         paths = [path for path in paths if path.host in hosts]
     if request.modes:
         known = [file_mode(path.file) for path in paths]
-        modes = {match_mode(mode, known) for mode in request.modes}
+        modes = {key for mode in request.modes for key in modes_named(mode, known)}
         paths = [path for path in paths if file_mode(path.file) in modes]
     return paths
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from etl.core.advice import Advised
 from etl.core.binding import Job
 from etl.core.models import FILE
-from etl.core.modes import file_mode, full_mode, match_mode
+from etl.core.modes import file_mode, full_mode, modes_named
 from etl.core.text import some
 from etl.errors import InputError, UsageError
 from etl.load.account import Note, warn_of_skipped
@@ -78,7 +78,7 @@ def _read_folder(session: Session, folder: Path, request: LoadRequest) -> OwnFil
     others = [str(path) for path in folder.glob("*.json") if path not in paths]
     if request.modes:
         known = [file_mode(path.name) for path in paths]
-        modes = {match_mode(mode, known) for mode in request.modes}
+        modes = {key for mode in request.modes for key in modes_named(mode, known)}
         paths = [path for path in paths if file_mode(path.name) in modes]
     files, errors = [], []
     for path in paths:

@@ -7,7 +7,7 @@ from etl.baselines.candidates import Candidate, find_candidates, for_gpus
 from etl.core.batch import Batch
 from etl.core.gpu_names import gpu_key
 from etl.core.models import OTHER_SIZES, PASSED, Blob
-from etl.core.modes import EAGER
+from etl.core.modes import EAGER, usual_mode
 from etl.core.problem_path import level_of, path_order
 from etl.core.text import commonest
 from etl.pages import addresses, words
@@ -150,7 +150,7 @@ class Catalogue:
     def _group_gpus(self) -> list[Gpu]:
         by_mode = defaultdict(list)
         for batch in self.batches:
-            by_mode[batch.mode].append(batch)
+            by_mode[usual_mode(batch.mode)].append(batch)
         modes = sorted(by_mode, key=words.mode_order)
         ranked = [find_candidates(self.table, by_mode[mode]).ranked for mode in modes]
         names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}

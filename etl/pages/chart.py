@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from etl.core.gpu_names import gpu_key
 from etl.core.models import Problem
-from etl.core.modes import EAGER
+from etl.core.modes import EAGER, usual_mode
 from etl.core.text import duration
 from etl.pages import words
 from etl.store.columns import TableRow
@@ -81,7 +81,7 @@ def choose_axis(times: list[float]) -> TimeAxis:
 def _lines(timings: list[TableRow], facts: Problem | None) -> list[Line]:
     by_setup = defaultdict(list)
     for row in timings:
-        by_setup[row.batch.mode, row.stored.precision or ""].append(row)
+        by_setup[usual_mode(row.batch.mode), row.stored.precision or ""].append(row)
     lines = []
     for mode, precision in sorted(by_setup, key=lambda key: (words.mode_order(key[0]), key[1])):
         rows = by_setup[mode, precision]

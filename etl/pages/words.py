@@ -1,7 +1,7 @@
 """The short names and marks that the site's pages share."""
 
 from etl.core.defaults import OUTDATED, UNVERIFIED
-from etl.core.modes import COMPILED, EAGER, short_mode
+from etl.core.modes import COMPILED, EAGER, short_mode, usual_mode
 from etl.core.problem_path import level_of, name_of, number_of
 from etl.core.text import duration
 from etl.core.today import name_origin
@@ -43,7 +43,7 @@ def _mode_name(mode: str) -> str:
 
 def mode_order(mode: str) -> tuple[bool, bool, str]:
     """Make a key that puts eager first, and then the default compilation."""
-    return mode != EAGER, mode != COMPILED, mode
+    return usual_mode(mode) != EAGER, mode != COMPILED, mode
 
 
 def source_name(origin: str, commit: str | None = None) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from etl.core.batch import Batch
 from etl.core.binding import RULES, Binding, Job, TimingFile
 from etl.core.models import FOLDER, STATED, Entry, Snapshot
+from etl.core.modes import usual_mode
 from etl.core.rows import TimingSet
 from etl.fetch.history import FileVersion
 from etl.provenance import identity
@@ -25,7 +26,7 @@ class LocalHistory:
         self._table = table
         self._file = file
         batches = table.store.of_origin(file.origin, root)
-        self._namesakes = [b for b in batches if b.host == file.host and b.mode == file.mode]
+        self._namesakes = [b for b in batches if _name_of(b.timing_file) == _name_of(file)]
         content = identity.local_content(entries)
         self.copies = [batch for batch in self._namesakes if self._has_content(batch, content)]
         """The batches that have the file's values, oldest first."""
@@ -153,6 +154,10 @@ def folder_job(
     return history.as_stored(job, same) if same else job
 
 
+def _name_of(file: TimingFile) -> tuple[str, str]:
+    return file.host, usual_mode(file.mode)
+
+
 def _time_of(file: TimingFile) -> str:
     """Order a user's files by date. A folder's replace each other, whatever their dates."""
     return "" if file.origin == FOLDER else file.observed_at
@@ -160,8 +165,9 @@ def _time_of(file: TimingFile) -> str:
 
 def _is_same_batch(a: Binding, b: Binding) -> bool:
     """Tell whether two bindings of the same values have the same name, options and tree."""
-    ids = {identity.batch_id(each.timing_file, each.tree, "") for each in (a, b)}
-    return len(ids) == 1
+    file_a = replace(a.timing_file, mode=usual_mode(a.timing_file.mode))
+    file_b = replace(b.timing_file, mode=usual_mode(b.timing_file.mode))
+    return identity.batch_id(file_a, a.tree, "") == identity.batch_id(file_b, b.tree, "")
 
 
 def _stays_bound(stored: Batch, binding: Binding) -> bool:

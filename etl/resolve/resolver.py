@@ -11,7 +11,7 @@ from etl.core.batch import Batch
 from etl.core.binding import Job, Options
 from etl.core.dates import When, parse_instant
 from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE, STATED, AnyPath
-from etl.core.modes import EAGER, file_mode, match_mode
+from etl.core.modes import EAGER, file_mode, modes_named
 from etl.core.rows import TimingSet
 from etl.core.text import match_name, names_like, some, well_formed
 from etl.errors import UnknownNameError, UnknownRefError, UsageError
@@ -144,7 +144,7 @@ def own_files(session: Session, name: AnyPath, options: ResolveOptions) -> list[
     paths = timing_files(path)
     if path.is_dir() and not options.every_mode:
         by_mode = {file_mode(each.name): each for each in paths}
-        paths = [by_mode[match_mode(EAGER, by_mode)]]
+        paths = [by_mode[modes_named(EAGER, by_mode)[0]]]
     return [read_own_file(session, each) for each in paths]
 
 
@@ -224,7 +224,7 @@ def _readings(text: str) -> Iterator[_HostReading]:
 def _choose_modes(written: str, known: set[str], options: ResolveOptions) -> list[str]:
     if options.every_mode and not written:
         return sorted(known)
-    return [match_mode(written or EAGER, known)]
+    return modes_named(written or EAGER, known)[:1]
 
 
 def _from_source(session: Session, text: str, options: ResolveOptions) -> list[ResolvedTimings]:

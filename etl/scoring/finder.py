@@ -9,7 +9,7 @@ from etl.baselines.candidates import Candidate, find_candidates, for_gpus
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.gpu_names import is_same_gpu
 from etl.core.models import SAMPLE, AnyPath, Entry
-from etl.core.modes import COMPILED, EAGER, file_mode
+from etl.core.modes import COMPILED, EAGER, file_mode, usual_mode
 from etl.core.text import commonest, some
 from etl.errors import TryLaterError, UnknownNameError
 from etl.provenance.verdict import assess
@@ -20,8 +20,6 @@ from etl.resolve.resolver import ResolvedTimings, ResolveOptions
 from etl.resolve.session import Problems, Session
 from etl.scoring.pairing import Pairing, Scoring
 from etl.transform.findings import findings
-
-_USUAL_MODES = EAGER, COMPILED
 
 
 class Chosen(NamedTuple):
@@ -76,7 +74,7 @@ class BaselineFinder:
 
     def beside(self, paths: list[Path]) -> list[ResolvedTimings]:
         """Resolve the timing files in a run's folder, the eager one first."""
-        eager_first = sorted(paths, key=lambda path: file_mode(path.name) != EAGER)
+        eager_first = sorted(paths, key=lambda path: usual_mode(file_mode(path.name)) != EAGER)
         return [each for path in eager_first for each in self.named(path)]
 
     def fitting(self, scoring: Scoring) -> Chosen:
@@ -110,7 +108,7 @@ class BaselineFinder:
         if not self.is_synced:
             fitting.sort(key=lambda each: _date(each[0].resolved), reverse=True)
             fitting.sort(key=lambda each: self._merit(each[0].resolved))
-        fitting.sort(key=lambda each: each[1].baseline.citation.mode != EAGER)
+        fitting.sort(key=lambda each: usual_mode(each[1].baseline.citation.mode or "") != EAGER)
         pairings = [pairing for _, pairing in fitting]
         lead, other_names = pairings[0], [found.name for found, _ in fitting[1:]]
         if not self.is_synced:
@@ -170,7 +168,7 @@ class BaselineFinder:
         lineage = session.lineage(options.ref)
         last = lineage.history.last_versions()
         older = [each for each in lineage.history.versions() if each != last.get(each.path)]
-        versions = [v for v in (*last.values(), *older) if file_mode(v.path.file) in _USUAL_MODES]
+        versions = [v for v in (*last.values(), *older) if _is_usual(file_mode(v.path.file))]
         lineage.prefetch(versions)
         for version in versions:
             if _is_of_gpu(lineage.entries(version), gpu):
@@ -179,7 +177,7 @@ class BaselineFinder:
                     name += f"@{version.commit.sha[:7]}"
                 yield _Found(name, resolver.resolve_published(session, lineage, version, options))
         for path in uncommitted_files(session, session.tip.commit):
-            if file_mode(path.name) in _USUAL_MODES:
+            if _is_usual(file_mode(path.name)):
                 file = read_own_file(session, path)
                 if _is_of_gpu(file.entries, gpu):
                     (resolved,) = resolver.resolve_files(session, [file], options)
@@ -198,9 +196,13 @@ class BaselineFinder:
         batches = [
             batch
             for batch in self._session.store.batches.values()
-            if batch.mode in _USUAL_MODES and batch.origin != SAMPLE
+            if _is_usual(batch.mode) and batch.origin != SAMPLE
         ]
         return find_candidates(self._session.table, batches).ranked if batches else []
+
+
+def _is_usual(mode: str) -> bool:
+    return usual_mode(mode) in (EAGER, COMPILED)
 
 
 def _is_of_gpu(entries: list[Entry], gpu: str) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from etl.core.gpu_names import gpus_named
 from etl.core.models import PASSED, Json
-from etl.core.modes import choose_mode
+from etl.core.modes import EAGER, modes_named
 from etl.core.problem_path import level_and_number, level_of, name_of, path_order, problem_number
 from etl.core.text import some
 from etl.errors import UnknownNameError
@@ -70,8 +70,8 @@ def _filtered(lines: list[Json], wanted: TimingFilters, modes: set[str]) -> list
         gpus = gpus_named(wanted.gpu, (line["hardware"] for line in lines if line["hardware"]))
         lines = [line for line in lines if line["hardware"] in gpus]
     if wanted.mode is not None:
-        mode = choose_mode(wanted.mode, modes)
-        lines = [line for line in lines if line["mode"] == mode]
+        keys = modes_named(wanted.mode, modes | {EAGER})
+        lines = [line for line in lines if line["mode"] in keys]
     if wanted.current:
         lines = [line for line in lines if line["current"] and line["status"] == PASSED]
     return lines

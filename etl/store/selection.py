@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 from etl.core.batch import Batch
 from etl.core.defaults import UPSTREAM
 from etl.core.models import FILE, OTHER_SIZES, PASSED, SAMPLE, STATED, Names
-from etl.core.modes import match_mode
+from etl.core.modes import modes_named
 from etl.core.text import as_list, match_name, some
 from etl.errors import UnknownNameError
 
@@ -51,7 +51,7 @@ def select(batches: Iterable[Batch], filters: Filters) -> list[Batch]:
         if wanted:
             attribute = "id" if kind == "batch" else kind
             known = {getattr(batch, attribute) for batch in stored} - {None}
-            names = {_match(kind, name, known) for name in wanted}
+            names = {each for name in wanted for each in _match(kind, name, known)}
             chosen = [batch for batch in chosen if getattr(batch, attribute) in names]
     real = [batch for batch in chosen if batch.origin != SAMPLE]
     fits_only_sample = not real and (filters.hosts or filters.commits)
@@ -118,14 +118,14 @@ def _recency(batch: Batch) -> tuple[str, int, int]:
     return max(batch.tree.committed_at, measured_at), batch.tree.sequence, rerun
 
 
-def _match(kind: str, name: str, known: set[str]) -> str:
+def _match(kind: str, name: str, known: set[str]) -> list[str]:
     if kind in ("commit", "batch"):
-        return _match_prefix(kind, name, known)
+        return [_match_prefix(kind, name, known)]
     if kind == "mode":
-        return match_mode(name, known)
+        return modes_named(name, known)
     if kind == "root":
         name = "/".join(part for part in name.split("/") if part not in ("", "."))
-    return match_name(kind, name, known)
+    return [match_name(kind, name, known)]
 
 
 def _match_prefix(kind: str, prefix: str, known: Iterable[str]) -> str:
