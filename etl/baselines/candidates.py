@@ -7,7 +7,7 @@ from typing import NamedTuple
 from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS, UNVERIFIED, USABLE
 from etl.core.licence import licence_name
-from etl.core.models import FAILED, IMPOSSIBLE, PASSED, PRECISION, UNIT, may_be_fp32
+from etl.core.models import PASSED, may_be_fp32
 from etl.core.modes import usual_mode
 from etl.core.rows import StoredRow
 from etl.core.text import commonest
@@ -17,7 +17,7 @@ from etl.resolve.labels import Label, Labels
 from etl.results import BaselineSummary
 from etl.store.selection import best_binding
 from etl.store.table import Part, Table
-from etl.transform.findings import HALF_PRECISION, MOSTLY_FAILED
+from etl.transform.findings import stored_faults
 
 _Measurement = frozenset[tuple[str, str]]
 """Each level of a file, with its key."""
@@ -130,7 +130,7 @@ def for_gpus(candidates: Iterable[Candidate], gpus: Collection[str]) -> list[Can
 
 def _judge(table: Table, batch: Batch, label: Label) -> Candidate:
     rows = table.stored(Part(batch))
-    faults = _faults(batch, rows)
+    faults = stored_faults(rows)
     timings = Counter(row.hardware for row in rows if row.status == PASSED)
     usable = usable_rows(table, batch, rows)
     current = Counter(row.hardware for row in usable)
@@ -154,22 +154,6 @@ def usable_rows(table: Table, batch: Batch, rows: Sequence[StoredRow]) -> list[S
     """List the rows that a speedup on today's problems may divide by."""
     provenance, today = table.provenance(batch), table.todays.of_batch(batch)
     return [row for row in rows if standing(row, provenance, today).is_usable]
-
-
-def _faults(batch: Batch, rows: Sequence[StoredRow]) -> list[str]:
-    """Read from stored doubts and counts the findings that make a file unreliable."""
-    doubts = {row.doubt for row in rows}
-    faults = []
-    if batch.binding.doubt == UNIT:
-        faults.append(UNIT)
-    if PRECISION in doubts:
-        faults.append(HALF_PRECISION)
-    elif IMPOSSIBLE in doubts:
-        faults.append(IMPOSSIBLE)
-    failed = sum(row.status == FAILED for row in rows)
-    if not rows or failed * 2 > len(rows):
-        faults.append(MOSTLY_FAILED)
-    return faults
 
 
 def _main_gpu(

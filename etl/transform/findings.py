@@ -1,7 +1,7 @@
 """The kinds of finding: what can speak against a timing file, how much, and how it is detected."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from etl.core.models import (
     IMPOSSIBLE,
     OTHER_SIZES,
     PASSED,
+    PRECISION,
     UNIT,
     Entry,
     Finding,
@@ -19,7 +20,7 @@ from etl.core.models import (
     may_be_fp32,
 )
 from etl.core.modes import strip_names_from_mode
-from etl.core.rows import TimingSet
+from etl.core.rows import Row, StoredRow, TimingSet
 from etl.core.text import count, duration, some, three_digits
 from etl.transform import hardware
 from etl.transform.evidence import memory_bound_ms, suggests_16_bits
@@ -60,6 +61,8 @@ class FindingKind(NamedTuple):
     severity: Severity
     wording: str
     detect: Callable[[TimingSet], Detected | None]
+    shows_in: Callable[[Sequence[StoredRow]], bool] | None = None
+    """Tells the same from stored rows, five times as fast. Every unreliable kind has one."""
 
 
 def findings(timings: TimingSet) -> list[Finding]:
@@ -70,6 +73,11 @@ def findings(timings: TimingSet) -> list[Finding]:
         if detected:
             found.append(Finding(kind.name, detected.problems, detected.message))
     return found
+
+
+def stored_faults(rows: Sequence[StoredRow]) -> list[str]:
+    """List the kinds of finding that make a stored file unreliable."""
+    return [kind.name for kind in KINDS.values() if kind.shows_in and kind.shows_in(rows)]
 
 
 def is_alarm(kind: str) -> bool:
@@ -146,6 +154,10 @@ _other_unit = partial(
 _repeats = partial(_from_trace, REPEATS, "")
 
 
+def _has_unit_doubt(rows: Sequence[StoredRow]) -> bool:
+    return any(row.doubt == UNIT for row in rows)
+
+
 def _impossible(timings: TimingSet) -> Detected | None:
     too_fast = impossible_timings(timings.rows)
     if not too_fast or suggests_16_bits(too_fast):
@@ -155,6 +167,10 @@ def _impossible(timings: TimingSet) -> Detected | None:
         f"{_describe_too_fast(too_fast)} "
         "Check which input sizes were timed, and that the timer waits for the GPU.",
     )
+
+
+def _has_impossible_doubt(rows: Sequence[StoredRow]) -> bool:
+    return any(row.doubt == IMPOSSIBLE for row in rows) and not _has_precision_doubt(rows)
 
 
 def _half_precision(timings: TimingSet) -> Detected | None:
@@ -172,6 +188,10 @@ def _half_precision(timings: TimingSet) -> Detected | None:
             "Smaller problems would explain the speed too, and nothing shows which were timed."
         )
     return Detected([entry.path for entry, _ in too_fast], " ".join(sentences))
+
+
+def _has_precision_doubt(rows: Sequence[StoredRow]) -> bool:
+    return any(row.doubt == PRECISION for row in rows)
 
 
 def _describe_too_fast(too_fast: list[tuple[Entry, Problem]]) -> str:
@@ -222,10 +242,10 @@ def _mixed_gpus(timings: TimingSet) -> Detected | None:
 
 
 def _mostly_failed(timings: TimingSet) -> Detected | None:
+    if not _is_mostly_failed(timings.rows):
+        return None
     entries = len(timings.rows)
     failed = [row.path for row in timings.rows if row.status == FAILED]
-    if entries and len(failed) * 2 <= entries:
-        return None
     if not entries:
         return Detected([], "This file lists no problems.")
     message = (
@@ -233,6 +253,10 @@ def _mostly_failed(timings: TimingSet) -> Detected | None:
         "Look for the cause in the log of the timing run."
     )
     return Detected(failed, message)
+
+
+def _is_mostly_failed(rows: Sequence[Row | StoredRow]) -> bool:
+    return not rows or sum(row.status == FAILED for row in rows) * 2 > len(rows)
 
 
 def _noisy(timings: TimingSet) -> Detected | None:
@@ -263,15 +287,33 @@ def _passed(timings: TimingSet) -> list[Entry]:
 
 _TABLE = (
     FindingKind(OTHER_SIZES, Severity.ALARM, "timed other problem sizes", _other_sizes),
-    FindingKind(UNIT, Severity.UNRELIABLE, "is probably not in milliseconds", _other_unit),
-    FindingKind(REPEATS, Severity.ALARM, "repeats the values of another file", _repeats),
-    FindingKind(IMPOSSIBLE, Severity.UNRELIABLE, "has impossible timings", _impossible),
     FindingKind(
-        HALF_PRECISION, Severity.UNRELIABLE, "was probably timed at half precision", _half_precision
+        UNIT, Severity.UNRELIABLE, "is probably not in milliseconds", _other_unit, _has_unit_doubt
+    ),
+    FindingKind(REPEATS, Severity.ALARM, "repeats the values of another file", _repeats),
+    FindingKind(
+        IMPOSSIBLE,
+        Severity.UNRELIABLE,
+        "has impossible timings",
+        _impossible,
+        _has_impossible_doubt,
+    ),
+    FindingKind(
+        HALF_PRECISION,
+        Severity.UNRELIABLE,
+        "was probably timed at half precision",
+        _half_precision,
+        _has_precision_doubt,
     ),
     FindingKind(TF32, Severity.ALARM, "was probably timed with TF32 on", _tf32),
     FindingKind(MIXED_GPUS, Severity.ALARM, "mixes several GPUs", _mixed_gpus),
-    FindingKind(MOSTLY_FAILED, Severity.UNRELIABLE, "lacks most of its timings", _mostly_failed),
+    FindingKind(
+        MOSTLY_FAILED,
+        Severity.UNRELIABLE,
+        "lacks most of its timings",
+        _mostly_failed,
+        _is_mostly_failed,
+    ),
     FindingKind("noisy", Severity.NOTE, "has noisy timings", _noisy),
     FindingKind("too_short", Severity.NOTE, "has very short timings", _too_short),
 )

@@ -19,6 +19,7 @@ from support.world import (
     SMALL,
     START,
     TIMED,
+    modules,
     timed,
 )
 
@@ -146,9 +147,23 @@ def test_stored_doubts_give_the_findings_and_verdict_of_check(stored, fault, tex
     assert (mine["verdict"], mine["serves"]) == (checked["verdict"], False)
 
 
-def test_baseline_knows_every_finding_that_makes_a_file_unreliable():
-    kinds = {kind.name for kind in KINDS.values() if kind.severity == Severity.UNRELIABLE}
-    assert kinds == {"unit", "impossible", "half_precision", "mostly_failed"}
+def test_every_finding_that_makes_a_file_unreliable_shows_in_stored_rows():
+    unreliable = [kind for kind in KINDS.values() if kind.severity == Severity.UNRELIABLE]
+    assert unreliable == [kind for kind in KINDS.values() if kind.shows_in]
+
+
+@pytest.mark.parametrize(("nulls", "faults"), [(12, []), (13, ["mostly_failed"])])
+def test_a_file_has_mostly_failed_only_beyond_half(stored, nulls, faults):
+    entries = json.loads(timed(LARGE))["level1"] | dict.fromkeys(list(NAMES.values())[:nulls])
+    stored({MINE: json.dumps({"level1": entries})})
+    assert baselines("l4", code=None)[0]["faults"] == faults
+    assert answer("check", "Mine")["verdicts"]["unreliable"] == len(faults)
+
+
+@pytest.mark.parametrize(("edited", "verdict"), [(12, "usable"), (13, "outdated")])
+def test_a_file_is_outdated_only_beyond_half(stored, edited, verdict):
+    stored(modules({n: LARGE[n] for n in range(1, edited + 1)}, header="offset = 1\n"))
+    assert baselines("h100", code=None)[0]["verdict"] == verdict
 
 
 def test_an_unverified_baseline_is_said_to_be_so(world):
