@@ -11,6 +11,7 @@ from etl.core.models import SAMPLE, Json
 from etl.core.text import duration
 from etl.pages import addresses, words
 from etl.pages.publisher import Publisher, preformatted
+from etl.provenance.standing import CURRENT
 from etl.reports import run as wording
 from etl.results import Run
 from etl.store.columns import TableRow
@@ -137,8 +138,8 @@ def _citation(row: TableRow, shapes: str | None) -> str:
         f"From {source}.",
         f"Run {stored.run_digest}.",
     ]
-    if words.mark(row) != words.CURRENT:
-        sentences.append(f"The timing is {words.mark(row)}.")
+    if row.standing.mark != CURRENT:
+        sentences.append(f"The timing is {row.standing.mark}.")
     if batch.origin == SAMPLE:
         sentences.append("The figure is made up.")
     return " ".join(sentences)

@@ -9,10 +9,10 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from etl.core.models import Blob
-from etl.pages import words
 from etl.pages.catalogue import Catalogue, ListedProblem
 from etl.pages.chart import Chart, draw_chart
 from etl.pages.publisher import Publisher
+from etl.provenance.standing import CURRENT
 from etl.store.columns import TableRow
 from etl.transform.syntax import changed_lines
 
@@ -55,13 +55,13 @@ def publish_problem(publisher: Publisher, problem: ListedProblem) -> None:
 
 def _todays_version(catalogue: Catalogue, version: str, rows: list[TableRow]) -> _TodaysVersion:
     module, parsers = catalogue.modules.get(version), catalogue.table.parsers
-    current = _fastest_first([row for row in rows if words.mark(row) == words.CURRENT])
+    current = _fastest_first([row for row in rows if row.standing.mark == CURRENT])
     return _TodaysVersion(
         shapes=parsers.shapes(module),
         code=_highlighted(module),
         chart=draw_chart(current, parsers.known_facts(module)) if current else None,
         current=current,
-        others=[row for row in rows if words.mark(row) != words.CURRENT],
+        others=[row for row in rows if row.standing.mark != CURRENT],
     )
 
 

@@ -27,7 +27,6 @@ _FILTERS = (
     duration,
     short_gpu,
     words.level_name,
-    words.mark,
     words.mode_name,
     words.problem_id,
     words.problem_title,

@@ -9,6 +9,7 @@ from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
 from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
+from etl.provenance.standing import CURRENT
 from etl.store.columns import TableRow
 
 _HEX_DIGITS = "0123456789abcdef"
@@ -60,7 +61,7 @@ def _problems(catalogue: Catalogue) -> list[_Entry]:
     for problem in catalogue.problems:
         path, short = problem.path, words.problem_id(problem.path)
         names = " ".join(sorted({path, *(row.stored.path for row in problem.timings)}))
-        current = sum(words.mark(row) == words.CURRENT for row in problem.timings)
+        current = sum(row.standing.mark == CURRENT for row in problem.timings)
         note = f"{short}, {count(current, 'current timing')}"
         entry = _entry("Problem", words.problem_title(path), note, problem.address, names)
         entries.append(entry | {"id": short})

@@ -8,6 +8,7 @@ from etl.core.defaults import FILE_VERDICTS
 from etl.core.problem_path import path_order
 from etl.pages import addresses, words
 from etl.pages.publisher import Publisher
+from etl.provenance.standing import CURRENT
 from etl.reports.check import describe_file
 from etl.resolve.session import problems_judging
 from etl.store.table import Table
@@ -34,8 +35,8 @@ def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
         gpus=sorted({row.stored.hardware for row in rows if row.stored.run_digest}, key=str),
         baselines=[each for each in serving if keys(each.batch) == keys(batch)],
         timed_shapes=catalogue.timed_shapes,
-        current=[row for row in rows if words.mark(row) == words.CURRENT],
-        others=[row for row in rows if words.mark(row) != words.CURRENT],
+        current=[row for row in rows if row.standing.mark == CURRENT],
+        others=[row for row in rows if row.standing.mark != CURRENT],
     )
     return checked
 

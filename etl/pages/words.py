@@ -1,30 +1,11 @@
 """The short names and marks that the site's pages share."""
 
-from etl.core.defaults import OUTDATED, UNVERIFIED
 from etl.core.modes import COMPILED, EAGER, short_mode, usual_mode
 from etl.core.problem_path import level_of, name_of, number_of
 from etl.core.text import duration
 from etl.core.today import name_origin
-from etl.provenance.standing import Obstacle
-from etl.store.columns import TableRow
 from etl.transform import names
 from etl.transform.rows import STATE_THE_GPU, STATE_THE_PROBLEMS
-
-CURRENT = "current"
-_MARKS = {
-    Obstacle.FAILED: "failed",
-    Obstacle.REJECTED: "rejected",
-    Obstacle.DOUBTED: "doubted",
-    Obstacle.UNKNOWN: UNVERIFIED,
-    Obstacle.OUTDATED: OUTDATED,
-}
-
-
-def mark(row: TableRow) -> str:
-    """Say in one word whether a row holds for today's problem."""
-    if row.standing.obstacle:
-        return _MARKS[row.standing.obstacle]
-    return UNVERIFIED if row.standing.assumed else CURRENT
 
 
 def mode_name(mode: str, precision: str | None = None) -> str:

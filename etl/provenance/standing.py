@@ -4,9 +4,12 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from etl.core.binding import Provenance
-from etl.core.models import FAILED, OTHER_SIZES, PASSED
+from etl.core.defaults import OUTDATED, UNVERIFIED
+from etl.core.models import FAILED, OTHER_SIZES, PASSED, Json
 from etl.core.rows import Row, StoredRow
 from etl.core.today import Today
+
+CURRENT = "current"
 
 
 class Obstacle(StrEnum):
@@ -29,6 +32,22 @@ class Standing(NamedTuple):
     assumed: bool
     """Whether the module beside it stands in for the one that it timed."""
     obstacle: Obstacle | None
+    has_version: bool
+    """Whether a version is known, or at least assumed."""
+
+    @property
+    def version_mark(self) -> str:
+        """One word for the version that it timed: current, outdated or unverified."""
+        if self.has_version and not self.current:
+            return OUTDATED
+        return CURRENT if self.has_version and not self.assumed else UNVERIFIED
+
+    @property
+    def mark(self) -> str:
+        """The row's one word, in the terminal and on the site."""
+        if self.obstacle in (Obstacle.FAILED, Obstacle.REJECTED, Obstacle.DOUBTED):
+            return self.obstacle.value
+        return self.version_mark
 
     @property
     def is_usable(self) -> bool:
@@ -47,13 +66,21 @@ def standing(row: Row | StoredRow, provenance: Provenance, today: Today) -> Stan
         current = False
     else:
         current = row.problem_version == today.version_of(row.path)
-    return Standing(current, timed.by is None, _obstacle(row, current))
+    obstacle = _obstacle(row.status, row.doubt, current)
+    return Standing(current, timed.by is None, obstacle, row.problem_version is not None)
 
 
-def _obstacle(row: Row | StoredRow, current: bool | None) -> Obstacle | None:
-    if row.status != PASSED:
-        return Obstacle.FAILED if row.status == FAILED else Obstacle.REJECTED
-    if row.doubt:
+def standing_of_line(line: Json) -> Standing:
+    """Read the standing back from a line of the row table."""
+    obstacle = _obstacle(line["status"], line["doubt"], line["current"])
+    has_version = line["problem_version"] is not None
+    return Standing(line["current"], line["timed_by"] is None, obstacle, has_version)
+
+
+def _obstacle(status: str, doubt: str | None, current: bool | None) -> Obstacle | None:
+    if status != PASSED:
+        return Obstacle.FAILED if status == FAILED else Obstacle.REJECTED
+    if doubt:
         return Obstacle.DOUBTED
     if current is None:
         return Obstacle.UNKNOWN

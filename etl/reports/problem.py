@@ -2,17 +2,17 @@
 
 from etl.core.defaults import UPSTREAM
 from etl.core.gpu_names import short_gpu
-from etl.core.models import FAILED, OTHER_SIZES, PASSED, Json
+from etl.core.models import FAILED, PASSED, REJECTED, Json
 from etl.core.text import count, duration
 from etl.core.today import describe_today
+from etl.provenance.standing import Obstacle, standing_of_line
 from etl.reports.document import Document, Section, plain_table
 from etl.reports.stored import date_column, describe_doubt, name_file
 from etl.results import ProblemHistory, ProblemVersion
 
 _MEANINGS = {
     "outdated": "The timing is for other code than today's version of the problem.",
-    "assumed": "Nothing shows what was timed. The code beside the file is assumed.",
-    "version unknown": "kbetl cannot tell which version was timed.",
+    "unverified": "Nothing shows which version of the problem was timed.",
     "doubted": "The figure looks wrong, so comparisons and scores skip it.",
 }
 _CHANGES = {"resized": "input sizes changed", "edited": "code edited"}
@@ -21,7 +21,7 @@ _CHANGES = {"resized": "input sizes changed", "edited": "code edited"}
 def problem_document(history: ProblemHistory, *, is_filtered: bool = False) -> Document:
     """Say which version of the problem is today's, and list each version's timings."""
     sections = [_version_section(version, history.rows) for version in history.versions]
-    used = {mark for row in history.rows for mark in _marks(row)}
+    used = {standing_of_line(row).mark for row in history.rows}
     legend = [(mark, meaning) for mark, meaning in _MEANINGS.items() if mark in used]
     sections.append(plain_table("Key", ("", ""), legend))
     closing = [describe_today(today) for today in history.todays]
@@ -48,11 +48,11 @@ def _answer(history: ProblemHistory, is_filtered: bool) -> str:
 def _version_section(version: ProblemVersion, all_rows: list[Json]) -> Section:
     rows = [row for row in all_rows if row["version"] == version["version"]]
     date_header, dates = date_column(rows)
-    header = ["mean time", "GPU", date_header, "host/mode", "caution"]
+    header = ["mean time", "GPU", date_header, "host/mode", "mark"]
     table = []
     for row, date in zip(rows, dates, strict=True):
         gpu = short_gpu(row["hardware"] or "")
-        table.append([_describe_time(row), gpu, date, _name_row(row), _describe_cautions(row)])
+        table.append([_describe_time(row), gpu, date, _name_row(row), _describe_mark(row)])
     if not any(line[-1] for line in table):
         header, table = header[:-1], [line[:-1] for line in table]
     inputs = f"Inputs: {version['shapes'] or 'not known'}"
@@ -81,26 +81,10 @@ def _name_row(row: Json) -> str:
     return name_file(row) if row["origin"] == UPSTREAM else f"{row['origin']}:{name_file(row)}"
 
 
-def _marks(row: Json) -> list[str]:
-    """Choose the words of `_MEANINGS` that apply to a timing."""
-    if row["status"] != PASSED:
-        return []
-    marks = []
-    if row["problem_version"] is None:
-        marks.append("version unknown")
-    elif not row["current"] and row["doubt"] != OTHER_SIZES:
-        marks.append("outdated")
-    if row["problem_version"] and row["timed_by"] is None:
-        marks.append("assumed")
-    if row["doubt"]:
-        marks.append("doubted")
-    return marks
-
-
-def _describe_cautions(row: Json) -> str:
-    if row["status"] not in (PASSED, FAILED):
-        return f"rejected: {row['reason']}"
-    marks = ", ".join(_marks(row))
-    if row["status"] == PASSED and row["doubt"]:
-        return f"{marks}: {describe_doubt(row['doubt'])}"
-    return marks
+def _describe_mark(row: Json) -> str:
+    mark = standing_of_line(row).mark
+    if mark == REJECTED:
+        return f"{mark}: {row['reason']}"
+    if mark == Obstacle.DOUBTED:
+        return f"{mark}: {describe_doubt(row['doubt'])}"
+    return mark if mark in _MEANINGS else ""

@@ -1,9 +1,11 @@
 """One stored timing, in words."""
 
+from etl.core.defaults import OUTDATED, UNVERIFIED
 from etl.core.models import HISTORY, INFERRED, OTHER_SIZES, STATED, Json
 from etl.core.modes import short_mode
 from etl.core.text import duration
 from etl.core.today import describe_today, name_origin
+from etl.provenance.standing import CURRENT, standing_of_line
 from etl.reports.document import Document, Section, plain_table
 from etl.reports.stored import describe_date, describe_doubt, short_digest
 from etl.results import Run
@@ -19,6 +21,13 @@ _EDITED = {
     False: "no",
     None: "unknown",
 }
+
+_VERSIONS = {
+    CURRENT: "The timing is for today's version of the problem.",
+    UNVERIFIED: "The timing is assumed to be for today's version of the problem.",
+    OUTDATED: "The timing is outdated: today's version of the problem is not the one timed.",
+}
+_NO_VERSION = "kbetl cannot tell which version of the problem was timed."
 
 _Facts = dict[str, str | None]
 """Texts by their label. A fact without a text is not printed."""
@@ -64,18 +73,9 @@ def describe_standing(row: Json) -> str:
             "so comparisons and scores skip it."
         )
     if row["doubt"] != OTHER_SIZES:
-        sentences.append(_describe_version(row))
+        its = standing_of_line(row)
+        sentences.append(_VERSIONS[its.version_mark] if its.has_version else _NO_VERSION)
     return " ".join(sentences)
-
-
-def _describe_version(row: Json) -> str:
-    if row["problem_version"] is None:
-        return "kbetl cannot tell which version of the problem was timed."
-    if not row["current"]:
-        return "The timing is outdated: today's version of the problem is not the one timed."
-    if row["timed_by"] is None:
-        return "The timing is assumed to be for today's version of the problem."
-    return "The timing is for today's version of the problem."
 
 
 def _facts_section(title: str, facts: _Facts) -> Section:

@@ -51,12 +51,12 @@ def test_show_marks_a_timing_of_an_edited_problem_as_outdated(world):
     assert "The timing is outdated" in prose("show", "H/torch/level1/1_Step1")
 
 
-def test_show_marks_a_timing_that_came_with_its_problem_as_assumed(world):
+def test_show_marks_a_timing_that_came_with_its_problem_as_unverified(world):
     world(START | TIMED)
     run("ingest")
     said = prose("show", "1_Step1")
     assert "Version 1 is today's" in said
-    assert "H/torch assumed" in said
+    assert "H/torch unverified" in said
 
 
 def test_show_says_why_a_timing_is_doubted(world):
