@@ -107,6 +107,7 @@ class Check:
     """The checked `files`, their `counts` by verdict and finding, and a row for each finding."""
 
     def __init__(self, files: list[Checked], warnings: list[str]) -> None:
+        self.checked = files
         self.files = [summarize_file(file) for file in files]
         self.warnings = warnings
         self.counts = _count_files(files)

@@ -13,7 +13,7 @@ from etl.core.rows import StoredRow
 from etl.core.text import commonest
 from etl.provenance.standing import standing
 from etl.provenance.verdict import Assessment, assess
-from etl.resolve.labels import Label, Labels
+from etl.resolve.labels import Label, shortest_label
 from etl.results import BaselineSummary
 from etl.store.selection import best_binding
 from etl.store.table import Part, Table
@@ -73,7 +73,7 @@ class Candidate(NamedTuple):
     def summary(self) -> BaselineSummary:
         """Describe it as `baseline --json` does."""
         return {
-            "label": self.label.text,
+            "label": str(self.label),
             "origin": self.origin,
             "host": self.host,
             "mode": self.batch.mode,
@@ -104,11 +104,13 @@ def find_candidates(table: Table, batches: Iterable[Batch]) -> Candidates:
     bindings: dict[_Measurement, list[Batch]] = defaultdict(list)
     for batch in sorted(batches, key=best_binding):
         bindings[_measurement(table, batch)].append(batch)
-    labels = Labels(table.store.batches.values())
+    by_host = defaultdict(list)
+    for batch in table.store.batches.values():
+        by_host[batch.origin, batch.host].append(batch)
     found, unnamed = [], []
     for same_values in bindings.values():
         for batch in same_values:
-            label = labels.of(batch)
+            label = shortest_label(batch, by_host[batch.origin, batch.host])
             if label:
                 found.append(_judge(table, batch, label))
                 break
@@ -168,7 +170,7 @@ def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
         is_preferred = candidate.serves and may_be_fp32(candidate.precision)
         return is_preferred, -verdict, candidate.current, candidate.date or ""
 
-    by_label = sorted(candidates, key=lambda candidate: candidate.label.text)
+    by_label = sorted(candidates, key=lambda candidate: str(candidate.label))
     return sorted(by_label, key=merit, reverse=True)
 
 

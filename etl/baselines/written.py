@@ -17,7 +17,7 @@ def render_baseline(table: Table, candidate: Candidate) -> bytes:
     today, rows = table.todays.of_batch(batch), table.stored(Part(batch))
     usable = usable_rows(table, batch, rows)
     wanted = {row.path for row in usable if row.hardware == candidate.hardware}
-    entries = table.parsers.timings(table.store.timing(batch), candidate.label.text).entries
+    entries = table.parsers.timings(table.store.timing(batch), str(candidate.label)).entries
     by_path: dict[str, Entry] = {}
     for entry in with_levels(entries, [row.path for row in rows]):
         path = today.path_of(entry.path)

@@ -44,4 +44,4 @@ def _publish_baseline(publisher: Publisher, candidate: Candidate) -> None:
 
 def _score_command(baseline: Candidate) -> str:
     root = ["--root", baseline.label.root] if baseline.label.root else []
-    return shlex.join(["kbetl", "score", "runs/my-run", "--baseline", baseline.label.text, *root])
+    return shlex.join(["kbetl", "score", "runs/my-run", "--baseline", str(baseline.label), *root])

@@ -1,10 +1,8 @@
 """Puts a check into words: each file's verdict, the reason for it, and the next step."""
 
-from collections import Counter
-
 from etl.analysis.check import Check, FileSummary, FindingSummary, NearestFile
 from etl.core.advice import joined
-from etl.core.defaults import FILE_VERDICTS, OUTDATED, UNRELIABLE, UNVERIFIED, UPSTREAM
+from etl.core.defaults import FILE_VERDICTS, OUTDATED, UNRELIABLE, UNVERIFIED
 from etl.core.models import HISTORY, INFERRED, OTHER_SIZES, PASSED, STATED
 from etl.core.modes import EAGER, short_mode
 from etl.core.text import count, some
@@ -12,6 +10,7 @@ from etl.core.today import describe_today
 from etl.reports.document import Document, Section
 from etl.reports.phrases import listed
 from etl.reports.report import Report
+from etl.reports.short_names import named_file, short_names
 from etl.transform.findings import KINDS, Severity, is_alarm
 
 _EVIDENCE = {
@@ -32,7 +31,7 @@ class CheckReport(Check, Report):
 
     def document(self, *, everything: bool) -> Document:
         """Give the verdicts, then a section on each file."""
-        names = _names(self.files)
+        names = short_names([named_file(each.label, each.timings.binding) for each in self.checked])
         is_alone = len(self.files) == 1
         sections = []
         for name, file in zip(names, self.files, strict=True):
@@ -62,22 +61,6 @@ def describe_file(file: FileSummary, everything: bool) -> list[_Fact]:
         if not is_alarm(finding["kind"]):
             facts.append(_finding_fact(finding, everything))
     return facts
-
-
-def _names(files: list[FileSummary]) -> list[str]:
-    """Name each file by its host, with its mode or whole label only where that is needed."""
-    hosts = Counter(file["host"] for file in files)
-    names = []
-    for file in files:
-        name = file["host"]
-        if file["mode"] and (file["mode"] != EAGER or hosts[name] > 1):
-            name += f"/{short_mode(file['mode'])}"
-        names.append(name)
-    uses = Counter(names)
-    return [
-        name if uses[name] == 1 and file["mode"] else file["label"].removeprefix(f"{UPSTREAM}:")
-        for name, file in zip(names, files, strict=True)
-    ]
 
 
 def _answer_alone(name: str, file: FileSummary) -> str:

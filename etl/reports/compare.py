@@ -12,7 +12,7 @@ from etl.reports.compare_answer import SideNames, answer, cautions
 from etl.reports.document import NO_CLEAR_CHANGE, Document, Plot, Section
 from etl.reports.phrases import factor, listed, problem_path, times, times_as_fast
 from etl.reports.report import Report
-from etl.reports.short_names import NamedFile, short_names
+from etl.reports.short_names import named_file, short_names
 from etl.reports.stored import describe_doubt
 
 _LONGEST_REASON = 140
@@ -30,7 +30,9 @@ class ComparisonReport(Comparison, Report):
         threshold: float,
     ) -> None:
         super().__init__(a, b, likeness, family, threshold)
-        self.names = SideNames(*short_names([_named_file(a), _named_file(b)]))
+        self.names = SideNames(
+            *short_names([named_file(side.label, side.timings.binding) for side in (a, b)])
+        )
         self.warnings = list(dict.fromkeys(self.warnings + cautions(self, self.names)))
 
     def document(self, *, everything: bool) -> Document:
@@ -58,13 +60,6 @@ class ComparisonReport(Comparison, Report):
 def _describe_side(side: SideSummary) -> str:
     setup = listed(side["hardware"] + side["precision"])
     return f"{side['label']}, on {setup}" if setup else side["label"]
-
-
-def _named_file(side: ComparedFile) -> NamedFile:
-    binding = side.timings.binding
-    file = binding.timing_file
-    commit = binding.provenance.measured_commit or binding.tree.commit
-    return NamedFile(side.label, file.host, file.mode or None, file.origin, commit)
 
 
 def _ratio_sections(comparison: Comparison, names: SideNames) -> list[Section]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
+from etl.core.binding import Binding
 from etl.core.models import FILE
-from etl.core.modes import EAGER
+from etl.core.modes import EAGER, short_mode
 
 
 class NamedFile(NamedTuple):
@@ -16,6 +17,13 @@ class NamedFile(NamedTuple):
     mode: str | None
     origin: str
     commit: str | None
+
+
+def named_file(label: str, binding: Binding) -> NamedFile:
+    """Take from a file's binding what may tell it from others."""
+    file = binding.timing_file
+    commit = binding.provenance.measured_commit or binding.tree.commit
+    return NamedFile(label, file.host, file.mode or None, file.origin, commit)
 
 
 def short_names(files: Sequence[NamedFile]) -> list[str]:
@@ -36,7 +44,7 @@ def _plain_name(file: NamedFile, with_mode: bool) -> str:
     if not file.mode:
         # A file such as mine.json is not laid out as a host's, so its folder names no host.
         return PurePath(file.label).name
-    return f"{file.host}/{file.mode}" if with_mode else file.host
+    return f"{file.host}/{short_mode(file.mode)}" if with_mode else file.host
 
 
 def _tell_apart(name: str, files: list[NamedFile]) -> list[str]:

@@ -1,8 +1,9 @@
-"""Writes the name under which `check`, `score` and `compare` find one stored batch."""
+"""A timing file's name, `[ORIGIN:]HOST[/MODE][@REF]`: how it is read, and how it is written."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple, Self
 
 from etl.core.batch import Batch
 from etl.errors import UnknownNameError
@@ -10,40 +11,47 @@ from etl.store.selection import at_commit, last_measurement
 
 
 class Label(NamedTuple):
-    """`ORIGIN:HOST/MODE[@REF]`, and the --root to pass if the host lies in several trees."""
+    """The parts of a name. All but the host may be left out."""
 
-    text: str
-    root: str | None
+    host: str
+    mode: str = ""
+    ref: str | None = None
+    origin: str | None = None
+    root: str | None = None
+    """The --root to pass with it, if the host lies in several trees."""
+
+    @classmethod
+    def readings(cls, text: str) -> Iterator[Self]:
+        """Yield the ways to split `HOST[/MODE][@REF]`, the whole first: a host may hold an @."""
+        splits = [(text, "")]
+        splits += [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == "@"]
+        for file, ref in splits:
+            host, _, mode = file.partition("/")
+            if "@" not in mode:
+                yield cls(host, mode, ref or None)
+
+    def __str__(self) -> str:
+        origin = f"{self.origin}:" if self.origin else ""
+        mode = f"/{self.mode}" if self.mode else ""
+        ref = f"@{self.ref}" if self.ref else ""
+        return f"{origin}{self.host}{mode}{ref}"
+
+    def last_measurements(self, of_host: list[Batch]) -> dict[str, Batch]:
+        """Find, for each mode, the batch that it stands for among those of its host and tree."""
+        by_mode = defaultdict(list)
+        for batch in at_commit(of_host, self.ref) if self.ref else of_host:
+            by_mode[batch.mode].append(batch)
+        return {mode: last_measurement(batches) for mode, batches in by_mode.items()}
 
 
-class Labels:
-    """The shortest label of each of a store's batches, by the resolver's own rules."""
-
-    def __init__(self, batches: Iterable[Batch]) -> None:
-        self._by_host: dict[tuple[str, str], list[Batch]] = defaultdict(list)
-        for batch in batches:
-            self._by_host[batch.origin, batch.host].append(batch)
-
-    def of(self, batch: Batch) -> Label | None:
-        """Name a batch. Return None if a later file of the same commit takes every name."""
-        of_host = self._by_host[batch.origin, batch.host]
-        of_tree = [other for other in of_host if other.root == batch.root]
-        root = batch.root if batch.root and len(of_tree) < len(of_host) else None
-        name = f"{batch.origin}:{batch.host}/{batch.mode}"
-        if _is_chosen(batch, of_tree):
-            return Label(name, root)
-        commits = [commit for commit in (batch.measured_commit, batch.commit) if commit]
-        for ref in [commit[:7] for commit in commits] + commits:
-            try:
-                there = at_commit(of_tree, ref)
-            except UnknownNameError:
-                continue  # Two commits start with these digits.
-            if _is_chosen(batch, there):
-                return Label(f"{name}@{ref}", root)
-        return None
-
-
-def _is_chosen(batch: Batch, batches: list[Batch]) -> bool:
-    """Tell whether `resolve_stored` takes this batch from among those of its mode."""
-    of_mode = [other for other in batches if other.mode == batch.mode]
-    return bool(of_mode) and last_measurement(of_mode).id == batch.id
+def shortest_label(batch: Batch, of_host: list[Batch]) -> Label | None:
+    """Name one of a host's batches. A later file of the same commit may leave it no name."""
+    of_tree = [other for other in of_host if other.root == batch.root]
+    root = batch.root if batch.root and len(of_tree) < len(of_host) else None
+    commits = [commit for commit in (batch.measured_commit, batch.commit) if commit]
+    for ref in (None, *(commit[:7] for commit in commits), *commits):
+        label = Label(batch.host, batch.mode, ref, batch.origin, root)
+        with suppress(UnknownNameError):  # Two commits may start with these digits.
+            if label.last_measurements(of_tree).get(batch.mode) is batch:
+                return label
+    return None

@@ -1,7 +1,6 @@
 """Turns whatever names timings into their jobs: a path, a source's host, or a stored host."""
 
 import os
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -19,6 +18,7 @@ from etl.fetch.history import FileVersion
 from etl.provenance.lineage import Lineage
 from etl.provenance.references import Match
 from etl.resolve.committed_jobs import job_as_timed
+from etl.resolve.labels import Label
 from etl.resolve.own_files import (
     BoundFile,
     OwnFile,
@@ -29,7 +29,6 @@ from etl.resolve.own_files import (
 )
 from etl.resolve.session import Problems, Session, problems_judging
 from etl.store.notices import guess_notices
-from etl.store.selection import at_commit, last_measurement
 from etl.transform.rows import timing_set
 from etl.transform.timings import PRECISIONS, precision_name
 
@@ -79,14 +78,6 @@ class ResolvedTimings(NamedTuple):
         if self.batch is None:
             return []
         return guess_notices(session.store, session.table.todays.judging([self.batch]))
-
-
-class _HostReading(NamedTuple):
-    """One way to split `HOST[/MODE][@REF]`."""
-
-    host: str
-    mode: str
-    ref: str | None
 
 
 def stated_options(precision: str | None, observed_at: When | None, **given: str | None) -> Options:
@@ -183,9 +174,8 @@ def resolve_published(
     return ResolvedTimings(_label(job), job, trace.inference.nearest, pinned=lineage.history.head)
 
 
-def resolve_stored(session: Session, batches: Iterable[Batch]) -> ResolvedTimings:
-    """Take the last measurement among the batches of one host and mode, as it is best bound."""
-    batch = last_measurement(list(batches))
+def resolve_stored(session: Session, batch: Batch) -> ResolvedTimings:
+    """Take a stored batch."""
     job = session.table.completion.job(batch)
     return ResolvedTimings(f"{batch.origin}:{_label(job)}", job, batch=batch)
 
@@ -211,16 +201,6 @@ def _adds_nothing(stored: Batch, job: Job) -> bool:
     )
 
 
-def _readings(text: str) -> Iterator[_HostReading]:
-    """Yield the ways to split a name. A host's may hold an @, so the whole is tried first."""
-    splits = [(text, "")]
-    splits += [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == "@"]
-    for file, ref in splits:
-        host, _, mode = file.partition("/")
-        if "@" not in mode:
-            yield _HostReading(host, mode, ref or None)
-
-
 def _choose_modes(written: str, known: set[str], options: ResolveOptions) -> list[str]:
     if options.every_mode and not written:
         return sorted(known)
@@ -228,7 +208,7 @@ def _choose_modes(written: str, known: set[str], options: ResolveOptions) -> lis
 
 
 def _from_source(session: Session, text: str, options: ResolveOptions) -> list[ResolvedTimings]:
-    for reading in _readings(text):
+    for reading in Label.readings(text):
         try:
             lineage = session.lineage(reading.ref or options.ref)
         except UnknownRefError:
@@ -249,17 +229,16 @@ def _from_store(
     session: Session, text: str, origins: list[str], options: ResolveOptions
 ) -> list[ResolvedTimings]:
     batches = [b for b in session.store.batches.values() if not origins or b.origin in origins]
-    for reading in _readings(text):
+    for reading in Label.readings(text):
         hosts = names_like(reading.host, (batch.host for batch in batches))
         if not hosts:
             continue
         host = match_name("host", reading.host, hosts)
         own = _of_one_tree(session, text, [batch for batch in batches if batch.host == host])
-        if reading.ref:
-            own = at_commit(own, reading.ref)
+        by_mode = reading.last_measurements(own)
         found = []
-        for mode in _choose_modes(reading.mode, {batch.mode for batch in own}, options):
-            resolved = resolve_stored(session, (batch for batch in own if batch.mode == mode))
+        for mode in _choose_modes(reading.mode, set(by_mode), options):
+            resolved = resolve_stored(session, by_mode[mode])
             pinned = resolved.job.binding.tree.commit if reading.ref else None
             found.append(resolved._replace(pinned=pinned))
         return found

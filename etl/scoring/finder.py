@@ -188,8 +188,8 @@ class BaselineFinder:
         known = {name for candidate in self._candidates for name in candidate.timings_by_gpu}
         spellings = [name for name in known if name and is_same_gpu(name, gpu)]
         for candidate in for_gpus(self._candidates, spellings):
-            resolved = resolver.resolve_stored(self._session, [candidate.batch])
-            yield _Found(candidate.label.text, resolved)
+            resolved = resolver.resolve_stored(self._session, candidate.batch)
+            yield _Found(str(candidate.label), resolved)
 
     @cached_property
     def _candidates(self) -> list[Candidate]:

@@ -126,7 +126,7 @@ def test_the_tables_give_the_same_speedup_as_the_answer():
         (
             "Alpha_Modal/torch-compile-inductor",
             "Beta",
-            "Alpha_Modal/torch-compile-inductor is 4.00 times as fast as Beta/torch,",
+            "Alpha_Modal/inductor is 4.00 times as fast as Beta/torch,",
         ),
         ("Beta@main~1", "Beta", "Beta@{earlier} is 2.00 times as fast as Beta@{later},"),
     ],
