@@ -5,6 +5,7 @@ from collections import defaultdict
 from etl.core.batch import Batch
 from etl.core.binding import Binding, Coverage, Provenance, Timed, TimingFile, Tree
 from etl.core.models import HISTORY, Json
+from etl.errors import StoreError
 from etl.store import fields
 
 
@@ -54,10 +55,14 @@ def to_record(batch: Batch) -> Json:
 
 def from_record(record: Json, place: str) -> Batch:
     """Read a batch of any format. `place` names the file in an error."""
-    version = _format_of(record)
+    # Batches state their format from 3 on.
+    version = record.get("format", 2 if "measurements" in record else 1)
+    if version not in fields.BATCH:
+        raise StoreError(f"{place}: 'format' does not fit the store's format.")
     fields.check(record, fields.BATCH[version], place)
-    if version < 3:
-        record = _older_defaults(record) | record
+    for newer, added_fields in _UPGRADES.items():
+        if version < newer:
+            record = record | added_fields(record)
     coverage = None
     if record["files_present"] is not None:
         coverage = Coverage(record["files_present"], record["files_written"])
@@ -83,14 +88,8 @@ def from_record(record: Json, place: str) -> Batch:
     )
 
 
-def _format_of(record: Json) -> int:
-    if "format" in record:
-        return 3
-    return 2 if "measurements" in record else 1
-
-
-def _older_defaults(record: Json) -> Json:
-    """Give the fields that formats 1 and 2 lack. Format 1 took the measured commit as timed."""
+def _added_in_2(record: Json) -> Json:
+    """Give the fields that format 1 lacks. It took the measured commit as timed."""
     measured = record["measured_commit"]
     return {
         "rerun": 0,
@@ -101,12 +100,23 @@ def _older_defaults(record: Json) -> Json:
         "outdated": [],
         "doubted": 0,
         "measurements": {},
-        "rules": 2 if record.get("traced") else 1,
+        "traced": False,
+    }
+
+
+def _added_in_3(record: Json) -> Json:
+    rules = 2 if record["traced"] else 1
+    return {
+        "rules": rules,
         "fits_nothing": False,
         "kept": [],
         "timed_modules": None,
         "problems": "",
     }
+
+
+_UPGRADES = {2: _added_in_2, 3: _added_in_3}
+"""For each format, what a record of the format before it lacks."""
 
 
 def _timing_file(record: Json) -> TimingFile:

@@ -73,7 +73,7 @@ TODAY: Fields = {
     "files": dict,
 }
 
-_ROW: Fields = {
+_ROW_1: Fields = {
     "level": str,
     "problem": str,
     "status": str,
@@ -81,8 +81,12 @@ _ROW: Fields = {
     "family": str,
     "stale": bool | None,
 }
-_ROW_3: Fields = {"format": int, **_ROW, "problem_version": str | None}
-_RUN: Fields = {
+_ROW: dict[int, Fields] = {
+    1: _ROW_1,
+    2: _ROW_1,
+    3: {"format": int, **_ROW_1, "problem_version": str | None},
+}
+_RUN_1: Fields = {
     "mean_ns": int,
     "min_ns": int | None,
     "max_ns": int | None,
@@ -103,12 +107,14 @@ _RUN: Fields = {
 }
 
 
-def row_fields(has_format: bool, status: str | None, doubt: str | None) -> Fields:
-    """Give the fields of a row. Rows state their format from format 3 on."""
-    fields = _ROW_3 if has_format else _ROW
+_RUN: dict[int, Fields] = {1: _RUN_1, 2: _RUN_1, 3: _RUN_1}
+
+
+def row_fields(version: int, status: str | None, doubt: str | None) -> Fields:
+    """Give the fields of a row in a format. Only a row with a timing has those of a run."""
     if doubt:
-        return fields | _RUN | {"doubt": str}
-    return fields | _RUN if status == PASSED else fields
+        return _ROW[version] | _RUN[version] | {"doubt": str}
+    return _ROW[version] | _RUN[version] if status == PASSED else _ROW[version]
 
 
 def check(record: Json, fields: Fields, place: str) -> None:

@@ -109,16 +109,16 @@ def render_rows(rows: Iterable[StoredRow]) -> bytes:
     lines = []
     for row in rows:
         values = {"format": FORMAT, **row._asdict()}
-        names = fields.row_fields(True, row.status, row.doubt)
+        names = fields.row_fields(FORMAT, row.status, row.doubt)
         lines.append({name: values[name] for name in names})
     return _json_lines(lines)
 
 
-def parse_rows(data: bytes, place: str) -> list[StoredRow]:
-    """Read rows.jsonl, of any format."""
+def parse_rows(data: bytes, version: int, place: str) -> list[StoredRow]:
+    """Read rows.jsonl of a batch's format. Fields that came later take their defaults."""
     rows = []
     for line in map(orjson.loads, data.splitlines()):
-        expected = fields.row_fields("format" in line, line.get("status"), line.get("doubt"))
+        expected = fields.row_fields(version, line.get("status"), line.get("doubt"))
         fields.check(line, expected, place)
         line.pop("format", None)
         rows.append(StoredRow(**line))

@@ -150,7 +150,7 @@ class Store:
     def rows(self, batch: Batch) -> list[StoredRow]:
         """Read the batch's rows as they are stored."""
         place = self.path / layout.file_of(batch, layout.ROWS)
-        return records.parse_rows(self._read_own(batch, layout.ROWS), str(place))
+        return records.parse_rows(self._read_own(batch, layout.ROWS), batch.format, str(place))
 
     def manifests(self, batch: Batch) -> dict[str, Json]:
         """Read the batch's manifests, by digest."""

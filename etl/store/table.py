@@ -56,6 +56,7 @@ class RowLines:
         if sha256(data) != batch.files[layout.ROWS]:
             store.rows(batch)  # Raises the store's own error for the damage.
         self._place = str(store.path / path)
+        self._format = batch.format
         self._lines = data.splitlines()
         self._paths: list[str] = []
 
@@ -77,7 +78,7 @@ class RowLines:
         return self._parse([line for line in self._lines if wanted in line])
 
     def _parse(self, lines: list[bytes]) -> list[StoredRow]:
-        return records.parse_rows(b"\n".join(lines), self._place)
+        return records.parse_rows(b"\n".join(lines), self._format, self._place)
 
 
 class Table:

@@ -4,12 +4,14 @@ import json
 from pathlib import Path
 
 import pytest
-from support.command import advice, answer, contents, rows, run
+from support.command import ROOT, advice, answer, contents, rows, run
 from support.repository import timing_path, write_files
 from support.stores import downgrade
 from support.world import EDIT, NAMES, SMALL, START, TIMED, timed
 
 import etl
+from etl.store import fields
+from etl.store import records as store_records
 
 KEPT = json.loads(timed(SMALL, factor=1.3))
 KEPT["level1"][NAMES[1]] = json.loads(timed(SMALL))["level1"][NAMES[1]]
@@ -108,3 +110,12 @@ def test_loading_an_own_file_again_finds_the_entries_that_it_kept(world):
     run(*load)
     assert first_problem(repo.c[3])["current"] == "false"
     assert rows() == table
+
+
+def test_format_3_opens_after_a_later_format_adds_a_field(monkeypatch):
+    store = ROOT / "tests/stores/format-3"
+    before = rows("--store", store)
+    monkeypatch.setattr(store_records, "FORMAT", 4)
+    for table in (fields.BATCH, fields._ROW, fields._RUN):
+        monkeypatch.setitem(table, 4, table[3] | {"added": int})
+    assert rows("--store", store) == before
