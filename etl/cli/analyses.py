@@ -12,14 +12,14 @@ import etl
 from etl.cli.options import (
     Command,
     F,
-    chosen_format,
+    format_options,
     output_option,
     source_options,
     stated_options,
     store_option,
     together,
 )
-from etl.cli.output import complain, note, open_output, warn
+from etl.cli.output import complain, note, print_report
 from etl.cli.progress import ShownProgress
 from etl.core import defaults
 from etl.errors import MismatchError, StrictError, UsageError
@@ -44,13 +44,7 @@ _ref_option = click.option(
 
 def _report_options(formats: Sequence[str] = defaults.REPORT_FORMATS) -> Callable[[F], F]:
     return together(
-        click.option(
-            "--format",
-            "form",
-            type=click.Choice(formats),
-            help="How to write the report. Default: text.",
-        ),
-        click.option("--json", "as_json", is_flag=True, help="The same as --format json."),
+        format_options(formats),
         click.option("--all", "everything", is_flag=True, help="Show each list in full."),
         output_option,
         store_option,
@@ -74,14 +68,7 @@ def _fail_on_option(text: str) -> Callable[[F], F]:
     help="A difference must also exceed this many standard deviations of the two runs combined.",
 )
 @_report_options()
-def diff(
-    fail_on: str,
-    form: str | None,
-    as_json: bool,
-    everything: bool,
-    output: str | None,
-    **options: Any,
-) -> None:
+def diff(fail_on: str, form: str, everything: bool, output: str | None, **options: Any) -> None:
     """Report which problems and timings changed between two commits.
 
     \b
@@ -110,10 +97,9 @@ def diff(
     """
     from etl.transform.findings import KINDS  # Late, to spare --help.
 
-    form = chosen_format(form, as_json)
     fatal = _parse_fail_on(fail_on, ["edited", *defaults.VERDICTS, *KINDS])
     result = etl.diff(progress=ShownProgress(), **options)
-    _write_report(result, form, everything, output)
+    print_report(result, form, output, everything)
     _exit_if_found(fatal, result.gate_counts)
 
 
@@ -123,9 +109,7 @@ def diff(
 @_ref_option
 @_threshold_option
 @_report_options()
-def compare(
-    form: str | None, as_json: bool, everything: bool, output: str | None, **options: Any
-) -> None:
+def compare(form: str, everything: bool, output: str | None, **options: Any) -> None:
     """Say which of two hosts, modes or timing files is faster.
 
     \b
@@ -139,9 +123,8 @@ def compare(
 
     In JSON and CSV, a is FIRST and b is SECOND. A ratio there is SECOND's time divided by FIRST's.
     """
-    form = chosen_format(form, as_json)
     result = etl.compare(progress=ShownProgress(), **options)
-    _write_report(result, form, everything, output)
+    print_report(result, form, output, everything)
 
 
 @click.command(cls=Command)
@@ -153,8 +136,7 @@ def compare(
 def check(
     targets: Sequence[str],
     fail_on: str,
-    form: str | None,
-    as_json: bool,
+    form: str,
     everything: bool,
     output: str | None,
     **options: Any,
@@ -182,10 +164,9 @@ def check(
     """
     from etl.transform.findings import KINDS  # Late, to spare --help.
 
-    form = chosen_format(form, as_json)
     fatal = _parse_fail_on(fail_on, [*defaults.FILE_VERDICTS, *KINDS])
     result = etl.check(*targets, progress=ShownProgress(), **options)
-    _write_report(result, form, everything, output)
+    print_report(result, form, output, everything)
     _exit_if_found(fatal, result.counts)
 
 
@@ -235,8 +216,7 @@ def check(
 def score(
     p: Sequence[str],
     k: Sequence[str],
-    form: str | None,
-    as_json: bool,
+    form: str,
     everything: bool,
     output: str | None,
     **options: Any,
@@ -256,10 +236,9 @@ def score(
 
     A run whose score would mislead is refused, and the exit code is 3.
     """
-    form = chosen_format(form, as_json)
     thresholds, sizes = _parse_numbers("--p", p, float), _parse_numbers("--k", k, int)
     result = etl.score(p=thresholds, k=sizes, progress=ShownProgress(), **options)
-    _write_report(result, form, everything, output)
+    print_report(result, form, output, everything)
     if result.refused:
         _complain_of_refused(result, form)
         sys.exit(MismatchError.exit_code)
@@ -303,10 +282,3 @@ def _exit_if_found(fatal: Sequence[str], counts: Mapping[str, int]) -> None:
     if found:
         note(f"Failed, as --fail-on asks. Found: {', '.join(found)}.")
         sys.exit(StrictError.exit_code)
-
-
-def _write_report(report: etl.Report, form: str, everything: bool, output: str | None) -> None:
-    if form in ("csv", "latex"):
-        warn(*report.warnings)
-    with open_output(output) as file:
-        file.write(report.render(form, everything=everything).encode())

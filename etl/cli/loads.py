@@ -10,27 +10,26 @@ import click
 import etl
 from etl.cli.options import (
     Command,
-    chosen_format,
     fail,
     failure_json,
     format_options,
     json_option,
     network_options,
+    output_option,
     source_options,
     stated_options,
     store_option,
     together,
 )
-from etl.cli.output import complain, print_document, print_json, warn, write_result
+from etl.cli.output import complain, print_report
 from etl.cli.progress import ShownProgress
 from etl.core import defaults
 from etl.core.advice import joined
-from etl.core.models import Json
 from etl.core.text import count
 from etl.errors import InputError, LoadError, TryLaterError
-from etl.reports.hosts import hosts_document
-from etl.reports.load import load_document
-from etl.reports.sync import sync_document, sync_errors
+from etl.reports.hosts import hosts_report
+from etl.reports.load import load_report
+from etl.reports.sync import sync_errors, sync_report
 from etl.results import LoadReport
 
 _load_options = together(
@@ -77,7 +76,7 @@ _load_options = together(
     help="When you took the timings. Default: when the file was last changed.",
 )
 @_load_options
-def ingest(as_json: bool, **options: Any) -> None:
+def ingest(form: str, **options: Any) -> None:
     """Load KernelBench's newest timings, or your own.
 
     The timings go into the store, a local folder, each with the code of its problem. Running the
@@ -87,7 +86,7 @@ def ingest(as_json: bool, **options: Any) -> None:
     Example:
       kbetl ingest --source sample
     """
-    _run_load(etl.ingest, options, as_json)
+    _run_load(etl.ingest, options, form)
 
 
 @click.command(cls=Command)
@@ -97,7 +96,7 @@ def ingest(as_json: bool, **options: Any) -> None:
 @click.option("--since", metavar="DATE", help="Only timing files committed on or after this date.")
 @click.option("--until", metavar="DATE", help="Only timing files committed up to this date.")
 @_load_options
-def backfill(as_json: bool, **options: Any) -> None:
+def backfill(form: str, **options: Any) -> None:
     """Load older timings from KernelBench's git history.
 
     A HOST is a machine's name, as `kbetl hosts` lists it. Every version of its timing files is
@@ -108,13 +107,13 @@ def backfill(as_json: bool, **options: Any) -> None:
     Example:
       kbetl backfill H100_PCIe_LambdaLabs
     """
-    _run_load(etl.backfill, options, as_json)
+    _run_load(etl.backfill, options, form)
 
 
 @click.command(cls=Command)
 @click.option("--ref", metavar="REF", help="Read history only up to this commit or branch.")
-@together(format_options, store_option, source_options)
-def hosts(form: str | None, as_json: bool, output: str | None, **options: Any) -> None:
+@together(format_options(), output_option, store_option, source_options)
+def hosts(form: str, output: str | None, **options: Any) -> None:
     """List the machines that KernelBench has timings for.
 
     Shows each machine's GPU, and how many of its timings are for today's problems. Machines whose
@@ -124,9 +123,8 @@ def hosts(form: str | None, as_json: bool, output: str | None, **options: Any) -
     Example:
       kbetl hosts --source sample
     """
-    form = chosen_format(form, as_json)
     result = etl.hosts(progress=ShownProgress(), **options)
-    write_result(hosts_document(result), result.hosts, result.warnings, form, output)
+    print_report(hosts_report(result), form, output)
     if result.errors:
         fail(InputError(joined(result.errors)))
 
@@ -135,7 +133,7 @@ def hosts(form: str | None, as_json: bool, output: str | None, **options: Any) -
 @click.argument("file", default=defaults.SOURCES)
 @click.option("--dry-run", is_flag=True, help="Say what would be loaded, and store nothing.")
 @together(json_option, store_option, network_options)
-def sync(as_json: bool, **options: Any) -> None:
+def sync(form: str, **options: Any) -> None:
     """Load the timings of KernelBench and of its forks, from a list.
 
     FILE lists the repositories, and defaults to sources.toml. The first has today's problems, and
@@ -148,36 +146,24 @@ def sync(as_json: bool, **options: Any) -> None:
     """
     with closing(ShownProgress()) as progress:
         report = etl.sync(progress=progress, **options)
-    warn(*report.warnings)
+    print_report(sync_report(report), form)
     for error in sync_errors(report):
         complain(error)
-    if as_json:
-        print_json(report.to_dict())
-    else:
-        print_document(sync_document(report))
     if report.exit_code:
         sys.exit(report.exit_code)
 
 
-def _run_load(load: Callable[..., LoadReport], options: dict[str, Any], as_json: bool) -> None:
+def _run_load(load: Callable[..., LoadReport], options: dict[str, Any], form: str) -> None:
     progress = ShownProgress()
     try:
         with closing(progress):
             report = load(progress=progress, **options)
     except LoadError as error:
-        _print_report(error.report, as_json, failure_json(str(error), error))
+        print_report(load_report(error.report, failure_json(str(error), error)), form)
         fail(error)
     except TryLaterError as error:
         if not progress.batches:
             raise
         kept = count(progress.batches, "timing file")
         raise type(error)(f"{error} {kept} stored, and the same command resumes.") from error
-    _print_report(report, as_json, {})
-
-
-def _print_report(report: LoadReport, as_json: bool, failure: Json) -> None:
-    warn(*report.warnings)
-    if as_json:
-        print_json(report.to_dict() | failure)
-    else:
-        print_document(load_document(report))
+    print_report(load_report(report, {}), form)

@@ -2,16 +2,17 @@
 
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NoReturn, TypeVar
 
 import click
 
-from etl.cli.output import complain, print_json
+from etl.cli.output import complain
 from etl.core import defaults
 from etl.errors import KbetlError, UsageError
+from etl.reports.report import to_json
 
 F = TypeVar("F", bound=Callable[..., Any])
 _WANTS_JSON = "kbetl.json"
@@ -40,6 +41,10 @@ class Command(click.Command):
         debug = ctx.params.pop("debug")
         try:
             _refuse_empty_values(ctx)
+            if "as_json" in ctx.params:
+                ctx.params["form"] = _chosen_format(
+                    ctx.params.get("form"), ctx.params.pop("as_json")
+                )
             return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
@@ -66,7 +71,7 @@ def failure_json(message: str, error: Exception) -> dict[str, object]:
     return {"error": message, "type": _type_name(error), "exit_code": _exit_code(error)}
 
 
-def chosen_format(form: str | None, as_json: bool) -> str:
+def _chosen_format(form: str | None, as_json: bool) -> str:
     """Settle --format and --json on one format, and refuse them if they disagree."""
     if not as_json:
         return form or "text"
@@ -91,7 +96,7 @@ def _print_failure(ctx: click.Context, message: str, error: Exception) -> None:
     if ctx.meta[_WANTS_JSON]:
         # The failure may be that of stdout itself.
         with suppress(OSError):
-            print_json(failure_json(message, error))
+            click.echo(to_json(failure_json(message, error)), nl=False)
 
 
 def _type_name(error: Exception) -> str:
@@ -202,16 +207,19 @@ json_option = together(
 output_option = together(
     click.option("-o", "--output", metavar="FILE", help="Write to this file instead of printing.")
 )
-format_options = together(
-    click.option(
-        "--format",
-        "form",
-        type=click.Choice(("text", "markdown", "html", "json")),
-        help="How to write the result. Default: text.",
-    ),
-    click.option("--json", "as_json", is_flag=True, help="The same as --format json."),
-    output_option,
-)
+
+
+def format_options(
+    formats: Sequence[str] = ("text", "markdown", "html", "json"),
+) -> Callable[[F], F]:
+    """Make --format and --json, which reach the command as the one parameter `form`."""
+    text = "How to write the result. Default: text."
+    return together(
+        click.option("--format", "form", type=click.Choice(formats), help=text),
+        click.option("--json", "as_json", is_flag=True, help="The same as --format json."),
+    )
+
+
 filter_options = together(
     click.option(
         "--origin",

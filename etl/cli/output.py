@@ -1,11 +1,10 @@
 """Printing. Results go to stdout and all else to stderr, with control characters spelled out."""
 
 import io
-import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -15,8 +14,7 @@ import click
 from etl.core.advice import Advised, about
 from etl.core.files import output_file
 from etl.core.text import printable
-from etl.reports.document import Document
-from etl.reports.formats import lay_out
+from etl.reports.report import Report
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -62,32 +60,15 @@ def complain(message: str) -> None:
     note(about("error", message))
 
 
-def print_json(value: object) -> None:
-    """Print the value on stdout as indented JSON."""
-    click.echo(json.dumps(value, indent=2))
-
-
-def print_document(document: Document) -> None:
-    """Print the whole document on stdout as text."""
-    click.echo(lay_out(document, "text", everything=True), nl=False)
-
-
-def write_result(
-    document: Document, data: object, warnings: Sequence[str], form: str, output: str | None
+def print_report(
+    report: Report, form: str = "text", output: str | None = None, everything: bool = False
 ) -> None:
-    """Warn on stderr, and write the document, or as JSON the data, to stdout or a file."""
-    warn(*warnings)
+    """Warn on stderr, and write the report to stdout or to the file that -o names."""
+    warn(*report.warnings_beside(form))
+    text = report.render(form, everything=everything)
     if form == "text" and not output:
-        print_document(document)
+        click.echo(text, nl=False)  # In the terminal's own encoding.
         return
-    if form == "json":
-        text = json.dumps(data, indent=2) + "\n"
-    elif form == "text":
-        text = lay_out(document, form, everything=True)
-    else:
-        # A page is read by people who never saw stderr.
-        notes = [*(about("Warning", warning) for warning in warnings), *document.notes]
-        text = lay_out(document._replace(notes=notes), form, everything=True)
     with open_output(output) as file:
         file.write(text.encode())
 

@@ -9,7 +9,6 @@ import click
 import etl
 from etl.cli.options import (
     Command,
-    chosen_format,
     fail,
     filter_options,
     format_options,
@@ -17,23 +16,15 @@ from etl.cli.options import (
     output_option,
     store_option,
 )
-from etl.cli.output import (
-    complain,
-    note,
-    open_output,
-    print_document,
-    print_json,
-    warn,
-    write_result,
-)
+from etl.cli.output import complain, note, open_output, print_report, warn
 from etl.cli.progress import ShownProgress
 from etl.core.defaults import EXPORT_FORMATS
 from etl.core.summaries import BatchSummary
 from etl.errors import KbetlError, MismatchError, StoreError, UsageError
 from etl.reports import upkeep
-from etl.reports.problem import problem_document
-from etl.reports.run import describe_other_runs, run_document
-from etl.reports.status import status_document
+from etl.reports.problem import problem_report
+from etl.reports.run import describe_other_runs, run_report
+from etl.reports.status import status_report
 
 _distinct_option = click.option(
     "--distinct",
@@ -44,9 +35,10 @@ _distinct_option = click.option(
 
 @click.command(cls=Command)
 @filter_options
-@format_options
+@format_options()
+@output_option
 @store_option
-def status(form: str | None, as_json: bool, output: str | None, store: str, **filters: Any) -> None:
+def status(form: str, output: str | None, store: str, **filters: Any) -> None:
     """List the timing files that you have loaded.
 
     Each line is a batch: one timing file, stored with the problems of one commit.
@@ -55,22 +47,14 @@ def status(form: str | None, as_json: bool, output: str | None, store: str, **fi
     Example:
       kbetl status --host H100_Modal
     """
-    form = chosen_format(form, as_json)
     result = etl.status(store=store, **filters)
-    document = status_document(result, store, is_filtered=any(filters.values()))
-    write_result(document, result.to_dict(), result.warnings, form, output)
+    print_report(status_report(result, store, is_filtered=any(filters.values())), form, output)
 
 
 @click.command(cls=Command)
 @click.argument("gpu", required=False)
 @click.option("--mode", metavar="MODE", help="How PyTorch ran, such as inductor. Default: eager.")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "markdown", "html", "json"]),
-    help="How to print the answer. Default: text.",
-)
-@json_option
+@format_options()
 @click.option(
     "-o",
     "--output",
@@ -78,7 +62,7 @@ def status(form: str | None, as_json: bool, output: str | None, store: str, **fi
     help="Write the best baseline's timings of today's problems, for KernelBench's scripts.",
 )
 @store_option
-def baseline(form: str | None, as_json: bool, output: str | None, **options: Any) -> None:
+def baseline(form: str, output: str | None, **options: Any) -> None:
     """Say which loaded baseline to use for your GPU.
 
     Name the GPU by some of its words, such as 4090, a100 or "h100 pcie". Without a name, every
@@ -88,9 +72,8 @@ def baseline(form: str | None, as_json: bool, output: str | None, **options: Any
     Example:
       kbetl baseline 4090 -o baseline.json
     """
-    from etl.reports.baseline import baseline_document  # Loads the transform.
+    from etl.reports.baseline import baseline_report  # Loads the transform.
 
-    form = chosen_format(form, as_json)
     if output == "-":
         if form != "text":
             raise UsageError("With -o -, the baseline is all that is printed. Pass -o FILE.")
@@ -102,8 +85,7 @@ def baseline(form: str | None, as_json: bool, output: str | None, **options: Any
     except MismatchError as error:
         complain(error.message)
         result = etl.baseline(**options)
-    document = baseline_document(result, options["store"], output)
-    write_result(document, result.to_dict(), result.warnings, form, None)
+    print_report(baseline_report(result, options["store"], output), form)
     if result.best is None:
         sys.exit(MismatchError.exit_code)
 
@@ -121,9 +103,10 @@ def baseline(form: str | None, as_json: bool, output: str | None, **options: Any
     "--mode", metavar="MODE", help="Only a problem's timings in this mode, such as eager."
 )
 @click.option("--current", is_flag=True, help="Only timings of today's version of the problem.")
-@format_options
+@format_options()
+@output_option
 @store_option
-def show(form: str | None, as_json: bool, output: str | None, **options: Any) -> None:
+def show(form: str, output: str | None, **options: Any) -> None:
     """Show a problem's loaded timings, or one in detail.
 
     Name a PROBLEM as level1/19, as 19_ReLU or by its file. Name a TIMING as
@@ -134,16 +117,14 @@ def show(form: str | None, as_json: bool, output: str | None, **options: Any) ->
     Example:
       kbetl show level1/19
     """
-    form = chosen_format(form, as_json)
     found = etl.show(**options)
     if isinstance(found, etl.Run):
-        write_result(run_document(found), found.record, found.warnings, form, output)
+        print_report(run_report(found), form, output)
         for line in describe_other_runs(found):
             note(line)
     else:
         is_filtered = any(value for name, value in options.items() if name not in ("name", "store"))
-        document = problem_document(found, is_filtered=is_filtered)
-        write_result(document, found.to_dict(), found.warnings, form, output)
+        print_report(problem_report(found, is_filtered=is_filtered), form, output)
 
 
 @click.command(cls=Command)
@@ -180,9 +161,10 @@ def export(form: str, output: str | None, **options: Any) -> None:
     else:
         with open_output(None) as file:
             result = etl.export(file, form, **options)
-    warn(*result.warnings)
     if form == "kernelindex" and output:
-        print_document(upkeep.export_document(result, output))
+        print_report(upkeep.export_report(result, output))
+    else:
+        warn(*result.warnings)
 
 
 @click.command(cls=Command)
@@ -191,7 +173,7 @@ def export(form: str, output: str | None, **options: Any) -> None:
 @_distinct_option
 @json_option
 @store_option
-def site(as_json: bool, **options: Any) -> None:
+def site(form: str, **options: Any) -> None:
     """Build a web site of the loaded timings.
 
     The site is plain files, with a page for each GPU, timing file, problem and timing. Open its
@@ -204,17 +186,13 @@ def site(as_json: bool, **options: Any) -> None:
     """
     with closing(ShownProgress()) as progress:
         result = etl.site(progress=progress, **options)
-    warn(*result.warnings)
-    if as_json:
-        print_json(result._asdict())
-    else:
-        print_document(upkeep.site_document(result))
+    print_report(upkeep.site_report(result), form)
 
 
 @click.command(cls=Command)
 @json_option
 @store_option
-def verify(as_json: bool, store: str) -> None:
+def verify(form: str, store: str) -> None:
     """Check that no file in the store is damaged.
 
     Works offline and changes nothing. Exits with 1 if a file is damaged. To judge the timings
@@ -225,11 +203,7 @@ def verify(as_json: bool, store: str) -> None:
       kbetl verify --store output
     """
     result = etl.verify(store)
-    warn(*result.warnings)
-    if as_json:
-        print_json(result._asdict())
-    else:
-        print_document(upkeep.verify_document(result, store))
+    print_report(upkeep.verify_report(result, store), form)
     if result.problems:
         fail(StoreError(upkeep.repair_advice(store)))
 
@@ -237,7 +211,7 @@ def verify(as_json: bool, store: str) -> None:
 @click.command(cls=Command)
 @json_option
 @store_option
-def rebuild(as_json: bool, store: str) -> None:
+def rebuild(form: str, store: str) -> None:
     """Repair the store, or update it after upgrading kbetl.
 
     Works offline, from the copies of the timing files and problems that the store keeps.
@@ -247,11 +221,7 @@ def rebuild(as_json: bool, store: str) -> None:
       kbetl rebuild --store output
     """
     result = etl.rebuild(store)
-    warn(*result.warnings)
-    if as_json:
-        print_json(result._asdict())
-    else:
-        print_document(upkeep.rebuild_document(result))
+    print_report(upkeep.rebuild_report(result), form)
     for error in result.errors:
         complain(error)
     if result.errors:
@@ -274,7 +244,7 @@ def remove(yes: bool, **options: Any) -> None:
     """
 
     def confirm(batches: list[BatchSummary]) -> bool:
-        print_document(upkeep.removal_document(batches))
+        print_report(upkeep.removal_report(batches))
         if yes:
             return True
         try:
@@ -286,4 +256,4 @@ def remove(yes: bool, **options: Any) -> None:
     warn(*warnings)
     if not removed:
         raise KbetlError("Nothing was removed. To remove without being asked, pass --yes.")
-    print_document(upkeep.removed_document(removed))
+    print_report(upkeep.removed_report(removed))

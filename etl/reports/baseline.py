@@ -8,6 +8,7 @@ from etl.core.modes import EAGER, short_mode
 from etl.core.text import count, some
 from etl.core.today import describe_today, name_origin
 from etl.reports.document import Document, Section, plain_table
+from etl.reports.report import PlainReport, Report
 from etl.results import Baselines, BaselineSummary
 from etl.transform.findings import KINDS
 
@@ -23,7 +24,7 @@ _TIME_ONE = (
 )
 
 
-def baseline_document(result: Baselines, store: str, written: str | None = None) -> Document:
+def baseline_report(result: Baselines, store: str, written: str | None = None) -> Report:
     """Name the baseline to use and the commands that use it, and then list every candidate."""
     advice, best = Advice(store), result.best
     if best is None:
@@ -37,7 +38,8 @@ def baseline_document(result: Baselines, store: str, written: str | None = None)
     if any(baseline["origin"] == SAMPLE for baseline in result.baselines):
         answer += " The sample's timings are made up."
     closing = [describe_today(today) for today in result.todays]
-    return Document("Baselines", answer, notes, _sections(result), closing, is_titled=False)
+    document = Document("Baselines", answer, notes, _sections(result), closing, is_titled=False)
+    return PlainReport(document, result.to_dict(), result.warnings)
 
 
 def _recommendation(result: Baselines, best: BaselineSummary) -> str:

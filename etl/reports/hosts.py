@@ -8,6 +8,7 @@ from etl.core.modes import short_mode
 from etl.core.text import count, shorten, some
 from etl.core.today import describe_today
 from etl.reports.document import Document, Section, plain_table
+from etl.reports.report import PlainReport, Report
 from etl.reports.terminal import column_widths
 from etl.results import Hosts, HostSummary
 
@@ -24,7 +25,7 @@ _LEGEND = (
 )
 
 
-def hosts_document(result: Hosts) -> Document:
+def hosts_report(result: Hosts) -> Report:
     """Say which hosts have timings for today's problems, and list all with their modes."""
     hosts = result.hosts
     sections = [
@@ -33,9 +34,10 @@ def hosts_document(result: Hosts) -> Document:
         plain_table("Key", ("", ""), _LEGEND),
     ]
     closing = [describe_today(today) for today in result.todays]
-    return Document(
+    document = Document(
         "Hosts", _answer(hosts), _other_sources(result), sections, closing, is_titled=False
     )
+    return PlainReport(document, hosts, result.warnings)
 
 
 def _other_sources(result: Hosts) -> list[str]:

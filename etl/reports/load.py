@@ -1,18 +1,19 @@
 """What an ingest or a backfill did, in words."""
 
-from etl.core.models import FAILED, INFERRED, PASSED, REJECTED, SAMPLE
+from etl.core.models import FAILED, INFERRED, PASSED, REJECTED, SAMPLE, Json
 from etl.core.problem_path import path_order
 from etl.core.summaries import BatchSummary
 from etl.core.text import count
 from etl.core.today import name_origin
 from etl.reports.document import Document, Section, plain_table
+from etl.reports.report import PlainReport, Report
 from etl.reports.stored import date_column, describe_timings, name_file
 from etl.results import LoadReport
 
 _LISTED = 12
 
 
-def load_document(report: LoadReport) -> Document:
+def load_report(report: LoadReport, failure: Json) -> Report:
     """Say what was loaded from where, and which problems were edited after they were timed."""
     closing = []
     if report.stale:
@@ -20,7 +21,8 @@ def load_document(report: LoadReport) -> Document:
     if report.origin == SAMPLE:
         closing.append("The sample's figures are made up.")
     sections = [_files_section(report.loaded), _edited_section(report)]
-    return Document("Load", _answer(report), _notes(report), sections, closing, is_titled=False)
+    document = Document("Load", _answer(report), _notes(report), sections, closing, is_titled=False)
+    return PlainReport(document, report.to_dict() | failure, report.warnings)
 
 
 def _answer(report: LoadReport) -> str:

@@ -7,6 +7,7 @@ from etl.core.text import count, duration
 from etl.core.today import describe_today
 from etl.provenance.standing import Obstacle, standing_of_line
 from etl.reports.document import Document, Section, plain_table
+from etl.reports.report import PlainReport, Report
 from etl.reports.stored import date_column, describe_doubt, name_file
 from etl.results import ProblemHistory, ProblemVersion
 
@@ -18,7 +19,7 @@ _MEANINGS = {
 _CHANGES = {"resized": "input sizes changed", "edited": "code edited"}
 
 
-def problem_document(history: ProblemHistory, *, is_filtered: bool = False) -> Document:
+def problem_report(history: ProblemHistory, *, is_filtered: bool = False) -> Report:
     """Say which version of the problem is today's, and list each version's timings."""
     sections = [_version_section(version, history.rows) for version in history.versions]
     used = {standing_of_line(row).mark for row in history.rows}
@@ -26,7 +27,8 @@ def problem_document(history: ProblemHistory, *, is_filtered: bool = False) -> D
     sections.append(plain_table("Key", ("", ""), legend))
     closing = [describe_today(today) for today in history.todays]
     answer = _answer(history, is_filtered)
-    return Document(history.problem, answer, [], sections, closing, is_titled=False)
+    document = Document(history.problem, answer, [], sections, closing, is_titled=False)
+    return PlainReport(document, history.to_dict(), history.warnings)
 
 
 def _answer(history: ProblemHistory, is_filtered: bool) -> str:

@@ -7,6 +7,7 @@ from etl.core.text import duration
 from etl.core.today import describe_today, name_origin
 from etl.provenance.standing import CURRENT, standing_of_line
 from etl.reports.document import Document, Section, plain_table
+from etl.reports.report import PlainReport, Report
 from etl.reports.stored import describe_date, describe_doubt, short_digest
 from etl.results import Run
 
@@ -33,7 +34,7 @@ _Facts = dict[str, str | None]
 """Texts by their label. A fact without a text is not printed."""
 
 
-def run_document(run: Run) -> Document:
+def run_report(run: Run) -> Report:
     """Give the time and whether it holds today, then the setup and where the timing came from."""
     sections = [
         _facts_section("Timing", _timing_facts(run.row)),
@@ -44,7 +45,8 @@ def run_document(run: Run) -> Document:
     ]
     closing = [describe_today(today) for today in run.todays]
     title = run.record["run"]["metadata"]["title"]
-    return Document(title, _answer(run.row), [], sections, closing, is_titled=False)
+    document = Document(title, _answer(run.row), [], sections, closing, is_titled=False)
+    return PlainReport(document, run.record, run.warnings)
 
 
 def describe_other_runs(run: Run) -> list[str]:

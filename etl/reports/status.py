@@ -8,11 +8,12 @@ from etl.core.summaries import BatchSummary
 from etl.core.text import count
 from etl.core.today import describe_today, name_origin
 from etl.reports.document import Document, Section, plain_table
+from etl.reports.report import PlainReport, Report
 from etl.reports.stored import count_batches, date_column, describe_timings, name_file
 from etl.results import Status
 
 
-def status_document(status: Status, store: str, *, is_filtered: bool) -> Document:
+def status_report(status: Status, store: str, *, is_filtered: bool) -> Report:
     """Count the stored timings, and list their batches by origin."""
     held = describe_batches(status.batches)
     if is_filtered:
@@ -22,7 +23,8 @@ def status_document(status: Status, store: str, *, is_filtered: bool) -> Documen
     closing = [describe_today(today) for today in status.todays]
     closing.append(f"The store's files are in format {status.format}.")
     sections = batch_sections(status.batches)
-    return Document(f"The store {store}", answer, [], sections, closing, is_titled=False)
+    document = Document(f"The store {store}", answer, [], sections, closing, is_titled=False)
+    return PlainReport(document, status.to_dict(), status.warnings)
 
 
 def describe_batches(batches: list[BatchSummary]) -> str:

@@ -5,18 +5,20 @@ from etl.core.models import PASSED
 from etl.core.text import count
 from etl.errors import TryLaterError
 from etl.reports.document import Document, plain_table
+from etl.reports.report import PlainReport, Report
 from etl.results import SourceReport, SyncReport
 
 _HEADER = ("source", "new timings", "new files", "stored before", "inherited", "licence", "outcome")
 _INHERITED = "Inherited files repeat a source further up, and are stored only there."
 
 
-def sync_document(report: SyncReport) -> Document:
+def sync_report(report: SyncReport) -> Report:
     """Sum up a sync, and end with its table."""
     rows = [_line(source, report.dry_run) for source in report.sources]
     has_inherited = any(source["batches"]["inherited"] for source in report.sources)
     table = plain_table("", _HEADER, rows, _INHERITED if has_inherited else "")
-    return Document("Sync", _answer(report), [], [table], is_titled=False)
+    document = Document("Sync", _answer(report), [], [table], is_titled=False)
+    return PlainReport(document, report.to_dict(), report.warnings)
 
 
 def sync_errors(report: SyncReport) -> list[str]:

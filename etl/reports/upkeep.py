@@ -1,11 +1,10 @@
 """What verify, rebuild, remove and export did, in words."""
 
-from collections.abc import Sequence
-
 from etl.core.advice import Advice, Advised
 from etl.core.summaries import BatchSummary
 from etl.core.text import count
 from etl.reports.document import Document, Section, plain_table
+from etl.reports.report import PlainReport, Report
 from etl.reports.status import batch_sections, describe_batches
 from etl.reports.stored import count_batches, short_digest
 from etl.results import ChangedRun, Exported, Rebuilt, Site, Verification
@@ -13,15 +12,17 @@ from etl.results import ChangedRun, Exported, Rebuilt, Site, Verification
 _LISTED = 20
 
 
-def verify_document(result: Verification, store: str) -> Document:
+def verify_report(result: Verification, store: str) -> Report:
     """Say whether the store is intact, or list its faults."""
     if result.problems:
         faults = plain_table("", ("",), [(fault,) for fault in result.problems])
         answer = f"The store {store} has {count(len(result.problems), 'fault')}."
-        return _document(answer, [faults])
+        return _report(answer, [faults], result)
     entries = count(result.rows, "entry", "entries")
-    return _document(
-        f"The store {store} is intact. Checked {entries} in {count_batches(result.batches)}."
+    return _report(
+        f"The store {store} is intact. Checked {entries} in {count_batches(result.batches)}.",
+        [],
+        result,
     )
 
 
@@ -30,7 +31,7 @@ def repair_advice(store: str) -> Advised:
     return Advised("The store is damaged. To repair it, run", Advice(store).command("rebuild"))
 
 
-def rebuild_document(result: Rebuilt) -> Document:
+def rebuild_report(result: Rebuilt) -> Report:
     """Say what a rebuild repaired and updated, and which runs have another digest now."""
     sentences = []
     if result.errors:
@@ -45,28 +46,30 @@ def rebuild_document(result: Rebuilt) -> Document:
         sentences.append(f"Went through {count_batches(result.batches)}.")
         sentences.append("No timing's record changed.")
     repaired = plain_table("Repaired files", ("",), [(path,) for path in result.repaired])
-    return _document(" ".join(sentences), [repaired, _changed_section(result.changed)])
+    return _report(" ".join(sentences), [repaired, _changed_section(result.changed)], result)
 
 
-def removal_document(batches: list[BatchSummary]) -> Document:
+def removal_report(batches: list[BatchSummary]) -> Report:
     """List what is about to be removed."""
-    return _document(f"About to remove {describe_batches(batches)}.", batch_sections(batches))
+    return _report(f"About to remove {describe_batches(batches)}.", batch_sections(batches))
 
 
-def removed_document(batches: list[BatchSummary]) -> Document:
+def removed_report(batches: list[BatchSummary]) -> Report:
     """Confirm a removal."""
-    return _document(f"Removed {count_batches(len(batches))}.")
+    return _report(f"Removed {count_batches(len(batches))}.", [])
 
 
-def export_document(result: Exported, folder: str) -> Document:
+def export_report(result: Exported, folder: str) -> Report:
     """Say how many parts an export for KernelIndex wrote."""
-    return _document(f"Wrote {count(len(result.files), 'part')} for KernelIndex to {folder}.")
+    return _report(
+        f"Wrote {count(len(result.files), 'part')} for KernelIndex to {folder}.", [], result
+    )
 
 
-def site_document(result: Site) -> Document:
+def site_report(result: Site) -> Report:
     """Say how large a site is, and which file to open."""
     pages, timings = count(result.pages, "page"), count(result.measurements, "timing")
-    return _document(f"Built {pages} for {timings}. Open {result.home} in a browser.")
+    return _report(f"Built {pages} for {timings}. Open {result.home} in a browser.", [], result)
 
 
 def _changed_section(changed: list[ChangedRun]) -> Section:
@@ -80,5 +83,12 @@ def _changed_section(changed: list[ChangedRun]) -> Section:
     return plain_table("Changed digests", ("timing", "old", "new"), rows, note)
 
 
-def _document(answer: str, sections: Sequence[Section] = ()) -> Document:
-    return Document("kbetl", answer, [], sections, is_titled=False)
+def _report(
+    answer: str,
+    sections: list[Section],
+    result: Exported | Rebuilt | Site | Verification | None = None,
+) -> Report:
+    document = Document("kbetl", answer, [], sections, is_titled=False)
+    if result is None:
+        return PlainReport(document, None, [])
+    return PlainReport(document, result._asdict(), result.warnings)

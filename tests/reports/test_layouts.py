@@ -2,7 +2,7 @@
 
 from etl.core.advice import Advised, shell
 from etl.reports.document import Document, plain_table
-from etl.reports.formats import lay_out
+from etl.reports.report import lay_out
 
 ADVICE = Advised("To mend <b>, run", shell("kbetl", "check", "a|b@c`<i>"))
 TABLE = plain_table("", ("host", "next"), [("long name", ADVICE), ("x", "nothing")])
