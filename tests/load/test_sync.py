@@ -8,26 +8,14 @@ from pathlib import Path
 
 import pytest
 from support.command import ROOT, answer, column, contents, refusal, rows, run
-from support.repository import COMPILED, Repository, git, timing_path
-from support.world import A100, EARLY, EDIT, H100, LARGE, SMALL, START, TIMED, modules, timed
+from support.repository import COMPILED, Repository, git, module, timing_path
+from support.sources import fork, listing
+from support.world import A100, EARLY, EDIT, H100, LARGE, NAMES, SMALL, START, TIMED, modules, timed
 
 import etl
 from etl.load.sync.source_list import read_source_list
 
 THEIRS = {timing_path("Theirs"): timed(LARGE)}
-
-
-def listing(*names, extra=""):
-    tables = [f'[[source]]\nrepo = "example/{name}"\nclone = "{name}"\n' for name in names]
-    Path("sources.toml").write_text("\n".join(tables) + extra)
-
-
-def fork(repo, name, *commits, at="HEAD"):
-    copy = repo.copy_to(Path(name).absolute())
-    copy.git("reset", "-q", "--hard", at)
-    for files in commits:
-        copy.commit(files, days=10)
-    return copy
 
 
 def hosts_by_origin():
@@ -297,3 +285,21 @@ def test_a_damaged_record_of_the_sync_is_named_and_mended(forks):
 
 def test_the_shipped_list_is_valid_and_led_by_upstream():
     assert read_source_list(ROOT / "sources.toml")[0].repo == "ScalingIntelligence/KernelBench"
+
+
+def test_a_file_that_adds_one_level_is_not_inherited(world):
+    repo = world()
+    added = {f"KernelBench/level2/{NAMES[n]}": module(LARGE[n]) for n in (1, 2, 3)}
+    both = json.loads(timed(LARGE, H100))
+    both["level2"] = json.loads(timed({n: LARGE[n] for n in (1, 2, 3)}, H100, 2))["level1"]
+    fork(repo, "one", added, {timing_path("Big"): json.dumps(both)})
+    listing("repo", "one")
+    assert answer("sync")["sources"][1]["batches"]["new"] == 1
+
+
+def test_a_fork_is_read_again_when_a_source_before_it_leaves_the_list(forks):
+    run("sync")
+    listing("repo", "two")
+    run("remove", "--origin", "example/one", "--yes")
+    run("sync")
+    assert ("example/two", "Theirs") in hosts_by_origin()

@@ -8,7 +8,19 @@ import pytest
 from support.command import answer, prose, refusal, run
 from support.repository import EAGER, timing_path
 from support.runs import means, result, sped_up, write_run
-from support.world import A100, EARLY, FIRST, H100, L4, LARGE, RELEASES, SMALL, START, timed
+from support.world import (
+    A100,
+    EARLY,
+    FIRST,
+    H100,
+    L4,
+    LARGE,
+    RELEASES,
+    SMALL,
+    START,
+    modules,
+    timed,
+)
 
 
 def line(*arguments):
@@ -197,3 +209,10 @@ def test_too_few_correct_results_to_judge_are_said(world):
 def test_times_in_microseconds_get_a_warning(world):
     world()
     assert "microseconds" in prose("score", write_run("repo/runs/a", sped_up(1 / 1000)))
+
+
+@pytest.mark.parametrize(("edited", "code"), [(12, 0), (13, 3)])
+def test_a_baseline_of_other_versions_is_refused_only_beyond_half(world, edited, code):
+    edits = modules({n: LARGE[n] for n in range(1, edited + 1)}, header="offset = 1\n")
+    world(*RELEASES, edits)
+    run("score", write_run("repo/runs/a", sped_up(1.1)), "--baseline", "Big", code=code)
