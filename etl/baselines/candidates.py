@@ -1,16 +1,20 @@
-"""The stored timing files that might serve as a baseline, judged without reading a problem."""
+"""The timing files that might be a baseline, each judged for one GPU without reading a problem."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from etl import transform
 from etl.core.batch import Batch
-from etl.core.defaults import FILE_VERDICTS, UNVERIFIED, USABLE
+from etl.core.binding import Provenance
+from etl.core.defaults import UNVERIFIED, USABLE
+from etl.core.gpu_names import gpu_key
 from etl.core.licence import licence_name
-from etl.core.models import PASSED, may_be_fp32
+from etl.core.models import PASSED
 from etl.core.modes import usual_mode
-from etl.core.rows import StoredRow
+from etl.core.rows import Row, StoredRow, TimingSet, row_counts
 from etl.core.text import commonest
+from etl.core.today import Today
 from etl.provenance.standing import standing
 from etl.provenance.verdict import Assessment, assess
 from etl.resolve.labels import Label, shortest_label
@@ -18,37 +22,49 @@ from etl.results import BaselineSummary
 from etl.store.selection import best_binding
 from etl.store.table import Part, Table
 from etl.transform.findings import stored_faults
+from etl.transform.names import family
 
-_Measurement = frozenset[tuple[str, str]]
-"""Each level of a file, with its key."""
+Measurement = frozenset[tuple[str, str]]
+"""Each level of a file, with the key of its values."""
+
+
+class BaselineFile(NamedTuple):
+    """One measurement, from the store, a source or the disk. Only a stored batch has `files`."""
+
+    label: Label
+    batch: Batch
+    provenance: Provenance
+    rows: list[StoredRow]
+    measurement: Measurement
+    faults: list[str]
+    """The kinds of finding that make the file unreliable."""
+    licence: str | None = None
+
+    @property
+    def gpus(self) -> set[str]:
+        """The names of the GPUs that it has timings of."""
+        return {row.hardware for row in self.rows if row.status == PASSED and row.hardware}
 
 
 class Candidate(NamedTuple):
-    """A stored timing file as the baseline of one GPU. The assessment is of the whole file."""
+    """A file as the baseline of one GPU, for the problems of one today."""
 
-    batch: Batch
-    label: Label
+    file: BaselineFile
+    today: Today
     hardware: str | None
     precision: str | None
     """The one that most of the file's timings state, if any state one."""
     assessment: Assessment
-    faults: list[str]
-    """The kinds of finding that make the file unreliable."""
-    licence: str | None
-    timings_by_gpu: Counter[str | None]
-    current_by_gpu: Counter[str | None]
-    assumed_by_gpu: Counter[str | None]
-    """Those of the current timings that rest on an assumption."""
+    """Of the whole file."""
+    timings: int
+    """How many timings it has of the GPU."""
+    usable: list[StoredRow]
+    """Those that a speedup may divide by."""
 
     @property
-    def origin(self) -> str:
-        """The repository that the file came from, or `file`, `folder` or `sample`."""
-        return self.batch.origin
-
-    @property
-    def host(self) -> str:
-        """The name of the file's folder."""
-        return self.batch.host
+    def batch(self) -> Batch:
+        """The file with the problems that it is bound to."""
+        return self.file.batch
 
     @property
     def mode(self) -> str:
@@ -56,14 +72,14 @@ class Candidate(NamedTuple):
         return usual_mode(self.batch.mode)
 
     @property
-    def date(self) -> str | None:
-        """When the file's values first appeared."""
-        return self.batch.measured_at
+    def current(self) -> int:
+        """How many timings are usable."""
+        return len(self.usable)
 
     @property
-    def current(self) -> int:
-        """How many of this GPU's timings are for today's problems, and not doubted."""
-        return self.current_by_gpu[self.hardware]
+    def assumed(self) -> int:
+        """How many of the usable timings rest on an assumption."""
+        return len({row.path for row in self.usable}.intersection(self.assessment.assumed))
 
     @property
     def serves(self) -> bool:
@@ -72,117 +88,109 @@ class Candidate(NamedTuple):
 
     def summary(self) -> BaselineSummary:
         """Describe it as `baseline --json` does."""
+        file, batch = self.file, self.batch
         return {
-            "label": str(self.label),
-            "origin": self.origin,
-            "host": self.host,
-            "mode": self.batch.mode,
+            "label": str(file.label),
+            "origin": batch.origin,
+            "host": batch.host,
+            "mode": batch.mode,
             "hardware": self.hardware,
             "precision": self.precision,
             "verdict": self.assessment.verdict,
             "current": self.current,
-            "assumed": self.assumed_by_gpu[self.hardware],
-            "timings": self.timings_by_gpu[self.hardware],
+            "assumed": self.assumed,
+            "timings": self.timings,
             "serves": self.serves,
-            "faults": self.faults,
-            "date": self.date,
-            "licence": self.licence,
-            "batch": self.batch.id,
-            "root": self.label.root,
+            "faults": file.faults,
+            "date": batch.measured_at,
+            "licence": file.licence,
+            "batch": batch.id,
+            "root": file.label.root,
         }
 
 
-class Candidates(NamedTuple):
-    """The candidates, best first, and the replaced batches that no label can name."""
+class StoredFiles(NamedTuple):
+    """Each measurement once, and the replaced batches that no label can name."""
 
-    ranked: list[Candidate]
+    files: list[BaselineFile]
     unnamed: list[Batch]
 
 
-def find_candidates(table: Table, batches: Iterable[Batch]) -> Candidates:
-    """Judge each measurement among the batches once, under its best binding and its main GPU."""
-    bindings: dict[_Measurement, list[Batch]] = defaultdict(list)
-    for batch in sorted(batches, key=best_binding):
-        bindings[_measurement(table, batch)].append(batch)
+def stored_files(table: Table, batches: Iterable[Batch]) -> StoredFiles:
+    """Read each measurement among the batches, under the best binding that has a label."""
     by_host = defaultdict(list)
     for batch in table.store.batches.values():
         by_host[batch.origin, batch.host].append(batch)
-    found, unnamed = [], []
+    bindings: dict[Measurement, list[Batch]] = defaultdict(list)
+    for batch in sorted(batches, key=best_binding):
+        bindings[frozenset(table.keys(batch).items())].append(batch)
+    found = StoredFiles([], [])
     for same_values in bindings.values():
         for batch in same_values:
             label = shortest_label(batch, by_host[batch.origin, batch.host])
             if label:
-                found.append(_judge(table, batch, label))
+                found.files.append(_read_stored(table, batch, label))
                 break
         else:
-            unnamed.append(same_values[0])
-    return Candidates(_without_shards(table, _best_first(found)), unnamed)
+            found.unnamed.append(same_values[0])
+    return found
 
 
-def for_gpus(candidates: Iterable[Candidate], gpus: Collection[str]) -> list[Candidate]:
-    """Keep the candidates that timed one of these GPUs, and rank them by that GPU's timings."""
-    fitting = []
-    for candidate in candidates:
-        own = [gpu for gpu in candidate.timings_by_gpu if gpu in gpus]
-        if own:
-            hardware = _main_gpu(own, candidate.current_by_gpu, candidate.timings_by_gpu)
-            fitting.append(candidate._replace(hardware=hardware))
-    return _best_first(fitting)
+def unstored_file(label: Label, timings: TimingSet) -> BaselineFile:
+    """Take a file of a source or of the disk as it would be stored."""
+    rows = [_as_stored(row) for row in timings.rows]
+    batch = Batch(binding=timings.binding, transform=transform.VERSION, counts=row_counts(rows))
+    measurement = frozenset(timings.measurements.items())
+    return BaselineFile(label, batch, batch.provenance, rows, measurement, stored_faults(rows))
 
 
-def _judge(table: Table, batch: Batch, label: Label) -> Candidate:
-    rows = table.stored(Part(batch))
-    faults = stored_faults(rows)
-    timings = Counter(row.hardware for row in rows if row.status == PASSED)
-    usable = usable_rows(table, batch, rows)
-    current = Counter(row.hardware for row in usable)
-    assessment = assess(rows, table.provenance(batch), table.todays.of_batch(batch), faults)
-    assumed = set(assessment.assumed)
+def judge_file(file: BaselineFile, today: Today, gpus: Collection[str]) -> Candidate:
+    """Judge a file for the one of these GPUs that it has the most usable timings of."""
+    keys = set(map(gpu_key, gpus))
+    by_gpu: dict[str, list[StoredRow]] = defaultdict(list)
+    for row in file.rows:
+        if row.status == PASSED and gpu_key(row.hardware) in keys:
+            by_gpu[gpu_key(row.hardware)].append(row)
+
+    def usable(rows: list[StoredRow]) -> list[StoredRow]:
+        return [row for row in rows if standing(row, file.provenance, today).is_usable]
+
+    rows = max(by_gpu.values(), key=lambda rows: (len(usable(rows)), len(rows)), default=[])
     return Candidate(
-        batch=batch,
-        label=label,
-        hardware=_main_gpu(timings, current, timings),
-        precision=commonest(row.precision for row in rows),
-        assessment=assessment,
-        faults=faults,
-        licence=licence_name(table.store.timings_licence(batch)),
-        timings_by_gpu=timings,
-        current_by_gpu=current,
-        assumed_by_gpu=Counter(row.hardware for row in usable if row.path in assumed),
+        file=file,
+        today=today,
+        hardware=commonest(row.hardware for row in rows),
+        precision=commonest(row.precision for row in file.rows),
+        assessment=assess(file.rows, file.provenance, today, file.faults),
+        timings=len(rows),
+        usable=usable(rows),
     )
 
 
-def usable_rows(table: Table, batch: Batch, rows: Sequence[StoredRow]) -> list[StoredRow]:
-    """List the rows that a speedup on today's problems may divide by."""
-    provenance, today = table.provenance(batch), table.todays.of_batch(batch)
-    return [row for row in rows if standing(row, provenance, today).is_usable]
+def _read_stored(table: Table, batch: Batch, label: Label) -> BaselineFile:
+    rows = table.stored(Part(batch))
+    return BaselineFile(
+        label=label,
+        batch=batch,
+        provenance=table.provenance(batch),
+        rows=rows,
+        measurement=frozenset(table.keys(batch).items()),
+        faults=stored_faults(rows),
+        licence=licence_name(table.store.timings_licence(batch)),
+    )
 
 
-def _main_gpu(
-    gpus: Iterable[str | None], current: Counter[str | None], timings: Counter[str | None]
-) -> str | None:
-    return max(gpus, key=lambda gpu: (current[gpu], timings[gpu]), default=None)
-
-
-def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
-    def merit(candidate: Candidate) -> tuple[bool, int, int, str]:
-        verdict = FILE_VERDICTS.index(candidate.assessment.verdict)
-        is_preferred = candidate.serves and may_be_fp32(candidate.precision)
-        return is_preferred, -verdict, candidate.current, candidate.date or ""
-
-    by_label = sorted(candidates, key=lambda candidate: str(candidate.label))
-    return sorted(by_label, key=merit, reverse=True)
-
-
-def _without_shards(table: Table, ranked: list[Candidate]) -> list[Candidate]:
-    """Drop each file whose levels are all in one better file."""
-    kept: dict[_Measurement, Candidate] = {}
-    for candidate in ranked:
-        own = _measurement(table, candidate.batch)
-        if not any(own <= better for better in kept):
-            kept[own] = candidate
-    return list(kept.values())
-
-
-def _measurement(table: Table, batch: Batch) -> _Measurement:
-    return frozenset(table.keys(batch).items())
+def _as_stored(row: Row) -> StoredRow:
+    entry = row.entry
+    return StoredRow(
+        level=entry.level,
+        problem=entry.problem,
+        status=entry.status,
+        reason=entry.reason,
+        family=family(entry.level, entry.problem),
+        stale=row.stale,
+        problem_version=row.problem_version,
+        hardware=entry.hardware,
+        precision=entry.precision,
+        doubt=row.doubt,
+    )

@@ -4,23 +4,21 @@ from collections.abc import Iterable
 
 import orjson
 
-from etl.baselines.candidates import Candidate, usable_rows
+from etl.baselines.candidates import Candidate
 from etl.core.models import Entry, Json
 from etl.core.problem_path import name_of
-from etl.store.table import Part, Table
+from etl.store.table import Table
 from etl.transform.rows import with_levels, with_stated
 
 
 def render_baseline(table: Table, candidate: Candidate) -> bytes:
     """Write a candidate's current timings as upstream's scripts read them, under today's names."""
     batch = candidate.batch
-    today, rows = table.todays.of_batch(batch), table.stored(Part(batch))
-    usable = usable_rows(table, batch, rows)
-    wanted = {row.path for row in usable if row.hardware == candidate.hardware}
-    entries = table.parsers.timings(table.store.timing(batch), str(candidate.label)).entries
+    wanted = {row.path for row in candidate.usable}
+    entries = table.parsers.timings(table.store.timing(batch), batch.label).entries
     by_path: dict[str, Entry] = {}
-    for entry in with_levels(entries, [row.path for row in rows]):
-        path = today.path_of(entry.path)
+    for entry in with_levels(entries, [row.path for row in candidate.file.rows]):
+        path = candidate.today.path_of(entry.path)
         if path is None or entry.path not in wanted:
             continue
         # A file may have a problem under both its old name and today's.

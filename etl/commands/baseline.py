@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
-from etl.baselines.candidates import Candidate, find_candidates, for_gpus
+from etl.baselines.candidates import Candidate, stored_files
+from etl.baselines.ranking import rank_stored
 from etl.baselines.written import render_baseline
 from etl.core import defaults
 from etl.core.advice import Advised
@@ -38,19 +39,17 @@ def baseline(
     stored = select(table.store.batches.values(), Filters())
     modes = modes_named(mode or EAGER, {EAGER, *(batch.mode for batch in stored)})
     mode = usual_mode(modes[0])
-    ranked, unnamed = find_candidates(table, [batch for batch in stored if batch.mode in modes])
-    known = {name for candidate in ranked for name in candidate.timings_by_gpu if name}
-    fitting = sorted(known)
-    if gpu is not None:
-        fitting = gpus_named(gpu, known)
-        ranked = for_gpus(ranked, fitting)
+    files, unnamed = stored_files(table, [batch for batch in stored if batch.mode in modes])
+    known = {name for file in files for name in file.gpus}
+    fitting = sorted(known) if gpu is None else gpus_named(gpu, known)
+    ranked = rank_stored(table, files, None if gpu is None else fitting)
     batches = [candidate.batch for candidate in ranked]
     warnings = table_notices(table, batches) if batches else store_notices(table.store, stored)
     warnings += _warn_of_unnamed(table.store, unnamed)
     if output is not None:
         best = _best_of_one_model(table.store, ranked, gpu_models(fitting), mode)
         _write(render_baseline(table, best), output)
-        warnings += _warn_of_written(table, best)
+        warnings += _warn_of_written(best)
     summaries = [candidate.summary() for candidate in ranked]
     result = Baselines(summaries, gpu, mode, gpu_models(fitting), gpu_models(known), warnings)
     return result.judged_against(table.todays.summaries(batches))
@@ -85,11 +84,13 @@ def _write(data: bytes, output: AnyPath | BinaryIO) -> None:
         output.write(data)
 
 
-def _warn_of_written(table: Table, best: Candidate) -> list[str]:
+def _warn_of_written(best: Candidate) -> list[str]:
     warnings = []
     if best.assessment.verdict == UNVERIFIED:
-        warnings.append(f"{best.host} is unverified: nothing shows which problems were timed.")
-    missing = len(table.todays.of_batch(best.batch).versions) - best.current
+        warnings.append(
+            f"{best.batch.host} is unverified: nothing shows which problems were timed."
+        )
+    missing = len(best.today.versions) - best.current
     if missing > 0:
         warnings.append(
             f"The written file has no timing for {missing:,} of today's problems. "

@@ -115,8 +115,8 @@ def _prepare(
         label = pairings[0].baseline.citation.label
         warnings.append(f"No --baseline was given, so kbetl uses the run's own {label}.")
     else:
-        pairings, lead, also_fit = finder.fitting(scoring)
-        in_table = [lead]
+        pairings, best, also_fit = finder.fitting(scoring)
+        in_table = [best]
     causes = list(run.conflicts)
     for pairing in pairings:
         label = pairing.baseline.citation.label

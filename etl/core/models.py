@@ -18,6 +18,9 @@ OTHER_SIZES, UNIT, IMPOSSIBLE, PRECISION = "other_sizes", "unit", "impossible", 
 """The doubts that a row can have."""
 FLOATS = ("fp16", "bf16", "fp32", "fp64")
 
+USUAL_PRECISION = "fp32"
+"""KernelBench takes it unless told otherwise."""
+
 Json = dict[str, Any]
 AnyPath = str | os.PathLike[str]
 Names = str | Sequence[str]
@@ -25,8 +28,8 @@ Names = str | Sequence[str]
 
 
 def may_be_fp32(precision: str | None) -> bool:
-    """Tell whether a run may have been in fp32, which KernelBench takes unless told otherwise."""
-    return precision in (None, "fp32")
+    """Tell whether a run may have been in fp32."""
+    return precision in (None, USUAL_PRECISION)
 
 
 class Commit(NamedTuple):

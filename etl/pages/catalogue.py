@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from etl.baselines.candidates import Candidate, find_candidates, for_gpus
+from etl.baselines.candidates import Candidate, stored_files
+from etl.baselines.ranking import rank_stored
 from etl.core.batch import Batch
 from etl.core.gpu_names import gpu_key
 from etl.core.models import OTHER_SIZES, PASSED, Blob
@@ -75,13 +76,8 @@ class Catalogue:
 
     def coverage(self, candidate: Candidate) -> list[LevelCoverage]:
         """Count a baseline's current timings in each of today's levels."""
-        today = self.table.todays.of_batch(candidate.batch)
-        problems = Counter(level_of(path) for path in today.versions)
-        timed = Counter(
-            row.stored.level
-            for row in self.rows[candidate.batch.id]
-            if row.standing.is_usable and row.stored.hardware == candidate.hardware
-        )
+        problems = Counter(map(level_of, candidate.today.versions))
+        timed = Counter(row.level for row in candidate.usable)
         return [LevelCoverage(level, timed[level], problems[level]) for level in sorted(problems)]
 
     def timed_shapes(self, row: TableRow) -> str | None:
@@ -152,14 +148,16 @@ class Catalogue:
         for batch in self.batches:
             by_mode[usual_mode(batch.mode)].append(batch)
         modes = sorted(by_mode, key=words.mode_order)
-        ranked = [find_candidates(self.table, by_mode[mode]).ranked for mode in modes]
+        files = [stored_files(self.table, by_mode[mode]).files for mode in modes]
         names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}
         models = defaultdict(list)
         for name in sorted(names):
             models[gpu_key(name)].append(name)
         gpus = []
         for spellings in models.values():
-            candidates = [each for of_mode in ranked for each in for_gpus(of_mode, spellings)]
+            candidates = [
+                each for of_mode in files for each in rank_stored(self.table, of_mode, spellings)
+            ]
             gpus.append(Gpu(spellings, candidates))
         return gpus
 

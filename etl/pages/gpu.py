@@ -43,5 +43,7 @@ def _publish_baseline(publisher: Publisher, candidate: Candidate) -> None:
 
 
 def _score_command(baseline: Candidate) -> str:
-    root = ["--root", baseline.label.root] if baseline.label.root else []
-    return shlex.join(["kbetl", "score", "runs/my-run", "--baseline", str(baseline.label), *root])
+    root = ["--root", baseline.file.label.root] if baseline.file.label.root else []
+    return shlex.join(
+        ["kbetl", "score", "runs/my-run", "--baseline", str(baseline.file.label), *root]
+    )

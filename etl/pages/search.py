@@ -50,7 +50,7 @@ def _entry(kind: str, name: str, note: str, address: str, also: str) -> _Entry:
 def _gpus(catalogue: Catalogue) -> list[_Entry]:
     entries = []
     for gpu in catalogue.gpus:
-        note = f"baseline: {gpu.best.host}" if gpu.best else "no baseline of today's problems"
+        note = f"baseline: {gpu.best.batch.host}" if gpu.best else "no baseline of today's problems"
         name = short_gpu(gpu.name)
         entries.append(_entry("GPU", name, note, addresses.gpu(gpu.name), gpu.name))
     return entries

@@ -5,36 +5,42 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.baselines.candidates import Candidate, find_candidates, for_gpus
-from etl.core.defaults import FILE_VERDICTS
+from etl.baselines.candidates import (
+    BaselineFile,
+    Candidate,
+    Measurement,
+    judge_file,
+    stored_files,
+    unstored_file,
+)
+from etl.baselines.ranking import best_first
 from etl.core.gpu_names import is_same_gpu
 from etl.core.models import SAMPLE, AnyPath, Entry
 from etl.core.modes import COMPILED, EAGER, file_mode, usual_mode
 from etl.core.text import commonest, some
 from etl.errors import TryLaterError, UnknownNameError
-from etl.provenance.verdict import assess
 from etl.resolve import resolver
 from etl.resolve.checkouts import uncommitted_files
+from etl.resolve.labels import Label
 from etl.resolve.own_files import OwnFile, read_own_file
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions
 from etl.resolve.session import Problems, Session
 from etl.scoring.pairing import Pairing, Scoring
-from etl.transform.findings import findings
 
 
 class Chosen(NamedTuple):
-    """The baselines that fit a run, and the one that its line of the table is against."""
+    """The baselines that fit a run, and the best, which its line of the table is against."""
 
     pairings: list[Pairing]
-    lead: Pairing
+    best: Pairing
     other_names: list[str]
-    """What --baseline takes for each baseline but the lead."""
+    """What --baseline takes for each of the others."""
 
 
 class _Found(NamedTuple):
-    """A timing file of the run's GPU, and what --baseline takes for it."""
+    """A timing file of the run's GPU, as the ranking reads it and as a pairing does."""
 
-    name: str
+    file: BaselineFile
     resolved: ResolvedTimings
 
 
@@ -83,37 +89,30 @@ class BaselineFinder:
             raise UnknownNameError(
                 "The results name no GPU, so no baseline can be chosen. Pass --baseline."
             )
-        by_measurement: dict[str | None, tuple[_Found, Pairing]] = {}
+        pairings: dict[Measurement, Pairing] = {}
+        candidates = []
         unfit: dict[str, str] = {}
-        taken = set()
-        for found in self._of_gpu(scoring.gpu):
-            file = found.resolved.job.binding.timing_file
-            if (file.origin, file.host, file.mode) in taken:
-                continue
-            pairing = scoring.pair(found.resolved)
+        for file, resolved in self._of_gpu(scoring.gpu):
+            pairing = scoring.pair(resolved)
+            causes = pairing.mismatches or self._why_too_old(scoring, resolved)
             if not any(reference.mean for reference in pairing.baseline.references):
                 continue
-            causes = pairing.mismatches or self._why_too_old(scoring, found.resolved)
             if causes:
-                unfit.setdefault(file.host, causes[0])
-                continue
-            taken.add((file.origin, file.host, file.mode))
-            by_measurement.setdefault(pairing.measurement, (found, pairing))
-        if not by_measurement:
+                unfit.setdefault(file.batch.host, causes[0])
+            elif file.measurement not in pairings:
+                pairings[file.measurement] = pairing
+                today = pairing.today or self.today.today
+                candidates.append(judge_file(file, today, [scoring.gpu]))
+        if not candidates:
             raise _no_baseline_error(scoring, unfit)
-        return self._choose_lead(list(by_measurement.values()))
-
-    def _choose_lead(self, fitting: list[tuple[_Found, Pairing]]) -> Chosen:
-        """Lead with the best eager baseline. A synced store's are ranked already."""
-        if not self.is_synced:
-            fitting.sort(key=lambda each: _date(each[0].resolved), reverse=True)
-            fitting.sort(key=lambda each: self._merit(each[0].resolved))
-        fitting.sort(key=lambda each: usual_mode(each[1].baseline.citation.mode or "") != EAGER)
-        pairings = [pairing for _, pairing in fitting]
-        lead, other_names = pairings[0], [found.name for found, _ in fitting[1:]]
-        if not self.is_synced:
-            pairings.sort(key=lambda pairing: pairing.baseline.citation.label)
-        return Chosen(pairings, lead, other_names)
+        ranked = best_first(candidates, scoring.run.precision)
+        eager_first = sorted(ranked, key=lambda candidate: candidate.mode != EAGER)
+        files = _without_repeats(eager_first, scoring.run.level)
+        other_names = [str(file.label) for file in files[1:]]
+        fitting = [pairings[file.measurement] for file in files]
+        # Programs have had an unsynced store's baselines in the order of their labels.
+        by_label = sorted(fitting, key=lambda pairing: pairing.baseline.citation.label)
+        return Chosen(fitting if self.is_synced else by_label, fitting[0], other_names)
 
     def _why_too_old(self, scoring: Scoring, resolved: ResolvedTimings) -> list[str]:
         """Refuse other sizes than today's, unless the results cannot have run on today's."""
@@ -130,13 +129,6 @@ class BaselineFinder:
             "The baseline timed other sizes than today's, and the kernels may have run on today's."
         ]
 
-    def _merit(self, resolved: ResolvedTimings) -> tuple[int, int]:
-        """Order files that may not be stored as `kbetl baseline` orders stored ones."""
-        timings = resolved.timings(self._session)
-        kinds = [finding.kind for finding in findings(timings)]
-        assessment = assess(timings.rows, timings.binding.provenance, self.today.today, kinds)
-        return FILE_VERDICTS.index(assessment.verdict), -assessment.usable
-
     def _own_file(self, file: OwnFile) -> ResolvedTimings:
         session = self._session
         try:
@@ -152,6 +144,7 @@ class BaselineFinder:
         return plain._replace(job=plain.job.with_notes(note))
 
     def _of_gpu(self, gpu: str) -> list[_Found]:
+        """List the files of a GPU. Of two with the same values, the first gives the name."""
         if gpu not in self._by_gpu:
             stored = list(self._stored(gpu))
             if not self.is_synced:
@@ -172,33 +165,34 @@ class BaselineFinder:
         lineage.prefetch(versions)
         for version in versions:
             if _is_of_gpu(lineage.entries(version), gpu):
-                name = f"{version.path.host}/{file_mode(version.path.file)}"
-                if version in older:
-                    name += f"@{version.commit.sha[:7]}"
-                yield _Found(name, resolver.resolve_published(session, lineage, version, options))
+                ref = version.commit.sha[:7] if version in older else None
+                label = Label(version.path.host, file_mode(version.path.file), ref)
+                yield self._found(
+                    label, resolver.resolve_published(session, lineage, version, options)
+                )
         for path in uncommitted_files(session, session.tip.commit):
             if _is_usual(file_mode(path.name)):
                 file = read_own_file(session, path)
                 if _is_of_gpu(file.entries, gpu):
                     (resolved,) = resolver.resolve_files(session, [file], options)
-                    yield _Found(resolved.label, resolved)
+                    yield self._found(Label(resolved.label), resolved)
+
+    def _found(self, label: Label, resolved: ResolvedTimings) -> _Found:
+        return _Found(unstored_file(label, resolved.timings(self._session)), resolved)
 
     def _stored(self, gpu: str) -> Iterator[_Found]:
-        """Yield each stored measurement of a GPU, in the order of `kbetl baseline`."""
-        known = {name for candidate in self._candidates for name in candidate.timings_by_gpu}
-        spellings = [name for name in known if name and is_same_gpu(name, gpu)]
-        for candidate in for_gpus(self._candidates, spellings):
-            resolved = resolver.resolve_stored(self._session, candidate.batch)
-            yield _Found(str(candidate.label), resolved)
+        for file in self._stored_files:
+            if any(is_same_gpu(name, gpu) for name in file.gpus):
+                yield _Found(file, resolver.resolve_stored(self._session, file.batch))
 
     @cached_property
-    def _candidates(self) -> list[Candidate]:
+    def _stored_files(self) -> list[BaselineFile]:
         batches = [
             batch
             for batch in self._session.store.batches.values()
             if _is_usual(batch.mode) and batch.origin != SAMPLE
         ]
-        return find_candidates(self._session.table, batches).ranked if batches else []
+        return stored_files(self._session.table, batches).files if batches else []
 
 
 def _is_usual(mode: str) -> bool:
@@ -209,8 +203,16 @@ def _is_of_gpu(entries: list[Entry], gpu: str) -> bool:
     return is_same_gpu(gpu, commonest(entry.hardware for entry in entries))
 
 
-def _date(resolved: ResolvedTimings) -> str:
-    return resolved.job.binding.provenance.measured_at or ""
+def _without_repeats(ranked: list[Candidate], level: str) -> list[BaselineFile]:
+    """Keep each host's best file of a mode, unless a better one has its timings of the level."""
+    by_host: dict[tuple[str, str, str], BaselineFile] = {}
+    for candidate in ranked:
+        batch = candidate.batch
+        by_host.setdefault((batch.origin, batch.host, candidate.mode), candidate.file)
+    by_values: dict[str, BaselineFile] = {}
+    for file in by_host.values():
+        by_values.setdefault(dict(file.measurement)[level], file)
+    return list(by_values.values())
 
 
 def _no_baseline_error(scoring: Scoring, unfit: dict[str, str]) -> UnknownNameError:

@@ -10,7 +10,7 @@ from etl.core.binding import Modules
 from etl.core.canonical import sha256
 from etl.core.defaults import IN_RUN
 from etl.core.gpu_names import is_same_gpu
-from etl.core.models import FILE, PASSED, Blob, Problem, Result, may_be_fp32
+from etl.core.models import FILE, PASSED, USUAL_PRECISION, Blob, Problem, Result, may_be_fp32
 from etl.core.problem_path import level_of, number_of, problem_number
 from etl.core.rows import Row, TimingSet
 from etl.core.text import commonest, count, some, three_digits
@@ -25,8 +25,6 @@ from etl.scoring.ran_on import ASSUMED, RanOn
 from etl.scoring.runs import KernelRun
 from etl.transform.findings import REPEATS, alarms
 
-_USUAL_PRECISION = "fp32"
-
 
 class Pairing(NamedTuple):
     """A baseline as one run sees it."""
@@ -37,8 +35,8 @@ class Pairing(NamedTuple):
     faults: list[str]
     """Why a score of the run would mislead against any baseline."""
     warnings: list[str]
-    measurement: str | None = None
-    """The key of the baseline's timings of the run's level."""
+    today: Today | None = None
+    """The versions of the problems that the results are taken to have run on."""
 
 
 class Scoring:
@@ -87,8 +85,8 @@ class Scoring:
         notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
         notes += self._caveats(timings, gpu, precision, speedups)
         warnings += [about(resolved.label, note) for note in notes]
-        measurement = timings.measurements.get(self.run.level)
-        return Pairing(baseline, mismatches, faults, warnings, measurement)
+        today = ran_on.problems.today if ran_on else None
+        return Pairing(baseline, mismatches, faults, warnings, today)
 
     def pair_in_run(self, ran_on: RanOn | None) -> Pairing:
         """Pair each result with the time that PyTorch took in the same evaluation."""
@@ -186,7 +184,7 @@ class Scoring:
         if gpu and self.gpu and not is_same_gpu(gpu, self.gpu):
             yield f"The baseline was timed on {gpu}, and the kernels on {self.gpu}."
         own = self.run.precision
-        if own and own != (precision or _USUAL_PRECISION):
+        if own and own != (precision or USUAL_PRECISION):
             theirs = f"was timed in {precision}" if precision else "timed fp32 inputs"
             yield f"The kernels ran in {own}, and the baseline {theirs}."
 
