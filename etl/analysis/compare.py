@@ -1,6 +1,5 @@
 """Two sets of timings against each other."""
 
-from collections.abc import Callable
 from typing import NamedTuple, TypedDict, cast
 
 import polars as pl
@@ -23,6 +22,8 @@ from etl.core.advice import about
 from etl.core.models import PASSED, Finding, Json
 from etl.core.problem_path import renames
 from etl.core.rows import TimingSet
+from etl.transform import evidence
+from etl.transform.names import family
 
 OUTCOMES = ("matched", "left_only", "right_only", "failed", "not_comparable")
 DURATIONS = ("under 100 µs", "100 µs to 1 ms", "1 ms or more")
@@ -81,22 +82,15 @@ class GroupRatio(RatioSummary):
 class Comparison:
     """Five disjoint `counts`, the `ratio` of b's time to a's, overall and by group, and `rows`."""
 
-    def __init__(
-        self,
-        a: ComparedFile,
-        b: ComparedFile,
-        likeness: Likeness | None,
-        family: Callable[[str, str], str],
-        threshold: float,
-    ) -> None:
+    def __init__(self, a: ComparedFile, b: ComparedFile, threshold: float) -> None:
         self.a = _summarize_side(a)
         self.b = _summarize_side(b)
-        self.likeness = likeness
+        self.likeness = _likeness(a.timings, b.timings)
         self.threshold = threshold
         self.warnings = _side_warnings(a, b)
         self.modules_checked = a.timings.modules is not None and b.timings.modules is not None
 
-        self.rows = _compare_rows(a.timings, b.timings, family)
+        self.rows = _compare_rows(a.timings, b.timings)
         self.counts = count_values(self.rows["outcome"], OUTCOMES)
         self.doubted = len(self.rows.filter(_IS_DOUBTED, outcome="not_comparable"))
         self.renamed = renames(self.paths("left_only"), self.paths("right_only"))
@@ -167,7 +161,7 @@ def _side_warnings(a: ComparedFile, b: ComparedFile) -> list[str]:
     return warnings
 
 
-def _compare_rows(a: TimingSet, b: TimingSet, family: Callable[[str, str], str]) -> pl.DataFrame:
+def _compare_rows(a: TimingSet, b: TimingSet) -> pl.DataFrame:
     # Under one blank host and mode, the two files pair by problem alone.
     rows = join_sides({("", ""): a}, {("", ""): b}, _SIDES)
     families = [family(level, problem) for level, problem in rows.select("level", "problem").rows()]
@@ -243,3 +237,16 @@ def _is_shifted(matched: pl.DataFrame, threshold: float) -> bool:
 def _furthest_from_median_first(matched: pl.DataFrame) -> pl.DataFrame:
     distance = (pl.col("ratio") / SUMMARY["median"]).log().abs()
     return matched.sort(distance, descending=True, maintain_order=True)
+
+
+def _likeness(a: TimingSet, b: TimingSet) -> Likeness | None:
+    """Work out all that can be told of two files whose modules are not known."""
+    if a.modules is not None and b.modules is not None:
+        return None
+    profile_a = evidence.time_profile(row.entry for row in a.rows)
+    profile_b = evidence.time_profile(row.entry for row in b.rows)
+    distance = evidence.distance(profile_b, profile_a)
+    if distance is None:
+        return None
+    other_unit = distance.fits and distance.offset >= evidence.OTHER_UNIT_FACTOR
+    return Likeness(distance.spread, distance.fits, other_unit)

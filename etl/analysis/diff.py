@@ -1,7 +1,7 @@
 """What changed between two releases."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TypedDict, cast
 
@@ -89,8 +89,7 @@ class Diff:
         self,
         old: Release,
         new: Release,
-        problems: ProblemChanges,
-        how_changed: Callable[[str], CodeChange],
+        parsers: Parsers,
         findings: list[FileFinding],
         threshold: float,
         sigma: float,
@@ -104,8 +103,8 @@ class Diff:
         self.notes = notes
         """The warnings that are no findings."""
         self.warnings = notes + alarms
-        self.outline = problems
-        self.how_changed = how_changed
+        self._modules = old.modules or {}, new.modules or {}
+        self.outline = _problem_changes(*self._modules, parsers)
         self.findings = findings
         self.modules_checked = old.modules is not None and new.modules is not None
 
@@ -119,19 +118,18 @@ class Diff:
             removed=_unpaired_files(old_files, new_files),
         )
 
+    def how_changed(self, path: str) -> CodeChange:
+        """Find the parts and lines that differ in a module that both releases have."""
+        before, after = (modules[path].data or b"" for modules in self._modules)
+        return {"parts": changed_parts(before, after), "lines": changed_lines(before, after)}
+
     @cached_property
     def problems(self) -> DetailedProblemChanges:
         """The `outline` with how each problem changed, which takes long to work out for all."""
         edited: list[EditedProblem] = []
         for change in self.outline["changed"]:
             edited.append({**change, **self.how_changed(change["problem"])})
-        return {
-            "added": self.outline["added"],
-            "removed": self.outline["removed"],
-            "changed": edited,
-            "reformatted": self.outline["reformatted"],
-            "renamed": self.outline["renamed"],
-        }
+        return cast(DetailedProblemChanges, {**self.outline, "changed": edited})
 
     @property
     def gate_counts(self) -> dict[str, int]:
@@ -203,7 +201,7 @@ def _find_shifts(rows: pl.DataFrame, threshold: float) -> list[Shift]:
     return cast(list[Shift], shifted.sort("host", "mode").to_dicts())
 
 
-def problem_changes(
+def _problem_changes(
     old: Mapping[str, Blob], new: Mapping[str, Blob], parsers: Parsers
 ) -> ProblemChanges:
     """Sort the problems whose modules differ by the kind of change, in the problems' order."""
@@ -226,13 +224,6 @@ def problem_changes(
             changes["changed"].append(change)
     changes["renamed"] = _pair_renames(changes["removed"], changes["added"])
     return changes
-
-
-def how_changed(old: Mapping[str, Blob], new: Mapping[str, Blob], path: str) -> CodeChange:
-    """Find the parts and lines that differ in a module that both releases have."""
-    before = old[path].data or b""
-    after = new[path].data or b""
-    return {"parts": changed_parts(before, after), "lines": changed_lines(before, after)}
 
 
 def _pair_renames(removed: list[ProblemChange], added: list[ProblemChange]) -> list[ProblemRename]:

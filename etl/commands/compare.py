@@ -2,11 +2,10 @@
 
 from typing import Unpack
 
-from etl.analysis.compare import ComparedFile, Likeness
+from etl.analysis.compare import ComparedFile
 from etl.core import defaults
 from etl.core.limits import require_amount
 from etl.core.models import AnyPath
-from etl.core.rows import TimingSet
 from etl.reports.compare import ComparisonReport
 from etl.resolve.own_files import OwnFile
 from etl.resolve.resolver import (
@@ -18,9 +17,7 @@ from etl.resolve.resolver import (
     resolve_plain,
 )
 from etl.resolve.session import Session, Where, open_session
-from etl.transform import evidence
 from etl.transform.findings import alarms
-from etl.transform.names import family
 
 
 def compare(
@@ -44,8 +41,7 @@ def compare(
         else:
             left = _side(session, _resolve_one(session, a, files_a, options))
             right = _side(session, _resolve_one(session, b, files_b, options))
-        likeness = _likeness(left.timings, right.timings)
-        return ComparisonReport(left, right, likeness, family, threshold)
+        return ComparisonReport(left, right, threshold)
 
 
 def _resolve_one(
@@ -66,16 +62,3 @@ def _side(session: Session, resolved: ResolvedTimings) -> ComparedFile:
             f"The comparison assumes the problems of {assumed}."
         )
     return ComparedFile(resolved.label, timings, alarms(timings), cautions)
-
-
-def _likeness(a: TimingSet, b: TimingSet) -> Likeness | None:
-    """Work out all that can be told of two files whose modules are not known."""
-    if a.modules is not None and b.modules is not None:
-        return None
-    profile_a = evidence.time_profile(row.entry for row in a.rows)
-    profile_b = evidence.time_profile(row.entry for row in b.rows)
-    distance = evidence.distance(profile_b, profile_a)
-    if distance is None:
-        return None
-    other_unit = distance.fits and distance.offset >= evidence.OTHER_UNIT_FACTOR
-    return Likeness(distance.spread, distance.fits, other_unit)

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from functools import partial
 from typing import Unpack
 
-from etl.analysis.diff import file_finding, how_changed, problem_changes
+from etl.analysis.diff import file_finding
 from etl.analysis.diff_sides import DiffSide, read_sides
 from etl.core import defaults
 from etl.core.advice import about
@@ -65,12 +64,9 @@ def _diff(
                 if is_alarm(finding.kind):
                     alarms.append(about(timings.place, finding.message))
 
-    old_modules, new_modules = was.modules or {}, now.modules or {}
-    problems = problem_changes(old_modules, new_modules, session.parsers)
-    describe = partial(how_changed, old_modules, new_modules)
-    warnings += _warn_of_shared_numbers(old_modules, new_modules)
+    warnings += _warn_of_shared_numbers(was.modules or {}, now.modules or {})
     warnings = list(dict.fromkeys(warnings))
-    return DiffReport(was, now, problems, describe, found, threshold, sigma, warnings, alarms)
+    return DiffReport(was, now, session.parsers, found, threshold, sigma, warnings, alarms)
 
 
 def _blobs(jobs: list[Job]) -> dict[TimingPath, str]:

@@ -13,13 +13,19 @@ _ORIGINS = {SAMPLE: "the sample", FOLDER: "the folder", FILE: "your own files"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Today:
-    """The problems at the head of a default branch."""
+class Head:
+    """The commit at the head of a tree's default branch."""
 
     key: TreeKey
     commit: str | None
     committed_at: str | None
     modules_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Today(Head):
+    """The problems at a head."""
+
     versions: Mapping[str, str]
     """By the problem's path."""
     is_guess: bool = False
@@ -64,13 +70,9 @@ class Today:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecordedToday:
+class RecordedToday(Head):
     """A today as a store's index names it. Its versions and modules are in its `files`."""
 
-    key: TreeKey
-    commit: str | None
-    committed_at: str | None
-    modules_id: str
     files: dict[str, str]
 
     def with_versions(self, versions: Mapping[str, str]) -> Today:

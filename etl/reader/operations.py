@@ -7,16 +7,7 @@ from typing import NamedTuple
 
 from etl.reader import shapes
 from etl.reader.shapes import axis, dtype_name, elementwise, floating
-from etl.reader.values import (
-    Dtype,
-    Tensor,
-    Unfollowed,
-    Unknown,
-    Value,
-    integer,
-    kind_of,
-    tensor,
-)
+from etl.reader.values import Dtype, Tensor, Unfollowed, Unknown, Value, integer, kind_of, tensor
 
 
 def same(x: Tensor, *_: Value, **options: Value) -> Tensor:

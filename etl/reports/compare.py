@@ -1,10 +1,10 @@
 """Puts a comparison into words: the answer first, then the evidence."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import polars as pl
 
-from etl.analysis.compare import ComparedFile, Comparison, GroupRatio, Likeness, SideSummary
+from etl.analysis.compare import ComparedFile, Comparison, GroupRatio, SideSummary
 from etl.analysis.pairs import beyond_threshold
 from etl.core.models import Json
 from etl.core.text import duration, shorten
@@ -21,15 +21,8 @@ _LONGEST_REASON = 140
 class ComparisonReport(Comparison, Report):
     """What `compare` found, in every format."""
 
-    def __init__(
-        self,
-        a: ComparedFile,
-        b: ComparedFile,
-        likeness: Likeness | None,
-        family: Callable[[str, str], str],
-        threshold: float,
-    ) -> None:
-        super().__init__(a, b, likeness, family, threshold)
+    def __init__(self, a: ComparedFile, b: ComparedFile, threshold: float) -> None:
+        super().__init__(a, b, threshold)
         self.names = SideNames(
             *short_names([named_file(side.label, side.timings.binding) for side in (a, b)])
         )

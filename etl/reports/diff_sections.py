@@ -10,14 +10,7 @@ from etl.core.problem_path import renames
 from etl.core.summaries import CodeChange, ProblemChange, ProblemRename
 from etl.core.text import count, shorten, some
 from etl.reports.document import Detail, Section
-from etl.reports.phrases import (
-    change,
-    factor,
-    listed,
-    medians_disagree,
-    movement,
-    problem_path,
-)
+from etl.reports.phrases import change, factor, listed, medians_disagree, movement, problem_path
 from etl.reports.stored import describe_doubt, name_file
 from etl.transform.findings import is_alarm
 

@@ -3,15 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from etl.core.models import (
-    FAILED,
-    IMPOSSIBLE,
-    OTHER_SIZES,
-    PASSED,
-    PRECISION,
-    REJECTED,
-    UNIT,
-)
+from etl.core.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, PRECISION, REJECTED, UNIT
 from etl.core.modes import short_mode
 from etl.core.summaries import BatchSummary
 from etl.core.text import count

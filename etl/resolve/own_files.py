@@ -16,7 +16,7 @@ from etl.errors import InputError
 from etl.fetch.folder import modification_time, read_json_file
 from etl.fetch.release import is_timing_file
 from etl.provenance import identity
-from etl.provenance.bind import ReadFile, bind, read_tree, untraced
+from etl.provenance.bind import ReadFile, bind, read_tree
 from etl.provenance.local import Assumption, trace_local
 from etl.provenance.trace import Trace
 from etl.resolve.checkouts import WorkTree, find_work_tree
@@ -82,11 +82,6 @@ def read_own_file(session: Session, path: Path) -> OwnFile:
     entries = session.parsers.timings(data, well_formed(str(path))).entries
     host = well_formed(path.absolute().parent.resolve().name)
     return OwnFile(path, host, file_mode(path.name), data, entries)
-
-
-def plain_job(file: OwnFile, options: Options) -> Job:
-    """Make a file's job without a source, so that its modules are not known."""
-    return untraced(file.stated(options))
 
 
 def bind_own_files(

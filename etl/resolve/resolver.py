@@ -15,18 +15,12 @@ from etl.core.rows import TimingSet
 from etl.core.text import match_name, names_like, some, well_formed
 from etl.errors import UnknownNameError, UnknownRefError, UsageError
 from etl.fetch.history import FileVersion
+from etl.provenance.bind import untraced
 from etl.provenance.lineage import Lineage
 from etl.provenance.references import Match
 from etl.resolve.committed_jobs import job_as_timed
 from etl.resolve.labels import Label
-from etl.resolve.own_files import (
-    BoundFile,
-    OwnFile,
-    bind_own_files,
-    plain_job,
-    read_own_file,
-    timing_files,
-)
+from etl.resolve.own_files import BoundFile, OwnFile, bind_own_files, read_own_file, timing_files
 from etl.resolve.session import Problems, Session, problems_judging
 from etl.store.notices import guess_notices
 from etl.transform.rows import timing_set
@@ -141,7 +135,7 @@ def own_files(session: Session, name: AnyPath, options: ResolveOptions) -> list[
 
 def resolve_plain(file: OwnFile, options: ResolveOptions) -> ResolvedTimings:
     """Take a file without a source, so that its modules are not known."""
-    return ResolvedTimings(file.place, plain_job(file, options.stated))
+    return ResolvedTimings(file.place, untraced(file.stated(options.stated)))
 
 
 def resolve_files(

@@ -173,15 +173,10 @@ class Session:
         return [batch for batch in batches if batch.tree.problems == self.releases.problems]
 
     def spell_origin_as_in(self, store: Store) -> None:
-        """Take the store's spelling of the repository, in whose name GitHub ignores case."""
+        """Take the store's spelling of the repository."""
         source = self.releases.source
-        if not source.repository:
-            return
-        for batch in store.batches.values():
-            repository = batch.tree.repository
-            if repository and repository.lower() == source.origin.lower():
-                source.origin = source.repository = repository
-                return
+        if source.repository:
+            source.origin = source.repository = store.spelling_of(source.repository)
 
 
 def open_session(

@@ -1,6 +1,6 @@
 """What figures tell of whether kernels ran on the same GPU and sizes as their baseline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import median
 
 from etl.core.models import PASSED, Entry, Problem, Result
@@ -27,19 +27,6 @@ def is_too_fast(
         "", "", PASSED, mean=result.runtime, hardware=result.hardware or gpu, precision=precision
     )
     return is_impossible(timed, facts)
-
-
-def count_too_fast(
-    results: Mapping[int, Result],
-    problems: Mapping[int, Problem],
-    gpu: str | None,
-    precision: str | None,
-) -> int:
-    """Count the results that break the memory bound of the problem with their number."""
-    return sum(
-        is_too_fast(result, problems.get(number), gpu, precision)
-        for number, result in results.items()
-    )
 
 
 def ran_on_smaller_sizes(too_fast: int, timed: int, speedups: Sequence[float] = ()) -> bool:

@@ -10,7 +10,7 @@ from etl.core.binding import Modules
 from etl.core.canonical import sha256
 from etl.core.defaults import IN_RUN
 from etl.core.gpu_names import is_same_gpu
-from etl.core.models import FILE, PASSED, USUAL_PRECISION, Blob, Problem, Result, may_be_fp32
+from etl.core.models import FILE, PASSED, USUAL_PRECISION, Blob, Result, may_be_fp32
 from etl.core.problem_path import level_of, number_of, problem_number
 from etl.core.rows import Row, TimingSet
 from etl.core.text import commonest, count, some, three_digits
@@ -259,12 +259,15 @@ class Scoring:
             yield session.todays_problems.modules
 
     def _count_too_fast(self, modules: Modules, gpu: str | None, precision: str | None) -> int:
-        facts: dict[int, Problem] = {}
+        """Count the results that break the memory bound of the problem with their number."""
+        too_fast = 0
         for number, module in _by_number(modules, self.run.level).items():
-            known = self.session.parsers.known_facts(module)
-            if known:
-                facts[number] = known
-        return mismatch.count_too_fast(self.results, facts, gpu, self.run.precision or precision)
+            result, facts = (
+                self.results.get(number, Result()),
+                self.session.parsers.known_facts(module),
+            )
+            too_fast += mismatch.is_too_fast(result, facts, gpu, self.run.precision or precision)
+        return too_fast
 
     def _caveats(
         self, timings: TimingSet, gpu: str | None, precision: str | None, speedups: list[float]

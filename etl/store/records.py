@@ -12,7 +12,7 @@ from etl.core.binding import Modules, TreeKey
 from etl.core.canonical import sha256
 from etl.core.models import Blob, Json
 from etl.core.rows import StoredRow
-from etl.core.today import RecordedToday, Today
+from etl.core.today import Head, RecordedToday, Today
 from etl.errors import StoreError
 from etl.store import fields, layout
 from etl.store.batch_records import from_record, to_record
@@ -179,7 +179,7 @@ def parse_modules(data: bytes) -> dict[str, Blob]:
     return modules
 
 
-def _today_record(today: Today | RecordedToday, files: Mapping[str, str]) -> Json:
+def _today_record(today: Head, files: Mapping[str, str]) -> Json:
     return {
         "origin": today.key.origin,
         "root": today.key.root,

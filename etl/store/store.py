@@ -116,6 +116,11 @@ class Store:
         found = (b for b in self.batches.values() if b.origin == origin and b.root == root)
         return sorted(found, key=lambda batch: batch.age)
 
+    def spelling_of(self, repository: str) -> str:
+        """Give the store's spelling of a repository, in whose name GitHub ignores case."""
+        stored = (batch.tree.repository or "" for batch in self.batches.values())
+        return next((each for each in stored if each.lower() == repository.lower()), repository)
+
     def raw(self, path: str) -> bytes | None:
         """Return a file's bytes unchecked, or None if it is missing."""
         try:

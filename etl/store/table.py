@@ -45,6 +45,7 @@ class _ReadBatch(NamedTuple):
 
     rows: list[StoredRow]
     provenance: Provenance
+    keys: dict[str, str]
 
 
 class RowLines:
@@ -91,7 +92,6 @@ class Table:
         self.completion = Completion(store, self.parsers)
         self._read = lru_cache(maxsize=_REMEMBERED_BATCHES)(self._read_batch)
         self._lines: dict[str, RowLines] = {}
-        self._format_1_keys: dict[str, dict[str, str]] = {}
         self._modes: dict[tuple[str, str, str], dict[str, list[Batch]]] = defaultdict(dict)
         for batch in sorted(store.batches.values(), key=lambda batch: (batch.age, batch.id)):
             modes = self._modes[batch.origin, batch.root, batch.host]
@@ -115,13 +115,8 @@ class Table:
         return [Part(batch, frozenset(levels[batch.id])) for batch in batches if batch.id in levels]
 
     def keys(self, batch: Batch) -> dict[str, str]:
-        """Return the key of each level's measurement."""
-        if batch.format > 1:
-            return batch.measurements
-        if batch.id not in self._format_1_keys:
-            timings = timing_set(self.store.job(batch), self.parsers)
-            self._format_1_keys[batch.id] = timings.measurements
-        return self._format_1_keys[batch.id]
+        """Return the key of each level's measurement, which format 1 did not store."""
+        return batch.measurements if batch.format > 1 else self._read(batch.id).keys
 
     def stored(self, part: Part) -> list[StoredRow]:
         """Return a part's rows, without what depends on the rest of the store."""
@@ -189,7 +184,7 @@ class Table:
         batch = self.store.batches[batch_id]
         rows = self.store.rows(batch)
         if batch.format >= 3:
-            return _ReadBatch(rows, batch.provenance)
+            return _ReadBatch(rows, batch.provenance, batch.measurements)
         timings = timing_set(self.completion.job(batch), self.parsers)
         derived = {row.path: row for row in timings.rows}
         completed = []
@@ -200,7 +195,7 @@ class Table:
                 version = known.problem_version
                 row = row._replace(problem_version=version, stale=known.stale, doubt=doubt)
             completed.append(row)
-        return _ReadBatch(completed, timings.binding.provenance)
+        return _ReadBatch(completed, timings.binding.provenance, timings.measurements)
 
     def _rivals(self, batch: Batch, paths: Container[str] | None) -> dict[_Cohort, dict[str, int]]:
         """Collect the other modes' means, each measurement once and never the batch's own."""

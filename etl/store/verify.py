@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from etl.core.batch import Batch
 from etl.core.binding import Modules
@@ -14,17 +13,10 @@ from etl.store import layout
 from etl.store.store import Store
 
 
-class Faults(NamedTuple):
-    """What is wrong with a store, and how many rows were checked."""
-
-    problems: list[str]
-    rows: int
-
-
-def faults(store: Store) -> Faults:
-    """Check every file against the index, and then what is inside the whole ones."""
+def faults(store: Store) -> tuple[list[str], int]:
+    """List what is wrong with the files and inside the whole ones, and count the rows checked."""
     if store.index_damage:
-        return Faults([f"{store.path / layout.INDEX} {store.index_damage}"], 0)
+        return [f"{store.path / layout.INDEX} {store.index_damage}"], 0
     damage: dict[str, str] = {}
     for today in store.todays.values():
         damage |= store.damage_in(today.files)
@@ -42,7 +34,7 @@ def faults(store: Store) -> Faults:
     inside = (f"{store.path / path}: {what}" for path, what in _inside_batches(store, whole))
     problems += dict.fromkeys(inside)
     rows = sum(sum(batch.counts.values()) - batch.counts["stale"] for batch in whole)
-    return Faults(problems, rows)
+    return problems, rows
 
 
 def _inside_batches(store: Store, batches: list[Batch]) -> Iterator[tuple[str, str]]:

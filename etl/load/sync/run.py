@@ -85,7 +85,7 @@ class _Sync:
 
     def take(self, source: ListedSource) -> None:
         """Sync one source, and add its line to the report."""
-        key = TreeKey(self._as_stored(source.repo), source.root)
+        key = TreeKey(self._store.spelling_of(source.repo), source.root)
         existing = self._store.of_origin(*key)
         work = _SourceWork(source, key)
         try:
@@ -186,11 +186,6 @@ class _Sync:
             named = about(work.source.repo, warning)
             if named not in self._report.warnings:
                 self._report.warnings.append(named)
-
-    def _as_stored(self, repository: str) -> str:
-        """Take the store's spelling of a repository, in whose name GitHub ignores case."""
-        origins = (batch.origin for batch in self._store.batches.values())
-        return next((each for each in origins if each.lower() == repository.lower()), repository)
 
     def _licence_of(self, stored: list[Batch]) -> str | None:
         if not stored or self._store.damaged_inputs(stored[-1]):
