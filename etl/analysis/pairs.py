@@ -6,9 +6,9 @@ from typing import TypedDict
 import polars as pl
 
 from etl.core.binding import Binding
-from etl.core.gpu_names import gpu_key
 from etl.core.models import Entry
 from etl.core.rows import Row, TimingSet
+from etl.transform.gpu_names import gpu_key
 
 _TIMES = ("mean", "std", "min", "max", "median")
 VALUES = (*_TIMES, "trials", "hardware", "precision")

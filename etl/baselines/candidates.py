@@ -8,7 +8,6 @@ from etl import transform
 from etl.core.batch import Batch
 from etl.core.binding import Provenance
 from etl.core.defaults import UNVERIFIED, USABLE
-from etl.core.gpu_names import gpu_key
 from etl.core.licence import licence_name
 from etl.core.models import PASSED
 from etl.core.modes import usual_mode
@@ -22,6 +21,7 @@ from etl.results import BaselineSummary
 from etl.store.selection import best_binding
 from etl.store.table import Part, Table
 from etl.transform.findings import stored_faults
+from etl.transform.gpu_names import gpu_key
 from etl.transform.names import family
 
 Measurement = frozenset[tuple[str, str]]

@@ -12,7 +12,6 @@ from etl.core.advice import Advised
 from etl.core.batch import Batch
 from etl.core.defaults import UNVERIFIED
 from etl.core.files import output_file
-from etl.core.gpu_names import gpu_models, gpus_named
 from etl.core.models import AnyPath
 from etl.core.modes import EAGER, modes_named, short_mode, usual_mode
 from etl.core.text import count
@@ -22,6 +21,7 @@ from etl.store.notices import store_notices, table_notices
 from etl.store.selection import Filters, select
 from etl.store.store import Store
 from etl.store.table import Table
+from etl.transform.gpu_names import gpu_models, gpus_named
 
 
 def baseline(

@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 from etl.baselines.candidates import Candidate
 from etl.core.batch import Batch
-from etl.core.gpu_names import name_words
 from etl.core.models import FILE, FOLDER, SAMPLE
 from etl.core.problem_path import level_of, number_of
 from etl.core.text import slug, well_formed
 from etl.fetch.source import TIMING_FOLDER
+from etl.transform.gpu_names import name_words
 
 HOME = "index.html"
 TIMING_FILES = "files/index.html"

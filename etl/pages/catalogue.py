@@ -6,7 +6,6 @@ from typing import NamedTuple
 from etl.baselines.candidates import Candidate, stored_files
 from etl.baselines.ranking import rank_stored
 from etl.core.batch import Batch
-from etl.core.gpu_names import gpu_key
 from etl.core.models import OTHER_SIZES, PASSED, Blob
 from etl.core.modes import EAGER, usual_mode
 from etl.core.problem_path import level_of, path_order
@@ -15,6 +14,7 @@ from etl.pages import addresses, words
 from etl.store.columns import TableRow
 from etl.store.selection import best_binding
 from etl.store.table import Part, Table
+from etl.transform.gpu_names import gpu_key
 
 
 class Gpu(NamedTuple):

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from etl.core.gpu_names import gpu_key
 from etl.core.models import Problem
 from etl.core.modes import EAGER, usual_mode
 from etl.core.text import duration
@@ -12,6 +11,7 @@ from etl.pages import words
 from etl.store.columns import TableRow
 from etl.transform import hardware
 from etl.transform.evidence import memory_bound_ms
+from etl.transform.gpu_names import gpu_key
 
 _NS_PER_MS = 1e6
 _DECADE = 10

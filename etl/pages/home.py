@@ -4,7 +4,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from etl.core.batch import Batch
-from etl.core.gpu_names import short_gpu
 from etl.core.licence import licence_name
 from etl.core.models import FILE
 from etl.core.problem_path import level_of
@@ -12,6 +11,7 @@ from etl.pages import addresses, words
 from etl.pages.catalogue import date_of
 from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
+from etl.transform.gpu_names import short_gpu
 
 _RECENT_CHANGES = 8
 

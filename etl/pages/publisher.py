@@ -9,7 +9,6 @@ from markupsafe import Markup
 
 from etl.core.advice import Advised
 from etl.core.batch import Batch
-from etl.core.gpu_names import short_gpu
 from etl.core.licence import licence_name
 from etl.core.models import SAMPLE
 from etl.core.text import count, duration, printable
@@ -18,6 +17,7 @@ from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
 from etl.pages.folder import SiteFolder
 from etl.reports.stored import describe_date, describe_doubt
+from etl.transform.gpu_names import short_gpu
 
 _FILTERS = (
     count,

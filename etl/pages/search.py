@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 
-from etl.core.gpu_names import short_gpu
 from etl.core.text import count, printable
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
@@ -11,6 +10,7 @@ from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
 from etl.provenance.standing import CURRENT
 from etl.store.columns import TableRow
+from etl.transform.gpu_names import short_gpu
 
 _HEX_DIGITS = "0123456789abcdef"
 

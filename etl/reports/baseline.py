@@ -2,7 +2,6 @@
 
 from etl.core.advice import Advice, Advised
 from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED, USABLE
-from etl.core.gpu_names import short_gpu
 from etl.core.models import SAMPLE
 from etl.core.modes import EAGER, short_mode
 from etl.core.text import count, some
@@ -11,6 +10,7 @@ from etl.reports.document import Document, Section, plain_table
 from etl.reports.report import PlainReport, Report
 from etl.results import Baselines, BaselineSummary
 from etl.transform.findings import KINDS
+from etl.transform.gpu_names import short_gpu
 
 _MEANINGS = {
     USABLE: "Most timings are known to be for today's problems.",

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from etl.analysis.compare import Comparison, GroupRatio
 from etl.analysis.pairs import FEWEST_FOR_A_SHIFT
-from etl.core.gpu_names import gpu_key
 from etl.core.text import count
 from etl.reports.phrases import factor, listed, medians_disagree, times_as_fast
 from etl.transform.findings import KINDS
+from etl.transform.gpu_names import gpu_key
 
 # Files of one generation are this far apart only when GPUs or modes differ a great deal.
 _TELLING_SPREAD = 0.8

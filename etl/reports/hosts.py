@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from etl.core.advice import Advice, Advised
-from etl.core.gpu_names import short_gpu
 from etl.core.modes import short_mode
 from etl.core.text import count, shorten, some
 from etl.core.today import describe_today
@@ -11,6 +10,7 @@ from etl.reports.document import Document, Section, plain_table
 from etl.reports.report import PlainReport, Report
 from etl.reports.terminal import column_widths
 from etl.results import Hosts, HostSummary
+from etl.transform.gpu_names import short_gpu
 
 _WIDTH = 98
 _HEADER = ("host", "GPU", "up to date", "first", "last", "folder", "stored")

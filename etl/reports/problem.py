@@ -1,7 +1,6 @@
 """Every stored timing of one problem, in words."""
 
 from etl.core.defaults import UPSTREAM
-from etl.core.gpu_names import short_gpu
 from etl.core.models import FAILED, PASSED, REJECTED, Json
 from etl.core.text import count, duration
 from etl.core.today import describe_today
@@ -10,6 +9,7 @@ from etl.reports.document import Document, Section, plain_table
 from etl.reports.report import PlainReport, Report
 from etl.reports.stored import date_column, describe_doubt, name_file
 from etl.results import ProblemHistory, ProblemVersion
+from etl.transform.gpu_names import short_gpu
 
 _MEANINGS = {
     "outdated": "The timing is for other code than today's version of the problem.",

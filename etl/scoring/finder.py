@@ -14,7 +14,6 @@ from etl.baselines.candidates import (
     unstored_file,
 )
 from etl.baselines.ranking import best_first
-from etl.core.gpu_names import is_same_gpu
 from etl.core.models import SAMPLE, AnyPath, Entry
 from etl.core.modes import COMPILED, EAGER, file_mode, usual_mode
 from etl.core.text import commonest, some
@@ -26,6 +25,7 @@ from etl.resolve.own_files import OwnFile, read_own_file
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions
 from etl.resolve.session import Problems, Session
 from etl.scoring.pairing import Pairing, Scoring
+from etl.transform.gpu_names import is_same_gpu
 
 
 class Chosen(NamedTuple):

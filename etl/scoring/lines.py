@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 
 from etl.core.defaults import IN_RUN
-from etl.core.gpu_names import is_same_gpu
 from etl.core.models import Blob, Problem, Result, may_be_fp32
 from etl.core.summaries import TodaySummary
 from etl.scoring.mismatch import is_too_fast
+from etl.transform.gpu_names import is_same_gpu
 from etl.transform.matrix_products import beyond_fp32_peak
 
 _NEAR_TIE = 1.05

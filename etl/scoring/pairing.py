@@ -9,7 +9,6 @@ from etl.core.advice import about
 from etl.core.binding import Modules
 from etl.core.canonical import sha256
 from etl.core.defaults import IN_RUN
-from etl.core.gpu_names import is_same_gpu
 from etl.core.models import FILE, PASSED, USUAL_PRECISION, Blob, Result, may_be_fp32
 from etl.core.problem_path import level_of, number_of, problem_number
 from etl.core.rows import Row, TimingSet
@@ -24,6 +23,7 @@ from etl.scoring.lines import Baseline, BaselineTiming, Citation
 from etl.scoring.ran_on import ASSUMED, RanOn
 from etl.scoring.runs import KernelRun
 from etl.transform.findings import REPEATS, alarms
+from etl.transform.gpu_names import is_same_gpu
 
 
 class Pairing(NamedTuple):

@@ -4,7 +4,6 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from etl.core.gpu_names import gpus_named
 from etl.core.models import PASSED, Json
 from etl.core.modes import EAGER, modes_named
 from etl.core.problem_path import level_and_number, level_of, name_of, path_order, problem_number
@@ -14,6 +13,7 @@ from etl.results import ProblemHistory, ProblemVersion
 from etl.store.columns import TableRow
 from etl.store.notices import table_notices
 from etl.store.table import Part, Table
+from etl.transform.gpu_names import gpus_named
 
 _DTYPE = r" [a-z]\w+"
 

@@ -6,7 +6,6 @@ from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from etl.core.gpu_names import gpu_key, gpu_models
 from etl.core.models import (
     FAILED,
     IMPOSSIBLE,
@@ -24,6 +23,7 @@ from etl.core.rows import Row, StoredRow, TimingSet
 from etl.core.text import count, duration, some, three_digits
 from etl.transform import hardware
 from etl.transform.evidence import memory_bound_ms, suggests_16_bits
+from etl.transform.gpu_names import gpu_key, gpu_models
 from etl.transform.matrix_products import beyond_fp32_peak
 from etl.transform.rows import impossible_timings
 

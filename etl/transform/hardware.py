@@ -10,8 +10,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.core.gpu_names import model_words, name_words
 from etl.core.limits import MIB
+from etl.transform.gpu_names import model_words, name_words
 
 UNKNOWN = "unknown"
 

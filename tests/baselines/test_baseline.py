@@ -24,11 +24,11 @@ from support.world import (
 )
 
 import etl
-from etl.core.gpu_names import gpus_named
 from etl.fetch.locate import Location
 from etl.resolve.resolver import ResolveOptions, resolve
 from etl.resolve.session import Session
 from etl.transform.findings import KINDS, Severity
+from etl.transform.gpu_names import gpus_named
 
 MINE = timing_path("Mine")
 NULLS = json.dumps({"level1": dict.fromkeys(NAMES.values())})

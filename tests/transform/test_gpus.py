@@ -7,8 +7,8 @@ import pytest
 from support.command import column, run
 from support.world import NAMES
 
-from etl.core.gpu_names import is_same_gpu
 from etl.transform import hardware
+from etl.transform.gpu_names import is_same_gpu
 
 # The ends of the digests that release 0.1.0 gives.
 RELEASED_DIGESTS = {
