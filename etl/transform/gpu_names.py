@@ -1,10 +1,11 @@
 """Tells which names mean one GPU, and which GPUs a user's name for one may mean."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Collection, Iterable
+from functools import cache, lru_cache
 
 from etl.errors import UsageError
+from etl.transform.gpu_table import all_cards
 
 _BRANDS = {"nvidia", "tesla", "geforce", "amd", "instinct"}
 # Each of these words makes another card of the same number.
@@ -19,10 +20,9 @@ def name_words(name: str) -> tuple[str, ...]:
 
 
 def model_words(name: str) -> list[str]:
-    """List a name's words without its brands. A name without a number has nothing else to go by."""
-    words = name_words(name)
-    has_number = any(letter.isdigit() for letter in name)
-    return [word for word in words if word not in _BRANDS or not has_number]
+    """List a name's words without its brands. Another name of a card gives that card's words."""
+    words = _without_brands(name)
+    return _words_by_other_name().get(frozenset(words), words)
 
 
 @lru_cache(maxsize=1024)
@@ -34,6 +34,32 @@ def gpu_key(name: str | None) -> str:
 def is_same_gpu(a: str | None, b: str | None) -> bool:
     """Tell whether two names are both known, and mean one GPU."""
     return bool(a and b) and gpu_key(a) == gpu_key(b)
+
+
+def chip_key(name: str | None) -> str:
+    """Identify a GPU together with its twin, which is the same chip under another name."""
+    return _twin_keys().get(gpu_key(name), gpu_key(name))
+
+
+def is_same_chip(a: str | None, b: str | None) -> bool:
+    """Tell whether two names are both known, and mean one GPU or twins."""
+    return bool(a and b) and chip_key(a) == chip_key(b)
+
+
+def with_twins(gpus: Collection[str]) -> set[str]:
+    """Add to these names the twins that they lack."""
+    names = {gpu_key(gpu): gpu for gpu in gpus}
+    chips = set(map(chip_key, names.values()))
+    twins = [card for card in all_cards() if chip_key(card.name) in chips]
+    lacking = {f"NVIDIA {card.name}" for card in twins if gpu_key(card.name) not in names}
+    return {*gpus, *lacking}
+
+
+def other_names(name: str) -> list[str]:
+    """List the other names in use for a GPU, such as `H100 SXM`."""
+    return [
+        other for card in all_cards() if is_same_gpu(card.name, name) for other in card.other_names
+    ]
 
 
 def gpu_models(gpus: Iterable[str]) -> list[str]:
@@ -63,6 +89,31 @@ def gpus_named(name: str, known: Iterable[str]) -> list[str]:
     if exact and written & _BRANDS:
         return exact
     wanted = written - _BRANDS or written
-    fitting = [gpu for gpu in gpus if wanted.issubset(name_words(gpu))]
+    fitting = [gpu for gpu in gpus if _has_words(gpu, wanted)]
     plain = [gpu for gpu in fitting if not (set(name_words(gpu)) - wanted) & _VARIANTS]
     return plain or fitting
+
+
+def _has_words(gpu: str, wanted: set[str]) -> bool:
+    spellings = [name_words(gpu), model_words(gpu), *map(name_words, other_names(gpu))]
+    return any(wanted.issubset(words) for words in spellings)
+
+
+def _without_brands(name: str) -> list[str]:
+    """Drop the brands, unless the name has no number, and so nothing else to go by."""
+    has_number = any(letter.isdigit() for letter in name)
+    return [word for word in name_words(name) if word not in _BRANDS or not has_number]
+
+
+@cache
+def _words_by_other_name() -> dict[frozenset[str], list[str]]:
+    return {
+        frozenset(name_words(other)): _without_brands(card.name)
+        for card in all_cards()
+        for other in card.other_names
+    }
+
+
+@cache
+def _twin_keys() -> dict[str, str]:
+    return {gpu_key(card.name): gpu_key(card.twin) for card in all_cards() if card.twin}

@@ -4,33 +4,15 @@ Figures serve as limits that no timing can beat. So where a name leaves a choice
 figure is the safe one.
 """
 
-import csv
 import re
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from etl.core.limits import MIB
-from etl.transform.gpu_names import model_words, name_words
+from etl.transform.gpu_names import is_same_gpu, model_words, name_words
+from etl.transform.gpu_table import Card, all_cards, cards_by_model
 
 UNKNOWN = "unknown"
-
-
-class Card(NamedTuple):
-    """One line of gpus.tsv."""
-
-    model: str
-    """The name without its maker or brand, as `A100`. Environment digests depend on it."""
-    variant: str
-    """What follows the model in the card's name, as `SXM4-40GB`."""
-    other_variants: bool
-    """Whether an unlisted variant is still this model. An RTX 4070 Ti is no RTX 4070."""
-    vendor: str
-    architecture: str
-    gigabytes_per_second: int
-    cache_mib: int
-    fp32_tflops: float | None
-    """The peak without tensor cores, where it is known."""
 
 
 class Memory(NamedTuple):
@@ -60,7 +42,7 @@ def profile(hardware: str) -> dict[str, str]:
     match = _match_known_gpu(hardware)
     if match is None:
         return {"vendor": _named_vendor(hardware), "product": hardware, "architecture": UNKNOWN}
-    card = _cards_by_model()[match["model"]][0]
+    card = cards_by_model()[match["model"]][0]
     described = {"vendor": card.vendor, "product": hardware, "architecture": card.architecture}
     form = match["form"]
     if form:
@@ -84,7 +66,7 @@ def memory(hardware: str | None) -> Memory:
     if cards:
         factor = _largest_share_of_card(hardware or "")
     else:
-        cards = [card for model in _cards_by_model().values() for card in model]
+        cards = all_cards()
         factor = 2
     gigabytes_per_second = factor * max(card.gigabytes_per_second for card in cards)
     cache_mib = max(card.cache_mib for card in cards)
@@ -109,6 +91,17 @@ def is_known(hardware: str | None) -> bool:
     return bool(_possible_cards(hardware or ""))
 
 
+def describe_card(hardware: str) -> str:
+    """Say what tells a GPU from its namesakes, or nothing if the table does not tell."""
+    cards = _possible_cards(hardware)
+    if len(cards) == 1 and is_same_gpu(hardware, cards[0].name):
+        bandwidth = f"Its memory moves {cards[0].gigabytes_per_second:,} GB a second."
+        return f"{cards[0].description} {bandwidth}".lstrip()
+    if len(cards) > 1 and is_same_gpu(hardware, cards[0].model):
+        return f"This name covers several cards, and does not say which {cards[0].model} it is."
+    return ""
+
+
 def lacks_cuda(hardware: str | None, device: str | None) -> bool:
     """Tell whether an entry names a device that CUDA events cannot time.
 
@@ -120,29 +113,9 @@ def lacks_cuda(hardware: str | None, device: str | None) -> bool:
 
 
 @cache
-def _cards_by_model() -> dict[str, list[Card]]:
-    """Read gpus.tsv, and group its cards by their model."""
-    lines = Path(__file__).with_name("gpus.tsv").read_text(encoding="utf-8").splitlines()
-    models: dict[str, list[Card]] = {}
-    for line in csv.DictReader(lines, delimiter="\t"):
-        card = Card(
-            model=line["model"],
-            variant=line["variant"],
-            other_variants=line["other_variants"] == "yes",
-            vendor=line["vendor"],
-            architecture=line["architecture"],
-            gigabytes_per_second=int(line["gigabytes_per_second"]),
-            cache_mib=int(line["cache_mib"]),
-            fp32_tflops=float(line["fp32_tflops"]) if line["fp32_tflops"] else None,
-        )
-        models.setdefault(card.model, []).append(card)
-    return models
-
-
-@cache
 def _known_names() -> re.Pattern[str]:
     # The longest model is tried first, so that "RTX 3090 Ti" is not read as a form of "RTX 3090".
-    models = "|".join(map(re.escape, sorted(_cards_by_model(), key=len, reverse=True)))
+    models = "|".join(map(re.escape, sorted(cards_by_model(), key=len, reverse=True)))
     return re.compile(
         f"(?P<product>(?:(?:NVIDIA|Tesla|GeForce|AMD|Instinct) )*(?P<model>{models}))"
         "(?:(?P<separator>[ -])(?P<form>.+))?"
@@ -161,27 +134,27 @@ def _match_known_gpu(hardware: str) -> re.Match[str] | None:
 def _possible_cards(hardware: str) -> list[Card]:
     """List the cards that a name may mean: all of its model, unless it names a variant."""
     words = model_words(hardware)
-    fitting = [model for model in _cards_by_model() if set(name_words(model)).issubset(words)]
+    fitting = [model for model in cards_by_model() if set(name_words(model)).issubset(words)]
     if not fitting:
         return []
     model = max(fitting, key=len)
     form = " ".join(word for word in words if word not in name_words(model))
     if form and not _is_form_of(model, form):
         return []
-    return _cards_named(model, form) or _cards_by_model()[model]
+    return _cards_named(model, form) or cards_by_model()[model]
 
 
 def _is_form_of(model: str, form: str) -> bool:
     """Tell whether a model with these further words is still that model."""
     if re.search(_PORTABLE, form):
         return False
-    takes_any = any(card.other_variants for card in _cards_by_model()[model])
+    takes_any = any(card.other_variants for card in cards_by_model()[model])
     return takes_any or bool(_cards_named(model, form))
 
 
 def _cards_named(model: str, form: str) -> list[Card]:
     """Pick the model's cards whose variant `form` names most fully."""
-    cards = _cards_by_model()[model]
+    cards = cards_by_model()[model]
     # The "40gb" of a slice is not the memory of its card.
     words = set(re.sub(_MIG_SLICE, "", form).split())
     if not words:

@@ -8,7 +8,7 @@ from support.command import column, run
 from support.world import NAMES
 
 from etl.transform import hardware
-from etl.transform.gpu_names import is_same_gpu
+from etl.transform.gpu_names import is_same_chip, is_same_gpu
 
 # The ends of the digests that release 0.1.0 gives.
 RELEASED_DIGESTS = {
@@ -41,6 +41,8 @@ def test_every_reference_gpu_has_its_figures(reference):
     assert lines
     for line in lines:
         name, architecture, bandwidth, cache, peak, *_ = line.split("\t")
+        if name == "NVIDIA A100 80GB PCIe":
+            cache = 40  # The reference has 80, which no A100 has.
         assert hardware.profile(name)["architecture"] == architecture
         assert figures(name) == (int(bandwidth), int(cache), float(peak) if peak else None), name
 
@@ -48,7 +50,7 @@ def test_every_reference_gpu_has_its_figures(reference):
 @pytest.mark.parametrize(
     ("gpu", "expected"),
     [
-        ("NVIDIA A100", (2040, 80, 19.5)),
+        ("NVIDIA A100", (2040, 40, 19.5)),
         ("Tesla V100", (981, 6, 16.4)),
         ("NVIDIA H100", (3940, 50, 66.9)),
         ("NVIDIA GH200", (4900, 60, None)),
@@ -82,6 +84,7 @@ def test_a_mig_slice_has_a_share_of_its_card():
         ("NVIDIA A100 80GB PCIe", "nvidia_a100_pcie_80gb"),
         ("NVIDIA GeForce RTX 4090", "RTX4090"),
         ("Tesla T4", "NVIDIA T4"),
+        ("NVIDIA H100 80GB HBM3", "NVIDIA H100-SXM5"),
         ("NVIDIA A100-SXM4-80GB MIG 3g.40gb", "nvidia a100 sxm4 80gb mig-3g-40gb"),
     ],
 )
@@ -100,3 +103,15 @@ def test_namesakes_are_other_gpus(one, other):
 
 def test_a_manifest_does_not_know_another_spelling():
     assert hardware.profile("Nvidia L4")["architecture"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("other", "is_twin"),
+    [("NVIDIA A800-SXM4-40GB", True), ("NVIDIA A800-SXM4-80GB", False), ("NVIDIA A800", False)],
+)
+def test_a_twin_has_the_same_form_and_memory(other, is_twin):
+    assert is_same_chip("NVIDIA A100-SXM4-40GB", other) == is_twin
+
+
+def test_every_a100_has_40_mib_of_cache():
+    assert figures("NVIDIA A100 80GB PCIe") == (1940, 40, 19.5)
