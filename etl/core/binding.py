@@ -11,7 +11,7 @@ Modules = Mapping[str, Blob]
 Options = Mapping[str, str]
 """What the user states about the timings: hardware, precision, versions and date."""
 
-RULES = 3
+RULES = 4
 """The version of the rules that give a provenance. A load traces an older batch again."""
 
 
@@ -98,6 +98,11 @@ class Provenance:
     exceptions: Mapping[str, Timed] = field(default_factory=dict)
     """The entries of which something else holds: kept ones, and those that figures cannot place."""
     rules: int = RULES
+
+    @property
+    def knows_kept_entries(self) -> bool:
+        """Whether its rules looked for the entries that a file kept."""
+        return self.rules >= 3
 
     def timed_of(self, path: str) -> Timed:
         """Return what the entry of this problem timed."""

@@ -39,6 +39,8 @@ class Commit(NamedTuple):
     date: str
     parents: tuple[str, ...] = ()
     tree: str = ""
+    authored: str = ""
+    """The author date, which a rebase keeps. Empty if it is not known."""
 
 
 class TimingPath(NamedTuple):

@@ -496,15 +496,17 @@ class Clone(Source):
 
     def _list_commits(self, *arguments: str, stdin: str = "") -> list[Commit]:
         """Run `git rev-list` with these arguments, and remember the commits that it lists."""
-        options = "--encoding=UTF-8", "--format=%H %ct %T %P"
+        # The @ keeps the field where git cannot read the author's date.
+        options = "--encoding=UTF-8", "--format=%H %ct @%at %T %P"
         output = self._git("rev-list", *options, *arguments, stdin=stdin)
         commits = []
         for line in output.decode().splitlines():
             # rev-list puts a line of its own before each line in our format.
             if line.startswith("commit "):
                 continue
-            sha, seconds, tree, *parents = line.split()
-            commit = Commit(sha, from_epoch(int(seconds)), tuple(parents), tree)
+            sha, seconds, authored, tree, *parents = line.split()
+            date = from_epoch(int(seconds))
+            commit = Commit(sha, date, tuple(parents), tree, _author_date(authored[1:]))
             self._commits_by_sha[sha] = commit
             commits.append(commit)
         return commits
@@ -531,3 +533,10 @@ class Clone(Source):
         """Build the error for a failed command, from the first line that git printed."""
         first_line, _, _ = stderr.decode(errors="replace").strip().partition("\n")
         return SourceError(f"Git cannot read the clone {self.name} ({first_line.rstrip('.')}).")
+
+
+def _author_date(seconds: str) -> str:
+    try:
+        return from_epoch(int(seconds))
+    except (ValueError, OverflowError, OSError):
+        return ""

@@ -326,11 +326,13 @@ def _parse_commit_page(document: Any, response: httpx.Response) -> tuple[list[Co
 
 
 def _parse_commit(item: Any) -> Commit:
+    author = item["commit"].get("author")
     return Commit(
         sha=_checked_sha(item["sha"]),
         date=instant(datetime.fromisoformat(item["commit"]["committer"]["date"])),
         parents=tuple(_checked_sha(parent["sha"]) for parent in item["parents"]),
         tree=_checked_sha(item["commit"]["tree"]["sha"]),
+        authored=instant(datetime.fromisoformat(author["date"])) if author else "",
     )
 
 

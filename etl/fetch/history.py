@@ -1,7 +1,8 @@
 """Which commit wrote which version of a timing file, found from trees alone."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from etl.core.models import Commit, TimingPath
@@ -25,6 +26,7 @@ class History:
         self.releases = releases
         self.head = sha
         self._written: dict[int, list[FileVersion]] = {}
+        self.edits_since_authored = cache(self._edits_since_authored)
         self.timings = lru_cache(maxsize=32)(releases.timings)
 
     @cached_property
@@ -97,6 +99,14 @@ class History:
                 if surviving_blobs.get(version.path, version.blob) == version.blob:
                     last.setdefault(version.path, version)
         return last
+
+    def _edits_since_authored(self, commit: Commit) -> list[Commit]:
+        """List a commit's ancestors that touched the problems after its author date."""
+        if not commit.authored or commit.authored >= commit.date:
+            return []
+        edits = self.releases.source.log(commit.sha, self.releases.module_folder)
+        later = takewhile(lambda edit: edit.date > commit.authored, edits)
+        return [edit for edit in later if edit.sha != commit.sha]
 
 
 def _is_merge(commit: Commit) -> bool:

@@ -88,7 +88,7 @@ def bind(
     )
     inputs = Inputs(file.data, modules, timed_modules, tree.licence)
     findings = tuple(finding for finding in (trace.inference.unit, trace.repeats) if finding)
-    return Job(binding, inputs, file.place, findings)
+    return Job(binding, inputs, file.place, findings, trace.notes)
 
 
 def bind_again(job: Job, provenance: Provenance, timed: Modules, parsers: Parsers) -> Job:

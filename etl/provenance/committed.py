@@ -9,10 +9,12 @@ from etl.fetch.history import FileVersion
 from etl.provenance.inference import Inference, Question, infer
 from etl.provenance.kept import Kept, KeptEntry, as_evidence, correct_for_kept
 from etl.provenance.lineage import Lineage
+from etl.provenance.rebases import describe_rebase, settle, spans_generations, versions_meanwhile
 from etl.provenance.references import ProblemsAtCommit
 from etl.provenance.trace import Trace, WholeFile
 from etl.transform import values
 from etl.transform.findings import repetition
+from etl.transform.rows import with_levels, with_stated
 
 
 class CommittedFiles:
@@ -24,23 +26,19 @@ class CommittedFiles:
         self.lineage = lineage
         self.options = options
         self._releases = lineage.releases
-        self._earlier: dict[FileVersion, WholeFile] = {}
+        self._earlier: dict[FileVersion, Trace] = {}
 
     def trace(self, version: FileVersion, *, always: bool = False) -> Trace:
         """Find what a file timed. With `always`, its nearest reference is found in any case."""
         original = self.lineage.original(version)
         self._trace_earlier_versions(original)
         kept = self._kept_entries(original)
-        whole = self._trace_whole(original, kept, always)
-        commit = original.commit
-        is_dated = commit.sha and not self._releases.source.is_shallow_boundary(commit)
-        provenance = (
-            whole.provenance(commit.sha, commit.date) if is_dated else whole.provenance(None, None)
+        trace = self._trace_new_entries(original, kept, always)
+        provenance, modules = correct_for_kept(
+            trace.provenance, trace.modules, kept, self.lineage.parsers
         )
-        modules = whole.timed_state.modules
-        provenance, modules = correct_for_kept(provenance, modules, kept, self.lineage.parsers)
         repeats = self._repetition(version, original)
-        return Trace(provenance, whole.bound, modules, whole.inference, original, repeats)
+        return trace._replace(provenance=provenance, modules=modules, repeats=repeats)
 
     def _trace_earlier_versions(self, original: FileVersion) -> None:
         """Trace the files that this one kept entries from, and so on back, oldest first."""
@@ -54,7 +52,9 @@ class CommittedFiles:
             needed |= untraced
             pending += untraced
         for version in sorted(needed, reverse=True):
-            self._earlier[version] = self._trace_whole(version, self._kept_entries(version), False)
+            self._earlier[version] = self._trace_new_entries(
+                version, self._kept_entries(version), False
+            )
 
     def _kept_entries(self, original: FileVersion) -> Kept:
         by_file: dict[FileVersion, dict[str, str]] = defaultdict(dict)
@@ -63,18 +63,31 @@ class CommittedFiles:
         kept = {}
         for version, old_paths in by_file.items():
             earlier = self._earlier[version]
-            modules, provenance = earlier.timed_state.modules, earlier.provenance(None, None)
+            modules, provenance = earlier.modules, earlier.provenance
             for path, old_path in old_paths.items():
                 kept[path] = KeptEntry(modules.get(old_path), provenance.timed_of(old_path))
         return kept
 
-    def _trace_whole(self, original: FileVersion, kept: Kept, always: bool) -> WholeFile:
-        assumed = self._releases.snapshot(original.commit)
-        modules = self._releases.modules(assumed)
-        entries = as_evidence(self.lineage.entries(original), kept, modules, self.lineage.parsers)
+    def _trace_new_entries(self, original: FileVersion, kept: Kept, always: bool) -> Trace:
+        """Trace a file as if it had timed all of its entries itself."""
+        lineage, commit = self.lineage, original.commit
+        own = ProblemsAtCommit(lineage, commit)
+        entries = as_evidence(lineage.entries(original), kept, own.modules, lineage.parsers)
         host, position = original.path.host, original.position
         has_history = self._came_after_modules(original)
-        question = Question(host, entries, self.options, assumed, modules, position, has_history)
+        question = Question(
+            host, entries, self.options, own.snapshot, own.modules, position, has_history
+        )
+        whole = self._trace_whole(question, always)
+        is_dated = commit.sha and not self._releases.source.is_shallow_boundary(commit)
+        provenance = (
+            whole.provenance(commit.sha, commit.date) if is_dated else whole.provenance(None, None)
+        )
+        trace = Trace(provenance, whole.bound, whole.timed_state.modules, whole.inference, original)
+        return self._correct_for_rebase(trace, question, kept)
+
+    def _trace_whole(self, question: Question, always: bool) -> WholeFile:
+        assumed, has_history = question.assumed, question.has_history
         inference = infer(self.lineage, question, always=always or not has_history, lead=self.lead)
         own = ProblemsAtCommit(self.lineage, assumed.commit)
         is_overruled = inference.is_prompted and inference.fits not in (None, own)
@@ -83,6 +96,35 @@ class CommittedFiles:
         # A load searches only on a sign of trouble, and `check` must come to the same answer.
         unheeded = Inference(inference.nearest, inference.unit)
         return WholeFile(assumed, own, Timed(assumed.commit.sha, HISTORY), unheeded)
+
+    def _correct_for_rebase(self, trace: Trace, question: Question, kept: Kept) -> Trace:
+        """Take the version from the entries whose problem was edited while the commit waited."""
+        lineage, own = self.lineage, ProblemsAtCommit(self.lineage, question.assumed.commit)
+        entries = [
+            entry
+            for entry in with_levels(question.entries, question.modules)
+            if entry.path not in kept
+        ]
+        versions = versions_meanwhile(own, entries)
+        if not versions:
+            return trace
+        generation = None
+        if spans_generations(versions, own):
+            without_history = question._replace(has_history=False)
+            generation = infer(lineage, without_history, always=True, lead=self.lead).fits
+        corrected = {
+            entry.path: settle(
+                with_stated(entry, self.options), versions[entry.path].values(), generation
+            )
+            for entry in entries
+            if entry.path in versions
+        }
+        provenance, modules = correct_for_kept(
+            trace.provenance, trace.modules, corrected, lineage.parsers
+        )
+        return trace._replace(
+            provenance=provenance, modules=modules, notes=(describe_rebase(own.commit, corrected),)
+        )
 
     def _came_after_modules(self, version: FileVersion) -> bool:
         """Tell if modules were there before. Timings that came with the first ones were copied."""

@@ -21,6 +21,7 @@ class Trace(NamedTuple):
     original: FileVersion | None
     """Where a committed file's values first appeared, or the file that a local one copies."""
     repeats: Finding | None = None
+    notes: tuple[str, ...] = ()
 
 
 class WholeFile(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from etl.core.batch import Batch
-from etl.core.binding import RULES, Binding, Job, TimingFile
+from etl.core.binding import Binding, Job, TimingFile
 from etl.core.models import FOLDER, STATED, Entry, Snapshot
 from etl.core.modes import usual_mode
 from etl.core.rows import TimingSet
@@ -54,7 +54,7 @@ class LocalHistory:
         ]
         for batch in sorted(later, key=lambda b: (b.measured_at or "", b.timing_file.rerun)):
             # A batch of older rules finds its kept entries whenever it is read.
-            if batch.provenance.rules < RULES or table.store.damaged_inputs(batch):
+            if not batch.provenance.knows_kept_entries or table.store.damaged_inputs(batch):
                 return
             stored = table.store.job(batch)
             entries = [row.entry for row in timing_set(stored, parsers).rows]

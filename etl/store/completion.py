@@ -6,7 +6,7 @@ They name the commit that stale rows timed but not its modules, and know nothing
 from collections import defaultdict
 
 from etl.core.batch import Batch
-from etl.core.binding import RULES, Job, Modules, TreeKey
+from etl.core.binding import Job, Modules, TreeKey
 from etl.core.models import FILE, FOLDER
 from etl.provenance.bind import bind_again
 from etl.provenance.kept import Kept, correct_for_kept, kept_from
@@ -33,7 +33,7 @@ class Completion:
     def job(self, batch: Batch) -> Job:
         """Read a batch's job, and complete it if it was traced by older rules."""
         job = self._store.job(batch)
-        if batch.provenance.rules >= RULES:
+        if batch.provenance.knows_kept_entries:
             return job
         self._find_kept_entries(batch)
         provenance, timed = correct_for_kept(
@@ -55,7 +55,7 @@ class Completion:
         # Oldest first, so that each batch finds the one before it done.
         chain = []
         link: Batch | None = batch
-        while link and link.id not in self._kept and link.provenance.rules < RULES:
+        while link and link.id not in self._kept and not link.provenance.knows_kept_entries:
             previous = self._previous(link)
             chain.append((link, previous))
             link = previous

@@ -216,16 +216,20 @@ class GitHub:
             return refusal(409, "Git Repository is empty.")
         size, page = min(int(query.get("per_page", 30)), self.page_size), int(query.get("page", 1))
         paths = [query["path"]] if "path" in query else []
-        log = hosted.git("log", "--format=%H %T %cI %P", query.get("sha", "HEAD"), "--", *paths)
+        log = hosted.git("log", "--format=%H %T %cI %aI %P", query.get("sha", "HEAD"), "--", *paths)
         items = [
             {
                 "sha": sha,
                 "author": None,
                 "committer": None,
                 "parents": [{"sha": parent} for parent in parents],
-                "commit": {"tree": {"sha": tree}, "committer": {"date": date}},
+                "commit": {
+                    "tree": {"sha": tree},
+                    "committer": {"date": date},
+                    "author": {"date": authored},
+                },
             }
-            for sha, tree, date, *parents in map(str.split, log.decode().splitlines())
+            for sha, tree, date, authored, *parents in map(str.split, log.decode().splitlines())
         ]
         next_query = urlencode(query | {"page": page + 1})
         following = f"{self.url}/repositories/{hosted.number}/commits?{next_query}"

@@ -89,9 +89,10 @@ class Repository:
     def git(self, *arguments):
         return git(self.path, *arguments, date=self.now.isoformat()).decode().strip()
 
-    def commit(self, files, days=1):
+    def commit(self, files, days=1, authored=None):
         self.now += timedelta(days=days)
         write_files(self.path, files)
         self.git("add", "-A")
-        self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", "Change")
+        date = f"--date={authored or self.now.isoformat()}"
+        self.git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-mChange", date)
         return self.git("rev-parse", "HEAD")
