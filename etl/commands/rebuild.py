@@ -40,7 +40,7 @@ def _rebuild(writer: Writer) -> Rebuilt:
     for today in store.todays.values():
         work.mend_today(today)
     writer.commit()
-    work.mend_sync_record()
+    work.mend_source_records()
     warnings = [notice for notice in writer.notices if notice not in set_aside]
     return Rebuilt(
         batches=len(store.batches),
@@ -105,12 +105,19 @@ class _Rebuild:
             self._writer.stage_today(today, modules)
             self.repaired += damaged
 
-    def mend_sync_record(self) -> None:
-        if self._store.has_damaged_sync_record():
-            # Nothing else tells which source led. The next sync reads them all, and records it.
-            self._writer.write_sync_record(SyncRecord(None, {}))
-            self.repaired.append(layout.SYNC)
-            self._writer.notices.append("The record of the last sync was damaged. Sync again.")
+    def mend_source_records(self) -> None:
+        """Drop a damaged record. Only the sources can tell what it said."""
+        damaged = self._store.damaged_source_records()
+        if layout.WITHDRAWN in damaged:
+            self._writer.write_withdrawn({})
+        if damaged and self._store.raw(layout.SYNC) is not None:
+            # Without its record, the next sync reads every source again.
+            lead = None if layout.SYNC in damaged else self._store.sync_record().lead
+            self._writer.write_sync_record(SyncRecord(lead, {}))
+        self.repaired += damaged
+        self._writer.notices += [
+            f"{name} was damaged. The next sync or load records it again." for name in damaged
+        ]
 
     def _report_lost(self, names: list[str], command: str, caveat: str = "") -> None:
         self._lost.update(names)

@@ -32,4 +32,6 @@ def remove(
     with Writer(store) as writer:
         writer.store.require_index()
         writer.commit(remove=batches)
+        if not writer.store.damaged_source_records():
+            writer.write_withdrawn(writer.store.withdrawn())
     return Removed(summaries, writer.notices)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from etl.core.binding import Binding, Provenance, TimingFile, Tree
+from etl.core.binding import Binding, Provenance, TimingFile, Tree, TreeKey
 from etl.core.models import TimingPath
 from etl.core.rows import StoredRow
 from etl.core.summaries import BatchSummary
 
-FORMAT = 3
+FORMAT = 4
 """The store format in which new batches are written."""
 
 
@@ -23,6 +23,8 @@ class Batch:
     doubted: int = 0
     measurements: dict[str, str] = field(default_factory=dict)
     """The key of each level's measurement. Format 1 has none."""
+    tf32: bool | None = None
+    """Whether it has the finding `tf32`, which rows do not show. None before format 4."""
     files: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -79,6 +81,11 @@ class Batch:
     def root(self) -> str:
         """The tree's folder in its repository."""
         return self.tree.root
+
+    @property
+    def source(self) -> TreeKey:
+        """Whose timings they are, and below which root."""
+        return TreeKey(self.origin, self.root)
 
     @property
     def commit(self) -> str | None:

@@ -16,7 +16,7 @@ from etl.errors import InputError, KbetlError, LoadError, SourceError, TryLaterE
 from etl.fetch.history import FileVersion
 from etl.fetch.locate import uncited_remote
 from etl.load.account import Account, Note
-from etl.load.recording import plan_today
+from etl.load.recording import find_withdrawn, plan_today
 from etl.resolve.session import Session
 from etl.results import LoadReport
 from etl.store.notices import transform_notices
@@ -143,6 +143,7 @@ class _Loader:
                     self._commit(writer)
             # Last, so that a backfill spends a rate limit on its batches first.
             self._stage_today(writer)
+            self._record_withdrawn(writer)
         except (SourceError, TryLaterError):
             if self._load.resumable:
                 self._commit(writer)
@@ -163,6 +164,24 @@ class _Loader:
         if move:
             writer.stage_today(*move.problems)
             self._account.warn(*move.warnings)
+
+    def _record_withdrawn(self, writer: Writer) -> None:
+        session, pinned = self._session, self._load.pinned
+        if self._load.origin == FILE or self._is_idle_over_github():
+            return
+        found = find_withdrawn(session, [*self._store.batches.values(), *writer.staged], pinned)
+        if found is not None:
+            writer.write_withdrawn(self._store.withdrawn() | {session.tree_key: found})
+
+    def _is_idle_over_github(self) -> bool:
+        """Tell whether the load met nothing new at the last one's commit, to spare requests."""
+        source, today = (
+            self._session.releases.source,
+            self._store.todays.get(self._session.tree_key),
+        )
+        if not source.is_metered or today is None or self._new_ids or self._traced_again:
+            return False
+        return today.commit == (self._load.pinned or source.default_head().sha)
 
     def _commit(self, writer: Writer) -> None:
         staged = writer.staged

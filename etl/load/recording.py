@@ -1,9 +1,10 @@
-"""Decides whether a load moves the store's record of its source's today."""
+"""Decides what a load records of its source's default branch: today, and what is withdrawn."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
 from etl.core.advice import Advised
+from etl.core.batch import Batch
 from etl.core.models import Commit
 from etl.core.text import dated
 from etl.core.today import RecordedToday
@@ -11,6 +12,7 @@ from etl.errors import SourceError
 from etl.fetch.locate import uncited_remote
 from etl.provenance import identity
 from etl.resolve.session import Problems, Session
+from etl.resolve.source_values import SourceValues
 from etl.store.store import Store
 
 
@@ -56,6 +58,15 @@ def plan_today(
         return _new_today(session, head, warnings)
     # A newer commit with the same problems is no news, and a load without news writes nothing.
     return _new_today(session, head, []) if new_ids else None
+
+
+def find_withdrawn(session: Session, batches: list[Batch], pinned: str | None) -> set[str] | None:
+    """List the source's stored measurements that its default branch lacks, if it can tell."""
+    if uncited_remote(session.releases.source) or _default_head(session) is None:
+        return None
+    own = [batch for batch in batches if batch.source == session.tree_key]
+    stored = {key for batch in own for key in batch.measurements.values()}
+    return stored - SourceValues(session, batches).not_withdrawn(pinned) if stored else set()
 
 
 def warn_if_today_is_behind(session: Session, store: Store) -> list[str]:

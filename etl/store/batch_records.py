@@ -48,6 +48,7 @@ def to_record(batch: Batch) -> Json:
         "counts": batch.counts,
         "doubted": batch.doubted,
         "measurements": batch.measurements,
+        "tf32": batch.tf32,
         "files": batch.files,
     }
     return {name: record[name] for name in fields.BATCH[batch.format]}
@@ -84,6 +85,7 @@ def from_record(record: Json, place: str) -> Batch:
         counts=record["counts"],
         doubted=record["doubted"],
         measurements=record["measurements"],
+        tf32=record["tf32"],
         files=record["files"],
     )
 
@@ -115,7 +117,11 @@ def _added_in_3(record: Json) -> Json:
     }
 
 
-_UPGRADES = {2: _added_in_2, 3: _added_in_3}
+def _added_in_4(record: Json) -> Json:
+    return {"tf32": None}
+
+
+_UPGRADES = {2: _added_in_2, 3: _added_in_3, 4: _added_in_4}
 """For each format, what a record of the format before it lacks."""
 
 

@@ -57,6 +57,7 @@ BATCH: dict[int, Fields] = {
     1: _BATCH_1,
     2: _BATCH_1 | _SINCE_2 | {"traced": bool},
     3: _BATCH_1 | _SINCE_2 | _SINCE_3,
+    4: _BATCH_1 | _SINCE_2 | _SINCE_3 | {"tf32": bool},
 }
 KEPT: Fields = {
     "timed_commit": str | None,
@@ -81,11 +82,8 @@ _ROW_1: Fields = {
     "family": str,
     "stale": bool | None,
 }
-_ROW: dict[int, Fields] = {
-    1: _ROW_1,
-    2: _ROW_1,
-    3: {"format": int, **_ROW_1, "problem_version": str | None},
-}
+_ROW_3: Fields = {"format": int, **_ROW_1, "problem_version": str | None}
+_ROW: dict[int, Fields] = {1: _ROW_1, 2: _ROW_1, 3: _ROW_3, 4: _ROW_3}
 _RUN_1: Fields = {
     "mean_ns": int,
     "min_ns": int | None,
@@ -107,7 +105,7 @@ _RUN_1: Fields = {
 }
 
 
-_RUN: dict[int, Fields] = {1: _RUN_1, 2: _RUN_1, 3: _RUN_1}
+_RUN: dict[int, Fields] = {1: _RUN_1, 2: _RUN_1, 3: _RUN_1, 4: _RUN_1}
 
 
 def row_fields(version: int, status: str | None, doubt: str | None) -> Fields:

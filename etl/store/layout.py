@@ -9,7 +9,8 @@ from etl.core.batch import Batch
 from etl.core.canonical import blob_id
 from etl.core.text import slug
 
-INDEX, SYNC, LOCK, PENDING = "index.json", "sync.json", "store.lock", "pending.tmp"
+INDEX, LOCK, PENDING = "index.json", "store.lock", "pending.tmp"
+SYNC, WITHDRAWN = "sync.json", "withdrawn.json"
 BATCHES, UPSTREAM, STAGING, LOST = "batches", "upstream", "staging.tmp", "lost+found"
 DESCRIPTION, TIMING, MANIFESTS, ROWS = "batch.json", "timing.json", "manifests.jsonl", "rows.jsonl"
 BATCH_FILES = {DESCRIPTION, TIMING, MANIFESTS, ROWS}

@@ -15,7 +15,7 @@ from etl.core.today import RecordedToday, Today
 from etl.errors import StoreChangedError, StoreError
 from etl.store import layout, records
 from etl.store.records import Index
-from etl.store.sync_record import SyncRecord, parse_sync_record
+from etl.store.sync_record import SyncRecord, Withdrawn, parse_sync_record, parse_withdrawn
 
 _REMEMBERED_MODULE_FILES = 4
 
@@ -214,9 +214,17 @@ class Store:
             raise self._damage_error(layout.SYNC, "was edited or cut")
         return record
 
-    def has_damaged_sync_record(self) -> bool:
-        """Tell whether there is a sync.json that is not as it was written."""
-        return parse_sync_record(self.raw(layout.SYNC)) is None
+    def withdrawn(self) -> Withdrawn:
+        """Read which measurements the last load of each source found withdrawn."""
+        withdrawn = parse_withdrawn(self.raw(layout.WITHDRAWN))
+        if withdrawn is None:
+            raise self._damage_error(layout.WITHDRAWN, "was edited or cut")
+        return withdrawn
+
+    def damaged_source_records(self) -> list[str]:
+        """List those of sync.json and withdrawn.json that are not as they were written."""
+        parsers = {layout.SYNC: parse_sync_record, layout.WITHDRAWN: parse_withdrawn}
+        return [name for name, parse in parsers.items() if parse(self.raw(name)) is None]
 
     def stray_batches(self) -> list[str]:
         """List the batch folders that the index does not name."""

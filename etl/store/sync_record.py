@@ -1,4 +1,4 @@
-"""What a store remembers of its last sync: the lead, and how far each source was read."""
+"""What a store remembers of its sources: the last sync, and the timings that they withdrew."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,10 @@ import orjson
 
 from etl.core.binding import TreeKey
 from etl.core.canonical import sha256
+from etl.core.models import Json
+
+Withdrawn = dict[TreeKey, set[str]]
+"""The content of withdrawn.json: the stored measurements that each default branch lacks."""
 
 
 class SyncedSource(NamedTuple):
@@ -26,31 +30,62 @@ class SyncRecord(NamedTuple):
 
 
 def render_sync_record(record: SyncRecord) -> bytes:
-    """Write sync.json, with a checksum of what it says."""
+    """Write sync.json."""
     content = {
         "lead": record.lead._asdict() if record.lead else None,
         "sources": [_entry(key, record.sources[key]) for key in sorted(record.sources)],
     }
-    document = {"checksum": sha256(orjson.dumps(content)), **content}
-    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-
-
-def _entry(key: TreeKey, source: SyncedSource) -> dict[str, object]:
-    fields = key._asdict() | source._asdict()
-    return {name: value for name, value in fields.items() if value is not None}
+    return _with_checksum(content)
 
 
 def parse_sync_record(data: bytes | None) -> SyncRecord | None:
     """Read sync.json, or return None if it is damaged. A store that was never synced has none."""
     if data is None:
         return SyncRecord(None, {})
-    try:
-        document = orjson.loads(data)
-        sources = {
-            TreeKey(each.pop("origin"), each.pop("root")): SyncedSource(**each)
-            for each in document["sources"]
-        }
-        record = SyncRecord(TreeKey(**document["lead"]) if document["lead"] else None, sources)
-    except (ValueError, LookupError, TypeError, AttributeError):
+    content = _checked_content(data)
+    if content is None:
         return None
-    return record if render_sync_record(record) == data else None
+    sources = {
+        TreeKey(each.pop("origin"), each.pop("root")): SyncedSource(**each)
+        for each in content["sources"]
+    }
+    return SyncRecord(TreeKey(**content["lead"]) if content["lead"] else None, sources)
+
+
+def render_withdrawn(withdrawn: Withdrawn) -> bytes:
+    """Write withdrawn.json."""
+    sources = [
+        key._asdict() | {"measurements": sorted(withdrawn[key])} for key in sorted(withdrawn)
+    ]
+    return _with_checksum({"sources": sources})
+
+
+def parse_withdrawn(data: bytes | None) -> Withdrawn | None:
+    """Read withdrawn.json, or return None if it is damaged. Without it, nothing is withdrawn."""
+    content = {"sources": []} if data is None else _checked_content(data)
+    if content is None:
+        return None
+    return {
+        TreeKey(each["origin"], each["root"]): set(each["measurements"])
+        for each in content["sources"]
+    }
+
+
+def _entry(key: TreeKey, source: SyncedSource) -> Json:
+    fields = key._asdict() | source._asdict()
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _with_checksum(content: Json) -> bytes:
+    document = {"checksum": sha256(orjson.dumps(content)), **content}
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _checked_content(data: bytes) -> Json | None:
+    """Read a file of `_with_checksum`, or return None unless it is as it was written."""
+    try:
+        content: Json = orjson.loads(data)
+        del content["checksum"]
+    except (ValueError, LookupError, TypeError):
+        return None
+    return content if _with_checksum(content) == data else None

@@ -21,6 +21,7 @@ from etl.store.completion import Completion
 from etl.store.selection import Filters, best_binding, select
 from etl.store.store import Store
 from etl.store.todays import Todays
+from etl.transform.findings import has_tf32
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
 
@@ -125,6 +126,12 @@ class Table:
     def provenance(self, batch: Batch) -> Provenance:
         """Return what a batch timed, completed if an older format stored it."""
         return batch.provenance if batch.format >= 3 else self._read(batch.id).provenance
+
+    def has_tf32(self, batch: Batch) -> bool:
+        """Tell whether a batch has the finding `tf32`, which is slow to find before format 4."""
+        if batch.tf32 is not None:
+            return batch.tf32
+        return has_tf32(timing_set(self.completion.job(batch), self.parsers))
 
     def lines(self, batch: Batch) -> RowLines:
         """Return a batch's stored lines, from which a few rows are quick to pick."""

@@ -20,8 +20,7 @@ def faults(store: Store) -> tuple[list[str], int]:
     damage: dict[str, str] = {}
     for today in store.todays.values():
         damage |= store.damage_in(today.files)
-    if store.has_damaged_sync_record():
-        damage[layout.SYNC] = "was edited or cut"
+    damage |= dict.fromkeys(store.damaged_source_records(), "was edited or cut")
     whole = []
     for batch in store.batches.values():
         damaged = store.damaged_files(batch)

@@ -16,7 +16,7 @@ from etl.errors import StoreError
 from etl.store import disk, layout, records, strays
 from etl.store.records import Index
 from etl.store.store import Store
-from etl.store.sync_record import SyncRecord, render_sync_record
+from etl.store.sync_record import SyncRecord, Withdrawn, render_sync_record, render_withdrawn
 
 
 class Writer:
@@ -117,6 +117,21 @@ class Writer:
         """Replace sync.json. It only ever describes batches that are committed already."""
         self.acquire()
         self._write(layout.SYNC, render_sync_record(record))
+        self._sync()
+
+    def write_withdrawn(self, withdrawn: Withdrawn) -> None:
+        """Replace withdrawn.json, if this is news. With nothing withdrawn there is no such file."""
+        stored = {batch.source for batch in (*self.store.batches.values(), *self.staged)}
+        kept = {key: keys for key, keys in withdrawn.items() if keys and key in stored}
+        data = render_withdrawn(kept) if kept else None
+        if data == self.store.raw(layout.WITHDRAWN):
+            return
+        self.acquire()
+        if data is None:
+            with writing(self._path / layout.WITHDRAWN):
+                (self._path / layout.WITHDRAWN).unlink()
+        else:
+            self._write(layout.WITHDRAWN, data)
         self._sync()
 
     def restore(self, batch: Batch, inputs: Inputs) -> list[str]:

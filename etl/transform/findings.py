@@ -80,6 +80,11 @@ def stored_faults(rows: Sequence[StoredRow]) -> list[str]:
     return [kind.name for kind in KINDS.values() if kind.shows_in and kind.shows_in(rows)]
 
 
+def has_tf32(timings: TimingSet) -> bool:
+    """Tell whether a file has the finding `tf32`."""
+    return _tf32(timings) is not None
+
+
 def is_alarm(kind: str) -> bool:
     """Tell whether a kind of finding is more than a note."""
     return KINDS[kind].severity != Severity.NOTE

@@ -11,6 +11,7 @@ from etl.core.models import PASSED, SAMPLE, Entry, Problem
 from etl.core.rows import Row, StoredRow, TimingSet, row_counts
 from etl.core.text import count, slug, some
 from etl.transform import manifests, names
+from etl.transform.findings import has_tf32
 from etl.transform.manifests import ManifestError
 from etl.transform.rows import rejected
 
@@ -44,6 +45,7 @@ class Deriver:
             counts=row_counts(rows),
             doubted=sum(1 for row in rows if row.doubt),
             measurements=timings.measurements,
+            tf32=has_tf32(timings),
         )
         return Derived(batch, builder.manifests, rows, timings.warnings + builder.warnings())
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 SINCE_2 = "rerun uncommitted timed_commit timed_by doubt outdated doubted measurements"
-SINCE_3 = "format rules fits_nothing kept timed_modules problems"
+SINCE_3 = "format rules fits_nothing kept timed_modules problems tf32"
 
 
 def compact(value):
@@ -49,6 +49,7 @@ def downgrade(store, version):
         return record
 
     edit_index(store, older, version)
+    Path(store, "withdrawn.json").unlink(missing_ok=True)
     for file in Path(store, "upstream").iterdir():
         if f"upstream/{file.name}" not in needed:
             file.unlink()

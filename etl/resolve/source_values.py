@@ -1,0 +1,51 @@
+"""Which measurements a source has: on its default branch, and anywhere in its history."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from etl.core.batch import Batch
+from etl.core.models import Commit
+from etl.fetch.history import FileVersion
+from etl.provenance.inference import UNCOMMITTED
+from etl.resolve.session import Session
+from etl.transform import values
+from etl.transform.rows import with_levels
+
+
+class SourceValues:
+    """Gives the keys of a source's files, and reads only those that no batch has the bytes of."""
+
+    def __init__(self, session: Session, batches: Iterable[Batch]) -> None:
+        self._session = session
+        self._keys_by_blob: dict[str, set[str]] = defaultdict(set)
+        for batch in batches:
+            if batch.measurements:
+                self._keys_by_blob[batch.timing_file.blob].update(batch.measurements.values())
+
+    def of_version(self, version: FileVersion) -> set[str]:
+        """Give the key of each level of a file. An unreadable file has none."""
+        if version.blob not in self._keys_by_blob:
+            lineage = self._session.lineage(None, frugal=False)
+            entries = lineage.entries(version)
+            if not all(entry.level for entry in entries):
+                entries = with_levels(entries, lineage.releases.snapshot(version.commit).modules)
+            has_timings = values.has_timings(entries)
+            self._keys_by_blob[version.blob] = set(
+                values.measurements(entries).values() if has_timings else ()
+            )
+        return self._keys_by_blob[version.blob]
+
+    def not_withdrawn(self, ref: str | None = None) -> set[str]:
+        """Collect the keys on the default branch, and those at a `ref` that is not merged yet."""
+        source = self._session.releases.source
+        head, read = source.default_head(), source.resolve(ref)
+        commits = [head] if source.is_ancestor(read.sha, head) else [head, read]
+        return {key for commit in commits for key in self._at(commit)}
+
+    def _at(self, commit: Commit) -> Iterator[str]:
+        releases = self._session.releases
+        timings = releases.timings(commit)
+        unread = [path for path, blob in timings.items() if blob not in self._keys_by_blob]
+        releases.prefetch(commit, unread, modules=False)
+        for path, blob in timings.items():
+            yield from self.of_version(FileVersion(UNCOMMITTED, commit, path, blob))

@@ -1,0 +1,73 @@
+"""A load records which stored timings its source's default branch no longer has."""
+
+import json
+from pathlib import Path
+
+from support.command import contents, run
+from support.repository import timing_path
+from support.world import LARGE, RELEASES, timed
+
+from etl.store.store import Store
+
+ONE = timing_path("One")
+
+
+def withdrawn_hosts():
+    store = Store("output")
+    keys = set().union(*store.withdrawn().values())
+    return sorted(b.host for b in store.batches.values() if keys & set(b.measurements.values()))
+
+
+def test_a_store_of_what_the_branch_has_gets_no_record(world):
+    world()
+    run("ingest")
+    assert "withdrawn.json" not in contents()
+
+
+def test_deleted_timings_are_withdrawn(world):
+    world()
+    run("backfill", "--all")
+    assert withdrawn_hosts() == ["Early"]
+
+
+def test_a_load_with_no_new_batch_records_a_force_push(world):
+    repo = world(*RELEASES, {ONE: timed(LARGE)})
+    run("backfill", "One")
+    repo.git("reset", "--hard", "c3")
+    run("backfill", "Big")
+    assert withdrawn_hosts() == ["One"]
+
+
+def test_timings_that_come_back_are_no_longer_withdrawn(world):
+    repo = world(*RELEASES, {ONE: timed(LARGE)}, {ONE: None})
+    run("backfill", "One")
+    repo.commit({ONE: timed(LARGE)})
+    run("backfill", "One")
+    assert withdrawn_hosts() == []
+
+
+def test_a_renamed_and_reformatted_file_is_not_withdrawn(world):
+    moved = {ONE: None, timing_path("Two"): json.dumps(json.loads(timed(LARGE)))}
+    world(*RELEASES, {ONE: timed(LARGE)}, moved)
+    run("backfill", "One")
+    assert withdrawn_hosts() == []
+
+
+def test_a_branch_that_is_not_merged_yet_withdraws_nothing(world):
+    repo = world()
+    repo.git("checkout", "-b", "proposal")
+    repo.commit({ONE: timed(LARGE)})
+    repo.git("checkout", "main")
+    run("ingest", "--ref", "proposal")
+    assert withdrawn_hosts() == []
+
+
+def test_a_damaged_record_is_named_and_mended(world):
+    world()
+    run("backfill", "--all")
+    whole = contents()
+    Path("output/withdrawn.json").write_text("{}")
+    assert "withdrawn.json" in run("verify", code=1).stdout
+    run("rebuild")
+    run("backfill", "--all")
+    assert contents() == whole
