@@ -112,8 +112,8 @@ class _Rebuild:
             self._writer.write_withdrawn({})
         if damaged and self._store.raw(layout.SYNC) is not None:
             # Without its record, the next sync reads every source again.
-            lead = None if layout.SYNC in damaged else self._store.sync_record().lead
-            self._writer.write_sync_record(SyncRecord(lead, {}))
+            kept = SyncRecord(None, {}) if layout.SYNC in damaged else self._store.sync_record()
+            self._writer.write_sync_record(kept._replace(sources={}))
         self.repaired += damaged
         self._writer.notices += [
             f"{name} was damaged. The next sync or load records it again." for name in damaged

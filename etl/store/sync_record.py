@@ -1,5 +1,6 @@
 """What a store remembers of its sources: the last sync, and the timings that they withdrew."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import orjson
@@ -20,6 +21,17 @@ class SyncedSource(NamedTuple):
     inherited: int
     error: str | None = None
     """What is wrong with its unreadable files, which reading them again would only repeat."""
+    history: Sequence[str] = ()
+    """The key of every measurement in its history, the inherited ones too."""
+
+
+class Caveat(NamedTuple):
+    """What the list says against a source's timings, or against one host's."""
+
+    origin: str
+    root: str
+    host: str | None
+    text: str
 
 
 class SyncRecord(NamedTuple):
@@ -27,6 +39,18 @@ class SyncRecord(NamedTuple):
 
     lead: TreeKey | None
     sources: dict[TreeKey, SyncedSource]
+    listed: Sequence[TreeKey] = ()
+    """The sources of the last list, in its order."""
+    caveats: Sequence[Caveat] = ()
+
+    def caveats_of(self, source: TreeKey, host: str) -> list[str]:
+        """List what is said against a host's timings, the source's own caveat first."""
+        return [
+            caveat.text
+            for caveat in self.caveats
+            if (caveat.origin, caveat.root) == source
+            and (caveat.host or host).casefold() == host.casefold()
+        ]
 
 
 def render_sync_record(record: SyncRecord) -> bytes:
@@ -34,6 +58,8 @@ def render_sync_record(record: SyncRecord) -> bytes:
     content = {
         "lead": record.lead._asdict() if record.lead else None,
         "sources": [_entry(key, record.sources[key]) for key in sorted(record.sources)],
+        "listed": [key._asdict() for key in record.listed],
+        "caveats": [caveat._asdict() for caveat in record.caveats],
     }
     return _with_checksum(content)
 
@@ -49,7 +75,12 @@ def parse_sync_record(data: bytes | None) -> SyncRecord | None:
         TreeKey(each.pop("origin"), each.pop("root")): SyncedSource(**each)
         for each in content["sources"]
     }
-    return SyncRecord(TreeKey(**content["lead"]) if content["lead"] else None, sources)
+    return SyncRecord(
+        lead=TreeKey(**content["lead"]) if content["lead"] else None,
+        sources=sources,
+        listed=[TreeKey(**key) for key in content.get("listed", ())],
+        caveats=[Caveat(**caveat) for caveat in content.get("caveats", ())],
+    )
 
 
 def render_withdrawn(withdrawn: Withdrawn) -> bytes:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from etl import transform
 from etl.core.binding import RULES, Options, TreeKey
@@ -21,6 +22,8 @@ from etl.store.store import Store
 _ALL_TIME = Period("0001", "9999")
 # As many as one request lists.
 _COMMITS_IN_A_STATE = 100
+
+_NOT_STORED: Any = {"repo": True, "clone": True, "caveat": True, "hosts": {"__all__": {"caveat"}}}
 
 Plan = Callable[[Store], Load]
 
@@ -45,7 +48,8 @@ def newest_commits(session: Session) -> list[str]:
     to_problems = list(islice(source.log(None, releases.module_folder), 1))
     if not source.is_metered:
         # A clone's default branch may be another than the one that it has checked out.
-        to_problems += islice(source.log(source.default_head().sha, releases.module_folder), 1)
+        for folder in (releases.module_folder, releases.timing_folder):
+            to_problems += islice(source.log(source.default_head().sha, folder), 1)
     # Without repeats, a clone and GitHub give the same list.
     return list(dict.fromkeys(commit.sha for commit in (*to_timings, *to_problems)))
 
@@ -60,7 +64,7 @@ def state_of(
     """Digest all that decides what a source's loads would store."""
     state = {
         "commits": commits,
-        "settings": source.model_dump(exclude={"repo", "clone"}),
+        "settings": source.model_dump(exclude=_NOT_STORED),
         "earlier": earlier,
         "has_references": session.lead is not None,
         "batches": sorted(batch.id for batch in session.stored_batches(store)),
@@ -83,6 +87,10 @@ def _host_groups(session: Session, source: ListedSource) -> list[tuple[list[str]
             host = match_name("host", written, known)
         except UnknownNameError as error:
             raise UnknownNameError(f"The list has the key 'hosts.{written}'. {error}") from None
-        groups.append(([host], stated_options(stated.precision, None, hardware=stated.hardware)))
+        options = stated_options(stated.precision, None, hardware=stated.hardware)
+        if options:
+            groups.append(([host], options))
+    if not groups:
+        return [([], {})]
     others = known.difference(host for (host,), _ in groups)
     return [(sorted(others), {}), *groups] if others else groups

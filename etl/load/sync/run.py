@@ -29,6 +29,7 @@ from etl.load.sync.plans import newest_commits, plans, state_of
 from etl.load.sync.source_list import ListedSource
 from etl.provenance.lineage import Lineage
 from etl.resolve.session import Session
+from etl.resolve.source_values import SourceValues
 from etl.results import SourceReport, SyncReport
 from etl.store.notices import transform_notices
 from etl.store.store import Store
@@ -60,7 +61,7 @@ def sync_sources(
     if not has_token() and any(source.clone is None for source in sources):
         progress.say(_NEEDS_TOKEN)
     with ExitStack() as open_until_the_end:
-        run = _Sync(Store(store), network, progress, dry_run, open_until_the_end)
+        run = _Sync(Store(store), sources, network, progress, dry_run, open_until_the_end)
         for number, source in enumerate(sources, 1):
             progress.source(source.repo, number, len(sources))
             run.take(source)
@@ -69,11 +70,18 @@ def sync_sources(
 
 class _Sync:
     def __init__(
-        self, store: Store, network: Location, progress: Progress, dry_run: bool, stack: ExitStack
+        self,
+        store: Store,
+        sources: list[ListedSource],
+        network: Location,
+        progress: Progress,
+        dry_run: bool,
+        stack: ExitStack,
     ) -> None:
         store.require_index()
         self._report = SyncReport(dry_run=dry_run)
         self._store = store
+        self._sources = sources
         self._network = network._replace(memory=GitHubMemory())
         self._progress = progress
         self._open_until_the_end = stack
@@ -85,7 +93,7 @@ class _Sync:
 
     def take(self, source: ListedSource) -> None:
         """Sync one source, and add its line to the report."""
-        key = TreeKey(self._store.spelling_of(source.repo), source.root)
+        key = self._key_of(source)
         existing = self._store.of_origin(*key)
         work = _SourceWork(source, key)
         try:
@@ -164,20 +172,31 @@ class _Sync:
         # Deepening a shallow clone mends its errors, and need not change its state.
         if not (unreadable and session.releases.source.is_shallow):
             state = state_of(session, self._store, work.source, commits, self._earlier)
-            work.synced = SyncedSource(
-                state, work.inherited, unreadable and well_formed(unreadable)
-            )
+            values = SourceValues(session, self._store.batches.values())
+            history = {
+                key for each in lineage.history.versions() for key in values.of_version(each)
+            }
+            error_text = unreadable and well_formed(unreadable)
+            work.synced = SyncedSource(state, work.inherited, error_text, sorted(history))
         return unreadable
 
+    def _key_of(self, source: ListedSource) -> TreeKey:
+        return TreeKey(self._store.spelling_of(source.repo), source.root)
+
     def _record(self, work: "_SourceWork") -> None:
-        """Write down the lead and this source's state, if either is news."""
+        """Write down the list and this source's state, if either is news."""
         if self._report.dry_run or not self._store.batches:
             return
-        sources = dict(self._store.sync_record().sources)
-        if work.synced:
-            sources[work.key] = work.synced
-        record = SyncRecord(self._earlier[0], sources)
-        if record != self._store.sync_record():
+        last = self._store.sync_record()
+        sources = last.sources | {work.key: work.synced} if work.synced else last.sources
+        listed = [self._key_of(source) for source in self._sources]
+        caveats = [
+            each for source in self._sources for each in source.caveats(self._key_of(source))
+        ]
+        # A source that left the list may still have timings in the store.
+        caveats += [each for each in last.caveats if (each.origin, each.root) not in listed]
+        record = SyncRecord(listed[0], sources, listed, caveats)
+        if record != last:
             with Writer(self._store.path) as writer:
                 writer.write_sync_record(record)
 

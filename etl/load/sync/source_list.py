@@ -7,9 +7,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from etl.core.binding import TreeKey
 from etl.core.text import well_formed
 from etl.errors import InputError
 from etl.fetch.locate import parse_inner_path, parse_repository
+from etl.store.sync_record import Caveat
 from etl.transform.timings import PRECISIONS, precision_name
 
 
@@ -47,6 +49,7 @@ class StatedHost(_StrictKeys):
 
     hardware: _Text | None = None
     precision: Annotated[str, AfterValidator(_as_precision)] | None = None
+    caveat: _Text | None = None
 
 
 class ListedSource(_StrictKeys):
@@ -57,6 +60,12 @@ class ListedSource(_StrictKeys):
     root: _InnerPath = ""
     problems: _InnerPath = ""
     hosts: dict[str, StatedHost] = {}
+    caveat: _Text | None = None
+
+    def caveats(self, key: TreeKey) -> list[Caveat]:
+        """List its own caveat, and then those of its hosts."""
+        texts = {None: self.caveat} | {name: host.caveat for name, host in self.hosts.items()}
+        return [Caveat(*key, host, " ".join(text.split())) for host, text in texts.items() if text]
 
 
 class _SourceList(_StrictKeys):
