@@ -6,7 +6,7 @@ from typing import NamedTuple, Self, TypedDict
 
 from etl.core.defaults import STORE
 from etl.core.models import COUNTS, Json
-from etl.core.summaries import BatchSummary, TodaySummary
+from etl.core.summaries import BatchSummary, TodaySummary, Trust
 
 _TRY_LATER = 75
 
@@ -188,12 +188,13 @@ class Status(_StatusFields, _Judged):
         return self._asdict() | {"today": self.today, "todays": self.todays}
 
 
-class BaselineSummary(TypedDict):
+class BaselineSummary(Trust):
     """A stored timing file as one GPU's baseline. `current` and `timings` count that GPU's.
 
     `assumed` counts the current timings of which nothing shows the version.
     `label` is what `score` and `check` take, together with `root` where that is not None.
     `faults` are the kinds of finding that make the file unreliable.
+    It has `covered` of the `problems` of levels 1 to 3, and belongs to the repository `source`.
     """
 
     label: str
@@ -212,6 +213,19 @@ class BaselineSummary(TypedDict):
     licence: str | None
     batch: str
     root: str | None
+    source: str
+    own: bool
+    twin: bool
+    problems: int
+    covered: int
+
+
+class GpuSummary(TypedDict):
+    """A GPU model with its best baseline, if it has one. `description` tells it from namesakes."""
+
+    gpu: str
+    description: str
+    best: BaselineSummary | None
 
 
 class _BaselinesFields(NamedTuple):
@@ -226,6 +240,9 @@ class _BaselinesFields(NamedTuple):
 class Baselines(_BaselinesFields, _Judged):
     """The stored baselines, best first, of the `models` that the name `gpu` fits."""
 
+    gpus: Sequence[GpuSummary] = ()
+    """Each of the `models` with its own best."""
+
     @property
     def best(self) -> BaselineSummary | None:
         """The baseline to use, or None if no stored file serves for today's problems."""
@@ -233,7 +250,8 @@ class Baselines(_BaselinesFields, _Judged):
 
     def to_dict(self) -> Json:
         """Return what `--json` prints."""
-        return self._asdict() | {"best": self.best, "today": self.today, "todays": self.todays}
+        added = {"best": self.best, "today": self.today, "todays": self.todays, "gpus": self.gpus}
+        return self._asdict() | added
 
 
 class Removed(NamedTuple):

@@ -1,65 +1,73 @@
-"""The timing files that might be a baseline, each judged for one GPU without reading a problem."""
+"""A timing file as the baseline of one GPU, for the problems that are wanted."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
 
-from etl import transform
+from etl.baselines.agreement import Agreement
+from etl.baselines.files import BaselineFile
 from etl.core.batch import Batch
-from etl.core.binding import Provenance
 from etl.core.defaults import UNVERIFIED, USABLE
-from etl.core.licence import licence_name
 from etl.core.models import PASSED
-from etl.core.modes import usual_mode
-from etl.core.rows import Row, StoredRow, TimingSet, row_counts
+from etl.core.problem_path import level_and_number, level_of, path_order
+from etl.core.rows import StoredRow
 from etl.core.text import commonest
 from etl.core.today import Today
 from etl.provenance.standing import standing
 from etl.provenance.verdict import Assessment, assess
-from etl.resolve.labels import Label, shortest_label
-from etl.results import BaselineSummary
-from etl.store.selection import best_binding
-from etl.store.table import Part, Table
 from etl.transform.findings import stored_faults
-from etl.transform.gpu_names import gpu_key
-from etl.transform.names import family
+from etl.transform.gpu_names import gpu_key, is_same_chip, is_same_gpu
 
-Measurement = frozenset[tuple[str, str]]
-"""Each level of a file, with the key of its values."""
-
-
-class BaselineFile(NamedTuple):
-    """One measurement, from the store, a source or the disk. Only a stored batch has `files`."""
-
-    label: Label
-    batch: Batch
-    provenance: Provenance
-    rows: list[StoredRow]
-    measurement: Measurement
-    faults: list[str]
-    """The kinds of finding that make the file unreliable."""
-    licence: str | None = None
-
-    @property
-    def gpus(self) -> set[str]:
-        """The names of the GPUs that it has timings of."""
-        return {row.hardware for row in self.rows if row.status == PASSED and row.hardware}
+# The levels that KernelBench's own script times.
+_TIMED_LEVELS = "level1", "level2", "level3"
 
 
-class Candidate(NamedTuple):
-    """A file as the baseline of one GPU, for the problems of one today."""
+class Wanted(NamedTuple):
+    """The problems that a baseline is needed for, in the versions of one today."""
+
+    today: Today
+    problems: frozenset[str]
+
+    @classmethod
+    def usually(cls, today: Today) -> Self:
+        """Want levels 1 to 3."""
+        return cls(today, frozenset(p for p in today.versions if level_of(p) in _TIMED_LEVELS))
+
+    @classmethod
+    def of_level(cls, today: Today, level: str) -> Self:
+        """Want one level."""
+        return cls(today, frozenset(path for path in today.versions if level_of(path) == level))
+
+
+class Peer(NamedTuple):
+    """Another machine's file, and how a candidate stands to it."""
 
     file: BaselineFile
-    today: Today
     hardware: str | None
+    agreement: Agreement
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """A file as judged for a GPU. Only the pool knows its `peers`."""
+
+    file: BaselineFile
+    wanted: Wanted
+    hardware: str | None
+    is_twin: bool
+    """Whether it timed the twin of the GPU that it is judged for."""
     precision: str | None
     """The one that most of the file's timings state, if any state one."""
+    faults: list[str]
+    """The kinds of finding that make the file unreliable."""
     assessment: Assessment
     """Of the whole file."""
-    timings: int
-    """How many timings it has of the GPU."""
+    timings: list[StoredRow]
+    """Its timings of the GPU."""
     usable: list[StoredRow]
     """Those that a speedup may divide by."""
+    peers: Sequence[Peer] = ()
 
     @property
     def batch(self) -> Batch:
@@ -67,130 +75,85 @@ class Candidate(NamedTuple):
         return self.file.batch
 
     @property
-    def mode(self) -> str:
-        """How PyTorch was run."""
-        return usual_mode(self.batch.mode)
-
-    @property
-    def current(self) -> int:
-        """How many timings are usable."""
-        return len(self.usable)
-
-    @property
-    def assumed(self) -> int:
-        """How many of the usable timings rest on an assumption."""
-        return len({row.path for row in self.usable}.intersection(self.assessment.assumed))
-
-    @property
     def serves(self) -> bool:
         """Whether it may be recommended."""
-        return self.current > 0 and self.assessment.verdict in (USABLE, UNVERIFIED)
+        return bool(self.usable) and self.assessment.verdict in (USABLE, UNVERIFIED)
 
-    def summary(self) -> BaselineSummary:
-        """Describe it as `baseline --json` does."""
-        file, batch = self.file, self.batch
+    @cached_property
+    def unverified(self) -> list[str]:
+        """The usable timings that rest on an assumption, under today's names."""
+        assumed = set(self.assessment.assumed)
+        return self._todays_paths(row for row in self.usable if row.path in assumed)
+
+    @cached_property
+    def missing(self) -> list[str]:
+        """The wanted problems that it has no usable timing of."""
+        return sorted(
+            self.wanted.problems.difference(self._todays_paths(self.usable)), key=path_order
+        )
+
+    @property
+    def covered(self) -> int:
+        """How many of the wanted problems have a usable timing."""
+        return len(self.wanted.problems) - len(self.missing)
+
+    @property
+    def known(self) -> int:
+        """How many of those rest on no assumption."""
+        return self.covered - len(self.wanted.problems.intersection(self.unverified))
+
+    @cached_property
+    def by_version(self) -> dict[object, StoredRow]:
+        """Its undoubted timings, by a key that another file's of the same problem version have."""
         return {
-            "label": str(file.label),
-            "origin": batch.origin,
-            "host": batch.host,
-            "mode": batch.mode,
-            "hardware": self.hardware,
-            "precision": self.precision,
-            "verdict": self.assessment.verdict,
-            "current": self.current,
-            "assumed": self.assumed,
-            "timings": self.timings,
-            "serves": self.serves,
-            "faults": file.faults,
-            "date": batch.measured_at,
-            "licence": file.licence,
-            "batch": batch.id,
-            "root": file.label.root,
+            (level_and_number(row.path) or row.path, row.problem_version): row
+            for row in self.timings
+            if row.problem_version and row.mean_ns and not row.doubt
         }
 
+    @property
+    def agreeing(self) -> list[Peer]:
+        """The peers that confirm it."""
+        return [peer for peer in self.peers if peer.agreement.agrees]
 
-class StoredFiles(NamedTuple):
-    """Each measurement once, and the replaced batches that no label can name."""
+    @property
+    def agreeing_repositories(self) -> set[str]:
+        """The other repositories among those."""
+        return {peer.file.owner.origin for peer in self.agreeing} - {self.file.owner.origin}
 
-    files: list[BaselineFile]
-    unnamed: list[Batch]
+    @property
+    def slower_than(self) -> list[Peer]:
+        """The peers that it is slower than."""
+        return [peer for peer in self.peers if peer.agreement.is_slower]
 
+    @property
+    def faster_than(self) -> list[Peer]:
+        """The peers that are slower than it."""
+        return [peer for peer in self.peers if peer.agreement.is_faster]
 
-def stored_files(table: Table, batches: Iterable[Batch]) -> StoredFiles:
-    """Read each measurement among the batches, under the best binding that has a label."""
-    by_host = defaultdict(list)
-    for batch in table.store.batches.values():
-        by_host[batch.origin, batch.host].append(batch)
-    bindings: dict[Measurement, list[Batch]] = defaultdict(list)
-    for batch in sorted(batches, key=best_binding):
-        bindings[frozenset(table.keys(batch).items())].append(batch)
-    found = StoredFiles([], [])
-    for same_values in bindings.values():
-        for batch in same_values:
-            label = shortest_label(batch, by_host[batch.origin, batch.host])
-            if label:
-                found.files.append(_read_stored(table, batch, label))
-                break
-        else:
-            found.unnamed.append(same_values[0])
-    return found
+    def _todays_paths(self, rows: Iterable[StoredRow]) -> list[str]:
+        return [self.wanted.today.path_of(row.path) or row.path for row in rows]
 
 
-def unstored_file(label: Label, timings: TimingSet) -> BaselineFile:
-    """Take a file of a source or of the disk as it would be stored."""
-    rows = [_as_stored(row) for row in timings.rows]
-    batch = Batch(binding=timings.binding, transform=transform.VERSION, counts=row_counts(rows))
-    measurement = frozenset(timings.measurements.items())
-    return BaselineFile(label, batch, batch.provenance, rows, measurement, stored_faults(rows))
-
-
-def judge_file(file: BaselineFile, today: Today, gpus: Collection[str]) -> Candidate:
-    """Judge a file for the one of these GPUs that it has the most usable timings of."""
-    keys = set(map(gpu_key, gpus))
-    by_gpu: dict[str, list[StoredRow]] = defaultdict(list)
-    for row in file.rows:
-        if row.status == PASSED and gpu_key(row.hardware) in keys:
-            by_gpu[gpu_key(row.hardware)].append(row)
-
-    def usable(rows: list[StoredRow]) -> list[StoredRow]:
-        return [row for row in rows if standing(row, file.provenance, today).is_usable]
-
-    rows = max(by_gpu.values(), key=lambda rows: (len(usable(rows)), len(rows)), default=[])
+def judge_file(file: BaselineFile, gpu: str | None, wanted: Wanted | None = None) -> Candidate:
+    """Judge a file for a GPU or its twin. Without one, take that of most of its usable timings."""
+    wanted = wanted or Wanted.usually(file.today)
+    passed = [row for row in file.rows if row.status == PASSED]
+    usable = [row for row in passed if standing(row, file.provenance, wanted.today).is_usable]
+    names = [row.hardware for row in usable or passed]
+    if gpu:
+        names = [row.hardware for row in passed if is_same_gpu(row.hardware, gpu)]
+        names = names or [row.hardware for row in passed if is_same_chip(row.hardware, gpu)]
+    hardware = commonest(names)
+    faults = stored_faults(file.rows)
     return Candidate(
         file=file,
-        today=today,
-        hardware=commonest(row.hardware for row in rows),
+        wanted=wanted,
+        hardware=hardware,
+        is_twin=bool(gpu and hardware) and not is_same_gpu(hardware, gpu),
         precision=commonest(row.precision for row in file.rows),
-        assessment=assess(file.rows, file.provenance, today, file.faults),
-        timings=len(rows),
-        usable=usable(rows),
-    )
-
-
-def _read_stored(table: Table, batch: Batch, label: Label) -> BaselineFile:
-    rows = table.stored(Part(batch))
-    return BaselineFile(
-        label=label,
-        batch=batch,
-        provenance=table.provenance(batch),
-        rows=rows,
-        measurement=frozenset(table.keys(batch).items()),
-        faults=stored_faults(rows),
-        licence=licence_name(table.store.timings_licence(batch)),
-    )
-
-
-def _as_stored(row: Row) -> StoredRow:
-    entry = row.entry
-    return StoredRow(
-        level=entry.level,
-        problem=entry.problem,
-        status=entry.status,
-        reason=entry.reason,
-        family=family(entry.level, entry.problem),
-        stale=row.stale,
-        problem_version=row.problem_version,
-        hardware=entry.hardware,
-        precision=entry.precision,
-        doubt=row.doubt,
+        faults=faults,
+        assessment=assess(file.rows, file.provenance, wanted.today, faults),
+        timings=[row for row in passed if gpu_key(row.hardware) == gpu_key(hardware)],
+        usable=[row for row in usable if gpu_key(row.hardware) == gpu_key(hardware)],
     )

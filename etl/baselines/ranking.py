@@ -1,11 +1,13 @@
 """Which baseline is best? `baseline`, `score` and the site all ask here."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 
-from etl.baselines.candidates import BaselineFile, Candidate, Measurement, judge_file
+from etl.baselines.candidates import Candidate
+from etl.baselines.cautions import SLOWER, cautions
+from etl.baselines.files import Measurement
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.models import USUAL_PRECISION
-from etl.store.table import Table
 
 
 def best_first(candidates: Iterable[Candidate], precision: str | None = None) -> list[Candidate]:
@@ -15,29 +17,39 @@ def best_first(candidates: Iterable[Candidate], precision: str | None = None) ->
     """
 
     def merit(candidate: Candidate) -> tuple[object, ...]:
-        has_precision = (candidate.precision or USUAL_PRECISION) == (precision or USUAL_PRECISION)
         return (
-            candidate.serves and has_precision,
-            -FILE_VERDICTS.index(candidate.assessment.verdict),
-            candidate.current,
+            *_merit_alone(candidate, precision),
+            len(candidate.agreeing_repositories),
+            # A slow baseline flatters.
+            -len(candidate.slower_than),
+            not candidate.is_twin,
+            candidate.known,
             candidate.batch.measured_at or "",
+            candidate.batch.timing_file.rerun,
         )
 
     by_label = sorted(candidates, key=lambda candidate: str(candidate.file.label))
-    kept: dict[Measurement, Candidate] = {}
+    ranked = []
+    files_with_key: dict[str, list[Measurement]] = defaultdict(list)
     for candidate in sorted(by_label, key=merit, reverse=True):
         own = candidate.file.measurement
-        if not any(own <= better for better in kept):
-            kept[own] = candidate
-    return list(kept.values())
+        if not any(own <= better for key in own for better in files_with_key[key]):
+            ranked.append(candidate)
+            for key in own:
+                files_with_key[key].append(own)
+    return ranked
 
 
-def rank_stored(
-    table: Table, files: Iterable[BaselineFile], gpus: Collection[str] | None
-) -> list[Candidate]:
-    """Rank the stored files of some GPUs, or all files, for today's problems."""
-    return best_first(
-        judge_file(file, table.todays.of_batch(file.batch), gpus or file.gpus)
-        for file in files
-        if gpus is None or file.gpus.intersection(gpus)
+def _merit_alone(candidate: Candidate, precision: str | None) -> tuple[object, ...]:
+    """Give the steps that need no peers."""
+    file = candidate.file
+    has_precision = (candidate.precision or USUAL_PRECISION) == (precision or USUAL_PRECISION)
+    return (
+        candidate.serves and has_precision,
+        candidate.serves,
+        not file.is_withdrawn,
+        -FILE_VERDICTS.index(candidate.assessment.verdict),
+        all(caution["kind"] == SLOWER for caution in cautions(candidate)),
+        file.is_own,
+        file.is_lead,
     )

@@ -18,7 +18,7 @@ def render_baseline(table: Table, candidate: Candidate) -> bytes:
     entries = table.parsers.timings(table.store.timing(batch), batch.label).entries
     by_path: dict[str, Entry] = {}
     for entry in with_levels(entries, [row.path for row in candidate.file.rows]):
-        path = candidate.today.path_of(entry.path)
+        path = candidate.wanted.today.path_of(entry.path)
         if path is None or entry.path not in wanted:
             continue
         # A file may have a problem under both its old name and today's.

@@ -25,6 +25,7 @@ from etl.reports import upkeep
 from etl.reports.problem import problem_report
 from etl.reports.run import describe_other_runs, run_report
 from etl.reports.status import status_report
+from etl.reports.stored import take_care
 
 _distinct_option = click.option(
     "--distinct",
@@ -78,7 +79,8 @@ def baseline(form: str, output: str | None, **options: Any) -> None:
         if form != "text":
             raise UsageError("With -o -, the baseline is all that is printed. Pass -o FILE.")
         with open_output(None) as file:
-            warn(*etl.baseline(output=file, **options).warnings)
+            written = etl.baseline(output=file, **options)
+        warn(*written.warnings, *take_care(written.best["cautions"] if written.best else []))
         return
     try:
         result = etl.baseline(output=output, **options)

@@ -1,27 +1,30 @@
 """Baseline: finds the stored timing file to divide by on a GPU, and writes it."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from etl.baselines.candidates import Candidate, stored_files
-from etl.baselines.ranking import rank_stored
+from etl.baselines.candidates import Candidate
+from etl.baselines.pool import Pool
+from etl.baselines.ranking import best_first
+from etl.baselines.summary import summarize_baseline
 from etl.baselines.written import render_baseline
 from etl.core import defaults
 from etl.core.advice import Advised
 from etl.core.batch import Batch
-from etl.core.defaults import UNVERIFIED
 from etl.core.files import output_file
 from etl.core.models import AnyPath
 from etl.core.modes import EAGER, modes_named, short_mode, usual_mode
-from etl.core.text import count
+from etl.core.text import count, some
 from etl.errors import MismatchError, UnknownNameError
-from etl.results import Baselines
+from etl.results import Baselines, GpuSummary
 from etl.store.notices import store_notices, table_notices
 from etl.store.selection import Filters, select
 from etl.store.store import Store
 from etl.store.table import Table
-from etl.transform.gpu_names import gpu_models, gpus_named
+from etl.transform.gpu_names import chip_key, gpu_models, gpus_named, with_twins
+from etl.transform.hardware import describe_card
 
 
 def baseline(
@@ -39,20 +42,53 @@ def baseline(
     stored = select(table.store.batches.values(), Filters())
     modes = modes_named(mode or EAGER, {EAGER, *(batch.mode for batch in stored)})
     mode = usual_mode(modes[0])
-    files, unnamed = stored_files(table, [batch for batch in stored if batch.mode in modes])
-    known = {name for file in files for name in file.gpus}
-    fitting = sorted(known) if gpu is None else gpus_named(gpu, known)
-    ranked = rank_stored(table, files, None if gpu is None else fitting)
+    pool = Pool(table)
+    known = {name for file in pool.stored(mode) for name in file.gpus}
+    by_model = _rank_models(pool, mode, known, gpu)
+    ranked = _all_files(pool, mode, by_model) if gpu is None else _merged(by_model.values())
+
     batches = [candidate.batch for candidate in ranked]
     warnings = table_notices(table, batches) if batches else store_notices(table.store, stored)
-    warnings += _warn_of_unnamed(table.store, unnamed)
+    warnings += _warn_of_unnamed(table.store, pool.unnamed)
     if output is not None:
-        best = _best_of_one_model(table.store, ranked, gpu_models(fitting), mode)
+        best = _best_of_one_model(table.store, ranked, list(by_model), mode)
         _write(render_baseline(table, best), output)
         warnings += _warn_of_written(best)
-    summaries = [candidate.summary() for candidate in ranked]
-    result = Baselines(summaries, gpu, mode, gpu_models(fitting), gpu_models(known), warnings)
+    summaries = [summarize_baseline(candidate) for candidate in ranked]
+    result = Baselines(summaries, gpu, mode, list(by_model), gpu_models(known), warnings)
+    result.gpus = [_summarize_gpu(model, candidates) for model, candidates in by_model.items()]
     return result.judged_against(table.todays.summaries(batches))
+
+
+def _rank_models(
+    pool: Pool, mode: str, known: set[str], gpu: str | None
+) -> dict[str, list[Candidate]]:
+    """Rank the files of each model that a name fits. It may also fit a stored GPU's twin."""
+
+    def rank(names: Iterable[str]) -> dict[str, list[Candidate]]:
+        return {model: pool.rank(model, pool.stored(mode)) for model in gpu_models(names)}
+
+    if gpu is None:
+        return rank(known)
+    by_model = rank(gpus_named(gpu, known))
+    if any(candidate.serves for ranked in by_model.values() for candidate in ranked):
+        return by_model
+    return rank(gpus_named(gpu, with_twins(known)))
+
+
+def _merged(rankings: Iterable[list[Candidate]]) -> list[Candidate]:
+    """Rank several models' files together, each once, as the GPU that it suits best."""
+    return best_first(candidate for ranked in rankings for candidate in ranked)
+
+
+def _all_files(pool: Pool, mode: str, by_model: dict[str, list[Candidate]]) -> list[Candidate]:
+    without_gpu = [pool.judge(file) for file in pool.stored(mode) if not file.gpus]
+    return _merged([*by_model.values(), without_gpu])
+
+
+def _summarize_gpu(model: str, ranked: list[Candidate]) -> GpuSummary:
+    best = summarize_baseline(ranked[0]) if ranked and ranked[0].serves else None
+    return {"gpu": model, "description": describe_card(model), "best": best}
 
 
 def _best_of_one_model(
@@ -62,7 +98,7 @@ def _best_of_one_model(
     if not serving:
         raise MismatchError("No stored timing file serves as a baseline, so nothing was written.")
     best = serving[0]
-    if len(models) > 1:
+    if len(set(map(chip_key, models))) > 1:
         mode_option = None if mode == EAGER else short_mode(mode)
         raise UnknownNameError(
             Advised(
@@ -86,15 +122,16 @@ def _write(data: bytes, output: AnyPath | BinaryIO) -> None:
 
 def _warn_of_written(best: Candidate) -> list[str]:
     warnings = []
-    if best.assessment.verdict == UNVERIFIED:
+    if best.missing:
         warnings.append(
-            f"{best.batch.host} is unverified: nothing shows which problems were timed."
+            f"The written file lacks {count(len(best.missing), 'problem')}: "
+            f"{some(best.missing)}. KernelBench's scoring then divides by fewer problems."
         )
-    missing = len(best.today.versions) - best.current
-    if missing > 0:
+    if best.unverified:
+        timings = count(len(best.unverified), "written timing is", "written timings are")
         warnings.append(
-            f"The written file has no timing for {missing:,} of today's problems. "
-            "KernelBench's scoring then divides by fewer problems."
+            f"{timings} unverified, since nothing shows which version was timed: "
+            f"{some(best.unverified)}."
         )
     return warnings
 

@@ -18,6 +18,13 @@ NEEDS_A_CLONE = (
 )
 
 
+_TIME_YOUR_GPU = (
+    'PYTHONPATH=src:scripts python -c "from generate_baseline_time import record_baseline_times '
+    "as r; r(file_name='my-host/baseline_time_torch.json')\""
+)
+_NAME_YOUR_GPU = 'python -c "import torch; print(torch.cuda.get_device_name())"'
+
+
 class Advised(str):
     """A message that ends with a command to run, which printers put on a line of its own.
 
@@ -37,6 +44,14 @@ class Advised(str):
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
         return type(self), (self.text, f"`{self.command}`")
+
+
+# The script itself times in bf16, and writes over the files of an H100. Its function does neither.
+TIME_YOUR_OWN = Advised(
+    "To time your own GPU into results/timing/my-host, run in a checkout of KernelBench",
+    _TIME_YOUR_GPU,
+)
+NAME_YOUR_GPU = Advised("To see which GPU you have, run", _NAME_YOUR_GPU)
 
 
 def list_line(value: str, *keys: str) -> str:
@@ -73,6 +88,15 @@ def joined(messages: Sequence[str]) -> str:
 def shell(*words: str) -> str:
     """Write any command in backticks, quoted for a shell."""
     return f"`{shlex.join(words)}`"
+
+
+def use_with_upstream(path: str, host: str) -> Advised:
+    """Advise giving a written baseline to KernelBench's own analysis."""
+    settings = "run_name=YOUR_RUN", "level=1", f"hardware={host}", "baseline=kbetl"
+    command = shell(
+        "python", "scripts/benchmark_eval_analysis.py", *settings, f"baseline_file={path}"
+    )
+    return Advised("To give the file to KernelBench's analysis, run in its checkout", command)
 
 
 class Advice:

@@ -21,6 +21,26 @@ class BatchSummary(TypedDict):
     doubted: int
 
 
+class Caution(TypedDict):
+    """A reason to think twice about a timing file. It changes no verdict."""
+
+    kind: str
+    message: str
+
+
+class Trust(TypedDict):
+    """How far a file can be trusted. Its peers are given by their labels."""
+
+    cautions: list[Caution]
+    agreement: str
+    """Who confirms it, in words."""
+    agrees_with: list[str]
+    slower_than: list[str]
+    faster_than: list[str]
+    stalled: list[str]
+    """The problems whose timing is stalled, however few."""
+
+
 class TodaySummary(TypedDict):
     """How JSON names a today."""
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from etl.baselines.candidates import Candidate, stored_files
-from etl.baselines.ranking import rank_stored
+from etl.baselines.candidates import Candidate
+from etl.baselines.pool import Pool
 from etl.core.batch import Batch
 from etl.core.models import OTHER_SIZES, PASSED, Blob
 from etl.core.modes import EAGER, usual_mode
@@ -32,7 +32,7 @@ class Gpu(NamedTuple):
     @property
     def best(self) -> Candidate | None:
         """The eager baseline to use."""
-        return next((c for c in self.candidates if c.serves and c.mode == EAGER), None)
+        return next((c for c in self.candidates if c.serves and c.file.mode == EAGER), None)
 
 
 class ListedProblem(NamedTuple):
@@ -72,11 +72,12 @@ class Catalogue:
         """A module of each version that was timed or is today's."""
         self._sharing_a_number = self._find_shared_numbers()
         self.problems = self._group_problems()
+        self.pool = Pool(table)
         self.gpus = self._group_gpus()
 
     def coverage(self, candidate: Candidate) -> list[LevelCoverage]:
         """Count a baseline's current timings in each of today's levels."""
-        problems = Counter(map(level_of, candidate.today.versions))
+        problems = Counter(map(level_of, candidate.wanted.today.versions))
         timed = Counter(row.level for row in candidate.usable)
         return [LevelCoverage(level, timed[level], problems[level]) for level in sorted(problems)]
 
@@ -148,7 +149,7 @@ class Catalogue:
         for batch in self.batches:
             by_mode[usual_mode(batch.mode)].append(batch)
         modes = sorted(by_mode, key=words.mode_order)
-        files = [stored_files(self.table, by_mode[mode]).files for mode in modes]
+        files = [self.pool.read(by_mode[mode]) for mode in modes]
         names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}
         models = defaultdict(list)
         for name in sorted(names):
@@ -156,7 +157,7 @@ class Catalogue:
         gpus = []
         for spellings in models.values():
             candidates = [
-                each for of_mode in files for each in rank_stored(self.table, of_mode, spellings)
+                each for of_mode in files for each in self.pool.rank(spellings[0], of_mode)
             ]
             gpus.append(Gpu(spellings, candidates))
         return gpus

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from etl.core.advice import Advised
+from etl.core.advice import TIME_YOUR_OWN, Advised
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
 from etl.core.models import SAMPLE
@@ -102,6 +102,7 @@ def _environment(catalogue: Catalogue) -> jinja2.Environment:
     environment.tests["advised"] = lambda text: isinstance(text, Advised)
     environment.globals = {
         "addresses": addresses,
+        "time_your_own": TIME_YOUR_OWN,
         "is_sample": any(batch.origin == SAMPLE for batch in catalogue.batches),
         "todays": [describe_today(today.summary()) for today in catalogue.todays],
     }

@@ -24,7 +24,12 @@ def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
     checked = _check(catalogue.table, batch)
     rows = sorted(catalogue.rows[batch.id], key=lambda r: path_order(r.stored.path))
     keys = catalogue.table.keys
-    serving = (each for gpu in catalogue.gpus for each in gpu.candidates if each.serves)
+    serving = (
+        each
+        for gpu in catalogue.gpus
+        for each in gpu.candidates
+        if each.serves and not each.is_twin
+    )
     publisher.page(
         "timing_file.html",
         addresses.timing_file(batch),

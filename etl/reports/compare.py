@@ -8,7 +8,7 @@ from etl.analysis.compare import ComparedFile, Comparison, GroupRatio, SideSumma
 from etl.analysis.pairs import beyond_threshold
 from etl.core.models import Json
 from etl.core.text import duration, shorten
-from etl.reports.compare_answer import SideNames, answer, cautions
+from etl.reports.compare_answer import SideNames, answer, joint_warnings
 from etl.reports.document import NO_CLEAR_CHANGE, Document, Plot, Section
 from etl.reports.phrases import factor, listed, problem_path, times, times_as_fast
 from etl.reports.report import Report
@@ -26,7 +26,7 @@ class ComparisonReport(Comparison, Report):
         self.names = SideNames(
             *short_names([named_file(side.label, side.timings.binding) for side in (a, b)])
         )
-        self.warnings = list(dict.fromkeys(self.warnings + cautions(self, self.names)))
+        self.warnings = list(dict.fromkeys(self.warnings + joint_warnings(self, self.names)))
 
     def document(self, *, everything: bool) -> Document:
         """Say which side is faster, then give the ratios by group and the exceptions."""

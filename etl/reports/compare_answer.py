@@ -42,7 +42,7 @@ def answer(comparison: Comparison, names: SideNames) -> str:
     return result
 
 
-def cautions(comparison: Comparison, names: SideNames) -> list[str]:
+def joint_warnings(comparison: Comparison, names: SideNames) -> list[str]:
     """List the warnings that concern the two sides together."""
     warnings = []
     if comparison.renamed:

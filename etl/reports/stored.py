@@ -5,7 +5,7 @@ from typing import Any
 
 from etl.core.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, PRECISION, REJECTED, UNIT
 from etl.core.modes import short_mode
-from etl.core.summaries import BatchSummary
+from etl.core.summaries import BatchSummary, Caution
 from etl.core.text import count
 
 Dated = Mapping[str, Any]
@@ -68,3 +68,8 @@ def describe_timings(batch: BatchSummary) -> str:
     }
     amiss = ", ".join(f"{number:,} {flaw}" for flaw, number in flaws.items() if number)
     return f"{counts[PASSED]:,} ({amiss})" if amiss else f"{counts[PASSED]:,}"
+
+
+def take_care(cautions: Sequence[Caution]) -> list[str]:
+    """Word each of a file's cautions for a report's opening."""
+    return [f"Take care ({caution['kind']}): {caution['message']}" for caution in cautions]

@@ -5,27 +5,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.baselines.candidates import (
-    BaselineFile,
-    Candidate,
-    Measurement,
-    judge_file,
-    stored_files,
-    unstored_file,
-)
+from etl.baselines.candidates import Candidate, Wanted
+from etl.baselines.files import BaselineFile, Measurement
+from etl.baselines.pool import Pool
 from etl.baselines.ranking import best_first
-from etl.core.models import SAMPLE, AnyPath, Entry
+from etl.core.advice import TIME_YOUR_OWN, joined
+from etl.core.models import SAMPLE, AnyPath
 from etl.core.modes import COMPILED, EAGER, file_mode, usual_mode
 from etl.core.text import commonest, some
 from etl.errors import TryLaterError, UnknownNameError
 from etl.resolve import resolver
 from etl.resolve.checkouts import uncommitted_files
-from etl.resolve.labels import Label
 from etl.resolve.own_files import OwnFile, read_own_file
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions
 from etl.resolve.session import Problems, Session
 from etl.scoring.pairing import Pairing, Scoring
-from etl.transform.gpu_names import is_same_gpu
+from etl.transform.gpu_names import is_same_chip
 
 
 class Chosen(NamedTuple):
@@ -37,13 +32,6 @@ class Chosen(NamedTuple):
     """What --baseline takes for each of the others."""
 
 
-class _Found(NamedTuple):
-    """A timing file of the run's GPU, as the ranking reads it and as a pairing does."""
-
-    file: BaselineFile
-    resolved: ResolvedTimings
-
-
 class BaselineFinder:
     """Resolves baselines once, for all the runs of a score."""
 
@@ -51,7 +39,7 @@ class BaselineFinder:
         self._session = session
         self._options = options
         self._named: dict[AnyPath, list[ResolvedTimings]] = {}
-        self._by_gpu: dict[str, list[_Found]] = {}
+        self._by_gpu: dict[str, list[BaselineFile]] = {}
 
     @cached_property
     def is_synced(self) -> bool:
@@ -67,6 +55,17 @@ class BaselineFinder:
         if lead is None:
             return session.todays_problems
         return Problems(session.table.todays.of_tree(lead), session.table.todays.modules(lead))
+
+    @cached_property
+    def pool(self) -> Pool:
+        """The files to choose from."""
+        session = self._session
+        table = session.table if session.store.batches else None
+        return Pool(table, session if self._reads_source else None, self._options.ref)
+
+    @property
+    def _reads_source(self) -> bool:
+        return not self.is_synced or self._session.has_local_source
 
     def named(self, name: AnyPath) -> list[ResolvedTimings]:
         """Resolve a name. An own file is worth dividing by even where no source vouches for it."""
@@ -92,7 +91,8 @@ class BaselineFinder:
         pairings: dict[Measurement, Pairing] = {}
         candidates = []
         unfit: dict[str, str] = {}
-        for file, resolved in self._of_gpu(scoring.gpu):
+        for file in self._of_gpu(scoring.gpu):
+            resolved = file.resolved or resolver.resolve_stored(self._session, file.batch)
             pairing = scoring.pair(resolved)
             causes = pairing.mismatches or self._why_too_old(scoring, resolved)
             if not any(reference.mean for reference in pairing.baseline.references):
@@ -101,12 +101,12 @@ class BaselineFinder:
                 unfit.setdefault(file.batch.host, causes[0])
             elif file.measurement not in pairings:
                 pairings[file.measurement] = pairing
-                today = pairing.today or self.today.today
-                candidates.append(judge_file(file, today, [scoring.gpu]))
+                wanted = Wanted.of_level(pairing.today or self.today.today, scoring.run.level)
+                candidates.append(self.pool.judge(file, scoring.gpu, wanted))
         if not candidates:
             raise _no_baseline_error(scoring, unfit)
         ranked = best_first(candidates, scoring.run.precision)
-        eager_first = sorted(ranked, key=lambda candidate: candidate.mode != EAGER)
+        eager_first = sorted(ranked, key=lambda candidate: candidate.file.mode != EAGER)
         files = _without_repeats(eager_first, scoring.run.level)
         other_names = [str(file.label) for file in files[1:]]
         fitting = [pairings[file.measurement] for file in files]
@@ -143,64 +143,22 @@ class BaselineFinder:
         note = f"The file's sizes and timings were not checked. {cause}"
         return plain._replace(job=plain.job.with_notes(note))
 
-    def _of_gpu(self, gpu: str) -> list[_Found]:
-        """List the files of a GPU. Of two with the same values, the first gives the name."""
+    def _of_gpu(self, gpu: str) -> list[BaselineFile]:
+        """List a GPU's eager and compiled files. A stored sample is no baseline of a real run."""
         if gpu not in self._by_gpu:
-            stored = list(self._stored(gpu))
-            if not self.is_synced:
-                self._by_gpu[gpu] = [*self._published(gpu), *stored]
-            elif self._session.has_local_source:
-                self._by_gpu[gpu] = [*stored, *self._published(gpu)]
-            else:
-                self._by_gpu[gpu] = stored
+            files = [file for mode in (EAGER, COMPILED) for file in self.pool.of_gpu(gpu, mode)]
+            files = [file for file in files if file.resolved or file.batch.origin != SAMPLE]
+            self._by_gpu[gpu] = [*files, *self._uncommitted(gpu)]
         return self._by_gpu[gpu]
 
-    def _published(self, gpu: str) -> Iterator[_Found]:
-        """Yield the source's files of a GPU, newest first, then its uncommitted ones."""
-        session, options = self._session, self._options
-        lineage = session.lineage(options.ref)
-        last = lineage.history.last_versions()
-        older = [each for each in lineage.history.versions() if each != last.get(each.path)]
-        versions = [v for v in (*last.values(), *older) if _is_usual(file_mode(v.path.file))]
-        lineage.prefetch(versions)
-        for version in versions:
-            if _is_of_gpu(lineage.entries(version), gpu):
-                ref = version.commit.sha[:7] if version in older else None
-                label = Label(version.path.host, file_mode(version.path.file), ref)
-                yield self._found(
-                    label, resolver.resolve_published(session, lineage, version, options)
-                )
-        for path in uncommitted_files(session, session.tip.commit):
-            if _is_usual(file_mode(path.name)):
+    def _uncommitted(self, gpu: str) -> Iterator[BaselineFile]:
+        session = self._session
+        for path in uncommitted_files(session, session.tip.commit) if self._reads_source else ():
+            if usual_mode(file_mode(path.name)) in (EAGER, COMPILED):
                 file = read_own_file(session, path)
-                if _is_of_gpu(file.entries, gpu):
-                    (resolved,) = resolver.resolve_files(session, [file], options)
-                    yield self._found(Label(resolved.label), resolved)
-
-    def _found(self, label: Label, resolved: ResolvedTimings) -> _Found:
-        return _Found(unstored_file(label, resolved.timings(self._session)), resolved)
-
-    def _stored(self, gpu: str) -> Iterator[_Found]:
-        for file in self._stored_files:
-            if any(is_same_gpu(name, gpu) for name in file.gpus):
-                yield _Found(file, resolver.resolve_stored(self._session, file.batch))
-
-    @cached_property
-    def _stored_files(self) -> list[BaselineFile]:
-        batches = [
-            batch
-            for batch in self._session.store.batches.values()
-            if _is_usual(batch.mode) and batch.origin != SAMPLE
-        ]
-        return stored_files(self._session.table, batches).files if batches else []
-
-
-def _is_usual(mode: str) -> bool:
-    return usual_mode(mode) in (EAGER, COMPILED)
-
-
-def _is_of_gpu(entries: list[Entry], gpu: str) -> bool:
-    return is_same_gpu(gpu, commonest(entry.hardware for entry in entries))
+                if is_same_chip(gpu, commonest(entry.hardware for entry in file.entries)):
+                    (resolved,) = resolver.resolve_files(session, [file], self._options)
+                    yield self.pool.named(resolved, resolved.timings(session), self.today.today)
 
 
 def _without_repeats(ranked: list[Candidate], level: str) -> list[BaselineFile]:
@@ -208,10 +166,10 @@ def _without_repeats(ranked: list[Candidate], level: str) -> list[BaselineFile]:
     by_host: dict[tuple[str, str, str], BaselineFile] = {}
     for candidate in ranked:
         batch = candidate.batch
-        by_host.setdefault((batch.origin, batch.host, candidate.mode), candidate.file)
+        by_host.setdefault((batch.origin, batch.host, candidate.file.mode), candidate.file)
     by_values: dict[str, BaselineFile] = {}
     for file in by_host.values():
-        by_values.setdefault(dict(file.measurement)[level], file)
+        by_values.setdefault(file.keys[level], file)
     return list(by_values.values())
 
 
@@ -225,8 +183,4 @@ def _no_baseline_error(scoring: Scoring, unfit: dict[str, str]) -> UnknownNameEr
         sentences.append(f"{host} does not fit. {unfit[host]}")
         if others:
             sentences.append(f"These do not fit either: {some(others)}.")
-    sentences.append(
-        "To make one, run KernelBench's scripts/generate_baseline_time.py on that GPU, and pass "
-        "the file that it writes as --baseline."
-    )
-    return UnknownNameError(" ".join(sentences))
+    return UnknownNameError(joined([*sentences, TIME_YOUR_OWN]))

@@ -9,7 +9,7 @@ from etl.core.defaults import IN_RUN
 from etl.core.models import Blob, Problem, Result, may_be_fp32
 from etl.core.summaries import TodaySummary
 from etl.scoring.mismatch import is_too_fast
-from etl.transform.gpu_names import is_same_gpu
+from etl.transform.gpu_names import is_same_chip, is_same_gpu
 from etl.transform.matrix_products import beyond_fp32_peak
 
 _NEAR_TIE = 1.05
@@ -126,7 +126,7 @@ def _why_unscored(result: Result, reference: BaselineTiming, baseline: Baseline)
         return reference.obstacle
     if not reference.mean:
         return "The result has no ref_runtime."
-    if not reference.hardware or is_same_gpu(result.hardware, reference.hardware):
+    if not reference.hardware or is_same_chip(result.hardware, reference.hardware):
         return None
     if result.hardware and not is_same_gpu(result.hardware, baseline.results_gpu):
         return f"This kernel ran on {result.hardware}, and the baseline on {reference.hardware}."

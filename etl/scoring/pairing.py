@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
+from etl.baselines.cautions import describe_twin
 from etl.core.advice import about
 from etl.core.binding import Modules
 from etl.core.canonical import sha256
@@ -23,7 +24,7 @@ from etl.scoring.lines import Baseline, BaselineTiming, Citation
 from etl.scoring.ran_on import ASSUMED, RanOn
 from etl.scoring.runs import KernelRun
 from etl.transform.findings import REPEATS, alarms
-from etl.transform.gpu_names import is_same_gpu
+from etl.transform.gpu_names import is_same_chip, is_same_gpu
 
 
 class Pairing(NamedTuple):
@@ -181,7 +182,7 @@ class Scoring:
         return reference._replace(module=module, facts=self.session.parsers.known_facts(module))
 
     def _check_setup(self, gpu: str | None, precision: str | None) -> Iterator[str]:
-        if gpu and self.gpu and not is_same_gpu(gpu, self.gpu):
+        if gpu and self.gpu and not is_same_chip(gpu, self.gpu):
             yield f"The baseline was timed on {gpu}, and the kernels on {self.gpu}."
         own = self.run.precision
         if own and own != (precision or USUAL_PRECISION):
@@ -275,6 +276,8 @@ class Scoring:
         """Say what could not be checked, and what looks wrong without being proven so."""
         if not (gpu and self.gpu):
             yield "The baseline or the results name no GPU, so kbetl could not compare the GPUs."
+        elif is_same_chip(gpu, self.gpu) and not is_same_gpu(gpu, self.gpu):
+            yield describe_twin(gpu, self.gpu)
         if timings.binding.provenance.timed.fits_nothing:
             yield "kbetl cannot tell which problems this file timed, and assumes the right ones."
         if self.run.precision is None and not may_be_fp32(precision):

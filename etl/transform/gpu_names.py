@@ -89,14 +89,14 @@ def gpus_named(name: str, known: Iterable[str]) -> list[str]:
     if exact and written & _BRANDS:
         return exact
     wanted = written - _BRANDS or written
-    fitting = [gpu for gpu in gpus if _has_words(gpu, wanted)]
+    fitting = [gpu for gpu in gpus if wanted.issubset([*name_words(gpu), *model_words(gpu)])]
+    fitting = fitting or [gpu for gpu in gpus if _has_other_name(gpu, wanted)]
     plain = [gpu for gpu in fitting if not (set(name_words(gpu)) - wanted) & _VARIANTS]
     return plain or fitting
 
 
-def _has_words(gpu: str, wanted: set[str]) -> bool:
-    spellings = [name_words(gpu), model_words(gpu), *map(name_words, other_names(gpu))]
-    return any(wanted.issubset(words) for words in spellings)
+def _has_other_name(gpu: str, wanted: set[str]) -> bool:
+    return any(wanted.issubset(name_words(name)) for name in other_names(gpu))
 
 
 def _without_brands(name: str) -> list[str]:

@@ -86,7 +86,7 @@ def test_a_gpu_is_named_by_whole_words(name, expected):
 def test_the_answer_comes_first_and_its_command_writes_the_file(stored):
     stored()
     text = run("baseline", "h100").stdout
-    assert text.startswith(f"For the {H100}, use Big")
+    assert text.startswith("The best public baseline for the H100 PCIe is Big")
     run(*advice(text)[0])
     assert json.loads(Path("baseline.json").read_text()) == json.loads(timed(LARGE, H100))
 
@@ -117,10 +117,9 @@ def test_a_measurement_stored_twice_is_listed_once(stored):
 
 
 @pytest.mark.parametrize("later", [NULLS, timed({n: LARGE[n] for n in (1, 2, 3)}, L4, 1.1)])
-def test_a_label_names_an_earlier_and_better_file(stored, later):
+def test_a_label_names_an_earlier_file(stored, later):
     stored({MINE: timed(LARGE)}, {MINE: later})
-    best = baselines("l4")[0]
-    assert best["current"] == 24
+    (best,) = [each for each in baselines("l4") if each["current"] == 24]
     with Session(Location(source="repo"), "output", None) as session:
         (resolved,) = resolve(session, best["label"], ResolveOptions())
     assert resolved.batch.id == best["batch"]
@@ -177,7 +176,7 @@ def test_a_usable_baseline_says_how_many_timings_are_assumed(stored):
     load_own(L4)
     (best,) = baselines("l4")
     assert (best["verdict"], best["current"], best["assumed"]) == ("usable", 24, 1)
-    assert "For 1 of them, that is only assumed." in prose("baseline", "l4")
+    assert "1 timing is unverified." in prose("baseline", "l4")
 
 
 @pytest.mark.parametrize(("precision", "best"), [("fp32", "mine"), ("bf16", "Big")])

@@ -159,7 +159,7 @@ def test_with_no_baseline_it_takes_all_that_fit(world):
         ("Old", "torch"),
         ("mine", "torch"),
     ]
-    assert "generate_baseline_time.py" in refusal(*results(SMALL, H100))
+    assert "record_baseline_times" in refusal(*results(SMALL, H100))
 
 
 @pytest.mark.parametrize(

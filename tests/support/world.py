@@ -5,7 +5,8 @@ import json
 from support.repository import Repository, module, timing_path
 
 L4, A100, H100 = "NVIDIA L4", "NVIDIA A100-SXM4-40GB", "NVIDIA H100 PCIe"
-BYTES_PER_MS = {L4: 300e6, A100: 1555e6, H100: 2039e6}
+A800, H100_SXM = "NVIDIA A800-SXM4-40GB", "NVIDIA H100 80GB HBM3"
+BYTES_PER_MS = {L4: 300e6, A100: 1555e6, H100: 2039e6, A800: 1555e6, H100_SXM: 3350e6}
 NAMES = {number: f"{number}_Step{number}.py" for number in range(1, 25)}
 SMALL = {number: 2 ** (14 + number % 8) for number in NAMES}
 LARGE = {number: 2 ** (23 + number * 5 % 7) for number in NAMES}
@@ -25,6 +26,30 @@ def timed(sizes, gpu=L4, factor=1.0):
         rounded = {name: float(f"{value:.3g}") for name, value in figures.items()}
         entries[NAMES[number]] = rounded | {"num_trials": 100, "hardware": gpu}
     return json.dumps({"level1": entries}, indent=2)
+
+
+def changed(text, numbers=NAMES, factor=1, **fields):
+    """A timing file in which these problems take `factor` times as long, and have these fields."""
+    file = json.loads(text)
+    for number in numbers:
+        entry = file["level1"][NAMES[number]]
+        entry |= {name: entry[name] * factor for name in ("mean", "std", "min", "max")} | fields
+    return json.dumps(file)
+
+
+def stalled(text, numbers):
+    """A timing file in which one trial of each of these problems took 300 times as long."""
+    file = json.loads(text)
+    for number in numbers:
+        entry = file["level1"][NAMES[number]]
+        usual = entry["mean"]
+        entry |= {"mean": usual * 3.99, "std": usual * 29.8, "max": usual * 300}
+    return json.dumps(file)
+
+
+def first(count, sizes=LARGE):
+    """The sizes of the first few problems."""
+    return dict(list(sizes.items())[:count])
 
 
 START = modules(SMALL)

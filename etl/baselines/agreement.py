@@ -1,0 +1,86 @@
+"""Tells whether two machines' timings of the same problems agree, or one is slower."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from etl.core.text import count
+
+# Both were chosen on the public timings. docs/baselines.md has the figures.
+MACHINES_DIFFER_BY = 1.25
+_FEW = 10
+_FAMILIES = {
+    "conv": "convolutions",
+    "gemm": "matrix products",
+    "model": "whole models",
+    "activation": "activations",
+    "reduction": "reductions",
+    "scan": "scans",
+    "loss": "losses",
+    "other": "of no usual family",
+}
+
+
+class Pair(NamedTuple):
+    """One problem on two machines. `ratio` is the first's time over the second's."""
+
+    family: str
+    ratio: float
+    is_identical: bool = False
+
+
+class Agreement:
+    """How the first of two files stands to the second."""
+
+    def __init__(self, pairs: Sequence[Pair]) -> None:
+        self.shared = len(pairs)
+        self.slow = [pair for pair in pairs if is_beyond_machines(pair.ratio)]
+        self.fast = [pair for pair in pairs if is_beyond_machines(1 / pair.ratio)]
+        self._identical = sum(pair.is_identical for pair in pairs)
+
+    @property
+    def differs(self) -> bool:
+        """Whether either takes much longer on over a tenth of the problems."""
+        return is_over_a_tenth(max(len(self.slow), len(self.fast)), self.shared)
+
+    @property
+    def agrees(self) -> bool:
+        """Whether each confirms the other, which a near copy does not."""
+        return not self.differs and self._identical * 2 <= self.shared
+
+    @property
+    def is_slower(self) -> bool:
+        """Whether the first takes much longer often, and at least twice as often as the second."""
+        return self.differs and len(self.slow) >= 2 * len(self.fast)
+
+    @property
+    def is_faster(self) -> bool:
+        """Whether the second is slower in that sense."""
+        return self.differs and len(self.fast) >= 2 * len(self.slow)
+
+    def describe(self, pairs: list[Pair]) -> str:
+        """Count the `slow` or the `fast` pairs, and name their commonest families."""
+        problems = f"{len(pairs):,} of {count(self.shared, 'problem')}"
+        families = Counter(pair.family for pair in pairs).most_common(2)
+        first, most = families[0]
+        if most * 2 > len(pairs):
+            return (
+                problems if first == "other" else f"{problems}, most of them {_name_family(first)}"
+            )
+        listed = " and ".join(f"{number} are {_name_family(name)}" for name, number in families)
+        return f"{problems}, of which {listed}"
+
+
+def is_beyond_machines(ratio: float) -> bool:
+    """Tell whether a ratio of times is more than two machines of one model differ by."""
+    # Rounded, so that exactly 1.25 is never over it by an error of the last bit.
+    return round(ratio, 12) > MACHINES_DIFFER_BY
+
+
+def is_over_a_tenth(part: int, whole: int) -> bool:
+    """Tell whether some problems are too many to be exceptions."""
+    return part * _FEW > whole
+
+
+def _name_family(family: str) -> str:
+    return _FAMILIES.get(family, f"{family} problems")

@@ -1,0 +1,69 @@
+"""Whose is a measurement, and what follows from that: the lead, caveats and withdrawal."""
+
+from functools import cache, cached_property
+
+from etl.baselines.files import BaselineFile, Measurement
+from etl.core.binding import TreeKey
+from etl.core.models import FILE, HISTORY, PASSED
+from etl.fetch.locate import uncited_remote
+from etl.resolve.session import Session
+from etl.resolve.source_values import SourceValues
+from etl.store.sync_record import SyncRecord
+from etl.store.table import Table
+
+
+class Owners:
+    """What the last sync recorded of the sources, and what the command's own source says now."""
+
+    def __init__(self, table: Table | None, session: Session | None) -> None:
+        self._table = table
+        self._session = session
+        self._record = record = table.store.sync_record() if table else SyncRecord(None, {})
+        self._withdrawn = table.store.withdrawn() if table else {}
+        synced = [key for key in record.listed if key in record.sources]
+        self._histories = {key: frozenset(record.sources[key].history) for key in synced}
+        self._not_withdrawn = cache(self._ask_source)
+
+    @property
+    def is_synced(self) -> bool:
+        """Whether the store follows a list of sources."""
+        return self._record.lead is not None
+
+    def first_listed(self, measurement: Measurement) -> TreeKey | None:
+        """Find the first listed source whose history still has a measurement."""
+        owning = (key for key, history in self._histories.items() if measurement <= history)
+        return next(owning, None) if measurement else None
+
+    def assign(self, file: BaselineFile, owner: TreeKey, ref: str | None = None) -> BaselineFile:
+        """Give a file to a source. `ref` is the branch that it was read from."""
+        if owner.origin == FILE:
+            # A copy of a published file shares that file's history.
+            return file._replace(owner=owner, is_own=file.batch.timed_by != HISTORY)
+        return file._replace(
+            owner=owner,
+            is_lead=owner == self._lead,
+            is_withdrawn=bool(file.batch.counts[PASSED]) and self._is_withdrawn(file, owner, ref),
+            caveats=self._record.caveats_of(owner, file.host),
+        )
+
+    @cached_property
+    def _lead(self) -> TreeKey | None:
+        if self._session and not self.is_synced:
+            return self._session.tree_key
+        return self._record.lead or (self._table.todays.lead if self._table else None)
+
+    def _is_withdrawn(self, file: BaselineFile, owner: TreeKey, ref: str | None) -> bool:
+        session = self._session
+        # A clone of another repository can tell only of the files that were read from it.
+        if (
+            session
+            and owner == session.tree_key
+            and (file.resolved or not uncited_remote(session.releases.source))
+        ):
+            return not file.measurement <= self._not_withdrawn(ref)
+        return not file.measurement.isdisjoint(self._withdrawn.get(owner, ()))
+
+    def _ask_source(self, ref: str | None) -> set[str]:
+        assert self._session
+        batches = self._table.store.batches.values() if self._table else ()
+        return SourceValues(self._session, batches).not_withdrawn(ref)

@@ -1,0 +1,47 @@
+"""A candidate as JSON has it."""
+
+from etl.baselines.candidates import Candidate
+from etl.baselines.cautions import cautions, describe_agreement, stalled_paths
+from etl.core.summaries import Trust
+from etl.results import BaselineSummary
+
+
+def summarize_trust(candidate: Candidate) -> Trust:
+    """Say how far a file can be trusted, as every report on it does."""
+    return {
+        "cautions": cautions(candidate),
+        "agreement": describe_agreement(candidate),
+        "agrees_with": [str(peer.file.label) for peer in candidate.agreeing],
+        "slower_than": [str(peer.file.label) for peer in candidate.slower_than],
+        "faster_than": [str(peer.file.label) for peer in candidate.faster_than],
+        "stalled": stalled_paths(candidate),
+    }
+
+
+def summarize_baseline(candidate: Candidate) -> BaselineSummary:
+    """Describe a stored file as `baseline --json` does."""
+    file, batch = candidate.file, candidate.batch
+    return {
+        "label": str(file.label),
+        "origin": batch.origin,
+        "host": batch.host,
+        "mode": batch.mode,
+        "hardware": candidate.hardware,
+        "precision": candidate.precision,
+        "verdict": candidate.assessment.verdict,
+        "current": len(candidate.usable),
+        "assumed": len(candidate.unverified),
+        "timings": len(candidate.timings),
+        "serves": candidate.serves,
+        "faults": candidate.faults,
+        "date": batch.measured_at,
+        "licence": file.licence,
+        "batch": batch.id,
+        "root": file.label.root,
+        "source": file.owner.origin,
+        "own": file.is_own,
+        "twin": candidate.is_twin,
+        "problems": len(candidate.wanted.problems),
+        "covered": candidate.covered,
+        **summarize_trust(candidate),
+    }
