@@ -7,12 +7,15 @@ from typing import NamedTuple, TypedDict
 import polars as pl
 
 from etl.analysis.reasons import next_step, reason
-from etl.core.advice import Advised, joined
+from etl.baselines.candidates import Candidate
+from etl.baselines.cautions import cautions
+from etl.baselines.summary import summarize_trust
+from etl.core.advice import TIME_YOUR_OWN, Advised, joined
 from etl.core.binding import Modules
-from etl.core.defaults import FILE_VERDICTS
+from etl.core.defaults import CAUTIONS, FILE_VERDICTS, OUTDATED, UNVERIFIED
 from etl.core.models import OTHER_SIZES, Finding, Json
 from etl.core.rows import TimingSet, row_counts
-from etl.core.summaries import TodaySummary
+from etl.core.summaries import TodaySummary, Trust
 from etl.core.today import Today
 from etl.provenance.verdict import Assessment, assess
 from etl.resolve.session import Problems
@@ -31,6 +34,7 @@ _SCHEMA = {
     "problems": pl.Int64,
     "message": pl.String,
     "verdict": pl.String,
+    "cautions": pl.String,
 }
 
 
@@ -51,6 +55,8 @@ class NearestFile(TypedDict):
     spread: float
     ratio: float
     fits: bool
+    is_peer: bool
+    """Whether it is of the same GPU. Another GPU's file only shows which problems were timed."""
 
 
 class Exceptions(TypedDict):
@@ -63,7 +69,7 @@ class Exceptions(TypedDict):
     rejected: list[str]
 
 
-class FileSummary(TypedDict):
+class FileSummary(Trust):
     """A checked file as JSON has it. `current` counts its timings of today's problems."""
 
     label: str
@@ -98,6 +104,8 @@ class Checked(NamedTuple):
     assessment: Assessment
     sizes: str | None
     """Whether the timed problems are the `same` as today's, `smaller` or `larger`."""
+    candidate: Candidate
+    """The file beside other machines' files of its GPU."""
     nearest: NearestFile | None = None
     advice: Advised | None = None
     """A command that is a better next step than the verdict's usual one."""
@@ -110,7 +118,7 @@ class Check:
         self.checked = files
         self.files = [summarize_file(file) for file in files]
         self.warnings = warnings
-        self.counts = _count_files(files)
+        self.counts = _count_files(self.files)
         self.rows = _finding_rows(self.files)
 
     def to_dict(self) -> Json:
@@ -119,7 +127,9 @@ class Check:
         return {"files": self.files, "verdicts": verdicts, "warnings": self.warnings}
 
 
-def check_timings(label: str, timings: TimingSet, problems: Problems, parsers: Parsers) -> Checked:
+def check_timings(
+    label: str, timings: TimingSet, candidate: Candidate, problems: Problems, parsers: Parsers
+) -> Checked:
     """Judge one file against today's problems."""
     found = findings(timings)
     kinds = [finding.kind for finding in found]
@@ -130,6 +140,9 @@ def check_timings(label: str, timings: TimingSet, problems: Problems, parsers: P
         today=problems.today,
         assessment=assess(timings.rows, timings.binding.provenance, problems.today, kinds),
         sizes=_compare_sizes(timings, problems.modules, parsers),
+        candidate=candidate,
+        # While the sizes are open, the reader needs the evidence on those.
+        nearest=_nearest_peer(candidate) if timings.binding.provenance.timed.by else None,
     )
 
 
@@ -170,6 +183,7 @@ def summarize_file(file: Checked) -> FileSummary:
             "failed": assessment.failed,
             "rejected": assessment.rejected,
         },
+        **summarize_trust(file.candidate),
     }
 
 
@@ -181,15 +195,38 @@ def _generation(file: Checked) -> str | None:
 
 
 def _next_step(file: Checked) -> str:
-    usual = next_step(file.assessment, file.findings)
-    return joined([usual, file.advice]) if file.advice else usual
+    usual = next_step(file.assessment, file.findings, cautions(file.candidate))
+    if file.advice:
+        return joined([usual, file.advice])
+    needs_timing = file.assessment.verdict in (OUTDATED, UNVERIFIED)
+    return joined([usual, TIME_YOUR_OWN]) if needs_timing else usual
 
 
-def _count_files(files: list[Checked]) -> dict[str, int]:
+def _nearest_peer(candidate: Candidate) -> NearestFile | None:
+    """Describe the peer that speaks most against a file, or else the best one."""
+    peer = next(iter([*candidate.slower_than, *candidate.peers]), None)
+    distance = peer.agreement.distance if peer else None
+    if peer is None or distance is None:
+        return None
+    return {
+        "host": peer.file.host,
+        "mode": peer.file.mode,
+        "commit": peer.file.batch.measured_commit,
+        "spread": distance.spread,
+        "ratio": distance.factor,
+        "fits": distance.fits,
+        "is_peer": True,
+    }
+
+
+def _count_files(files: list[FileSummary]) -> dict[str, int]:
     counts: Counter[str] = Counter()
     for file in files:
-        counts.update({file.assessment.verdict, *(finding.kind for finding in file.findings)})
-    return {name: counts[name] for name in (*FILE_VERDICTS, *KINDS)}
+        kinds = [each["kind"] for each in file["findings"]] + [
+            each["kind"] for each in file["cautions"]
+        ]
+        counts.update({file["verdict"], *kinds})
+    return {name: counts[name] for name in (*FILE_VERDICTS, *KINDS, *CAUTIONS)}
 
 
 def _finding_rows(files: list[FileSummary]) -> pl.DataFrame:
@@ -197,6 +234,7 @@ def _finding_rows(files: list[FileSummary]) -> pl.DataFrame:
     rows = []
     for file in files:
         file_columns = {name: value for name, value in file.items() if name in _SCHEMA}
+        file_columns["cautions"] = " ".join(each["kind"] for each in file["cautions"]) or None
         if not file["findings"]:
             rows.append({**file_columns, "kind": None, "problems": 0, "message": None})
         for finding in file["findings"]:

@@ -18,6 +18,7 @@ from etl.analysis.pairs import (
     median_ratio,
     nanoseconds,
 )
+from etl.baselines.agreement import Agreement, Pair
 from etl.core.advice import about
 from etl.core.models import PASSED, Finding, Json
 from etl.core.problem_path import renames
@@ -40,7 +41,7 @@ class ComparedFile(NamedTuple):
     label: str
     timings: TimingSet
     alarms: list[Finding]
-    cautions: list[str]
+    notes: list[str]
 
 
 class Likeness(NamedTuple):
@@ -102,6 +103,10 @@ class Comparison:
         self.by_family = _group_ratios(matched, pl.col("family"))
         self.by_large_family = _ratios_by_large_family(matched)
         self.by_duration = _ratios_by_duration(matched)
+        self.agreement = Agreement(
+            [Pair(*pair) for pair in matched.select("family", "ratio").rows()]
+        )
+        """How the second side stands to the first."""
         self.shifted = _is_shifted(matched, threshold)
         self.deviations = _furthest_from_median_first(matched)
 
@@ -155,7 +160,7 @@ def _summarize_side(side: ComparedFile) -> SideSummary:
 
 
 def _side_warnings(a: ComparedFile, b: ComparedFile) -> list[str]:
-    warnings = [*a.cautions, *b.cautions]
+    warnings = [*a.notes, *b.notes]
     for side in (a, b):
         warnings += [about(side.label, finding.message) for finding in side.alarms]
     return warnings

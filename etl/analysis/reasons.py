@@ -5,13 +5,20 @@ from collections.abc import Sequence
 from etl.core.binding import Binding
 from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED
 from etl.core.models import FILE, INFERRED, OTHER_SIZES, STATED, Finding
+from etl.core.summaries import Caution
 from etl.core.text import count
 from etl.provenance.verdict import Assessment
 from etl.transform.findings import KINDS, MIXED_GPUS, TF32, Severity
 
-TIME_AGAIN = (
-    "Time today's problems on this GPU with KernelBench's scripts/generate_baseline_time.py."
-)
+_REMEDIES = {
+    "caveat": "Read the caveat before you divide by this file.",
+    "withdrawn": "Prefer timings that their source still stands by.",
+    "partial": "Time the missing problems too, or score only those that the file has.",
+    "stalled": "Time the stalled problems again, on an idle GPU.",
+    "few_trials": "Time the problems again, with 100 trials.",
+    TF32: "Divide by this file only kernels that also ran with TF32 on.",
+    "slower": "Find out why it is slower, such as TF32 off for convolutions or a busy GPU.",
+}
 
 
 def reason(
@@ -29,23 +36,20 @@ def reason(
     return _describe_coverage(assessment)
 
 
-def next_step(assessment: Assessment, findings: Sequence[Finding] = ()) -> str:
+def next_step(
+    assessment: Assessment, findings: Sequence[Finding], cautions: Sequence[Caution]
+) -> str:
     """Say what the file's user should do."""
     kinds = {finding.kind for finding in findings}
     if assessment.verdict == UNRELIABLE:
         return "Do not use this file as a baseline until the finding below is resolved."
     if assessment.verdict == OUTDATED:
-        return f"Use this baseline only for kernels that ran on the same old problems. {TIME_AGAIN}"
+        return "Divide by this file only kernels that ran on the same old problems."
     if assessment.verdict == UNVERIFIED:
         if len(assessment.rejected) > assessment.timings:
             return "Correct the rejected entries, and check the file again."
-        return (
-            "Find out which problems were timed before you rely on this baseline. If you cannot, "
-            "time today's problems with KernelBench's scripts/generate_baseline_time.py."
-        )
-    sentences = ["Use this file as a baseline."]
-    if TF32 in kinds:
-        sentences = ["Use this file as a baseline only for kernels that also ran with TF32 on."]
+        return "Find out which problems were timed before you rely on this baseline."
+    sentences = [_REMEDIES[each["kind"]] for each in cautions] or ["Use this file as a baseline."]
     if MIXED_GPUS in kinds:
         sentences.append("Leave out the timings of other GPUs than yours.")
     if assessment.outdated:
@@ -63,7 +67,7 @@ def _describe_coverage(assessment: Assessment) -> str:
     sentences = [f"{text} for today's problems."]
     if assessment.usable > assessment.known:
         more = count(assessment.usable - assessment.known, "more is", "more are")
-        sentences.append(f"{more} assumed to be, since nothing shows which version was timed.")
+        sentences.append(f"{more} unverified, since nothing shows which version was timed.")
     if assessment.outdated:
         problems = count(len(assessment.outdated), "problem was", "problems were")
         sentences.append(f"{problems} edited after being timed.")

@@ -1,10 +1,12 @@
 """Tells whether two machines' timings of the same problems agree, or one is slower."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from etl.core.text import count
+from etl.transform.evidence import Distance, distance_of
 
 # Both were chosen on the public timings. docs/baselines.md has the figures.
 MACHINES_DIFFER_BY = 1.25
@@ -33,10 +35,16 @@ class Agreement:
     """How the first of two files stands to the second."""
 
     def __init__(self, pairs: Sequence[Pair]) -> None:
+        self._pairs = pairs
         self.shared = len(pairs)
         self.slow = [pair for pair in pairs if is_beyond_machines(pair.ratio)]
         self.fast = [pair for pair in pairs if is_beyond_machines(1 / pair.ratio)]
         self._identical = sum(pair.is_identical for pair in pairs)
+
+    @property
+    def distance(self) -> Distance | None:
+        """The median ratio, and how far the others lie from it."""
+        return distance_of([math.log(pair.ratio) for pair in self._pairs])
 
     @property
     def differs(self) -> bool:

@@ -6,15 +6,13 @@ from statistics import median, mode
 from etl.baselines.agreement import MACHINES_DIFFER_BY, is_over_a_tenth
 from etl.baselines.candidates import Candidate, Peer
 from etl.baselines.files import BaselineFile
+from etl.core.defaults import CAUTIONS
 from etl.core.summaries import Caution
 from etl.core.text import count, some, three_digits
 from etl.core.today import name_origin
-from etl.transform.findings import TF32
 from etl.transform.gpu_names import is_same_gpu, short_gpu
 
-CAVEAT, WITHDRAWN, PARTIAL, STALLED = "caveat", "withdrawn", "partial", "stalled"
-FEW_TRIALS, SLOWER = "few_trials", "slower"
-CAUTIONS = CAVEAT, WITHDRAWN, PARTIAL, STALLED, FEW_TRIALS, TF32, SLOWER
+CAVEAT, WITHDRAWN, PARTIAL, STALLED, FEW_TRIALS, TF32, SLOWER = CAUTIONS
 _ENOUGH_TRIALS = 20
 
 

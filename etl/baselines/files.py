@@ -18,6 +18,7 @@ from etl.store.table import Part, Table
 from etl.transform.findings import has_tf32
 from etl.transform.names import family
 from etl.transform.timings import nanoseconds
+from etl.transform.written import Written
 
 Measurement = frozenset[str]
 """The key of the values of each level of a file."""
@@ -104,6 +105,14 @@ def unstored_file(
         host=batch.host,
         resolved=resolved,
     )
+
+
+def as_written(file: BaselineFile, written: Written | None) -> BaselineFile:
+    """Give a file that `baseline -o` wrote to the machine that it names."""
+    if written is None:
+        return file
+    owner = TreeKey(written.repository, "")
+    return file._replace(owner=owner, host=written.host, is_own=False, carried=written.cautions)
 
 
 def _as_stored(row: Row) -> StoredRow:

@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from etl.baselines.candidates import Candidate, Wanted, judge_file
-from etl.baselines.files import BaselineFile, Measurement, figures_of, stored_file, unstored_file
+from etl.baselines.files import (
+    BaselineFile,
+    Measurement,
+    as_written,
+    figures_of,
+    stored_file,
+    unstored_file,
+)
 from etl.baselines.owners import Owners
 from etl.baselines.peers import Peers
 from etl.baselines.ranking import best_first
@@ -82,6 +89,8 @@ class Pool:
         file = self._unstored(Label(resolved.label), resolved, timings, today)
         if resolved.batch and not self.owners.first_listed(file.measurement):
             file = self.owners.assign(file._replace(resolved=None), resolved.batch.source)
+        if file.batch.origin == FILE:
+            file = as_written(file, resolved.written)
         gpu = commonest(row.hardware for row in file.rows)
         return self._unless_copy(file, self.of_gpu(gpu, file.mode) if gpu else [])
 
@@ -113,7 +122,11 @@ class Pool:
         for batch in sorted(same_values, key=lambda b: b.origin != FILE and b.source != owner):
             label = shortest_label(batch, self._by_host[batch.origin, batch.host])
             if label:
-                return self.owners.assign(stored_file(self._table, batch, label), owner)
+                file = self.owners.assign(stored_file(self._table, batch, label), owner)
+                if owner.origin != FILE:
+                    return file
+                data = self._table.store.timing(batch)
+                return as_written(file, self._table.parsers.timings(data, batch.label).written)
         self.unnamed.append(same_values[0])
         return None
 
@@ -151,11 +164,11 @@ class Pool:
 
     def _unless_copy(self, file: BaselineFile, others: Iterable[BaselineFile]) -> BaselineFile:
         """Give an own file to the published one that has all of its timings, if there is one."""
-        if file.owner.origin != FILE:
+        if file.batch.origin != FILE:
             return file
         timings = _timings(file)
         for other in others:
-            if other.owner.origin != FILE and timings and timings <= _timings(other):
+            if other.batch.origin != FILE and timings and timings <= _timings(other):
                 return file._replace(
                     owner=other.owner,
                     host=other.host,

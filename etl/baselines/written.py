@@ -5,10 +5,12 @@ from collections.abc import Iterable
 import orjson
 
 from etl.baselines.candidates import Candidate
+from etl.baselines.cautions import cautions
 from etl.core.models import Entry, Json
 from etl.core.problem_path import name_of
 from etl.store.table import Table
 from etl.transform.rows import with_levels, with_stated
+from etl.transform.written import KEY, Written, timings_digest
 
 
 def render_baseline(table: Table, candidate: Candidate) -> bytes:
@@ -25,12 +27,13 @@ def render_baseline(table: Table, candidate: Candidate) -> bytes:
         if path == entry.path or path not in by_path:
             stated = with_stated(entry, batch.timing_file.options)
             by_path[path] = stated._replace(problem=name_of(path))
-    return render_timing_file(by_path.values())
+    written = _describe(candidate, timings_digest(by_path.values()))
+    return render_timing_file(by_path.values(), {KEY: written._asdict()})
 
 
-def render_timing_file(entries: Iterable[Entry]) -> bytes:
-    """Write entries in plain UTF-8, with numbers as numbers and no nulls."""
-    levels: dict[str, Json] = {}
+def render_timing_file(entries: Iterable[Entry], top: Json | None = None) -> bytes:
+    """Write entries after the keys of `top`: in plain UTF-8, with plain numbers and no nulls."""
+    levels = dict(top or {})
     for entry in entries:
         fields = {
             "mean": entry.mean,
@@ -46,3 +49,21 @@ def render_timing_file(entries: Iterable[Entry]) -> bytes:
         stated = {key: value for key, value in fields.items() if value is not None}
         levels.setdefault(entry.level, {})[entry.problem] = stated
     return orjson.dumps(levels, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _describe(candidate: Candidate, digest: str) -> Written:
+    file, batch = candidate.file, candidate.batch
+    return Written(
+        label=str(file.label),
+        repository=batch.origin,
+        commit=batch.commit,
+        host=batch.host,
+        mode=file.mode,
+        timing_blob=batch.timing_file.blob,
+        licence=file.licence,
+        verdict=candidate.assessment.verdict,
+        cautions=cautions(candidate),
+        problems_commit=candidate.wanted.today.commit,
+        assumed=candidate.unverified,
+        timings_digest=digest,
+    )

@@ -129,7 +129,7 @@ def compare(form: str, everything: bool, output: str | None, **options: Any) -> 
 
 @click.command(cls=Command)
 @click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
-@_fail_on_option("Exit with code 3 if a file has one of these verdicts or findings.")
+@_fail_on_option("Exit with code 3 if a file has one of these verdicts, findings or cautions.")
 @_ref_option
 @stated_options
 @_report_options()
@@ -147,8 +147,8 @@ def check(
       kbetl check results/timing/my-host
       kbetl check H100_Modal --fail-on outdated,unreliable
 
-    A TARGET is a timing file, a folder of them, or a name from `kbetl hosts`. HOST/MODE, such as
-    H100_Modal/torch, picks one file of a host. Nothing is stored.
+    A TARGET is a timing file, a host's folder, a folder of hosts, or a name from `kbetl hosts`.
+    HOST/MODE, such as H100_Modal/torch, picks one file of a host. Nothing is stored.
 
     Today's problems are those on the source's default branch.
 
@@ -159,12 +159,13 @@ def check(
       outdated    it was timed on an earlier version of the problems
       unreliable  its timings look wrong
 
-    The report also lists findings, such as impossible for a time that the GPU cannot reach.
-    --fail-on takes verdicts and findings, and lists them all if given an unknown name.
+    The report also lists findings, such as impossible for a time that the GPU cannot reach, and
+    cautions, such as slower for a file that another machine of its GPU clearly beats.
+    --fail-on takes verdicts, findings and cautions, and lists them if given an unknown name.
     """
     from etl.transform.findings import KINDS  # Late, to spare --help.
 
-    fatal = _parse_fail_on(fail_on, [*defaults.FILE_VERDICTS, *KINDS])
+    fatal = _parse_fail_on(fail_on, [*defaults.FILE_VERDICTS, *KINDS, *defaults.CAUTIONS])
     result = etl.check(*targets, progress=ShownProgress(), **options)
     print_report(result, form, output, everything)
     _exit_if_found(fatal, result.counts)

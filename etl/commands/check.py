@@ -1,10 +1,13 @@
 """Check: gathers what is known for and against each set of timings."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Unpack
 
 from etl.analysis.check import Checked, NearestFile, check_timings
+from etl.baselines.pool import Pool
 from etl.core.advice import Advised, about, about_files
 from etl.core.models import FILE, REJECTED, STATED, AnyPath
 from etl.core.modes import file_mode
@@ -16,6 +19,8 @@ from etl.reports.check import CheckReport
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve, stated_options
 from etl.resolve.session import Session, Where, open_session
 from etl.transform.findings import HALF_PRECISION, IF_HALF_PRECISION, MOSTLY_FAILED, record_warnings
+from etl.transform.rows import with_rejections
+from etl.transform.runs import Deriver
 
 _REASONS_SHOWN = 3
 
@@ -38,22 +43,38 @@ def check(
 
 
 def _check(session: Session, targets: Sequence[AnyPath], options: ResolveOptions) -> CheckReport:
+    names = [name for target in targets for name in _hosts_in(target)]
+    named = [resolved for name in names for resolved in resolve(session, name, options)]
+    reads_source = any(resolved.batch is None for resolved in named)
+    pool = Pool(
+        session.table if session.has_readable_store else None, session if reads_source else None
+    )
+    deriver = Deriver()
     files, warnings = [], []
-    labels_by_caution = defaultdict(list)
-    for target in targets:
-        for resolved in resolve(session, target, options):
-            timings = resolved.timings(session, for_runs=True)
-            problems = resolved.todays_problems(session)
-            checked = check_timings(resolved.label, timings, problems, session.parsers)
-            nearest = _summarize_nearest(resolved.nearest)
-            advice = _advise(session, resolved, checked, options)
-            files.append(checked._replace(nearest=nearest, advice=advice))
-            warnings += resolved.cautions(timings) + resolved.warn_of_guessed_today(session)
-            warnings += [about(resolved.label, note) for note in _describe_rejections(timings)]
-            for caution in record_warnings(timings):
-                labels_by_caution[caution].append(resolved.label)
-    warnings += [about_files(labels, caution) for caution, labels in labels_by_caution.items()]
+    labels_by_warning = defaultdict(list)
+    for resolved in named:
+        timings = resolved.timings(session, for_runs=True)
+        timings = with_rejections(timings, deriver.derive(timings).rows)
+        problems = resolved.todays_problems(session)
+        candidate = pool.judge(pool.named(resolved, timings, problems.today))
+        checked = check_timings(resolved.label, timings, candidate, problems, session.parsers)
+        nearest = checked.nearest or _summarize_nearest(resolved.nearest)
+        advice = _advise(session, resolved, checked, options)
+        files.append(checked._replace(nearest=nearest, advice=advice))
+        warnings += resolved.notes(timings) + resolved.warn_of_guessed_today(session)
+        warnings += [about(resolved.label, note) for note in _describe_rejections(timings)]
+        for warning in record_warnings(timings):
+            labels_by_warning[warning].append(resolved.label)
+    warnings += [about_files(labels, warning) for warning, labels in labels_by_warning.items()]
     return CheckReport(files, list(dict.fromkeys(warnings)))
+
+
+def _hosts_in(target: AnyPath) -> Sequence[AnyPath]:
+    """Turn a folder of hosts' folders, such as results/timing, into those folders."""
+    folder = Path(os.path.expanduser(target))
+    if not os.fspath(target) or not folder.is_dir() or any(folder.glob("baseline_time*.json")):
+        return [target]
+    return sorted({file.parent for file in folder.glob("*/baseline_time*.json")}) or [target]
 
 
 def _advise(
@@ -100,4 +121,5 @@ def _summarize_nearest(match: Match | None) -> NearestFile | None:
         "spread": distance.spread,
         "ratio": distance.factor,
         "fits": distance.fits,
+        "is_peer": False,
     }

@@ -53,12 +53,12 @@ def _resolve_one(
 
 def _side(session: Session, resolved: ResolvedTimings) -> ComparedFile:
     timings = resolved.timings(session)
-    cautions = resolved.cautions(timings)
+    notes = resolved.notes(timings)
     provenance, commit = timings.binding.provenance, timings.binding.tree.commit
     if timings.modules is not None and not provenance.timed.by and not provenance.measured_commit:
         assumed = commit[:7] if commit else "the source"
-        cautions.append(
+        notes.append(
             f"kbetl cannot tell which version of the problems {resolved.label} timed. "
             f"The comparison assumes the problems of {assumed}."
         )
-    return ComparedFile(resolved.label, timings, alarms(timings), cautions)
+    return ComparedFile(resolved.label, timings, alarms(timings), notes)

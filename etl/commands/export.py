@@ -67,9 +67,9 @@ def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> 
     if form == "jsonl":
         output.writelines(record_lines(table.store, runs))
     elif form == "submission":
-        document, cautions = submission(table.store, runs)
+        document, refusals = submission(table.store, runs)
         output.write(document)
-        warnings += cautions
+        warnings += refusals
     elif form == "baseline":
         warnings += _write_baseline(table, batches, output)
     else:

@@ -40,7 +40,7 @@ class Account:
         self.report = report
         self._session = session
         self._warned: set[str] = set()
-        self._places_by_caution: dict[str, list[str]] = defaultdict(list)
+        self._places_by_warning: dict[str, list[str]] = defaultdict(list)
 
     def warn(self, *warnings: str) -> None:
         """Add those of these warnings that have not been given yet."""
@@ -73,8 +73,8 @@ class Account:
         found = [_with_remedy(self._session, job, each).message for each in alarms(timings)]
         rejections = self._describe_rejections(derived)
         of_records = [each for each in derived.warnings if each not in timings.warnings]
-        for caution in (*of_records, *record_warnings(timings), *_describe_assumed(timings)):
-            self._caution(job.place, caution)
+        for warning in (*of_records, *record_warnings(timings), *_describe_assumed(timings)):
+            self._warn_of_shared(job.place, warning)
         for message in (*timings.warnings, *found, *rejections, *job.notes):
             self.warn(about(job.place, message))
 
@@ -88,16 +88,16 @@ class Account:
             failure = StrictError if causes else LoadError
             raise failure(" ".join(["--strict wrote nothing.", *causes, *report.errors]), report)
 
-    def _caution(self, place: str, caution: str) -> None:
+    def _warn_of_shared(self, place: str, warning: str) -> None:
         """Warn once of what a host's files tend to share, such as their GPU, and count them."""
-        places, warnings = self._places_by_caution[caution], self.report.warnings
+        places, warnings = self._places_by_warning[warning], self.report.warnings
         if place in places:
             return
         if places:
-            position = warnings.index(about_files(places, caution))
-            warnings[position] = about_files([*places, place], caution)
+            position = warnings.index(about_files(places, warning))
+            warnings[position] = about_files([*places, place], warning)
         else:
-            warnings.append(about(place, caution))
+            warnings.append(about(place, warning))
         places.append(place)
 
     def _describe_rejections(self, derived: Derived) -> list[str]:

@@ -7,12 +7,14 @@ from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.problem_path import path_order
 from etl.pages import addresses, words
+from etl.pages.catalogue import Catalogue
 from etl.pages.publisher import Publisher
 from etl.provenance.standing import CURRENT
 from etl.reports.check import describe_file
+from etl.resolve.resolver import resolve_stored
 from etl.resolve.session import problems_judging
-from etl.store.table import Table
-from etl.transform.rows import timing_set
+from etl.store.table import Part
+from etl.transform.rows import timing_set, with_rejections
 
 Checked = Mapping[str, FileSummary]
 """What `check` says of each batch, by its id."""
@@ -21,7 +23,7 @@ Checked = Mapping[str, FileSummary]
 def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
     """Write a batch's page, and return what `check` says of it."""
     catalogue = publisher.catalogue
-    checked = _check(catalogue.table, batch)
+    checked = _check(catalogue, batch)
     rows = sorted(catalogue.rows[batch.id], key=lambda r: path_order(r.stored.path))
     keys = catalogue.table.keys
     serving = (
@@ -57,7 +59,10 @@ def publish_timing_files(publisher: Publisher, checked: Checked) -> None:
     publisher.page("timing_files.html", addresses.TIMING_FILES, files=files, checked=checked)
 
 
-def _check(table: Table, batch: Batch) -> FileSummary:
-    problems = problems_judging(table, batch)
-    timings = timing_set(table.completion.job(batch), table.parsers, for_runs=True)
-    return summarize_file(check_timings(batch.label, timings, problems, table.parsers))
+def _check(catalogue: Catalogue, batch: Batch) -> FileSummary:
+    table, pool = catalogue.table, catalogue.pool
+    problems, resolved = problems_judging(table, batch), resolve_stored(table, batch)
+    timings = timing_set(resolved.job, table.parsers, for_runs=True)
+    timings = with_rejections(timings, table.stored(Part(batch)))
+    candidate = pool.judge(pool.named(resolved, timings, problems.today))
+    return summarize_file(check_timings(batch.label, timings, candidate, problems, table.parsers))

@@ -2,19 +2,21 @@
 
 from etl.analysis.check import Check, FileSummary, FindingSummary, NearestFile
 from etl.core.advice import joined
-from etl.core.defaults import FILE_VERDICTS, OUTDATED, UNRELIABLE, UNVERIFIED
+from etl.core.defaults import FILE_VERDICTS, OUTDATED, UNRELIABLE, UNVERIFIED, USABLE
 from etl.core.models import HISTORY, INFERRED, OTHER_SIZES, PASSED, STATED
 from etl.core.modes import EAGER, short_mode
+from etl.core.summaries import Caution
 from etl.core.text import count, some
 from etl.core.today import describe_today
 from etl.reports.document import Document, Section
 from etl.reports.phrases import listed
 from etl.reports.report import Report
 from etl.reports.short_names import named_file, short_names
+from etl.reports.stored import take_care
 from etl.transform.findings import KINDS, Severity, is_alarm
 
 _EVIDENCE = {
-    STATED: "as --ref states",
+    STATED: "as --ref or the file itself states",
     HISTORY: "by the repository's history",
     INFERRED: "judging by the file's times",
 }
@@ -37,7 +39,7 @@ class CheckReport(Check, Report):
         for name, file in zip(names, self.files, strict=True):
             facts = describe_file(file, everything)
             if not is_alone:
-                facts.insert(0, ("Why", file["reason"]))
+                facts = [("Why", file["reason"]), *_trust_facts(file), *facts]
             title = file["label"] if is_alone else f"{name} is {file['verdict']}"
             sections.append(Section(title, ("", ""), facts, brief=len(facts), counted=False))
         answer = _answer_alone(names[0], self.files[0]) if is_alone else _answer(names, self.files)
@@ -63,6 +65,19 @@ def describe_file(file: FileSummary, everything: bool) -> list[_Fact]:
     return facts
 
 
+def _trust_facts(file: FileSummary) -> list[_Fact]:
+    facts = [(f"Caution ({each['kind']})", each["message"]) for each in _beyond_findings(file)]
+    if file["verdict"] in (USABLE, UNVERIFIED):
+        facts.append(("Other machines", file["agreement"]))
+    return facts
+
+
+def _beyond_findings(file: FileSummary) -> list[Caution]:
+    """List the cautions that no finding says already."""
+    found = {finding["kind"] for finding in file["findings"]}
+    return [caution for caution in file["cautions"] if caution["kind"] not in found]
+
+
 def _answer_alone(name: str, file: FileSummary) -> str:
     sentences = [f"{name} is {file['verdict']}.", file["reason"]]
     for finding in file["findings"]:
@@ -72,7 +87,9 @@ def _answer_alone(name: str, file: FileSummary) -> str:
         )
         if is_alarm(kind.name) and not is_the_reason:
             sentences.append(f"Take care: the file {kind.wording}.")
-    return " ".join(sentences)
+    if file["verdict"] in (USABLE, UNVERIFIED):
+        sentences.append(file["agreement"])
+    return " ".join(sentences + take_care(_beyond_findings(file)))
 
 
 def _answer(names: list[str], files: list[FileSummary]) -> str:
@@ -89,6 +106,8 @@ def _answer(names: list[str], files: list[FileSummary]) -> str:
         if file["verdict"] not in (OUTDATED, UNRELIABLE):
             kinds = [KINDS[each["kind"]] for each in file["findings"] if is_alarm(each["kind"])]
             sentences += [f"Take care: {name} {kind.wording}." for kind in kinds]
+            if others := [each["kind"] for each in _beyond_findings(file)]:
+                sentences.append(f"Take care with {name}: {listed(others)}.")
     return " ".join(sentences)
 
 
@@ -105,8 +124,9 @@ def _exception_facts(file: FileSummary, everything: bool) -> list[_Fact]:
     exceptions = file["exceptions"]
     groups = (
         ("Outdated", exceptions["outdated"], file["verdict"] == OUTDATED),
-        ("Assumed", exceptions["assumed"], file["verdict"] == UNVERIFIED),
-        ("Not to be trusted", exceptions["doubted"], False),
+        ("Unverified", exceptions["assumed"], file["verdict"] == UNVERIFIED),
+        ("Doubted", exceptions["doubted"], False),
+        ("Stalled", file["stalled"], False),
         ("No timing", exceptions["failed"], False),
         ("Rejected", exceptions["rejected"], False),
     )
@@ -131,7 +151,7 @@ def _describe_what_was_timed(file: FileSummary) -> str:
 
 
 def _describe_nearest(nearest: NearestFile) -> str:
-    if not nearest["fits"]:
+    if not (nearest["fits"] or nearest["is_peer"]):
         return "No earlier published file has the same slow and fast problems."
     name = nearest["host"]
     if nearest["mode"] != EAGER:
@@ -143,4 +163,6 @@ def _describe_nearest(nearest: NearestFile) -> str:
         speed = f"about {1 / ratio:,.1f} times as fast"
     else:
         speed = "about as fast"
+    if nearest["is_peer"]:
+        return f"Beside {name}, which has the same GPU: {speed} at the median."
     return f"Most like {name}, and {speed}."

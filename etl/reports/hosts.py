@@ -13,12 +13,12 @@ from etl.results import Hosts, HostSummary
 from etl.transform.gpu_names import short_gpu
 
 _WIDTH = 98
-_HEADER = ("host", "GPU", "up to date", "first", "last", "folder", "stored")
+_HEADER = ("host", "GPU", "current", "first", "last", "folder", "stored")
 _GPU_COLUMN = _HEADER.index("GPU")
 _LEGEND = (
     ("host", "A machine with a folder of timing files under results/timing/."),
     ("GPU", "+1 means that the host's files name one more GPU."),
-    ("up to date", "Timings in its newest files that hold for today's problems."),
+    ("current", "Timings in its newest files that hold for today's problems."),
     ("first, last", "The dates of the host's oldest and newest timing files."),
     ("stored", "Versions of the host's timing files that are in your store."),
     ("mode", "How PyTorch ran: torch is eager, inductor is torch.compile."),

@@ -1,18 +1,19 @@
 """Reads a user's own timing files, binds them to a source's modules, and says how."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from etl.core.advice import Advised
-from etl.core.binding import Job, Options, TimingFile
+from etl.core.binding import Job, Options, Timed, TimingFile
 from etl.core.canonical import blob_id
 from etl.core.models import FILE, OTHER_SIZES, Commit, Entry, Finding, Snapshot
-from etl.core.modes import EAGER, file_mode
+from etl.core.modes import EAGER, file_mode, mode_key
 from etl.core.problem_path import name_of
 from etl.core.text import count, dated, some, well_formed
-from etl.errors import InputError
+from etl.errors import InputError, UnknownRefError
 from etl.fetch.folder import modification_time, read_json_file
 from etl.fetch.release import is_timing_file
 from etl.provenance import identity
@@ -25,6 +26,7 @@ from etl.resolve.session import Session
 from etl.store.table import Table
 from etl.transform import values
 from etl.transform.findings import repetition
+from etl.transform.written import Written
 
 
 class OwnFile(NamedTuple):
@@ -35,6 +37,7 @@ class OwnFile(NamedTuple):
     mode: str
     data: bytes
     entries: list[Entry]
+    written: Written | None
 
     @property
     def place(self) -> str:
@@ -77,11 +80,13 @@ def timing_files(path: Path) -> list[Path]:
 
 
 def read_own_file(session: Session, path: Path) -> OwnFile:
-    """Read a file, taking its host from its folder's name and its mode from its own."""
+    """Read a file, whose folder names its host and whose name its mode, unless it says both."""
     data = read_json_file(path)
-    entries = session.parsers.timings(data, well_formed(str(path))).entries
+    entries, _, written = session.parsers.timings(data, well_formed(str(path)))
+    if written:
+        return OwnFile(path, written.host, mode_key(written.mode), data, entries, written)
     host = well_formed(path.absolute().parent.resolve().name)
-    return OwnFile(path, host, file_mode(path.name), data, entries)
+    return OwnFile(path, host, file_mode(path.name), data, entries, None)
 
 
 def bind_own_files(
@@ -98,8 +103,24 @@ def bind_own_files(
         raise releases.no_modules_error(assumed.commit)
     work_tree = find_work_tree(session, files[0].path) if files else None
     assumption = Assumption(assumed, bool(ref), work_tree.edited if work_tree else {})
-    binder = _Binder(session, table, assumption, work_tree, options)
-    return [binder.bind(file, files) for file in files]
+    bound = []
+    for file in files:
+        own = assumption if ref else _as_written_for(session, file) or assumption
+        bound.append(_Binder(session, table, own, work_tree, options).bind(file, files))
+    return bound
+
+
+def _as_written_for(session: Session, file: OwnFile) -> Assumption | None:
+    """Take the problems that `baseline -o` wrote a file for, if the source has their commit."""
+    commit = file.written.problems_commit if file.written else None
+    if not (commit and re.fullmatch("[0-9a-f]{40,64}", commit)):
+        return None
+    try:
+        return Assumption(
+            session.releases.snapshot(session.releases.source.resolve(commit)), True, {}
+        )
+    except UnknownRefError:
+        return None
 
 
 class _Binder(NamedTuple):
@@ -122,6 +143,15 @@ class _Binder(NamedTuple):
         published = session.committed_files(session.lineage(None), self.options)
         earlier = history.earlier_runs() if history else []
         trace = trace_local(published, file, self.assumption, earlier)
+        if own.written:
+            # Its original may be the source's too, and is then no second measurement.
+            unverified = {
+                **trace.provenance.exceptions,
+                **dict.fromkeys(own.written.assumed, Timed()),
+            }
+            trace = trace._replace(
+                provenance=replace(trace.provenance, exceptions=unverified), original=None
+            )
         is_of_work_tree = (
             trace.snapshot.commit == self.assumed.commit
             and not self.assumption.is_stated

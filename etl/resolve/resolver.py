@@ -23,8 +23,10 @@ from etl.resolve.labels import Label
 from etl.resolve.own_files import BoundFile, OwnFile, bind_own_files, read_own_file, timing_files
 from etl.resolve.session import Problems, Session, problems_judging
 from etl.store.notices import guess_notices
+from etl.store.table import Table
 from etl.transform.rows import timing_set
-from etl.transform.timings import PRECISIONS, precision_name
+from etl.transform.timings import PRECISIONS, precision_name, read_timings
+from etl.transform.written import Written
 
 
 class ResolveOptions(NamedTuple):
@@ -50,6 +52,11 @@ class ResolvedTimings(NamedTuple):
     pinned: str | None = None
     """The commit that its name or --ref pins it to."""
 
+    @property
+    def written(self) -> Written | None:
+        """What the file says of itself, if `baseline -o` wrote it."""
+        return read_timings(self.job.inputs.timing, self.label).written
+
     def timings(self, session: Session, *, for_runs: bool = False) -> TimingSet:
         """Build its rows."""
         return timing_set(self.job, session.parsers, for_runs=for_runs)
@@ -60,12 +67,12 @@ class ResolvedTimings(NamedTuple):
             return session.todays_problems
         return problems_judging(session.table, self.batch)
 
-    def cautions(self, timings: TimingSet) -> list[str]:
+    def notes(self, timings: TimingSet) -> list[str]:
         """Say how the name and the file were understood."""
-        cautions = [about(self.label, note) for note in (*timings.warnings, *self.job.notes)]
+        notes = [about(self.label, note) for note in (*timings.warnings, *self.job.notes)]
         if timings.binding.timing_file.origin == SAMPLE:
-            cautions.insert(0, SAMPLE_NOTICE)
-        return cautions
+            notes.insert(0, SAMPLE_NOTICE)
+        return notes
 
     def warn_of_guessed_today(self, session: Session) -> list[str]:
         """Warn if it is stored, and judged against a today that the store has no record of."""
@@ -168,9 +175,9 @@ def resolve_published(
     return ResolvedTimings(_label(job), job, trace.inference.nearest, pinned=lineage.history.head)
 
 
-def resolve_stored(session: Session, batch: Batch) -> ResolvedTimings:
+def resolve_stored(table: Table, batch: Batch) -> ResolvedTimings:
     """Take a stored batch."""
-    job = session.table.completion.job(batch)
+    job = table.completion.job(batch)
     return ResolvedTimings(f"{batch.origin}:{_label(job)}", job, batch=batch)
 
 
@@ -232,7 +239,7 @@ def _from_store(
         by_mode = reading.last_measurements(own)
         found = []
         for mode in _choose_modes(reading.mode, set(by_mode), options):
-            resolved = resolve_stored(session, by_mode[mode])
+            resolved = resolve_stored(session.table, by_mode[mode])
             pinned = resolved.job.binding.tree.commit if reading.ref else None
             found.append(resolved._replace(pinned=pinned))
         return found

@@ -92,7 +92,7 @@ class BaselineFinder:
         candidates = []
         unfit: dict[str, str] = {}
         for file in self._of_gpu(scoring.gpu):
-            resolved = file.resolved or resolver.resolve_stored(self._session, file.batch)
+            resolved = file.resolved or resolver.resolve_stored(self._session.table, file.batch)
             pairing = scoring.pair(resolved)
             causes = pairing.mismatches or self._why_too_old(scoring, resolved)
             if not any(reference.mean for reference in pairing.baseline.references):

@@ -82,7 +82,7 @@ class Scoring:
         references = [self._reference(row, modules, row.path in outdated) for row in rows]
         citation = _cite(resolved, gpu, precision)
         baseline = self._baseline(citation, references, ran_on)
-        warnings = resolved.cautions(timings) + resolved.warn_of_guessed_today(self.session)
+        warnings = resolved.notes(timings) + resolved.warn_of_guessed_today(self.session)
         notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
         notes += self._caveats(timings, gpu, precision, speedups)
         warnings += [about(resolved.label, note) for note in notes]

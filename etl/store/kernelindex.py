@@ -35,7 +35,7 @@ class RunItems(NamedTuple):
     record: bytes
 
 
-class Written(NamedTuple):
+class WrittenParts(NamedTuple):
     """The names of the parts that an export wrote, and warnings about its folder."""
 
     parts: list[str]
@@ -106,7 +106,9 @@ def parts(runs: Iterable[RunItems]) -> Iterator[bytes]:
         yield part.serialise()
 
 
-def write_folder(folder: Path, documents: Iterable[bytes], modules: Iterable[bytes]) -> Written:
+def write_folder(
+    folder: Path, documents: Iterable[bytes], modules: Iterable[bytes]
+) -> WrittenParts:
     """Replace the parts and modules of an earlier export. `modules` is read after `documents`.
 
     Each file is named by a hash of its bytes. A file that no longer fits its name has been edited,
@@ -134,7 +136,9 @@ def write_folder(folder: Path, documents: Iterable[bytes], modules: Iterable[byt
     warnings = [
         f"{folder / name} was edited or is not from kbetl, so the file stays." for name in edited
     ]
-    return Written(sorted(name for name in written if name.endswith(".yaml")), sorted(warnings))
+    return WrittenParts(
+        sorted(name for name in written if name.endswith(".yaml")), sorted(warnings)
+    )
 
 
 def _named_files(

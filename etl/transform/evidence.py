@@ -84,11 +84,15 @@ def size_profile(problems: Mapping[str, Problem]) -> Profile:
 
 def distance(own: Profile, other: Profile) -> Distance | None:
     """Measure how `own` differs from `other`. Return None if they share too few problems."""
-    ratios = _log_ratios(own, other)
-    if len(ratios) < FEWEST_TIMINGS:
+    return distance_of(_log_ratios(own, other))
+
+
+def distance_of(log_ratios: list[float]) -> Distance | None:
+    """Sum up the logarithms of some ratios, unless they are too few."""
+    if len(log_ratios) < FEWEST_TIMINGS:
         return None
-    middle = median(ratios)
-    deviations = [abs(ratio - middle) for ratio in ratios]
+    middle = median(log_ratios)
+    deviations = [abs(ratio - middle) for ratio in log_ratios]
     return Distance(spread=median(deviations), factor=math.exp(middle))
 
 

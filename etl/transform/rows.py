@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from etl.core.binding import Job, Options
 from etl.core.models import IMPOSSIBLE, PASSED, PRECISION, REJECTED, Blob, Entry, Problem
 from etl.core.problem_path import level_of, name_of, problem_order
-from etl.core.rows import Row, TimingSet
+from etl.core.rows import Row, StoredRow, TimingSet
 from etl.core.text import some
 from etl.transform.evidence import is_impossible, suggests_16_bits
 from etl.transform.parsers import Parsers
@@ -20,7 +20,7 @@ STATE_THE_PROBLEMS = "Name the problems that were timed with --source and --ref.
 def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingSet:
     """Build a job's rows. A run must name its GPU, so `for_runs` rejects entries without one."""
     binding, modules = job.binding, job.inputs.modules
-    entries, warnings = parsers.timings(job.inputs.timing, job.place)
+    entries, warnings, _ = parsers.timings(job.inputs.timing, job.place)
     if modules is not None:
         entries = with_levels(entries, modules)
     builder = _RowBuilder(job, parsers, for_runs)
@@ -42,6 +42,18 @@ def impossible_timings(rows: list[Row]) -> list[tuple[Entry, Problem]]:
 def rejected(entry: Entry, reason: str) -> Entry:
     """Return the entry as one that cannot be used, for this reason."""
     return entry._replace(status=REJECTED, reason=reason)
+
+
+def with_rejections(timings: TimingSet, stored: Iterable[StoredRow]) -> TimingSet:
+    """Reject the timings that no manifest could hold, as their stored rows show."""
+    reasons = {row.path: row.reason or "" for row in stored if row.status == REJECTED}
+    rows = [
+        row._replace(entry=rejected(row.entry, reasons[row.path]), doubt=None)
+        if row.status == PASSED and row.path in reasons
+        else row
+        for row in timings.rows
+    ]
+    return timings._replace(rows=rows)
 
 
 def with_stated(entry: Entry, options: Options) -> Entry:

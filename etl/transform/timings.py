@@ -11,6 +11,7 @@ from etl.core.problem_path import problem_order
 from etl.core.text import shorten, some, well_formed
 from etl.errors import InputError
 from etl.transform.json_text import Pairs, parse
+from etl.transform.written import KEY, Written, read_written
 
 PRECISIONS = {
     "fp16": ("float16", "half"),
@@ -31,6 +32,8 @@ class ParsedTimings(NamedTuple):
 
     entries: list[Entry]
     warnings: list[str]
+    written: Written | None = None
+    """Set for a file that `baseline -o` wrote."""
 
 
 class _Rejected(Exception):
@@ -68,7 +71,7 @@ def read_timings(data: bytes, place: str) -> ParsedTimings:
         raise _layout_error(
             place, f"The file holds {_describe(document)}, not an object of levels."
         )
-    sections: Pairs = document
+    sections: Pairs = tuple(pair for pair in document if pair[0] != KEY)
     levels, ignored_keys = _find_levels(sections, place)
     entries = _read_entries(levels, _file_precisions(sections))
     entries.sort(key=lambda entry: problem_order(entry.level, entry.problem))
@@ -79,7 +82,13 @@ def read_timings(data: bytes, place: str) -> ParsedTimings:
         warnings.append(f"These top-level keys are not levels, and were ignored: {listed}.")
     if not entries:
         warnings.append("The file holds no timings.")
-    return ParsedTimings(entries, warnings)
+    written = read_written(dict(document).get(KEY), entries)
+    if written is None and len(sections) < len(document):
+        warnings.append(
+            f"The key '{KEY}' was ignored, since the file has changed since kbetl wrote it. "
+            "The timings are taken as those of an unknown file."
+        )
+    return ParsedTimings(entries, warnings, written)
 
 
 def _find_levels(sections: Pairs, place: str) -> tuple[list[tuple[str, Any]], list[str]]:

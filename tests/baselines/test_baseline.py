@@ -88,7 +88,10 @@ def test_the_answer_comes_first_and_its_command_writes_the_file(stored):
     text = run("baseline", "h100").stdout
     assert text.startswith("The best public baseline for the H100 PCIe is Big")
     run(*advice(text)[0])
-    assert json.loads(Path("baseline.json").read_text()) == json.loads(timed(LARGE, H100))
+    assert (
+        json.loads(Path("baseline.json").read_text())["level1"]
+        == json.loads(timed(LARGE, H100))["level1"]
+    )
 
 
 def test_an_outdated_file_is_listed_but_never_written(stored):

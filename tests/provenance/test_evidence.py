@@ -195,7 +195,7 @@ def test_notes_are_no_alarms(repo):
     levels = json.loads(timed(LARGE))
     levels["level1"][NAMES[1]]["std"] = 1000
     assert kinds(save(json.dumps(levels))) == ["noisy"]
-    assert "is usable. All 24 timings are for today's problems. baseline" in prose("check", EAGER)
+    assert "Take care" not in prose("check", EAGER)
     assert answer(*OWN)["warnings"] == []
 
 

@@ -103,7 +103,7 @@ def test_figures_do_not_tell_which_edit_was_timed(world, later):
 
 def test_an_assumed_timing_is_not_counted_among_the_known_ones(world):
     world(*RELEASES, REWORKED)
-    counted = "23 of its 24 timings are for today's problems. 1 more is assumed to be,"
+    counted = "23 of its 24 timings are for today's problems. 1 more is unverified,"
     assert checked(save(timed(LARGE, A100)))["reason"].startswith(counted)
 
 
