@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from etl.analysis.compare import Comparison, GroupRatio
 from etl.analysis.pairs import FEWEST_FOR_A_SHIFT
+from etl.baselines.agreement import MACHINES_DIFFER_BY, Agreement, is_over_a_tenth
 from etl.core.text import count
 from etl.reports.phrases import factor, listed, medians_disagree, times_as_fast
+from etl.transform.evidence import FEWEST_TIMINGS
 from etl.transform.findings import KINDS
 from etl.transform.gpu_names import gpu_key
 
@@ -138,6 +140,9 @@ def _headline(comparison: Comparison, names: SideNames, overall: GroupRatio) -> 
     if factor(median) > limit:
         faster, slower = names.faster_first(median)
         return f"{faster} is {times_as_fast(median)} as {slower}, at the median of {problems}."
+    if comparison.agreement.differs and overall["matched"] >= FEWEST_TIMINGS:
+        lags = _describe_lags(comparison.agreement, names)
+        return f"{names.both} are equally fast at the median, but {lags}."
     if 1 / limit <= overall["p05"] and overall["p95"] <= limit:
         return f"{names.both} are equally fast, within {percent} on nearly all of {problems}."
     ratios = comparison.deviations["ratio"]
@@ -148,6 +153,16 @@ def _headline(comparison: Comparison, names: SideNames, overall: GroupRatio) -> 
         f"{names.first} is over {percent} faster on {count(first_wins, 'problem')}, "
         f"and {names.second} on {second_wins:,}."
     )
+
+
+def _describe_lags(agreement: Agreement, names: SideNames) -> str:
+    """Name each side that is much slower on over a tenth of the problems."""
+    lags = [
+        f"{name} is over {MACHINES_DIFFER_BY} times slower on {agreement.describe(pairs)}"
+        for name, pairs in ((names.first, agreement.fast), (names.second, agreement.slow))
+        if is_over_a_tenth(len(pairs), agreement.shared)
+    ]
+    return "; and ".join(lags)
 
 
 def _describe_lead(ratio: float, names: SideNames, threshold: float) -> str:

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from support.command import answer, contents, occurring, prose, refusal
 from support.repository import PROBLEMS, entry, module, timing_path, timings, write_files
+from support.world import LARGE, RELEASES, changed, timed
 
 
 def files(a, b):
@@ -144,3 +145,10 @@ def test_two_files_of_one_host_are_told_apart_by_their_folders():
     assert prose("compare", *paths).startswith(
         "mine (monday) is 2.00 times as fast as mine (friday)"
     )
+
+
+def test_equal_medians_do_not_hide_a_side_that_is_slow_on_many_problems(world):
+    slow = changed(timed(LARGE), range(3, 25, 3), 3)
+    world(*RELEASES, {timing_path("One"): timed(LARGE), timing_path("Two"): slow})
+    said = "equally fast at the median, but Two is over 1.25 times slower on 8 of 24 problems"
+    assert said in prose("compare", "One", "Two")
