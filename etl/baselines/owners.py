@@ -19,7 +19,7 @@ class Owners:
         self._table = table
         self._session = session
         self._record = record = table.store.sync_record() if table else SyncRecord(None, {})
-        self._withdrawn = table.store.withdrawn() if table else {}
+        self.withdrawn = table.store.withdrawn() if table else {}
         synced = [key for key in record.listed if key in record.sources]
         self._histories = {key: frozenset(record.sources[key].history) for key in synced}
         self._not_withdrawn = cache(self._ask_source)
@@ -61,7 +61,7 @@ class Owners:
             and (file.resolved or not uncited_remote(session.releases.source))
         ):
             return not file.measurement <= self._not_withdrawn(ref)
-        return not file.measurement.isdisjoint(self._withdrawn.get(owner, ()))
+        return not file.measurement.isdisjoint(self.withdrawn.get(owner, ()))
 
     def _ask_source(self, ref: str | None) -> set[str]:
         assert self._session

@@ -120,7 +120,9 @@ class Pool:
         published = [batch for batch in same_values if batch.origin != FILE]
         owner = self.owners.first_listed(measurement) or (published or same_values)[0].source
         for batch in sorted(same_values, key=lambda b: b.origin != FILE and b.source != owner):
-            label = shortest_label(batch, self._by_host[batch.origin, batch.host])
+            label = shortest_label(
+                batch, self._by_host[batch.origin, batch.host], self.owners.withdrawn
+            )
             if label:
                 file = self.owners.assign(stored_file(self._table, batch, label), owner)
                 if owner.origin != FILE:

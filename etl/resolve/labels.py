@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from etl.core.batch import Batch
 from etl.errors import UnknownNameError
 from etl.store.selection import at_commit, last_measurement
+from etl.store.sync_record import Withdrawn
 
 
 class Label(NamedTuple):
@@ -36,15 +37,23 @@ class Label(NamedTuple):
         ref = f"@{self.ref}" if self.ref else ""
         return f"{origin}{self.host}{mode}{ref}"
 
-    def last_measurements(self, of_host: list[Batch]) -> dict[str, Batch]:
-        """Find, for each mode, the batch that it stands for among those of its host and tree."""
+    def last_measurements(self, of_host: list[Batch], withdrawn: Withdrawn) -> dict[str, Batch]:
+        """Find, for each mode, the batch that it stands for among those of its host and tree.
+
+        A rerun that was reverted is not the last.
+        """
         by_mode = defaultdict(list)
         for batch in at_commit(of_host, self.ref) if self.ref else of_host:
             by_mode[batch.mode].append(batch)
-        return {mode: last_measurement(batches) for mode, batches in by_mode.items()}
+        gone = withdrawn.get(of_host[0].source, set())
+        found = {}
+        for mode, batches in by_mode.items():
+            standing = [batch for batch in batches if gone.isdisjoint(batch.measurements.values())]
+            found[mode] = last_measurement(batches if self.ref else standing or batches)
+        return found
 
 
-def shortest_label(batch: Batch, of_host: list[Batch]) -> Label | None:
+def shortest_label(batch: Batch, of_host: list[Batch], withdrawn: Withdrawn) -> Label | None:
     """Name one of a host's batches. A later file of the same commit may leave it no name."""
     of_tree = [other for other in of_host if other.root == batch.root]
     root = batch.root if batch.root and len(of_tree) < len(of_host) else None
@@ -52,6 +61,6 @@ def shortest_label(batch: Batch, of_host: list[Batch]) -> Label | None:
     for ref in (None, *(commit[:7] for commit in commits), *commits):
         label = Label(batch.host, batch.mode, ref, batch.origin, root)
         with suppress(UnknownNameError):  # Two commits may start with these digits.
-            if label.last_measurements(of_tree).get(batch.mode) is batch:
+            if label.last_measurements(of_tree, withdrawn).get(batch.mode) is batch:
                 return label
     return None

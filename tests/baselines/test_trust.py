@@ -138,6 +138,7 @@ def test_editing_a_caveat_stores_no_batch_again(world):
 def test_a_reverted_rerun_is_withdrawn(world):
     synced(world(), One=[HONEST, timed(LARGE, factor=0.93), HONEST])
     assert ranking() == [("One",), ("One", "withdrawn")]
+    assert answer("check", "example/one:One")["files"][0]["cautions"] == []
     run("baseline", "L4", "-o", "b.json")
     assert json.loads(Path("b.json").read_text())["level1"] == json.loads(HONEST)["level1"]
 
