@@ -129,6 +129,10 @@ def growth_with_rows(scratch):
         print_growth(name, small.peak_mib, large.peak_mib, target=1.5)
     print_growth("MiB of their backfill", small_backfill.peak_mib, large_backfill.peak_mib)
     print_growth("seconds of their backfill", small_backfill.seconds, large_backfill.seconds)
+    few, many = (
+        measure([KBETL, "baseline", "l4", "--store", s]) for s in (small_store, large_store)
+    )
+    print_growth("seconds of baseline, 20 to 200 hosts of a GPU", few.seconds, many.seconds, 12)
     verify = measure([KBETL, "verify", "--store", small_store])
     name = "seconds of that backfill of 10,000 rows, and of verify"
     print_growth(name, small_backfill.seconds, verify.seconds, target=1)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 from support.command import ROOT, advice, answer, contents, rows, run
-from support.repository import timing_path, write_files
+from support.repository import module, timing_path, write_files
+from support.sources import listing
 from support.stores import downgrade
-from support.world import EDIT, NAMES, SMALL, START, TIMED, timed
+from support.world import EDIT, FIRST, LARGE, NAMES, RELEASES, SMALL, START, TIMED, timed
 
 import etl
 from etl.store import fields
@@ -119,3 +120,19 @@ def test_format_3_opens_after_a_later_format_adds_a_field(monkeypatch):
     for table in (fields.BATCH, fields._ROW, fields._RUN):
         monkeypatch.setitem(table, 5, table[4] | {"added": int})
     assert rows("--store", store) == before
+
+
+def test_the_next_sync_brings_an_older_store_up_to_date_without_a_new_commit(world, monkeypatch):
+    edited = {FIRST: module(LARGE[1]) + "offset = 1\n"}
+    repo = world(*RELEASES, edited)
+    repo.commit({timing_path("One"): timed(LARGE)}, days=30, authored="2025-01-03T18:00:00Z")
+    listing("repo")
+    with monkeypatch.context() as older:
+        older.setattr("etl.provenance.committed.versions_meanwhile", lambda *_: {})
+        older.setattr("etl.load.sync.plans.RULES", 3)
+        run("sync")
+    downgrade("output", 2)
+    assert answer("baseline", "L4")["best"]["current"] == 24
+    run("sync")
+    assert answer("baseline", "L4")["best"]["current"] == 23
+    assert answer("baseline", "a100", code=3)["baselines"][0]["cautions"][0]["kind"] == "withdrawn"
