@@ -4,10 +4,12 @@ import math
 
 from etl.errors import InputError, UsageError
 
-MIB = 1024 * 1024
+KIB = 1024
+MIB = 1024 * KIB
 
 TIMING_FILE_BYTES = 64 * MIB
 MODULE_BYTES = 1 * MIB
+CONFIG_BYTES = 64 * KIB
 ARCHIVE_BYTES = 256 * MIB
 API_ANSWER_BYTES = 32 * MIB
 
@@ -28,7 +30,8 @@ def size_limit(path: str) -> int:
 
 def over(limit: int) -> str:
     """Say that a limit in bytes was exceeded, as the end of a message."""
-    return f"over the limit of {limit // MIB} MiB"
+    size = f"{limit // MIB} MiB" if limit >= MIB else f"{limit // KIB} KiB"
+    return f"over the limit of {size}"
 
 
 def require_timing_bytes(data: bytes | None, place: str) -> bytes:

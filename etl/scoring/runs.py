@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import yaml
 
+from etl.core import limits
 from etl.core.models import SAMPLE, SAMPLE_NOTICE, AnyPath
 from etl.core.text import some, well_formed
 from etl.errors import InputError, KbetlError, UsageError
-from etl.fetch.folder import read_json_file
+from etl.fetch.folder import read_file, read_json_file
 from etl.fetch.release import is_timing_file
 from etl.fetch.sample import sample_results
 from etl.scoring.results import Samples, level_name, read_results
@@ -149,30 +150,39 @@ def _read_run(name: str, file: Path, asked_level: str | None) -> list[KernelRun]
     return runs
 
 
-def _read_config(path: Path) -> dict[str, object]:
-    """Read upstream's configuration as plain text values, whatever Python tags it has."""
+def _read_config(path: Path) -> dict[str, str]:
+    """Read the two settings that matter as text. Nothing else is built, so no alias expands."""
     if not path.is_file():
         return {}
+    place, data = well_formed(str(path)), read_file(path, limits.CONFIG_BYTES)
+    if data is None:
+        raise InputError(f"{place} is {limits.over(limits.CONFIG_BYTES)}.")
     try:
-        config = yaml.load(read_json_file(path), yaml.BaseLoader)
+        top = yaml.compose(data, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(f"{well_formed(str(path))} is not YAML: {cause}.") from None
-    return config if isinstance(config, dict) else {}
+        raise InputError(f"{place} is not YAML: {' '.join(str(error).split())}.") from None
+    settings = {}
+    for key, value in top.value if isinstance(top, yaml.MappingNode) else ():
+        if isinstance(key, yaml.ScalarNode) and key.value in ("level", "precision"):
+            if not isinstance(value, yaml.ScalarNode):
+                line = key.start_mark.line + 1
+                raise InputError(f"{place}, line {line}: '{key.value}' must be a single value.")
+            settings[key.value] = value.value
+    return settings
 
 
-def _precision_in(config: dict[str, object], file: Path) -> str | None:
-    written = config.get("precision")
-    if written in (None, "", "null", "None", "~"):
+def _precision_in(config: dict[str, str], file: Path) -> str | None:
+    written = config.get("precision", "")
+    if written in ("", "null", "None", "~"):
         return None
-    precision = precision_name(str(written))
+    precision = precision_name(written)
     if precision is None:
         place = well_formed(str(file.parent / _CONFIG))
         raise InputError(f"{place}: The precision '{written}' is none of {', '.join(PRECISIONS)}.")
     return precision
 
 
-def _level_evidence(file: Path, config: dict[str, object], beside: list[Path]) -> list[_Levels]:
+def _level_evidence(file: Path, config: dict[str, str], beside: list[Path]) -> list[_Levels]:
     """List what tells the level, the best evidence first."""
     evidence = []
     configured = level_name(config.get("level"))

@@ -216,3 +216,30 @@ def test_a_baseline_of_other_versions_is_refused_only_beyond_half(world, edited,
     edits = modules({n: LARGE[n] for n in range(1, edited + 1)}, header="offset = 1\n")
     world(*RELEASES, edits)
     run("score", write_run("repo/runs/a", sped_up(1.1)), "--baseline", "Big", code=code)
+
+
+ALIASES = "n0: &n0 [1, 1]\n" + "".join(
+    f"n{n}: &n{n} [*n{n - 1}, *n{n - 1}]\n" for n in range(1, 34)
+)
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        (ALIASES + "precision: *n33\n", "line 35: 'precision' must be a single value"),
+        (ALIASES + "level: *n33\n", "line 35: 'level' must be a single value"),
+        ("# " + "x" * 65536, "over the limit of 64 KiB"),
+        ("a: " + "[" * 30000, "is not YAML"),
+    ],
+    ids=["precision", "level", "large", "deep"],
+)
+def test_a_hostile_configuration_is_refused_by_name(config, said):
+    error = refusal("score", write_run("a", sped_up(1.1), config))
+    assert error.startswith("error: a/generation_config.yaml")
+    assert said in error
+
+
+def test_aliases_that_nothing_needs_are_not_expanded(world):
+    world()
+    config = ALIASES + "one: &one 1\nlevel: *one\n"
+    assert line(write_run("a", sped_up(1.1), config))["level"] == 1
