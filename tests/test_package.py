@@ -221,3 +221,10 @@ def test_no_class_name_is_used_twice():
         if isinstance(node, ast.ClassDef)
     )
     assert [name for name, uses in names.items() if uses > 1] == []
+
+
+@pytest.mark.parametrize("name", kbetl.commands)
+def test_help_lists_the_network_options_apart(name):
+    own, _, network = run(name, "--help").stdout.partition("\nNetwork:\n")
+    assert "--api-url" not in own
+    assert ("--api-url" in network) == any(p.name == "api_url" for p in kbetl.commands[name].params)

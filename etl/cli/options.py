@@ -16,6 +16,11 @@ from etl.reports.report import to_json
 
 F = TypeVar("F", bound=Callable[..., Any])
 _WANTS_JSON = "kbetl.json"
+_SOURCE, _NETWORK = "Where to read KernelBench", "Network"
+_SECTIONS: dict[str | None, str] = {
+    **dict.fromkeys(["source", "repo", "root", "problems"], _SOURCE),
+    **dict.fromkeys(["api_url", "max_wait", "timeout"], _NETWORK),
+}
 _NEVER_EMPTY = ("ref", "old", "new", "since", "until", "commit", "store", "file", "output")
 
 
@@ -26,6 +31,17 @@ class Command(click.Command):
         super().__init__(*args, **kwargs)
         debug = click.Option(["--debug"], is_flag=True, help="Show Python's traceback on an error.")
         self.params.append(debug)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the command's own options first, and those of the source and the network apart."""
+        sections: dict[str, list[tuple[str, str]]] = {"Options": [], _SOURCE: [], _NETWORK: []}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections[_SECTIONS.get(parameter.name, "Options")].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Parse the arguments, and report a usage error as JSON too if JSON was asked for."""
