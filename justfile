@@ -25,3 +25,8 @@ format: install
 # Time whole processes; needs KERNELBENCH_CLONE, and for sync and site KBETL_BENCH_SOURCES
 bench *arguments: install
     {{bin}}/python benchmarks/run.py {{arguments}}
+
+# Write the sizes of the problems' outputs at a commit; needs KERNELBENCH_CLONE, and runs its code
+outputs ref: install
+    {{bin}}/pip install -q torch einops numpy
+    {{bin}}/python tools/write_outputs.py "$KERNELBENCH_CLONE" {{ref}}

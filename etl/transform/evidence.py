@@ -59,7 +59,12 @@ def memory_bound_ms(facts: Problem, gpu: str | None, precision: str | None) -> f
 def is_impossible(entry: Entry, facts: Problem) -> bool:
     """Tell whether an entry's mean is below the memory bound by more than the tolerance."""
     least = memory_bound_ms(facts, entry.hardware, entry.precision)
-    return entry.mean is not None and entry.mean < least * (1 - _TOLERANCE)
+    return is_below_bound(entry.mean, least)
+
+
+def is_below_bound(milliseconds: float | None, least: float) -> bool:
+    """Tell whether a time is below the least possible by more than the tolerance."""
+    return milliseconds is not None and milliseconds < least * (1 - _TOLERANCE)
 
 
 def suggests_16_bits(too_fast: list[tuple[Entry, Problem]]) -> bool:
