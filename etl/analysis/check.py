@@ -8,7 +8,7 @@ import polars as pl
 
 from etl.analysis.reasons import next_step, reason
 from etl.baselines.candidates import Candidate
-from etl.baselines.cautions import cautions
+from etl.baselines.cautions import cautions, name_kinds
 from etl.baselines.summary import summarize_trust
 from etl.core.advice import TIME_YOUR_OWN, Advised, joined
 from etl.core.binding import Modules
@@ -234,7 +234,7 @@ def _finding_rows(files: list[FileSummary]) -> pl.DataFrame:
     rows = []
     for file in files:
         file_columns = {name: value for name, value in file.items() if name in _SCHEMA}
-        file_columns["cautions"] = " ".join(each["kind"] for each in file["cautions"]) or None
+        file_columns["cautions"] = name_kinds(file["cautions"])
         if not file["findings"]:
             rows.append({**file_columns, "kind": None, "problems": 0, "message": None})
         for finding in file["findings"]:

@@ -1,6 +1,6 @@
 """Says how far a baseline can be trusted: the reasons to think twice, and who agrees with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median, mode
 
 from etl.baselines.agreement import MACHINES_DIFFER_BY, is_over_a_tenth
@@ -34,6 +34,11 @@ def cautions(candidate: Candidate) -> list[Caution]:
         if carried["kind"] in (CAVEAT, WITHDRAWN, TF32, SLOWER):
             messages[carried["kind"]] = messages[carried["kind"]] or carried["message"]
     return [Caution(kind=kind, message=message) for kind, message in messages.items() if message]
+
+
+def name_kinds(found: Iterable[Caution]) -> str | None:
+    """List some cautions' kinds for a cell of a CSV."""
+    return " ".join(dict.fromkeys(caution["kind"] for caution in found)) or None
 
 
 def is_stalled(mean: float | None, longest: float | None, trials: int | None) -> bool:

@@ -56,7 +56,7 @@ def _describe(candidate: Candidate, digest: str) -> Written:
     return Written(
         label=str(file.label),
         repository=batch.origin,
-        commit=batch.commit,
+        commit=batch.binding.cited_commit,
         host=batch.host,
         mode=file.mode,
         timing_blob=batch.timing_file.blob,

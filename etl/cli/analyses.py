@@ -195,7 +195,13 @@ def check(
     type=click.Choice(defaults.DENOMINATORS),
     default="all",
     show_default=True,
-    help="Divide by all of the baseline's problems, or by those that have a result.",
+    help="Divide by all of the level's problems, or by those that have a result.",
+)
+@click.option(
+    "--skip",
+    metavar="PROBLEM,...",
+    multiple=True,
+    help="Leave out these problems, such as level2/23, or 'constant' for those that return zeros.",
 )
 @click.option(
     "--sample",
@@ -228,12 +234,13 @@ def score(
       kbetl score runs/* --format latex
 
     The score is fast_p: the share of a level's problems whose kernel is correct and over p times
-    as fast as the baseline. Each run and level gets a line, and each run a pooled total.
+    as fast as the baseline. Each run and level gets a line, and each run a pooled total. A win is
+    firm if nothing speaks against it.
 
     RUN is a folder with KernelBench's eval_results.json, a file of results, or sample for a made-up
     one. NAME=PATH names a run, and runs of one name are pooled. BASELINE is a timing file, a host's
     folder or a host's name, as for `kbetl compare`. Without --baseline, kbetl takes a timing file
-    in the run's folder, else the best one of the same GPU, precision and problems.
+    in the run's folder, else the best one of the same GPU, precision and problems, your own first.
 
     A run whose score would mislead is refused, and the exit code is 3.
     """
@@ -251,6 +258,8 @@ def _complain_of_refused(report: ScoreReport, form: str) -> None:
         # These formats hold the table alone.
         for refusal in refused:
             complain(f"{refusal['results']}: {refusal['error']}")
+        for advice in report.advice:
+            note(advice)
     else:
         runs = ", ".join(refusal["results"] for refusal in refused)
         complain(f"No score for {runs}. The report says why.")

@@ -1,24 +1,28 @@
 """Score: pairs each run with its baselines, and refuses the runs whose score would mislead."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, Unpack
 
 from etl.core import defaults
+from etl.core.advice import joined
 from etl.core.defaults import IN_RUN
 from etl.core.limits import require_amount
-from etl.core.models import AnyPath
-from etl.core.text import some
+from etl.core.models import AnyPath, Names
+from etl.core.text import as_list, some
 from etl.errors import InputError, KbetlError, MismatchError, UnknownNameError, UsageError
 from etl.reports.score import ScoreReport
 from etl.resolve.resolver import ResolveOptions, stated_options
 from etl.resolve.session import Session, Where, open_session
-from etl.scoring.finder import BaselineFinder
+from etl.scoring.finder import BaselineFinder, NoBaselineError
+from etl.scoring.lines import Baseline
 from etl.scoring.pairing import Pairing, Scoring
 from etl.scoring.ran_on import ASSUMED, RanOn, find_ran_on
 from etl.scoring.results import choose_sample, level_name, sample_ids
 from etl.scoring.runs import KernelRun, read_runs, split_name
 from etl.scoring.scores import Refusal, RunToScore
+from etl.scoring.skip import Skip
 from etl.scoring.table import Settings
 
 # These are one run's own. A source or a store that fails would fail every run.
@@ -33,6 +37,7 @@ class ScoreOptions(NamedTuple):
     sample: int
     ran_on: str | None
     force: bool
+    skip: Skip
     settings: Settings
 
 
@@ -47,6 +52,7 @@ def score(
     sample: int = 0,
     ran_on: str | None = None,
     force: bool = False,
+    skip: Names = (),
     ref: str | None = None,
     hardware: str | None = None,
     precision: str | None = None,
@@ -66,7 +72,7 @@ def score(
     if level is not None:
         level = level_name(level) or f"level{str(level).strip().lower().removeprefix('level')}"
     settings = Settings(sorted(set(p or defaults.FAST_P)), sorted(set(k)), out_of)
-    how = ScoreOptions(level, names, sample, ran_on, force, settings)
+    how = ScoreOptions(level, names, sample, ran_on, force, Skip.parse(as_list(skip)), settings)
     options = ResolveOptions(ref, stated_options(precision, None, hardware=hardware))
     paths = [path for _, path in map(split_name, runs)]
     with open_session([*names, *paths], **where) as session:
@@ -86,10 +92,12 @@ def _score(
             scored.append(_prepare(session, run, finder, how))
         except _OF_ONE_RUN as error:
             failures.append((run.name, run.place, error))
+    needs_a_baseline = any(isinstance(error, NoBaselineError) for _, _, error in failures)
+    advice = [finder.advice()] if needs_a_baseline else []
     if not scored:
-        raise _nothing_scored_error(failures, skipped)
+        raise _nothing_scored_error(failures, skipped, advice)
     refused = [Refusal(name=name, results=place, error=e.message) for name, place, e in failures]
-    return ScoreReport(scored, how.settings, refused, skipped)
+    return ScoreReport(scored, how.settings, refused, skipped, advice)
 
 
 def _prepare(
@@ -99,34 +107,37 @@ def _prepare(
     if not results:
         takes = some([str(each) for each in ids], 20)
         raise InputError(f"{run.place} has no sample {how.sample}; --sample takes {takes}.")
+    _require_unskipped(run, results, how.skip.of_level(run.level, {}))
     if run.conflicts and not how.force:
         raise _mismatch_error(run.conflicts)
-    scoring = Scoring(session, run, results, find_ran_on(session, run.path, how.ran_on))
+    scoring = Scoring(session, run, results, find_ran_on(session, run.path, how.ran_on), how.skip)
     warnings = list(run.warnings)
     also_fit: list[str] = []
+    in_range: list[Baseline] = []
     if how.baselines:
         pairings = [p for name in how.baselines for p in _named(scoring, finder, name, how)]
         in_table = pairings
     elif run.baseline_files:
-        beside = finder.beside(run.baseline_files)
-        pairings = [scoring.pair(each, force=how.force, is_beside=True) for each in beside]
-        in_table = pairings[:1]
-        also_fit = [each.label for each in beside[1:]]
-        label = pairings[0].baseline.citation.label
+        pairings, best, also_fit, in_range = finder.beside(scoring, force=how.force)
+        in_table, label = [best], best.baseline.citation.label
         warnings.append(f"No --baseline was given, so kbetl uses the run's own {label}.")
     else:
-        pairings, best, also_fit = finder.fitting(scoring)
+        pairings, best, also_fit, in_range = finder.fitting(scoring)
         in_table = [best]
     causes = list(run.conflicts)
     for pairing in pairings:
         label = pairing.baseline.citation.label
-        if not pairing.baseline.references:
+        if not pairing.has_level:
             raise UnknownNameError(f"{label} has no problems of {run.level}.")
         causes += [fault for fault in pairing.faults if fault not in causes]
         if pairing.mismatches:
             causes.append(f"Against {label}: {' '.join(pairing.mismatches)}")
         if pairing in in_table:
             warnings += pairing.warnings
+            warnings += how.skip.warnings(
+                run.level, pairing.today.versions if pairing.today else {}
+            )
+        _require_unskipped(run, results, pairing.baseline.skipped)
     if causes and not how.force:
         raise _mismatch_error(causes)
     return RunToScore(
@@ -140,6 +151,7 @@ def _prepare(
         also_fit=also_fit,
         forced=causes,
         warnings=warnings,
+        in_range=in_range,
     )
 
 
@@ -147,12 +159,17 @@ def _named(
     scoring: Scoring, finder: BaselineFinder, name: AnyPath, how: ScoreOptions
 ) -> list[Pairing]:
     if name != IN_RUN:
-        return [scoring.pair(resolved, force=how.force) for resolved in finder.named(name)]
+        return finder.named(scoring, name, force=how.force)
     ran_on = scoring.known
-    if ran_on is None and how.settings.out_of == "all":
-        # Only the problems can tell how many the level has.
+    if ran_on is None and (how.settings.out_of == "all" or how.skip.constant):
+        # Only the problems can tell how many the level has, and which are constant.
         ran_on = RanOn(finder.today, ASSUMED)
     return [scoring.pair_in_run(ran_on)]
+
+
+def _require_unskipped(run: KernelRun, results: Collection[int], skipped: Collection[int]) -> None:
+    if set(results).issubset(skipped):
+        raise InputError(f"--skip leaves none of the results in {run.place}.")
 
 
 def _mismatch_error(causes: list[str]) -> MismatchError:
@@ -163,15 +180,19 @@ def _mismatch_error(causes: list[str]) -> MismatchError:
 
 
 def _nothing_scored_error(
-    failures: list[tuple[str, str, KbetlError]], skipped: list[str]
+    failures: list[tuple[str, str, KbetlError]], skipped: list[str], advice: Sequence[str]
 ) -> KbetlError:
+    """Give each cause once, with the runs that it holds for."""
     if not failures:
         return InputError(f"There is no eval_results.json in {some(skipped)}.")
     if len(failures) == 1:
         _, _, error = failures[0]
-        return error
-    causes = [f"{place}: {error}" for _, place, error in failures]
-    return MismatchError(" ".join(["No run could be scored.", *causes]))
+        return UnknownNameError(joined([error.message, *advice])) if advice else error
+    places_by_cause = defaultdict(list)
+    for _, place, error in failures:
+        places_by_cause[error.message].append(place)
+    causes = [f"{some(places, 3)}: {cause}" for cause, places in places_by_cause.items()]
+    return MismatchError(joined(["No run could be scored.", *causes, *advice]))
 
 
 def _as_paths(given: AnyPath | Sequence[AnyPath]) -> list[AnyPath]:

@@ -4,7 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from etl.core.models import FOLDER, INFERRED, OTHER_SIZES, SAMPLE, STATED, Blob, Finding, TimingPath
+from etl.core.models import (
+    FOLDER,
+    HISTORY,
+    INFERRED,
+    OTHER_SIZES,
+    SAMPLE,
+    STATED,
+    Blob,
+    Finding,
+    TimingPath,
+)
 
 Modules = Mapping[str, Blob]
 """By the problem's path, such as `level1/1_Name.py`."""
@@ -148,6 +158,13 @@ class Binding:
         """The host and mode, and the commit if there is one."""
         name = f"{self.timing_file.host}/{self.timing_file.mode}"
         return f"{name} at {self.tree.commit[:7]}" if self.tree.commit else name
+
+    @property
+    def cited_commit(self) -> str | None:
+        """The commit to cite, which is the same with whichever later problems it is stored."""
+        provenance = self.provenance
+        is_published = provenance.timed.by == HISTORY and provenance.measured_commit
+        return provenance.measured_commit if is_published else self.tree.commit
 
     def denies_module_of(self, path: str) -> bool:
         """Tell whether the figures speak against the module that an entry is bound to."""

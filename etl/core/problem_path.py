@@ -70,3 +70,9 @@ def renames(gone: Iterable[str], came: Iterable[str]) -> dict[str, str]:
         if len(old_paths) == 1 and len(new_paths) == 1:
             pairs[old_paths[0]] = new_paths[0]
     return pairs
+
+
+def paths_by_number(paths: Iterable[str], level: str) -> dict[int, str]:
+    """Pick one level's numbered problems."""
+    numbered = {number_of(path): path for path in paths if level_of(path) == level}
+    return {number: path for number, path in numbered.items() if number is not None}

@@ -1,15 +1,17 @@
 """Puts a score into words: the answer, the table, what to look at twice, and how to cite it."""
 
+from collections import defaultdict
 from itertools import groupby
 from pathlib import PurePath
 from typing import Literal
 
 from etl.core.defaults import IN_RUN
-from etl.core.models import SAMPLE
+from etl.core.models import FILE, SAMPLE
 from etl.core.spreadsheet import to_csv
 from etl.core.text import count
-from etl.core.today import name_today
+from etl.core.today import name_origin, name_today
 from etl.reports.document import Curves, Document, Section, plain_table
+from etl.reports.latex import to_latex
 from etl.reports.phrases import listed, times
 from etl.reports.report import Report
 from etl.reports.score_table import (
@@ -19,16 +21,17 @@ from etl.reports.score_table import (
     metric_name,
     table_cells,
     table_frame,
-    to_latex,
 )
 from etl.reports.short_names import NamedFile, short_names
+from etl.reports.stored import take_care
 from etl.scoring.scores import BaselineScore, FlaggedResult, RunScore, Score, TableEntry
+from etl.scoring.table import TableLine
 
-_Flag = Literal["near_ties", "suspect", "unscored"]
+_Flag = Literal["not_firm", "suspect", "unscored"]
 _FLAG_SECTIONS: tuple[tuple[_Flag, str, str], ...] = (
-    ("suspect", "Suspect results", "These results count in the score, so check them first."),
+    ("suspect", "Suspect results", "These count in fast_p and are not firm, so check them first."),
     ("unscored", "Not scored", "These kernels are correct, but count as no win."),
-    ("near_ties", "Near ties", "These kernels win by under 5%, or by less than the timings vary."),
+    ("not_firm", "Wins that are not firm", "These count in fast_p, but prove little."),
 )
 _RAN_ON = {
     "stated": "The kernels ran on the problems of {}, as --ran-on states.",
@@ -36,6 +39,9 @@ _RAN_ON = {
     "work tree": "The kernels are taken to have run on the problems as they now lie in {}.",
     "assumed": "The score assumes that the kernels ran on the problems of {}.",
 }
+_FIRM = "A firm win is one that nothing speaks against."
+_NO_FIRM = "kbetl cannot tell which wins are firm."
+_WIDE_RANGE = 0.10
 _FAST_P = "fast_p is the share of problems with a correct kernel over p times as fast"
 
 
@@ -47,11 +53,17 @@ class ScoreReport(Score, Report):
         if format == "latex":
             cells = self._cells()
             by_run = groupby(cells.rows, key=lambda row: row[0])
-            comments = [self._describe_denominator(), *self._provisos(), *self._citations()]
-            return to_latex(cells.header, [list(rows) for _, rows in by_run], cells.names, comments)
+            notes = [self._describe_denominator(), *self._reservations(is_typeset=True)]
+            notes += [*self._provisos(), *self._citations()]
+            return to_latex(cells.header, [list(rows) for _, rows in by_run], cells.names, notes)
         if format == "csv" and not (self.is_single or everything):
             return to_csv(table_frame(self.table))
         return super().render(format, everything=everything)
+
+    def warnings_beside(self, format: str) -> list[str]:
+        """Add to a CSV's warnings what the other formats open with."""
+        added = self._reservations(is_typeset=False) if format == "csv" else []
+        return super().warnings_beside(format) + added
 
     def document(self, *, everything: bool) -> Document:
         """Give the figures, the flagged results, and a line to cite."""
@@ -62,9 +74,12 @@ class ScoreReport(Score, Report):
             sections = [plain_table("", header, rows, self._describe_denominator())]
         for flag, heading, note in _FLAG_SECTIONS:
             sections.append(Section(heading, ("problem", ""), self._flagged_rows(flag), note))
-        refusals = [(each["results"], each["error"]) for each in self.refused]
+        runs_by_error = defaultdict(list)
+        for refusal in self.refused:
+            runs_by_error[refusal["error"]].append(refusal["results"])
+        refusals = [(", ".join(runs), error) for error, runs in runs_by_error.items()]
         sections.append(Section("Refused", ("run", ""), refusals, brief=len(refusals)))
-        closing = [*self._other_baselines(), *self._provisos()]
+        closing = [*self.advice, *self._other_baselines(), *self._provisos()]
         return Document(
             self._title(),
             self._answer(),
@@ -120,22 +135,62 @@ class ScoreReport(Score, Report):
     def _answer(self) -> str:
         p = headline_p(self.table[0])
         if self.is_single:
-            named = zip(self.entries, self._baseline_names(), strict=True)
-            shares = [f"{_describe_share(entry, p)} against {name}" for entry, name in named]
-            answer = f"{metric_name(p)} is {listed(shares)}."
+            shares = [
+                f"{_describe_share(entry, p)} against {self._name_in_full(entry)}"
+                for entry in self.entries
+            ]
+            leading = self.entries
+            sentences = [f"{metric_name(p)} is {listed(shares)}."]
         else:
-            totals = self._totals()
-            best, name = max(totals, key=lambda total: total[0].line["fast_p"][p])
-            share = f"{_describe_share(best, p)} against {name}"
+            totals = [entry for entry, _ in self._totals()]
+            best = max(totals, key=lambda entry: entry.line["fast_p"][p])
+            leading, name = [best], best.line["name"]
+            share = f"{_describe_share(best, p)} against {self._name_in_full(best)}"
             if len(totals) == 1:
-                answer = f"{best.line['name']} has a {metric_name(p)} of {share}."
+                sentences = [f"{name} has a {metric_name(p)} of {share}."]
             else:
-                answer = f"{best.line['name']} has the highest {metric_name(p)}: {share}."
+                sentences = [f"{name} has the highest {metric_name(p)}: {share}."]
+        for entry in leading:
+            against = (
+                f" against {self._short_names()[entry.line['baseline']]}"
+                if len(leading) > 1
+                else ""
+            )
+            sentences += _describe_firm(entry, against)
+        sentences += self._reservations(is_typeset=False)
         if self.refused:
-            answer += f" {count(len(self.refused), 'run was', 'runs were')} refused."
+            sentences.append(f"{count(len(self.refused), 'run was', 'runs were')} refused.")
         if self.forced:
-            return f"Forced: the results and the baseline do not match. {answer}"
-        return answer
+            sentences.insert(0, "Forced: the results and the baseline do not match.")
+        return " ".join(dict.fromkeys(sentences))
+
+    def _name_in_full(self, entry: TableEntry) -> str:
+        """Name a line's baseline so that a host's name is not taken for a GPU's."""
+        name = self._short_names().get(entry.line["baseline"])
+        labelled = (each for each in self.baselines if each["label"] == entry.line["baseline"])
+        baseline = next(labelled, None)
+        if baseline is None or name is None:
+            return "several baselines"
+        if baseline["origin"] == IN_RUN:
+            return "each result's own ref_runtime"
+        return _name_host(name, baseline["source"], baseline["own"])
+
+    def _reservations(self, *, is_typeset: bool) -> list[str]:
+        """Say what a reader of the figures must know: ranges, cautions, and what was skipped."""
+        names, said = self._short_names(), []
+        for entry, _ in self._totals():
+            ends = entry.line["fast_1_range"]
+            if ends and (is_typeset or round(ends[1] - ends[0], 12) > _WIDE_RANGE):
+                said.append(_describe_range(entry, ends, self.is_single))
+        for baseline in (entry.baseline for entry in self.entries if entry.baseline):
+            subject = names[baseline["label"]] if len(names) > 1 else None
+            said += filter(None, [baseline["twin"], *take_care(baseline["cautions"], subject)])
+            if baseline["firm_reason"] and is_typeset:
+                said.append(f"{_NO_FIRM} {baseline['firm_reason']}")
+        if self.skipped_problems:
+            skipped = count(len(self.skipped_problems), "problem is", "problems are")
+            said.append(f"{skipped} left out: {', '.join(self.skipped_problems)}.")
+        return list(dict.fromkeys(said))
 
     def _single_section(self) -> Section:
         lines = self.table
@@ -148,6 +203,7 @@ class ScoreReport(Score, Report):
                 0,
                 ("compiled", *(f"{line['compiled']:,} of {line['problems']:,}" for line in lines)),
             )
+        rows.append(("firm", *(_describe_firm_share(line) for line in lines)))
         for name in ("geomean", "median"):
             speedups = [_describe_speedup(line[name], line["scored"]) for line in lines]
             rows.append((f"{name} speedup", *speedups))
@@ -157,14 +213,18 @@ class ScoreReport(Score, Report):
         return Section(_FAST_P, header, rows, brief=len(rows), figures=True, counted=False)
 
     def _describe_denominator(self) -> str:
-        whole = "with a result" if self.settings.out_of == "attempted" else "of the baseline"
-        return f"{_FAST_P}. Shares are out of all problems {whole}, with counts in brackets."
+        whole = "with a result" if self.settings.out_of == "attempted" else "of the level"
+        return (
+            f"{_FAST_P}. {_FIRM} Shares are out of all problems {whole}, with counts in brackets."
+        )
 
     def _flagged_rows(self, flag: _Flag) -> list[tuple[str, str]]:
         names = self._short_names()
         rows = []
         for entry in self.entries:
             for result in entry.baseline[flag] if entry.baseline else ():
+                if flag == "not_firm" and _is_said_elsewhere(result, entry):
+                    continue
                 problem = result["problem"] or f"problem {result['number']}"
                 if not self.is_single:
                     problem = f"{entry.line['name']}, {problem}"
@@ -200,6 +260,46 @@ def _short_names(baselines: list[BaselineScore]) -> dict[str, str]:
         for each in by_label.values()
     ]
     return dict(zip(by_label, short_names(files), strict=True))
+
+
+def _name_host(name: str, source: str, is_own: bool) -> str:
+    if is_own:
+        return f"your own {name}"
+    return f"the file {name}" if source == FILE else f"the host {name} of {name_origin(source)}"
+
+
+def _describe_firm(entry: TableEntry, against: str) -> list[str]:
+    wins, firm = sum(speedup > 1 for speedup in entry.speedups), entry.line["firm"]
+    if not wins:
+        return []
+    if firm is None:
+        return [_NO_FIRM, entry.line["firm_reason"] or ""]
+    verb = "is" if firm == 1 else "are"
+    return [f"{firm:,} of the {count(wins, 'win')}{against} {verb} firm."]
+
+
+def _describe_firm_share(line: TableLine) -> str:
+    firm = line["firm"]
+    if firm is None:
+        return "cannot tell"
+    return f"{firm / line['problems']:.0%} ({firm:,} of {line['problems']:,})"
+
+
+def _describe_range(entry: TableEntry, shares: list[float], is_single: bool) -> str:
+    least, most = (f"{share:.0%}" for share in shares)
+    if entry.range:
+        hosts = [
+            _name_host(end.baseline.citation.host, end.baseline.source, end.baseline.is_own)
+            for end in entry.range
+        ]
+        least, most = f"{least} against {hosts[0]}", f"{most} against {hosts[1]}"
+    subject = "fast_1" if is_single else f"{entry.line['name']}'s fast_1"
+    return f"Over the baselines that fit, {subject} ranges from {least} to {most}."
+
+
+def _is_said_elsewhere(result: FlaggedResult, entry: TableEntry) -> bool:
+    """Tell whether a win that is not firm is listed as suspect, for the same reason."""
+    return entry.baseline is not None and result in entry.baseline["suspect"]
 
 
 def _describe_share(entry: TableEntry, p: str) -> str:

@@ -1,30 +1,19 @@
-"""The score's table: its cells, which every format shares, its LaTeX and its CSV."""
+"""The score's table: its cells, which every format shares, and its CSV."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
 
+from etl.baselines.cautions import name_kinds
 from etl.core.models import Json
-from etl.core.text import printable
 from etl.reports.phrases import times
 from etl.scoring.table import TableLine
 
-_ESCAPES = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': "''",
-    # After a line's end, these two would be read as its options.
-    "[": "{[}",
-    "*": "{*}",
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-}
-# Accented letters that pdflatex sets without any package.
-_KNOWN_LETTERS = "àáâãäåçèéêëìíîïñòóôõöøùúûüýÿßÀÁÂÃÄÅÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝ"
+_PLAIN_COLUMNS = (
+    *("name", "level", "baseline", "problems", "attempted"),
+    *("compiled", "correct", "scored", "geomean", "median"),
+)
 
 
 class Cells(NamedTuple):
@@ -49,6 +38,7 @@ def table_cells(lines: Sequence[TableLine], baseline_names: Sequence[str]) -> Ce
     """Word the table. It has columns of baselines and attempts only where those tell something."""
     has_baselines = len(set(baseline_names)) > 1
     is_partial = any(line["attempted"] != line["problems"] for line in lines)
+    has_ranges = any(line["fast_1_range"] for line in lines)
     rows = []
     for line, baseline in zip(lines, baseline_names, strict=True):
         names = {"run": line["name"], "level": str(line["level"] or "all")}
@@ -57,7 +47,10 @@ def table_cells(lines: Sequence[TableLine], baseline_names: Sequence[str]) -> Ce
         counts = {"problems": f"{line['problems']:,}"}
         if is_partial:
             counts["attempted"] = f"{line['attempted']:,}"
-        rows.append(names | counts | figures(line))
+        ends = " to ".join(f"{share:.0%}" for share in line["fast_1_range"] or ())
+        rows.append(
+            names | counts | figures(line) | ({"fast_1 range": ends or "-"} if has_ranges else {})
+        )
     return Cells(list(rows[0]), [list(row.values()) for row in rows], 3 if has_baselines else 2)
 
 
@@ -66,6 +59,8 @@ def figures(line: TableLine) -> dict[str, str]:
     cells = {"compiled": _share(line["compiled"], line), "correct": _share(line["correct"], line)}
     for p, wins in line["wins"].items():
         cells[metric_name(p)] = _share(wins, line)
+        if p == headline_p(line):
+            cells["firm"] = _share(line["firm"], line)
     for name in ("geomean", "median"):
         speedup = line[name]
         cells[name] = times(speedup) if speedup else "-"
@@ -87,7 +82,7 @@ def table_frame(lines: Sequence[TableLine]) -> pl.DataFrame:
     """Flatten the table, with every figure as a plain number."""
     rows = []
     for line in lines:
-        row: Json = {key: value for key, value in line.items() if not isinstance(value, dict)}
+        row: Json = {key: value for key, value in line.items() if key in _PLAIN_COLUMNS}
         row["level"] = None if line["level"] is None else str(line["level"])
         for p, wins in line["wins"].items():
             row[f"wins_{float(p):g}"] = wins
@@ -96,37 +91,13 @@ def table_frame(lines: Sequence[TableLine]) -> pl.DataFrame:
             row[f"pass@{k}"] = share
             fast = line["fast_p_at"][k] or {}
             row |= {f"{metric_name(p)}@{k}": fast.get(p) for p in line["wins"]}
-        rows.append(row)
+        least, most = line["fast_1_range"] or (None, None)
+        row["firm"] = line["firm"]
+        row["fast_1_range"] = None if least is None else f"{least} to {most}"
+        row |= {"fast_1_least": least, "fast_1_greatest": most}
+        rows.append(row | {"cautions": name_kinds(line["cautions"])})
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
 def _share(number: int | None, line: TableLine) -> str:
     return "-" if number is None else f"{number / line['problems']:.0%} ({number:,})"
-
-
-def to_latex(
-    header: Sequence[str],
-    groups: Sequence[Sequence[Sequence[str]]],
-    names: int,
-    comments: Sequence[str],
-) -> str:
-    """Lay out groups of rows between rules. The columns after the first `names` are figures."""
-    columns = "l" * names + "r" * (len(header) - names)
-    lines = [f"% {printable(comment)}" for comment in comments]
-    lines += [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
-    lines.append(_row(header))
-    for group in groups:
-        lines.append(r"\midrule")
-        lines += map(_row, group)
-    lines += [r"\bottomrule", r"\end{tabular}"]
-    return "\n".join(lines) + "\n"
-
-
-def _row(cells: Sequence[str]) -> str:
-    return " & ".join("".join(map(_escape, printable(cell))) for cell in cells) + r" \\"
-
-
-def _escape(character: str) -> str:
-    if character.isascii() or character in _KNOWN_LETTERS:
-        return _ESCAPES.get(character, character)
-    return f"(U+{ord(character):04X})"

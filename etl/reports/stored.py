@@ -70,6 +70,7 @@ def describe_timings(batch: BatchSummary) -> str:
     return f"{counts[PASSED]:,} ({amiss})" if amiss else f"{counts[PASSED]:,}"
 
 
-def take_care(cautions: Sequence[Caution]) -> list[str]:
-    """Word each of a file's cautions for a report's opening."""
-    return [f"Take care ({caution['kind']}): {caution['message']}" for caution in cautions]
+def take_care(cautions: Sequence[Caution], file: str | None = None) -> list[str]:
+    """Word each of a file's cautions for a report's opening, which may have to name the file."""
+    start = f"Take care with {file}" if file else "Take care"
+    return [f"{start} ({caution['kind']}): {caution['message']}" for caution in cautions]

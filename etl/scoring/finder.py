@@ -1,26 +1,36 @@
 """Finds the baselines of a run: those that are named, or else those that fit it."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from pathlib import Path
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from etl.baselines.candidates import Candidate, Wanted
+from etl.baselines.cautions import CAVEAT, PARTIAL, SLOWER
 from etl.baselines.files import BaselineFile, Measurement
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import best_first
-from etl.core.advice import TIME_YOUR_OWN, joined
-from etl.core.models import SAMPLE, AnyPath
-from etl.core.modes import COMPILED, EAGER, file_mode, usual_mode
-from etl.core.text import commonest, some
+from etl.baselines.summary import summarize_trust
+from etl.core.advice import TIME_YOUR_OWN, Advice, Advised
+from etl.core.binding import TreeKey
+from etl.core.defaults import UNVERIFIED
+from etl.core.models import AnyPath
+from etl.core.modes import EAGER, file_mode, usual_mode
+from etl.core.summaries import Trust
+from etl.core.text import some
+from etl.core.today import Today
 from etl.errors import TryLaterError, UnknownNameError
+from etl.fetch.checkout import Checkout, find_checkout
 from etl.resolve import resolver
-from etl.resolve.checkouts import uncommitted_files
-from etl.resolve.own_files import OwnFile, read_own_file
+from etl.resolve.own_files import OwnFile
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions
 from etl.resolve.session import Problems, Session
+from etl.scoring.at_hand import files_at_hand
+from etl.scoring.lines import Baseline
 from etl.scoring.pairing import Pairing, Scoring
 from etl.transform.gpu_names import is_same_chip
+
+_NO_PROBLEMS = Today(
+    key=TreeKey("", ""), commit=None, committed_at=None, modules_id="", versions={}
+)
 
 
 class Chosen(NamedTuple):
@@ -30,6 +40,17 @@ class Chosen(NamedTuple):
     best: Pairing
     other_names: list[str]
     """What --baseline takes for each of the others."""
+    in_range: list[Baseline]
+    """The fitting eager files that are not partial."""
+
+
+class NoBaselineError(UnknownNameError):
+    """No file fits a run. Its advice is the same for every run, and is given once."""
+
+
+class _PairedCandidate(NamedTuple):
+    candidate: Candidate
+    pairing: Pairing
 
 
 class BaselineFinder:
@@ -39,7 +60,8 @@ class BaselineFinder:
         self._session = session
         self._options = options
         self._named: dict[AnyPath, list[ResolvedTimings]] = {}
-        self._by_gpu: dict[str, list[BaselineFile]] = {}
+        self._pool = cache(self._open_pool)
+        self._at_hand = cache(self._files_at_hand)
 
     @cached_property
     def is_synced(self) -> bool:
@@ -56,18 +78,93 @@ class BaselineFinder:
             return session.todays_problems
         return Problems(session.table.todays.of_tree(lead), session.table.todays.modules(lead))
 
-    @cached_property
-    def pool(self) -> Pool:
-        """The files to choose from."""
+    def named(self, scoring: Scoring, name: AnyPath, *, force: bool) -> list[Pairing]:
+        """Pair a run with what a name stands for."""
+        return [
+            self._judge_named(scoring, each, force=force).pairing for each in self._resolve(name)
+        ]
+
+    def beside(self, scoring: Scoring, *, force: bool) -> Chosen:
+        """Pair a run with the timing files in its folder, of which the eager one is the best."""
+        paths = sorted(
+            scoring.run.baseline_files, key=lambda path: usual_mode(file_mode(path.name)) != EAGER
+        )
+        files = [resolved for path in paths for resolved in self._resolve(path)]
+        own = [self._judge_named(scoring, each, force=force, is_beside=True) for each in files]
+        # A file that no source could check cannot be set beside that source's files.
+        others = self._fitting(scoring, {}) if scoring.gpu and files[0].job.inputs.modules else []
+        pairings = [judged.pairing for judged in own]
+        return Chosen(
+            pairings, pairings[0], [each.label for each in files[1:]], _in_range(own + others)
+        )
+
+    def fitting(self, scoring: Scoring) -> Chosen:
+        """Choose every eager and compiled baseline of the run's GPU, precision and versions."""
+        if scoring.gpu is None:
+            raise UnknownNameError(
+                "The results name no GPU, so no baseline can be chosen. Pass --baseline."
+            )
+        self._session.store.require_index()  # A damaged store may hide the best file.
+        unfit: dict[str, str] = {}
+        judged = self._fitting(scoring, unfit)
+        if not judged:
+            raise _no_baseline_error(scoring, unfit)
+        pairings = {each.candidate.file.measurement: each.pairing for each in judged}
+        ranked = best_first([each.candidate for each in judged], scoring.run.precision)
+        eager_first = sorted(ranked, key=lambda candidate: candidate.file.mode != EAGER)
+        files = _without_repeats(eager_first, scoring.run.level)
+        fitting = [pairings[file.measurement] for file in files]
+        # Programs have had an unsynced store's baselines in the order of their labels.
+        by_label = sorted(fitting, key=lambda pairing: pairing.baseline.citation.label)
+        other_names = [str(file.label) for file in files[1:]]
+        return Chosen(
+            fitting if self.is_synced else by_label, fitting[0], other_names, _in_range(judged)
+        )
+
+    def advice(self) -> Advised:
+        """Say how to get a baseline where none fits."""
+        if self.is_synced:
+            return TIME_YOUR_OWN
+        sync = Advice(self._session.store_path).command("sync")
+        return Advised(
+            f"{sync} may find one in a fork. {TIME_YOUR_OWN.text}", TIME_YOUR_OWN.command
+        )
+
+    def _fitting(self, scoring: Scoring, unfit: dict[str, str]) -> list[_PairedCandidate]:
+        """Judge each file that fits, and note in `unfit` why each other host's does not."""
         session = self._session
-        table = session.table if session.store.batches else None
-        return Pool(table, session if self._reads_source else None, self._options.ref)
+        pool = self._pool(not self.is_synced or session.has_local_source)
+        judged = []
+        checkout = find_checkout(scoring.run.path) if scoring.run.path else None
+        for file in self._at_hand(pool, scoring.gpu or "", checkout):
+            resolved = file.resolved or resolver.resolve_stored(session.table, file.batch)
+            pairing = scoring.pair(resolved)
+            if not any(reference.mean for reference in pairing.baseline.references):
+                continue
+            causes = pairing.mismatches or self._why_too_old(scoring, resolved)
+            if causes:
+                unfit.setdefault(file.batch.host, causes[0])
+            else:
+                judged.append(_judge(pool, file, scoring, pairing))
+        return judged
 
-    @property
-    def _reads_source(self) -> bool:
-        return not self.is_synced or self._session.has_local_source
+    def _files_at_hand(self, pool: Pool, gpu: str, checkout: Checkout | None) -> list[BaselineFile]:
+        return files_at_hand(self._session, pool, gpu, checkout, self._options, self.today.today)
 
-    def named(self, name: AnyPath) -> list[ResolvedTimings]:
+    def _open_pool(self, reads_source: bool) -> Pool:
+        session = self._session
+        table = session.table if session.has_readable_store else None
+        return Pool(table, session if reads_source else None, self._options.ref)
+
+    def _judge_named(
+        self, scoring: Scoring, resolved: ResolvedTimings, *, force: bool, is_beside: bool = False
+    ) -> _PairedCandidate:
+        pairing = scoring.pair(resolved, force=force, is_beside=is_beside)
+        pool = self._pool(resolved.batch is None and bool(resolved.job.inputs.modules))
+        file = pool.named(resolved, resolved.timings(self._session), pairing.today or _NO_PROBLEMS)
+        return _judge(pool, file, scoring, pairing)
+
+    def _resolve(self, name: AnyPath) -> list[ResolvedTimings]:
         """Resolve a name. An own file is worth dividing by even where no source vouches for it."""
         if name not in self._named:
             files = resolver.own_files(self._session, name, self._options)
@@ -76,43 +173,6 @@ class BaselineFinder:
             else:
                 self._named[name] = resolver.resolve(self._session, name, self._options)
         return self._named[name]
-
-    def beside(self, paths: list[Path]) -> list[ResolvedTimings]:
-        """Resolve the timing files in a run's folder, the eager one first."""
-        eager_first = sorted(paths, key=lambda path: usual_mode(file_mode(path.name)) != EAGER)
-        return [each for path in eager_first for each in self.named(path)]
-
-    def fitting(self, scoring: Scoring) -> Chosen:
-        """Choose every eager and compiled baseline of the run's GPU, precision and versions."""
-        if scoring.gpu is None:
-            raise UnknownNameError(
-                "The results name no GPU, so no baseline can be chosen. Pass --baseline."
-            )
-        pairings: dict[Measurement, Pairing] = {}
-        candidates = []
-        unfit: dict[str, str] = {}
-        for file in self._of_gpu(scoring.gpu):
-            resolved = file.resolved or resolver.resolve_stored(self._session.table, file.batch)
-            pairing = scoring.pair(resolved)
-            causes = pairing.mismatches or self._why_too_old(scoring, resolved)
-            if not any(reference.mean for reference in pairing.baseline.references):
-                continue
-            if causes:
-                unfit.setdefault(file.batch.host, causes[0])
-            elif file.measurement not in pairings:
-                pairings[file.measurement] = pairing
-                wanted = Wanted.of_level(pairing.today or self.today.today, scoring.run.level)
-                candidates.append(self.pool.judge(file, scoring.gpu, wanted))
-        if not candidates:
-            raise _no_baseline_error(scoring, unfit)
-        ranked = best_first(candidates, scoring.run.precision)
-        eager_first = sorted(ranked, key=lambda candidate: candidate.file.mode != EAGER)
-        files = _without_repeats(eager_first, scoring.run.level)
-        other_names = [str(file.label) for file in files[1:]]
-        fitting = [pairings[file.measurement] for file in files]
-        # Programs have had an unsynced store's baselines in the order of their labels.
-        by_label = sorted(fitting, key=lambda pairing: pairing.baseline.citation.label)
-        return Chosen(fitting if self.is_synced else by_label, fitting[0], other_names)
 
     def _why_too_old(self, scoring: Scoring, resolved: ResolvedTimings) -> list[str]:
         """Refuse other sizes than today's, unless the results cannot have run on today's."""
@@ -143,22 +203,49 @@ class BaselineFinder:
         note = f"The file's sizes and timings were not checked. {cause}"
         return plain._replace(job=plain.job.with_notes(note))
 
-    def _of_gpu(self, gpu: str) -> list[BaselineFile]:
-        """List a GPU's eager and compiled files. A stored sample is no baseline of a real run."""
-        if gpu not in self._by_gpu:
-            files = [file for mode in (EAGER, COMPILED) for file in self.pool.of_gpu(gpu, mode)]
-            files = [file for file in files if file.resolved or file.batch.origin != SAMPLE]
-            self._by_gpu[gpu] = [*files, *self._uncommitted(gpu)]
-        return self._by_gpu[gpu]
 
-    def _uncommitted(self, gpu: str) -> Iterator[BaselineFile]:
-        session = self._session
-        for path in uncommitted_files(session, session.tip.commit) if self._reads_source else ():
-            if usual_mode(file_mode(path.name)) in (EAGER, COMPILED):
-                file = read_own_file(session, path)
-                if is_same_chip(gpu, commonest(entry.hardware for entry in file.entries)):
-                    (resolved,) = resolver.resolve_files(session, [file], self._options)
-                    yield self.pool.named(resolved, resolved.timings(session), self.today.today)
+def _judge(pool: Pool, file: BaselineFile, scoring: Scoring, pairing: Pairing) -> _PairedCandidate:
+    """Judge a file for the run's level, and tell its pairing how far it can be trusted."""
+    today, baseline = pairing.today or file.today, pairing.baseline
+    problems = Wanted.of_level(today, scoring.run.level).problems.difference(
+        baseline.skipped.values()
+    )
+    gpu = scoring.gpu if any(is_same_chip(name, scoring.gpu) for name in file.gpus) else None
+    candidate = pool.judge(file, gpu, Wanted(today, problems))
+    trust = summarize_trust(candidate)
+    baseline = baseline._replace(
+        is_own=file.is_own,
+        source=file.owner.origin,
+        trust=trust,
+        why_not_firm=_why_not_firm(candidate, trust, pairing),
+    )
+    return _PairedCandidate(candidate, pairing._replace(baseline=baseline))
+
+
+def _why_not_firm(candidate: Candidate, trust: Trust, pairing: Pairing) -> str | None:
+    """Say why a baseline cannot show any win to be firm."""
+    kinds = {caution["kind"] for caution in trust["cautions"]}
+    has_versions = any(row.problem_version for row in candidate.file.rows)
+    if candidate.assessment.verdict == UNVERIFIED or not has_versions:
+        return "The baseline is unverified."
+    if SLOWER in kinds:
+        return "The baseline is slower than another machine of its GPU."
+    if CAVEAT in kinds:
+        return "The baseline has a caveat."
+    return (
+        "The results and the baseline do not match."
+        if pairing.mismatches or pairing.faults
+        else None
+    )
+
+
+def _in_range(judged: list[_PairedCandidate]) -> list[Baseline]:
+    by_measurement: dict[Measurement, Baseline] = {}
+    for candidate, pairing in judged:
+        is_partial = any(each["kind"] == PARTIAL for each in pairing.baseline.trust["cautions"])
+        if candidate.file.mode == EAGER and not is_partial:
+            by_measurement.setdefault(candidate.file.measurement, pairing.baseline)
+    return list(by_measurement.values())
 
 
 def _without_repeats(ranked: list[Candidate], level: str) -> list[BaselineFile]:
@@ -173,14 +260,11 @@ def _without_repeats(ranked: list[Candidate], level: str) -> list[BaselineFile]:
     return list(by_values.values())
 
 
-def _no_baseline_error(scoring: Scoring, unfit: dict[str, str]) -> UnknownNameError:
-    sentences = [
-        f"Neither the source nor the store has a baseline of {scoring.run.level} on {scoring.gpu} "
-        "that fits these results."
-    ]
+def _no_baseline_error(scoring: Scoring, unfit: dict[str, str]) -> NoBaselineError:
+    sentences = [f"No baseline of {scoring.run.level} on {scoring.gpu} fits these results."]
     if unfit:
         host, *others = unfit
         sentences.append(f"{host} does not fit. {unfit[host]}")
         if others:
             sentences.append(f"These do not fit either: {some(others)}.")
-    return UnknownNameError(joined([*sentences, TIME_YOUR_OWN]))
+    return NoBaselineError(" ".join(sentences))

@@ -1,30 +1,31 @@
 """Pairs a run with one baseline, problem by problem, and lists what forbids dividing by it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
-from etl.baselines.cautions import describe_twin
+from etl.baselines.cautions import is_stalled
 from etl.core.advice import about
-from etl.core.binding import Modules
+from etl.core.binding import Modules, Provenance
 from etl.core.canonical import sha256
 from etl.core.defaults import IN_RUN
-from etl.core.models import FILE, PASSED, USUAL_PRECISION, Blob, Result, may_be_fp32
-from etl.core.problem_path import level_of, number_of, problem_number
+from etl.core.models import FILE, FOLDER, PASSED, SAMPLE, USUAL_PRECISION, Blob, Result, may_be_fp32
+from etl.core.problem_path import paths_by_number, problem_number
 from etl.core.rows import Row, TimingSet
-from etl.core.text import commonest, count, some, three_digits
+from etl.core.text import commonest, count, duration, some, three_digits
 from etl.core.today import Today
 from etl.errors import InputError
 from etl.provenance.standing import Obstacle, standing
 from etl.resolve.resolver import ResolvedTimings
 from etl.resolve.session import Problems, Session
 from etl.scoring import mismatch
-from etl.scoring.lines import Baseline, BaselineTiming, Citation
+from etl.scoring.lines import NO_SUCH_PROBLEM, Baseline, BaselineTiming, Citation
 from etl.scoring.ran_on import ASSUMED, RanOn
 from etl.scoring.runs import KernelRun
+from etl.scoring.skip import Skip
 from etl.transform.findings import REPEATS, alarms
-from etl.transform.gpu_names import is_same_chip, is_same_gpu
+from etl.transform.gpu_names import is_same_chip
 
 
 class Pairing(NamedTuple):
@@ -38,18 +39,26 @@ class Pairing(NamedTuple):
     warnings: list[str]
     today: Today | None = None
     """The versions of the problems that the results are taken to have run on."""
+    has_level: bool = True
+    """Whether the baseline's file has the run's level at all."""
 
 
 class Scoring:
     """One sample of a run, and what is known of the problems that it ran on."""
 
     def __init__(
-        self, session: Session, run: KernelRun, results: Mapping[int, Result], known: RanOn | None
+        self,
+        session: Session,
+        run: KernelRun,
+        results: Mapping[int, Result],
+        known: RanOn | None,
+        skip: Skip,
     ) -> None:
         self.session = session
         self.run = run
         self.results = results
         self.known = known
+        self.skip = skip
         self.gpu = commonest(result.hardware for result in results.values())
         self._timed = {n: r.runtime for n, r in results.items() if r.correct and r.runtime}
 
@@ -78,33 +87,26 @@ class Scoring:
         (faults if self.known else mismatches).extend(too_fast)
         if force and other_versions:
             outdated = set()
-        modules = _by_number(ran_on.problems.modules if ran_on else {}, self.run.level)
-        references = [self._reference(row, modules, row.path in outdated) for row in rows]
-        citation = _cite(resolved, gpu, precision)
-        baseline = self._baseline(citation, references, ran_on)
+        provenance = timings.binding.provenance
+        references = [_reference(row, provenance, row.path in outdated) for row in rows]
+        baseline = self._baseline(_cite(resolved, gpu, precision), references, ran_on)
+        mismatches = mismatches or self._check_coverage(baseline)
         warnings = resolved.notes(timings) + resolved.warn_of_guessed_today(self.session)
         notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
         notes += self._caveats(timings, gpu, precision, speedups)
         warnings += [about(resolved.label, note) for note in notes]
         today = ran_on.problems.today if ran_on else None
-        return Pairing(baseline, mismatches, faults, warnings, today)
+        return Pairing(baseline, mismatches, faults, warnings, today, has_level=bool(rows))
 
     def pair_in_run(self, ran_on: RanOn | None) -> Pairing:
         """Pair each result with the time that PyTorch took in the same evaluation."""
         if not any(result.ref_runtime for result in self.results.values()):
             raise InputError(f"No result in {self.run.place} has a ref_runtime to divide by.")
-        level = self.run.level
-        names = ran_on.problems.modules if ran_on else {}
-        modules = _by_number(names, level)
-        paths = _paths_by_number(names, level)
-        references = [
-            self._with_problem(BaselineTiming(paths.get(number), number), modules)
-            for number in sorted(modules or self.results)
-        ]
         citation = Citation(IN_RUN, IN_RUN, None, self.gpu, self.run.precision, IN_RUN)
         # Kernel and reference ran on the same sizes, so an assumption about those decides nothing.
         faults = [*self._check_numbers(ran_on, []), *self._check_bound(self.known, None, None, [])]
-        return Pairing(self._baseline(citation, references, ran_on), [], faults, [])
+        baseline = self._baseline(citation, [], ran_on)._replace(is_own=True)
+        return Pairing(baseline, [], faults, [], ran_on.problems.today if ran_on else None)
 
     def breaks_bound_of(self, modules: Modules) -> bool:
         """Tell whether the results are too fast to have run on these problems."""
@@ -112,8 +114,25 @@ class Scoring:
         return mismatch.ran_on_smaller_sizes(too_fast, len(self._timed))
 
     def _baseline(
-        self, citation: Citation, references: list[BaselineTiming], ran_on: RanOn | None
+        self, citation: Citation, timed: list[BaselineTiming], ran_on: RanOn | None
     ) -> Baseline:
+        """Give each problem of the level its timing. If those are unknown, take the baseline's."""
+        level, parsers = self.run.level, self.session.parsers
+        modules = ran_on.problems.modules if ran_on else {}
+        paths = paths_by_number(modules, level)
+        skipped = self.skip.of_level(level, ran_on.problems.today.versions if ran_on else {})
+        by_number = _one_for_each_number(timed)
+        references = []
+        for number in sorted({*(paths or by_number), *self.results} - skipped.keys()):
+            path = paths.get(number)
+            reference = by_number.get(
+                number, BaselineTiming(path, number, obstacle=NO_SUCH_PROBLEM)
+            )
+            if path:
+                module = modules[path]
+                facts, version = parsers.known_facts(module), parsers.version(module)
+                reference = reference._replace(module=module, facts=facts, version=version)
+            references.append(reference)
         return Baseline(
             citation=citation,
             references=references,
@@ -121,6 +140,7 @@ class Scoring:
             results_precision=self.run.precision or citation.precision,
             ran_on=ran_on.problems.today.summary() if ran_on else None,
             ran_on_by=ran_on.by if ran_on else None,
+            skipped=skipped,
         )
 
     def _assume(self, resolved: ResolvedTimings, timings: TimingSet) -> RanOn | None:
@@ -160,27 +180,6 @@ class Scoring:
         judged = ((row, standing(row, provenance, today)) for row in rows)
         return {row.path for row, its in judged if its.obstacle == Obstacle.OUTDATED}
 
-    def _reference(
-        self, row: Row, modules: Mapping[int, Blob], is_outdated: bool
-    ) -> BaselineTiming:
-        entry, obstacle = row.entry, None
-        if row.status != PASSED:
-            obstacle = f"The baseline's entry is {row.status}: {entry.reason}"
-        elif row.doubt:
-            obstacle = f"The baseline's timing is in doubt ({row.doubt})."
-        elif is_outdated:
-            obstacle = "The baseline timed another version of this problem than the kernel ran on."
-        reference = BaselineTiming(
-            row.path, _number(row), entry.mean, entry.std or 0, entry.hardware, obstacle
-        )
-        return self._with_problem(reference, modules)
-
-    def _with_problem(
-        self, reference: BaselineTiming, modules: Mapping[int, Blob]
-    ) -> BaselineTiming:
-        module = modules.get(reference.number)
-        return reference._replace(module=module, facts=self.session.parsers.known_facts(module))
-
     def _check_setup(self, gpu: str | None, precision: str | None) -> Iterator[str]:
         if gpu and self.gpu and not is_same_chip(gpu, self.gpu):
             yield f"The baseline was timed on {gpu}, and the kernels on {self.gpu}."
@@ -191,7 +190,7 @@ class Scoring:
 
     def _check_numbers(self, ran_on: RanOn | None, rows: list[Row]) -> Iterator[str]:
         level = self.run.level
-        names = _paths_by_number(ran_on.problems.modules, level) if ran_on else {}
+        names = paths_by_number(ran_on.problems.modules, level) if ran_on else {}
         known = names.keys() | set(map(_number, rows))
         # Without the problems, only a numbering from zero can be told: a baseline may be partial.
         lacking = [n for n in self.results if n not in known and (names or n == 0)]
@@ -208,6 +207,14 @@ class Scoring:
             f"For {differing:,} of {count(len(attempted), 'result')}, the baseline timed another "
             "version of the problem than the kernel ran on."
         ]
+
+    def _check_coverage(self, baseline: Baseline) -> list[str]:
+        attempted = [each for each in baseline.references if each.number in self.results]
+        lacking = sum(1 for each in attempted if each.obstacle)
+        if lacking * 2 <= len(attempted):
+            return []
+        results = count(len(attempted), "result")
+        return [f"The baseline has no usable timing for {lacking:,} of {results}."]
 
     def _check_doubt(self, timings: TimingSet, rows: list[Row]) -> Iterator[str]:
         passed = [row for row in rows if row.status == PASSED]
@@ -276,8 +283,6 @@ class Scoring:
         """Say what could not be checked, and what looks wrong without being proven so."""
         if not (gpu and self.gpu):
             yield "The baseline or the results name no GPU, so kbetl could not compare the GPUs."
-        elif is_same_chip(gpu, self.gpu) and not is_same_gpu(gpu, self.gpu):
-            yield describe_twin(gpu, self.gpu)
         if timings.binding.provenance.timed.fits_nothing:
             yield "kbetl cannot tell which problems this file timed, and assumes the right ones."
         if self.run.precision is None and not may_be_fp32(precision):
@@ -291,8 +296,47 @@ class Scoring:
             )
 
 
+def _reference(row: Row, provenance: Provenance, is_outdated: bool) -> BaselineTiming:
+    entry, obstacle, weakness = row.entry, None, None
+    if row.status != PASSED:
+        obstacle = f"The baseline's entry is {row.status}: {entry.reason}"
+    elif row.doubt:
+        obstacle = f"The baseline's timing is in doubt ({row.doubt})."
+    elif is_outdated:
+        obstacle = "The baseline timed another version of this problem than the kernel ran on."
+    if is_stalled(entry.mean, entry.max, entry.trials):
+        weakness = f"One trial of the baseline stalled for {duration((entry.max or 0) * 1e6)}."
+    elif provenance.timed_of(row.path).by is None:
+        weakness = "The baseline's timing is unverified: it may be of another version."
+    timing = BaselineTiming(row.path, _number(row), entry.mean, entry.std or 0, entry.hardware)
+    return timing._replace(obstacle=obstacle, weakness=weakness)
+
+
+def _one_for_each_number(timings: list[BaselineTiming]) -> dict[int, BaselineTiming]:
+    by_number: dict[int, BaselineTiming] = {}
+    for timing in timings:
+        if timing.number in by_number:
+            timing = timing._replace(obstacle="The baseline has several problems of this number.")
+        if timing.number >= 0:
+            by_number[timing.number] = timing
+    return by_number
+
+
 def _cite(resolved: ResolvedTimings, gpu: str | None, precision: str | None) -> Citation:
     file, tree = resolved.job.binding.timing_file, resolved.job.binding.tree
+    written = resolved.written if file.origin == FILE else None
+    if written and written.repository != FILE:
+        return Citation(
+            label=written.label,
+            host=written.host,
+            mode=written.mode,
+            hardware=gpu,
+            precision=precision,
+            origin=written.repository,
+            repository=None if written.repository in (FOLDER, SAMPLE) else written.repository,
+            commit=written.commit,
+            timing_blob=written.timing_blob,
+        )
     return Citation(
         label=resolved.label,
         host=file.host,
@@ -301,7 +345,7 @@ def _cite(resolved: ResolvedTimings, gpu: str | None, precision: str | None) -> 
         precision=precision,
         origin=file.origin,
         repository=tree.repository,
-        commit=tree.commit,
+        commit=resolved.job.binding.cited_commit,
         timing_blob=file.blob or None,
         digest=sha256(resolved.job.inputs.timing) if file.origin == FILE else None,
     )
@@ -312,10 +356,5 @@ def _number(row: Row) -> int:
     return -1 if number is None else number
 
 
-def _paths_by_number(paths: Iterable[str], level: str) -> dict[int, str]:
-    numbered = {number_of(path): path for path in paths if level_of(path) == level}
-    return {number: path for number, path in numbered.items() if number is not None}
-
-
 def _by_number(modules: Modules, level: str) -> dict[int, Blob]:
-    return {number: modules[path] for number, path in _paths_by_number(modules, level).items()}
+    return {number: modules[path] for number, path in paths_by_number(modules, level).items()}

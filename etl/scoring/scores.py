@@ -6,11 +6,14 @@ from typing import NamedTuple, NotRequired, TypedDict
 
 import polars as pl
 
+from etl.baselines.cautions import describe_twin, name_kinds
 from etl.core.models import Json, Result
-from etl.core.summaries import TodaySummary
+from etl.core.problem_path import path_order
+from etl.core.summaries import TodaySummary, Trust
 from etl.core.text import some
 from etl.scoring.lines import Baseline, ScoreLine
-from etl.scoring.table import Settings, TableLine, Tally, table_line, tally
+from etl.scoring.table import RangeEnd, Settings, TableLine, Tally, range_of, table_line, tally
+from etl.transform.gpu_names import is_same_chip, is_same_gpu
 
 _SCHEMA = {
     "baseline": pl.String,
@@ -25,6 +28,11 @@ _SCHEMA = {
     "unscored": pl.String,
     "run": pl.String,
     "level": pl.String,
+    "firm": pl.Boolean,
+    "least_ms": pl.Float64,
+    "not_firm": pl.String,
+    "attempted": pl.Boolean,
+    "cautions": pl.String,
 }
 
 
@@ -37,7 +45,7 @@ class FlaggedResult(TypedDict):
     reason: NotRequired[str]
 
 
-class BaselineScore(TypedDict):
+class BaselineScore(Trust):
     """The score against one baseline. `wins` and `fast_p` are keyed by p, as in `"1.0"`."""
 
     label: str
@@ -63,6 +71,13 @@ class BaselineScore(TypedDict):
     median: float | None
     pass_at: dict[str, float | None]
     fast_p_at: dict[str, dict[str, float] | None]
+    source: str
+    own: bool
+    twin: str | None
+    """A sentence, if it timed the twin of the results' GPU."""
+    firm: int | None
+    firm_reason: str | None
+    not_firm: list[FlaggedResult]
 
 
 class RunScore(TypedDict):
@@ -80,6 +95,7 @@ class RunScore(TypedDict):
     forced: list[str]
     warnings: list[str]
     rows: list[ScoreLine]
+    skipped_problems: list[str]
 
 
 class Refusal(TypedDict):
@@ -106,6 +122,8 @@ class RunToScore(NamedTuple):
     """What --baseline takes for the others."""
     forced: list[str]
     warnings: list[str]
+    in_range: Sequence[Baseline] = ()
+    """The files that `fast_1_range` is over."""
 
 
 class TableEntry(NamedTuple):
@@ -115,6 +133,7 @@ class TableEntry(NamedTuple):
     speedups: list[float]
     run: RunScore | None = None
     baseline: BaselineScore | None = None
+    range: tuple[RangeEnd, RangeEnd] | None = None
 
 
 class Score:
@@ -126,7 +145,10 @@ class Score:
         settings: Settings,
         refused: list[Refusal],
         skipped: list[str],
+        advice: Sequence[str] = (),
     ) -> None:
+        self.advice = advice
+        """What to do about the refused runs."""
         self.settings = settings
         self.refused = refused
         self.skipped = skipped
@@ -151,12 +173,9 @@ class Score:
             "attempted": sum(run["attempted"] for run in self.runs),
             "correct": sum(run["correct"] for run in self.runs),
         }
-        rows = [
-            {**line, "run": run["name"], "level": str(run["level"])}
-            for run in self.runs
-            for line in run["rows"]
-        ]
-        self.rows = pl.DataFrame(rows, _SCHEMA)
+        skipped_problems = {path for run in self.runs for path in run["skipped_problems"]}
+        self.skipped_problems = sorted(skipped_problems, key=path_order)
+        self.rows = pl.DataFrame([row for run in self.runs for row in _flat_rows(run)], _SCHEMA)
 
     @property
     def is_single(self) -> bool:
@@ -174,6 +193,7 @@ class Score:
             "refused": self.refused,
             "skipped": self.skipped,
             "warnings": self.warnings,
+            "skipped_problems": self.skipped_problems,
         }
 
     def _add_run(self, levels: list[RunToScore]) -> None:
@@ -194,7 +214,9 @@ class Score:
                 )
 
     def _score_level(self, run: RunToScore) -> list[tuple[TableEntry, Tally]]:
-        results, number = run.samples[run.sample], run.level.removeprefix("level")
+        number, skipped = run.level.removeprefix("level"), run.baselines[run.in_table[0]].skipped
+        results = {n: result for n, result in run.samples[run.sample].items() if n not in skipped}
+        ends = range_of(results, run.in_range)
         warnings = [*(f"Forced. {cause}" for cause in run.forced), *run.warnings]
         too_many = [k for k in self.settings.ks if k > len(run.samples)]
         if too_many:
@@ -215,17 +237,20 @@ class Score:
             "forced": run.forced,
             "warnings": list(dict.fromkeys(warnings)),
             "rows": [],
+            "skipped_problems": list(skipped.values()),
         }
         scored = []
         for baseline in run.baselines:
-            counted = tally(run.samples, run.sample, baseline, self.settings.out_of)
+            counted = tally(run.samples, run.sample, baseline, self.settings.out_of)._replace(
+                range=ends
+            )
             label = baseline.citation.label
             line = table_line(run.name, summary["level"], label, [counted], self.settings)
             against = _summarize_baseline(baseline, line, counted.lines)
             summary["baselines"].append(against)
             summary["rows"] += counted.lines
             self.speedups.append(counted.speedups)
-            scored.append((TableEntry(line, counted.speedups, summary, against), counted))
+            scored.append((TableEntry(line, counted.speedups, summary, against, ends), counted))
         self.runs.append(summary)
         return scored
 
@@ -233,7 +258,8 @@ class Score:
 def _summarize_baseline(
     baseline: Baseline, total: TableLine, lines: list[ScoreLine]
 ) -> BaselineScore:
-    citation = baseline.citation
+    citation, gpu = baseline.citation, baseline.results_gpu
+    is_twin = is_same_chip(citation.hardware, gpu) and not is_same_gpu(citation.hardware, gpu)
     return {
         "label": citation.label,
         "host": citation.host,
@@ -258,7 +284,20 @@ def _summarize_baseline(
         "median": total["median"],
         "pass_at": total["pass_at"],
         "fast_p_at": total["fast_p_at"],
+        "source": baseline.source or citation.origin,
+        "own": baseline.is_own,
+        "twin": describe_twin(citation.hardware, gpu) if is_twin else None,
+        "firm": total["firm"],
+        "firm_reason": total["firm_reason"],
+        "not_firm": [_flag(line, line["not_firm"]) for line in lines if line["not_firm"]],
+        **baseline.trust,
     }
+
+
+def _flat_rows(run: RunScore) -> list[Json]:
+    kinds = {each["label"]: name_kinds(each["cautions"]) for each in run["baselines"]}
+    own = {"run": run["name"], "level": str(run["level"])}
+    return [{**line, **own, "cautions": kinds[line["baseline"]]} for line in run["rows"]]
 
 
 def _flag(line: ScoreLine, reason: str | None = None) -> FlaggedResult:

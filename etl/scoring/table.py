@@ -7,6 +7,7 @@ from statistics import geometric_mean, median
 from typing import NamedTuple, TypedDict
 
 from etl.core.models import Result
+from etl.core.summaries import Caution
 from etl.scoring.lines import Baseline, ScoreLine, score_lines
 
 
@@ -16,7 +17,7 @@ class Settings(NamedTuple):
     thresholds: Sequence[float]
     ks: Sequence[int]
     out_of: str
-    """`all` of the baseline's problems, or the `attempted` ones."""
+    """`all` of the level's problems, or the `attempted` ones."""
 
 
 class TableLine(TypedDict):
@@ -36,6 +37,18 @@ class TableLine(TypedDict):
     median: float | None
     pass_at: dict[str, float | None]
     fast_p_at: dict[str, dict[str, float] | None]
+    firm: int | None
+    """How many wins nothing speaks against, or None for the `firm_reason`."""
+    firm_reason: str | None
+    fast_1_range: list[float] | None
+    cautions: list[Caution]
+
+
+class RangeEnd(NamedTuple):
+    """How many kernels win against one of the files that fit a run."""
+
+    wins: int
+    baseline: Baseline
 
 
 class ProblemSamples(NamedTuple):
@@ -56,6 +69,14 @@ class Tally(NamedTuple):
     by_problem: list[ProblemSamples]
     lines: list[ScoreLine]
     """Those of the sample that is scored."""
+    baseline: Baseline
+    range: tuple[RangeEnd, RangeEnd] | None = None
+    """The least and the most wins among the files that fit."""
+
+    @property
+    def wins(self) -> int:
+        """How many kernels beat the baseline."""
+        return sum(speedup > 1 for speedup in self.speedups)
 
 
 def pass_at_k(samples: int, good: int, k: int) -> float:
@@ -67,6 +88,7 @@ def tally(
     samples: Mapping[int, Mapping[int, Result]], scored: int, baseline: Baseline, out_of: str
 ) -> Tally:
     """Count one level of a run. A sample that a problem lacks counts as a failure."""
+    samples = {sample: _unskipped(results, baseline) for sample, results in samples.items()}
     correct: Counter[int] = Counter()
     speedups: dict[int, dict[int, float]] = {}
     lines_by_sample = {}
@@ -75,23 +97,26 @@ def tally(
         lines = lines_by_sample[sample] = score_lines(results, baseline)
         speedups[sample] = {line["number"]: line["speedup"] for line in lines if line["speedup"]}
     attempted = {number for results in samples.values() for number in results}
-    counted = {reference.number for reference in baseline.references}
+    counted = attempted | {reference.number for reference in baseline.references}
     if out_of == "attempted":
         counted = attempted
+        for line in lines_by_sample[scored]:
+            if line["number"] not in attempted:
+                line["correct"] = None
     by_problem = [
         ProblemSamples(
             correct[number], [each[number] for each in speedups.values() if number in each]
         )
         for number in sorted(counted)
     ]
-    problems = len(attempted) if out_of == "attempted" else len(baseline.references)
     return Tally(
-        problems=problems,
+        problems=len(counted),
         results=list(samples[scored].values()),
         speedups=list(speedups[scored].values()),
         samples=len(samples),
         by_problem=by_problem,
         lines=lines_by_sample[scored],
+        baseline=baseline,
     )
 
 
@@ -111,6 +136,9 @@ def table_line(
             pass_at[str(k)] = _expected(tallies, k, None) / problems
             shares = {_key(p): _expected(tallies, k, p) / problems for p in settings.thresholds}
             fast_p_at[str(k)] = shares
+    firm_reason = next(filter(None, (each.baseline.why_not_firm for each in tallies)), None)
+    firm = sum(1 for each in tallies for line in each.lines if line["firm"])
+    cautions = {c["message"]: c for each in tallies for c in each.baseline.trust["cautions"]}
     return {
         "name": name,
         "level": level,
@@ -126,7 +154,34 @@ def table_line(
         "median": median(speedups) if speedups else None,
         "pass_at": pass_at,
         "fast_p_at": fast_p_at,
+        "firm": None if firm_reason else firm,
+        "firm_reason": firm_reason,
+        "fast_1_range": _pooled_range(tallies, problems),
+        "cautions": list(cautions.values()),
     }
+
+
+def range_of(
+    results: Mapping[int, Result], fitting: Sequence[Baseline]
+) -> tuple[RangeEnd, RangeEnd] | None:
+    """Find the files that give the least and the most wins, if there are two or more."""
+    ends = [RangeEnd(tally({0: results}, 0, each, "all").wins, each) for each in fitting]
+    if len(ends) < 2:
+        return None
+    return min(ends, key=lambda end: end.wins), max(ends, key=lambda end: end.wins)
+
+
+def _pooled_range(tallies: Sequence[Tally], problems: int) -> list[float] | None:
+    """Add up the ends of the levels' ranges. A level without a range adds its own wins."""
+    if not any(each.range for each in tallies):
+        return None
+    least = sum(each.range[0].wins if each.range else each.wins for each in tallies)
+    most = sum(each.range[1].wins if each.range else each.wins for each in tallies)
+    return [least / problems, most / problems]
+
+
+def _unskipped(results: Mapping[int, Result], baseline: Baseline) -> dict[int, Result]:
+    return {number: result for number, result in results.items() if number not in baseline.skipped}
 
 
 def _expected(tallies: Iterable[Tally], k: int, p: float | None) -> float:

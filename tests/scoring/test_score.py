@@ -59,7 +59,10 @@ def test_fast_p_is_over_all_of_the_baselines_problems(world, layout):
     assert baseline["geomean"] == pytest.approx((1.02 * 1.1 * 0.6) ** 0.25)
     assert numbers(baseline["near_ties"]) == [1]
     lines = run(*arguments).stdout.splitlines()
-    assert lines[0] == "fast_1 is 8% (2 of 24) against Big."
+    assert (
+        lines[0]
+        == "fast_1 is 8% (2 of 24) against the host Big of ScalingIntelligence/KernelBench."
+    )
     assert lines[-1].endswith(
         f"KernelBench at {repo.c[3][:12]}, host Big, mode torch, {H100}, "
         "precision not stated (the problems' own dtypes)"

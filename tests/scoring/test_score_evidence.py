@@ -38,7 +38,7 @@ def test_a_baseline_in_the_runs_folder_is_used_and_named(world):
     folder = write_run("repo/runs/a", sped_up(1.1, gpu=L4))
     Path(folder, EAGER).write_text(timed(LARGE, L4))
     report = prose("score", folder)
-    assert report.startswith(f"fast_1 is 100% (24 of 24) against {EAGER}.")
+    assert report.startswith(f"fast_1 is 100% (24 of 24) against your own {EAGER}.")
     assert f"uses the run's own repo/runs/a/{EAGER}" in report
 
 

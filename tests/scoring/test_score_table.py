@@ -13,9 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.command import answer, prose, run
-from support.repository import timing_path
+from support.repository import timing_path, write_files
 from support.runs import means, result, sped_up, write_run
-from support.world import H100, L4, LARGE, history, modules, timed
+from support.world import H100, L4, LARGE, changed, history, modules, timed
 
 from etl.core.models import Result
 from etl.scoring.lines import Baseline, BaselineTiming, Citation
@@ -48,6 +48,17 @@ def test_out_of_attempted_changes_the_denominator(two_levels):
     table = answer("score", *two_levels, "--out-of", "attempted")["table"]
     assert [line["problems"] for line in table] == [24, 12, 36]
     assert table[-1]["fast_p"]["1.0"] == 24 / 36
+
+
+def test_a_pooled_line_adds_up_the_ranges_of_its_levels(two_levels):
+    slow = json.loads(changed(timed(LARGE, H100), factor=3))["level1"]
+    write_files(
+        Path(), {"slow/baseline_time_torch.json": json.dumps({"level1": slow, "level2": slow})}
+    )
+    run("ingest", "--file", "slow")
+    table = answer("score", *two_levels)["table"]
+    assert [line["fast_1_range"] for line in table] == [[1, 1], [0, 0.5], [0.5, 0.75]]
+    assert [line["firm"] for line in table] == [None] * 3
 
 
 def test_a_given_name_pools_other_folders(two_levels):
@@ -101,12 +112,18 @@ HOSTILE_NAME = r"[a]_&%$#{}~^\input é 模型"
 
 def test_latex_escapes_names(two_levels):
     table = run("score", f"{HOSTILE_NAME}={two_levels[0]}", "--format", "latex").stdout
+    table = table.replace(r"\allowbreak{}", "")
     assert r"{[}a]\_\&\%\$\#\{\}\textasciitilde{}\textasciicircum{}\textbackslash{}input" in table
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_compiles(two_levels):
-    named = [f"{HOSTILE_NAME}={folder}" for folder in two_levels]
+@pytest.mark.parametrize(
+    "name",
+    [HOSTILE_NAME, "deepseek_v4_pro_leaderboard_" * 4, "GEMMA4_MWM_QWEN_CODER"],
+    ids=["hostile", "long", "wide"],
+)
+def test_latex_compiles_and_fits_the_page(two_levels, name):
+    named = [f"{name}={folder}" for folder in two_levels]
     run("score", *named, "--k", "1", "--format", "latex", "-o", "table.tex")
     Path("paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
@@ -114,6 +131,7 @@ def test_latex_compiles(two_levels):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout
+    assert "Overfull" not in done.stdout
 
 
 @pytest.fixture
