@@ -10,12 +10,17 @@ MIB = 1024 * KIB
 TIMING_FILE_BYTES = 64 * MIB
 MODULE_BYTES = 1 * MIB
 CONFIG_BYTES = 64 * KIB
+LIST_BYTES = 256 * KIB
 ARCHIVE_BYTES = 256 * MIB
 API_ANSWER_BYTES = 32 * MIB
 
 # Tiny values take twenty times their text in memory, so a file's size alone bounds too little.
 JSON_VALUES = 5_000_000
 EXACT_INTEGER = 2**53 - 1
+
+LIST_LINE_LENGTH = 4000
+# A dotted key of TOML takes memory by the square of its parts, and nesting takes stack.
+LIST_LINE_MARKS = 200
 
 READER_STEPS = 100_000
 READER_DEPTH = 60

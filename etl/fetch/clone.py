@@ -5,7 +5,6 @@ import re
 import shlex
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -424,9 +423,12 @@ class Clone(Source):
             # rev-list would take a range, and answer with its end.
             if ".." in name or name.startswith("^"):
                 continue
-            with suppress(SourceError):
+            try:
                 # The commit before it is often wanted next, and comes at no cost.
-                return self._list_commits("-2", "--end-of-options", f"{name}^{{commit}}", "--")[0]
+                output = self._rev_list("-2", "--end-of-options", f"{name}^{{commit}}", "--")
+            except SourceError:
+                continue
+            return self._parse_commits(output)[0]
         return None
 
     def _check_ownership(self, path: Path) -> None:
@@ -496,17 +498,27 @@ class Clone(Source):
 
     def _list_commits(self, *arguments: str, stdin: str = "") -> list[Commit]:
         """Run `git rev-list` with these arguments, and remember the commits that it lists."""
-        # The @ keeps the field where git cannot read the author's date.
-        options = "--encoding=UTF-8", "--format=%H %ct @%at %T %P"
-        output = self._git("rev-list", *options, *arguments, stdin=stdin)
+        return self._parse_commits(self._rev_list(*arguments, stdin=stdin))
+
+    def _rev_list(self, *arguments: str, stdin: str = "") -> bytes:
+        # The @ keeps a field where git cannot read its date.
+        options = "--encoding=UTF-8", "--format=%H @%ct @%at %T %P"
+        return self._git("rev-list", *options, *arguments, stdin=stdin)
+
+    def _parse_commits(self, output: bytes) -> list[Commit]:
         commits = []
         for line in output.decode().splitlines():
             # rev-list puts a line of its own before each line in our format.
             if line.startswith("commit "):
                 continue
             sha, seconds, authored, tree, *parents = line.split()
-            date = from_epoch(int(seconds))
-            commit = Commit(sha, date, tuple(parents), tree, _author_date(authored[1:]))
+            date = _date(seconds[1:])
+            if not date:
+                raise SourceError(
+                    f"Commit {sha[:7]} of {self.name} has the date '{seconds[1:]}', which is no "
+                    "number of seconds up to the year 9999. Only its owner can rewrite the commit."
+                )
+            commit = Commit(sha, date, tuple(parents), tree, _date(authored[1:]))
             self._commits_by_sha[sha] = commit
             commits.append(commit)
         return commits
@@ -535,7 +547,7 @@ class Clone(Source):
         return SourceError(f"Git cannot read the clone {self.name} ({first_line.rstrip('.')}).")
 
 
-def _author_date(seconds: str) -> str:
+def _date(seconds: str) -> str:
     try:
         return from_epoch(int(seconds))
     except (ValueError, OverflowError, OSError):

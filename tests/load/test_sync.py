@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.command import ROOT, answer, column, contents, refusal, rows, run
-from support.repository import COMPILED, Repository, git, module, timing_path
+from support.repository import COMPILED, Repository, git, module, timing_path, write_files
 from support.sources import fork, listing
 from support.world import A100, EARLY, EDIT, H100, LARGE, NAMES, SMALL, START, TIMED, modules, timed
 
@@ -303,3 +303,46 @@ def test_a_fork_is_read_again_when_a_source_before_it_leaves_the_list(forks):
     run("remove", "--origin", "example/one", "--yes")
     run("sync")
     assert ("example/two", "Theirs") in hosts_by_origin()
+
+
+def test_a_commit_dated_in_milliseconds_is_its_sources_error(forks):
+    odd = fork(forks, "odd")
+    write_files(odd.path, {timing_path("Odd"): timed(LARGE, A100)})
+    odd.git("add", "-A")
+    git(odd.path, "commit", "-qmOdd", date="@1750000000000 +0000")
+    listing("repo", "odd", "one")
+    error = run("sync", code=1).stderr
+    assert f"example/odd: Commit {odd.git('rev-parse', 'HEAD')[:7]}" in error
+    assert ("example/one", "Theirs") in hosts_by_origin()
+
+
+def test_any_exception_stays_with_its_source(forks):
+    class Failing(etl.Progress):
+        def source(self, repository, number, total):
+            self.repository = repository
+
+        def start(self, commits):
+            if self.repository == "example/one":
+                raise ZeroDivisionError("odd")
+
+    report = etl.sync(progress=Failing())
+    assert [source["exit_code"] for source in report.sources] == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("extra", "said"),
+    [
+        ('[[source]]\nrepo = "a/b"\nclone = "~nobodyhere/x"', "source 2 (a/b), 'clone' starts at"),
+        ('[[source]]\nrepo = "a/b"\nclone = "\\u0000"', "source 2 (a/b), 'clone' holds a null"),
+        ("root = " + "[" * 1000 + "]" * 1000, "Line 4 has over 200 dots and opening brackets"),
+        ("root = " + "[\n" * 5000, "nests arrays or tables"),
+        ("root = " + "9" * 5000, "Line 4 has over 4,000 characters"),
+        ("a." * 20_000 + "a = 1", "Line 4 has over 4,000 characters"),
+        ("a." * 1000 + "a = 1", "Line 4 has over 200 dots"),
+        ("#\n" * 200_000, "over the limit of 256 KiB"),
+    ],
+    ids=["home", "null", "nested", "nested-lines", "number", "long-key", "dots", "size"],
+)
+def test_a_list_beyond_a_limit_is_refused_with_the_place(extra, said):
+    listing("repo", extra=extra)
+    assert said in refusal("sync")

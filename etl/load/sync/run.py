@@ -15,6 +15,7 @@ from etl.errors import (
     KbetlError,
     LoadError,
     RateLimitError,
+    SourceError,
     StoreChangedError,
     StoreError,
     StoreLockedError,
@@ -106,6 +107,9 @@ class _Sync:
             work.error = error
             if isinstance(error, _STOPS_REQUESTS):
                 self._refusal = error
+        except Exception as error:
+            # A stranger's repository can hold anything, and must not cost the other sources.
+            work.error = SourceError(f"kbetl did not expect this {type(error).__name__}: {error}")
         self._store.reload()
         stored = self._store.of_origin(*key)
         if not self._report.dry_run:

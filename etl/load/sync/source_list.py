@@ -7,12 +7,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from etl.core import limits
 from etl.core.binding import TreeKey
 from etl.core.text import well_formed
 from etl.errors import InputError
 from etl.fetch.locate import parse_inner_path, parse_repository
 from etl.store.sync_record import Caveat
 from etl.transform.timings import PRECISIONS, precision_name
+
+_MISTAKES_SHOWN = 10
 
 
 def _as_repository(written: str) -> str:
@@ -27,6 +30,15 @@ def _as_inner_path(written: str) -> str:
     if path is None:
         raise ValueError(f"must stay inside the repository, and '{written}' does not")
     return path
+
+
+def _as_folder(written: str) -> str:
+    if "\0" in written:
+        raise ValueError("holds a null character, which no path can")
+    try:
+        return str(Path(written).expanduser())
+    except RuntimeError:
+        raise ValueError(f"starts at the home of a user who does not exist: '{written}'") from None
 
 
 def _as_precision(written: str) -> str:
@@ -56,7 +68,7 @@ class ListedSource(_StrictKeys):
     """One `[[source]]` of the list."""
 
     repo: Annotated[str, AfterValidator(_as_repository)]
-    clone: _Text | None = None
+    clone: Annotated[_Text, AfterValidator(_as_folder)] | None = None
     root: _InnerPath = ""
     problems: _InnerPath = ""
     hosts: dict[str, StatedHost] = {}
@@ -75,25 +87,51 @@ class _SourceList(_StrictKeys):
 def read_source_list(path: Path) -> list[ListedSource]:
     """Read the list, with each `clone` as a path from the working directory."""
     place = well_formed(str(path))
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"kbetl cannot read the list {place}: {error.strerror}.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{place} is not TOML in UTF-8: {error}.") from None
+    document = _read_toml(path, place)
     try:
         sources = _SourceList.model_validate(document).source
     except ValidationError as error:
         mistakes = [_describe_mistake(document, mistake) for mistake in error.errors()]
-        raise InputError(f"{place}: {' '.join(mistakes)}") from None
+        raise InputError(f"{place}: {' '.join(mistakes[:_MISTAKES_SHOWN])}") from None
     _refuse_repeats(place, sources)
     return [_with_clone_beside(path, source) for source in sources]
+
+
+def _read_toml(path: Path, place: str) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.LIST_BYTES + 1)
+        if len(data) > limits.LIST_BYTES:
+            raise InputError(f"{place} is {limits.over(limits.LIST_BYTES)} for a list.")
+        text = data.decode("utf-8-sig")
+        _refuse_costly_lines(text, place)
+        return tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"kbetl cannot read the list {place}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{place} is not TOML in UTF-8: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{place} nests arrays or tables hundreds deep. A list needs 3.") from None
+
+
+def _refuse_costly_lines(text: str, place: str) -> None:
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > limits.LIST_LINE_LENGTH:
+            raise InputError(
+                f"{place}: Line {number} has over {limits.LIST_LINE_LENGTH:,} characters, which is "
+                "the limit. An array or a string in triple quotes may go on in the next line."
+            )
+        if sum(map(line.count, ".[{")) > limits.LIST_LINE_MARKS:
+            raise InputError(
+                f"{place}: Line {number} has over {limits.LIST_LINE_MARKS} dots and opening "
+                "brackets, which is the limit."
+            )
 
 
 def _with_clone_beside(list_path: Path, source: ListedSource) -> ListedSource:
     if source.clone is None:
         return source
-    clone = list_path.parent / Path(source.clone).expanduser()
+    clone = list_path.parent / source.clone
     return source.model_copy(update={"clone": str(clone)})
 
 
