@@ -136,7 +136,7 @@ jobs:
       - name: Upload the site
         id: upload
         if: ${{ !cancelled() && steps.site.outputs.built == 'true' }}
-        uses: actions/upload-pages-artifact@v4
+        uses: actions/upload-pages-artifact@v5
         with:
           path: site
 
@@ -154,4 +154,4 @@ jobs:
     steps:
       - name: Deploy the site
         id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
