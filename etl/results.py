@@ -70,6 +70,8 @@ class SourceReport(TypedDict):
     """None if its newest stored batch came with no licence, or nothing of it is stored."""
     error: str | None
     exit_code: int
+    files_with_findings: int
+    """How many of its new files `check` has something to say against."""
 
 
 @dataclass
@@ -79,6 +81,8 @@ class SyncReport:
     sources: list[SourceReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     dry_run: bool = False
+    remarks: list[str] = field(default_factory=list)
+    """Those of the warnings that are about single files, and need nothing of the operator."""
 
     @property
     def exit_code(self) -> int:
@@ -90,7 +94,7 @@ class SyncReport:
 
     def to_dict(self) -> Json:
         """Return what `--json` prints."""
-        return dict(vars(self))
+        return {"sources": self.sources, "warnings": self.warnings, "dry_run": self.dry_run}
 
 
 class HostSummary(TypedDict):

@@ -15,11 +15,12 @@ from pathlib import Path
 import click
 import pytest
 from support.command import KBETL, ROOT, answer, contents, run
-from support.repository import timing_path, timings
+from support.repository import PROBLEMS, release, timing_path, timings
 
 import etl
 from etl import errors
 from etl.cli.group import kbetl
+from etl.load.sync.source_list import read_source_list
 from etl.store.columns import COLUMNS
 
 
@@ -189,12 +190,32 @@ def test_the_api_example_works():
     assert "Example_Retired" in run("-c", example, command=[sys.executable]).stdout
 
 
-def test_the_wheel_carries_the_sample_and_the_data_files(tmp_path):
+@pytest.fixture
+def unpacked(tmp_path):
+    """The environment in which kbetl runs from its wheel."""
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall("site")
-    unpacked = {"PYTHONPATH": f"{Path('site').resolve()}{os.pathsep}{os.environ['PYTHONPATH']}"}
+    return {"PYTHONPATH": f"{Path('site').resolve()}{os.pathsep}{os.environ['PYTHONPATH']}"}
+
+
+def test_the_wheel_syncs_its_own_list_in_an_empty_folder(unpacked, repo, github):
+    lead, *forks = read_source_list(ROOT / "sources.toml")
+    for source in forks:
+        copy = repo.copy_to(Path(source.repo).absolute())
+        files = {f"{source.root or '.'}/{path}": text for path, text in release().items()}
+        if source.problems:
+            files |= {f"{source.problems}/{path}": "" for path in PROBLEMS}
+        copy.commit(files)
+        github.add(copy.path, source.repo)
+    Path("empty").mkdir()
+    done = run("sync", "--api-url", github.url, cwd="empty", env=unpacked)
+    assert f"comes with: {Path('site/etl/sources.toml').resolve()}" in done.stderr
+    assert all(source.repo in done.stdout for source in (lead, *forks))
+
+
+def test_the_wheel_carries_the_sample_and_the_data_files(unpacked):
     assert answer("ingest", "--source", "sample", env=unpacked)["counts"]["passed"] == 29
     assert Path("site/etl/__pycache__").is_dir(), "the checkout ran instead of the wheel"
     run("score", "sample", "--level", "1", "--source", "sample", "--format", "html", env=unpacked)

@@ -2,13 +2,13 @@
 
 from functools import cache, cached_property
 
-from etl.baselines.files import BaselineFile, Measurement
+from etl.baselines.files import BaselineFile
 from etl.core.binding import TreeKey
 from etl.core.models import FILE, HISTORY, PASSED
 from etl.fetch.locate import uncited_remote
 from etl.resolve.session import Session
 from etl.resolve.source_values import SourceValues
-from etl.store.sync_record import SyncRecord
+from etl.store.sync_record import Histories, SyncRecord
 from etl.store.table import Table
 
 
@@ -20,19 +20,13 @@ class Owners:
         self._session = session
         self._record = record = table.store.sync_record() if table else SyncRecord(None, {})
         self.withdrawn = table.store.withdrawn() if table else {}
-        synced = [key for key in record.listed if key in record.sources]
-        self._histories = {key: frozenset(record.sources[key].history) for key in synced}
+        self.first_listed = Histories(record).first_listed
         self._not_withdrawn = cache(self._ask_source)
 
     @property
     def is_synced(self) -> bool:
         """Whether the store follows a list of sources."""
         return self._record.lead is not None
-
-    def first_listed(self, measurement: Measurement) -> TreeKey | None:
-        """Find the first listed source whose history still has a measurement."""
-        owning = (key for key, history in self._histories.items() if measurement <= history)
-        return next(owning, None) if measurement else None
 
     def assign(self, file: BaselineFile, owner: TreeKey, ref: str | None = None) -> BaselineFile:
         """Give a file to a source. `ref` is the branch that it was read from."""

@@ -26,7 +26,7 @@ from etl.core.today import Today
 from etl.resolve.labels import Label, shortest_label
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve_published
 from etl.resolve.session import Session
-from etl.store.selection import Filters, best_binding, select
+from etl.store.selection import Filters, select
 from etl.store.table import Table
 from etl.transform.gpu_names import chip_key, is_same_chip
 
@@ -60,8 +60,9 @@ class Pool:
     def read(self, batches: Iterable[Batch]) -> list[BaselineFile]:
         """Read each measurement among some batches, under its owner's best binding."""
         bindings: dict[Measurement, list[Batch]] = defaultdict(list)
-        for batch in sorted(batches, key=best_binding):
-            assert self._table
+        if self._table is None:
+            return []
+        for batch in sorted(batches, key=self._table.binding_order):
             bindings[frozenset(self._table.keys(batch).values())].append(batch)
         files = (self._read_one(measurement, same) for measurement, same in bindings.items())
         return [file for file in files if file]

@@ -128,7 +128,14 @@ def compare(form: str, everything: bool, output: str | None, **options: Any) -> 
 
 
 @click.command(cls=Command)
-@click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
+@click.argument("targets", metavar="TARGET...", nargs=-1)
+@click.option(
+    "--origin",
+    "origins",
+    metavar="ORIGIN",
+    multiple=True,
+    help="Check every stored file that was loaded from here, such as OWNER/REPO.",
+)
 @_fail_on_option("Exit with code 3 if a file has one of these verdicts, findings or cautions.")
 @_ref_option
 @stated_options

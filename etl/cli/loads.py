@@ -22,8 +22,7 @@ from etl.cli.options import (
     together,
 )
 from etl.cli.output import complain, print_report
-from etl.cli.progress import ShownProgress
-from etl.core import defaults
+from etl.cli.progress import ShownProgress, SyncProgress
 from etl.core.advice import joined
 from etl.core.text import count
 from etl.errors import InputError, LoadError, TryLaterError
@@ -130,23 +129,24 @@ def hosts(form: str, output: str | None, **options: Any) -> None:
 
 
 @click.command(cls=Command)
-@click.argument("file", default=defaults.SOURCES)
+@click.argument("file", required=False)
 @click.option("--dry-run", is_flag=True, help="Say what would be loaded, and store nothing.")
 @together(json_option, store_option, network_options)
 def sync(form: str, **options: Any) -> None:
     """Load the timings of KernelBench and of its forks, from a list.
 
-    FILE lists the repositories, and defaults to sources.toml. The first has today's problems, and
-    each later one adds only timings that are new. A source that fails stops no other. Over GitHub,
-    set GITHUB_TOKEN.
+    FILE lists the repositories. Without it, kbetl reads sources.toml if there is one, and else the
+    list of public repositories that it comes with. The first source has today's problems, and each
+    later one adds only timings that are new. A source that fails stops no other. Over GitHub, set
+    GITHUB_TOKEN.
 
     \b
     Example:
-      kbetl sync sources.toml
+      kbetl sync
     """
-    with closing(ShownProgress()) as progress:
+    with closing(SyncProgress()) as progress:
         report = etl.sync(progress=progress, **options)
-    print_report(sync_report(report), form)
+    print_report(sync_report(report, options["store"]), form)
     for error in sync_errors(report):
         complain(error)
     if report.exit_code:

@@ -17,14 +17,11 @@ if TYPE_CHECKING:
 class ShownProgress(Progress):
     """Progress that is shown on stderr. `batches` counts those stored so far."""
 
+    _is_transient = False
+
     def __init__(self) -> None:
         self.batches = 0
         self._bar: rich.progress.Progress | None = None
-
-    def source(self, repository: str, number: int, total: int) -> None:
-        """Name the source above its bar."""
-        self.close()
-        note(f"Source {number} of {total}: {repository}")
 
     def start(self, commits: int) -> None:
         """Open a bar over the commits, if stderr is a terminal."""
@@ -62,9 +59,32 @@ class ShownProgress(Progress):
         if sys.stderr.isatty():
             from rich import console, progress
 
+            self.close()
             columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
             self._bar = progress.Progress(
-                *columns, console=console.Console(stderr=True), auto_refresh=False
+                *columns,
+                console=console.Console(stderr=True),
+                auto_refresh=False,
+                transient=self._is_transient,
             )
             self._bar.add_task(title, total=total)
             self._bar.start()
+
+
+class SyncProgress(ShownProgress):
+    """A sync's progress, which leaves nothing behind: its report has a line for each source."""
+
+    _is_transient = True
+    _title = ""
+
+    def source(self, repository: str, number: int, total: int) -> None:
+        """Open a bar with the source's name."""
+        self._title = f"Source {number} of {total}: {repository}"
+        self._open_bar(self._title, 1)
+
+    def start(self, commits: int) -> None:
+        """Open a bar over the source's commits."""
+        self._open_bar(self._title, commits)
+
+    def stored(self, batch: Batch) -> None:
+        """Say nothing of a single batch."""

@@ -9,15 +9,23 @@ from typing import Unpack
 from etl.analysis.check import Checked, NearestFile, check_timings
 from etl.baselines.pool import Pool
 from etl.core.advice import Advised, about, about_files
-from etl.core.models import FILE, REJECTED, STATED, AnyPath
+from etl.core.batch import Batch
+from etl.core.models import FILE, REJECTED, STATED, AnyPath, Names
 from etl.core.modes import file_mode
 from etl.core.rows import TimingSet
 from etl.core.text import count
 from etl.errors import UsageError
 from etl.provenance.references import Match
 from etl.reports.check import CheckReport
-from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve, stated_options
+from etl.resolve.resolver import (
+    ResolvedTimings,
+    ResolveOptions,
+    resolve,
+    resolve_stored,
+    stated_options,
+)
 from etl.resolve.session import Session, Where, open_session
+from etl.store.selection import Filters, select
 from etl.transform.findings import HALF_PRECISION, IF_HALF_PRECISION, MOSTLY_FAILED, record_warnings
 from etl.transform.rows import with_rejections
 from etl.transform.runs import Deriver
@@ -27,24 +35,30 @@ _REASONS_SHOWN = 3
 
 def check(
     *targets: AnyPath,
+    origins: Names = (),
     ref: str | None = None,
     hardware: str | None = None,
     precision: str | None = None,
     **where: Unpack[Where],
 ) -> CheckReport:
-    """Say whether these timing files, hosts' folders or hosts can be trusted as baselines."""
+    """Say whether these timing files, hosts' folders or hosts can be trusted as baselines.
 
-    if not targets:
+    `origins` adds every file that is stored under these.
+    """
+    if not (targets or origins):
         raise UsageError("Name a timing file, a host's folder or a host to check.")
     stated = stated_options(precision, None, hardware=hardware)
     options = ResolveOptions(ref, stated, every_mode=True, searching=True)
     with open_session(targets, **where) as session:
-        return _check(session, targets, options)
+        return _check(session, targets, origins, options)
 
 
-def _check(session: Session, targets: Sequence[AnyPath], options: ResolveOptions) -> CheckReport:
+def _check(
+    session: Session, targets: Sequence[AnyPath], origins: Names, options: ResolveOptions
+) -> CheckReport:
     names = [name for target in targets for name in _hosts_in(target)]
     named = [resolved for name in names for resolved in resolve(session, name, options)]
+    named += _stored_under(session, origins) if origins else []
     reads_source = any(resolved.batch is None for resolved in named)
     pool = Pool(
         session.table if session.has_readable_store else None, session if reads_source else None
@@ -67,6 +81,16 @@ def _check(session: Session, targets: Sequence[AnyPath], options: ResolveOptions
             labels_by_warning[warning].append(resolved.label)
     warnings += [about_files(labels, warning) for warning, labels in labels_by_warning.items()]
     return CheckReport(files, list(dict.fromkeys(warnings)))
+
+
+def _stored_under(session: Session, origins: Names) -> list[ResolvedTimings]:
+    """Take each version of each file of these origins once, as it is best bound."""
+    batches = select(session.table.store.batches.values(), Filters.of(origins=origins))
+    best: dict[object, Batch] = {}
+    for batch in sorted(batches, key=session.table.binding_order):
+        best.setdefault((batch.source, batch.path, batch.timing_file.blob), batch)
+    chosen = {batch.id for batch in best.values()}
+    return [resolve_stored(session.table, batch) for batch in batches if batch.id in chosen]
 
 
 def _hosts_in(target: AnyPath) -> Sequence[AnyPath]:

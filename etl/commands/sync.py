@@ -1,5 +1,6 @@
 """Sync: follows a list of sources."""
 
+import os
 from pathlib import Path
 
 from etl.core import defaults
@@ -7,12 +8,12 @@ from etl.core.models import AnyPath
 from etl.core.progress import Progress
 from etl.fetch.locate import Location
 from etl.load.sync.run import sync_sources
-from etl.load.sync.source_list import read_source_list
+from etl.load.sync.source_list import read_source_list, shipped_list
 from etl.results import SyncReport
 
 
 def sync(
-    file: AnyPath = defaults.SOURCES,
+    file: AnyPath | None = None,
     *,
     store: AnyPath = defaults.STORE,
     dry_run: bool = False,
@@ -22,7 +23,13 @@ def sync(
     timeout: float = defaults.TIMEOUT,
 ) -> SyncReport:
     """Follow a list of sources into one store. Failed sources are reported, and not raised."""
-
+    progress = progress or Progress()
+    if file is None and not os.path.lexists(defaults.SOURCES):
+        file = shipped_list()
+        progress.say(
+            f"There is no {defaults.SOURCES} here, so kbetl follows the list that it comes with: "
+            f"{file}"
+        )
     network = Location(api_url=api_url, max_wait=max_wait, timeout=timeout)
-    sources = read_source_list(Path(file).expanduser())
+    sources = read_source_list(Path(os.path.expanduser(defaults.SOURCES if file is None else file)))
     return sync_sources(sources, store, network, progress, dry_run=dry_run)

@@ -54,14 +54,14 @@ TIME_YOUR_OWN = Advised(
 NAME_YOUR_GPU = Advised("To see which GPU you have, run", _NAME_YOUR_GPU)
 
 
-def list_line(value: str, *keys: str) -> str:
+def list_line(value: str | list[str], *keys: str) -> str:
     """Write the line of a source list that sets a dotted key, in backticks."""
     parts = [key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _quoted(key) for key in keys]
     return f"`{'.'.join(parts)} = {_quoted(value)}`"
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _quoted(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def about(subject: str, message: str) -> str:

@@ -1,13 +1,14 @@
 """The account that a load gives of itself."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from etl.core.advice import Advice, Advised, about, about_files, list_line
 from etl.core.batch import Batch, Derived
 from etl.core.binding import Job
-from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED, STATED, Finding
+from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED, STATED, Finding, TimingPath
 from etl.core.rows import TimingSet
 from etl.core.text import count, some
 from etl.errors import LoadError, StrictError
@@ -18,6 +19,10 @@ from etl.transform.rows import STATE_THE_GPU
 
 _REASONS_SHOWN = 10
 _FILES_SHOWN = 3
+_IN_A_LIST = "in a sync's list"
+
+FileAt = tuple[TimingPath, str]
+"""A timing file's path and blob id."""
 
 
 class Note(NamedTuple):
@@ -28,15 +33,27 @@ class Note(NamedTuple):
     errors: Sequence[str] = ()
     passed_over: Sequence[PassedOverVersion] = ()
     advice: Sequence[str] = ()
+    file: FileAt | None = None
+    """The timing file that the errors are about, if they are about one."""
+
+
+@dataclass
+class FileTally:
+    """What a sync needs to know of its loads, file by file."""
+
+    new: dict[str, Batch] = field(default_factory=dict)
+    with_findings: set[str] = field(default_factory=set)
+    """The ids of the new batches that `check` has something to say against."""
+    remarks: set[str] = field(default_factory=set)
+    """The warnings about single files that no line of the list would settle."""
+    file_of_error: dict[str, FileAt] = field(default_factory=dict)
 
 
 class Account:
     """Fills in a load's report as the load goes."""
 
-    def __init__(
-        self, report: LoadReport, session: Session, on_new: Callable[[Batch], None] | None
-    ) -> None:
-        self._on_new = on_new
+    def __init__(self, report: LoadReport, session: Session, tally: FileTally) -> None:
+        self._tally = tally
         self.report = report
         self._session = session
         self._warned: set[str] = set()
@@ -54,14 +71,15 @@ class Account:
         self.report.batches["existing"] += note.existing
         self.warn(*note.warnings)
         self.report.errors += note.errors
+        if note.file:
+            self._tally.file_of_error |= dict.fromkeys(note.errors, note.file)
         self.report.advice += note.advice
         self.report.passed_over += note.passed_over
 
     def add_batch(self, job: Job, timings: TimingSet, derived: Derived) -> None:
         """Count a new batch, and warn of what speaks against it."""
         report, batch = self.report, derived.batch
-        if self._on_new:
-            self._on_new(batch)
+        self._tally.new[batch.id] = batch
         report.batches["new"] += 1
         report.loaded.append(batch.summary())
         report.doubted += batch.doubted
@@ -73,10 +91,15 @@ class Account:
         found = [_with_remedy(self._session, job, each).message for each in alarms(timings)]
         rejections = self._describe_rejections(derived)
         of_records = [each for each in derived.warnings if each not in timings.warnings]
-        for warning in (*of_records, *record_warnings(timings), *_describe_assumed(timings)):
+        of_gpus = record_warnings(timings)
+        for warning in (*of_records, *of_gpus, *_describe_assumed(timings)):
             self._warn_of_shared(job.place, warning)
         for message in (*timings.warnings, *found, *rejections, *job.notes):
             self.warn(about(job.place, message))
+            if _IN_A_LIST not in message:
+                self._tally.remarks.add(about(job.place, message))
+        if found or rejections or of_gpus or timings.warnings:
+            self._tally.with_findings.add(batch.id)
 
     def refuse_flaws(self) -> None:
         """Raise if --strict forbids writing what has been derived."""
@@ -99,6 +122,7 @@ class Account:
         else:
             warnings.append(about(place, warning))
         places.append(place)
+        self._tally.remarks.add(about_files(places, warning))
 
     def _describe_rejections(self, derived: Derived) -> list[str]:
         paths_by_reason = defaultdict(list)
@@ -161,7 +185,7 @@ def _with_remedy(session: Session, job: Job, finding: Finding) -> Finding:
     else:
         ref = binding.tree.commit if binding.coverage else binding.provenance.measured_commit
         line = list_line("bf16", "hosts", file.host, "precision")
-        text += f", or for all of the host's files as {line} in a sync's list"
+        text += f", or for all of the host's files as {line} {_IN_A_LIST}"
     return finding._replace(
         message=Advised(text, session.advice.command("ingest", **options, ref=ref))
     )
@@ -172,4 +196,4 @@ def _with_list_key(rejection: str, batch: Batch) -> str:
     if batch.origin == FILE or not rejection.endswith(STATE_THE_GPU):
         return rejection
     line = list_line("THE GPU'S NAME", "hosts", batch.host, "hardware")
-    return f"{rejection.removesuffix('.')}, or with {line} in a sync's list."
+    return f"{rejection.removesuffix('.')}, or with {line} {_IN_A_LIST}."

@@ -94,13 +94,14 @@ class _Backfill:
         newest = {v.path: v for position in positions for v in self._wanted_versions(position)}
         yield from self._steps_for_merges(newest)
         yield Note(warnings=[*warn_of_skipped(skipped), *unread])
-        if not newest and not self._request.is_inherited:
+        if not (newest or self._request.is_inherited or self._request.skipped):
             yield Note(warnings=["No commit wrote such a timing file in that period."])
 
     def _wanted_versions(self, position: int) -> list[FileVersion]:
         hosts = self._request.hosts
         is_inherited = self._request.is_inherited
         versions = [v for v in self._history.written(position) if not hosts or v.path.host in hosts]
+        versions = [v for v in versions if v.path not in self._request.skipped]
         return [v for v in versions if not is_inherited(v)] if is_inherited else versions
 
     def _learn_from_store(self) -> set[int]:
@@ -138,7 +139,7 @@ class _Backfill:
             try:
                 job = job_as_timed(self._files, version, self._files.trace(version))
             except InputError as error:
-                yield Note(errors=[error.message])
+                yield Note(errors=[error.message], file=(version.path, version.blob))
                 continue
             # A file that was reformatted or reverted is the batch that it was before.
             if job.binding.id not in self._planned:

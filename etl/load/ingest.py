@@ -186,7 +186,7 @@ def _choose_files(
         known = [file_mode(path.file) for path in paths]
         modes = {key for mode in request.modes for key in modes_named(mode, known)}
         paths = [path for path in paths if file_mode(path.file) in modes]
-    return paths
+    return [path for path in paths if path not in request.skipped]
 
 
 def _warn_of_twins(paths: list[TimingPath]) -> list[str]:
@@ -230,7 +230,7 @@ def commit_steps(
                 bindings.append(job.binding)
                 yield job
         except InputError as error:
-            yield Note(errors=[error.message])
+            yield Note(errors=[error.message], file=(path, snapshot.timings[path]))
     advice = _advise_backfill(session, store, bindings, request)
     yield Note(warnings=_warn_of_undated(bindings), advice=advice)
 

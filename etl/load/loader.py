@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from etl.core.advice import joined, list_line
 from etl.core.batch import Batch, Derived
 from etl.core.binding import RULES, Job, Options
-from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE
+from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE, TimingPath
 from etl.core.text import count
 from etl.errors import InputError, KbetlError, LoadError, SourceError, TryLaterError
 from etl.fetch.history import FileVersion
 from etl.fetch.locate import uncited_remote
-from etl.load.account import Account, Note
+from etl.load.account import Account, FileTally, Note
 from etl.load.recording import find_withdrawn, plan_today
 from etl.resolve.session import Session
 from etl.results import LoadReport
@@ -43,11 +43,12 @@ class LoadRequest(NamedTuple):
     options: Options
     is_inherited: Callable[[FileVersion], bool] | None = None
     """Tells the files that a backfill leaves to a source earlier in a sync."""
+    skipped: Collection[TimingPath] = ()
 
     @property
     def is_filtered(self) -> bool:
         """Whether only some of a commit's files are wanted."""
-        return bool(self.hosts or self.modes)
+        return bool(self.hosts or self.modes or self.skipped)
 
 
 class Load(NamedTuple):
@@ -60,6 +61,8 @@ class Load(NamedTuple):
     """The commit that --ref names."""
     resumable: bool = False
     """Whether batches count as they finish, or only all together."""
+    has_moved: bool = False
+    """Whether the source is known to have changed, if only back to an earlier commit."""
 
 
 def is_settled(store: Store, batches: Sequence[Batch]) -> bool:
@@ -75,11 +78,11 @@ def run_load(
     *,
     dry_run: bool,
     strict: bool,
-    on_new: Callable[[Batch], None] | None = None,
+    tally: FileTally | None = None,
 ) -> LoadReport:
     """Plan a load under the store's lock, carry it out, and report on it.
 
-    `on_new` hears of each new batch as it is derived, in a dry run too.
+    A `tally` is filled in as the load goes, in a dry run too.
     """
     is_sample = session.releases.source.origin == SAMPLE
     with nullcontext() if dry_run else Writer(session.store_path) as writer:
@@ -94,7 +97,9 @@ def run_load(
             for notice in adopted:
                 session.progress.say(notice)
             raise
-        account = Account(LoadReport(load.origin, load.commit, dry_run), session, on_new)
+        account = Account(
+            LoadReport(load.origin, load.commit, dry_run), session, tally or FileTally()
+        )
         if is_sample:
             account.warn(SAMPLE_NOTICE)
         account.warn(*adopted, *_warn_if_miscited(session))
@@ -181,6 +186,8 @@ class _Loader:
         )
         if not source.is_metered or today is None or self._new_ids or self._traced_again:
             return False
+        if self._load.has_moved:
+            return False
         return today.commit == (self._load.pinned or source.default_head().sha)
 
     def _commit(self, writer: Writer) -> None:
@@ -199,7 +206,8 @@ class _Loader:
             try:
                 derived = self._take(step)
             except InputError as error:
-                self._account.add_note(Note(errors=[error.message]))
+                file = step.binding.timing_file
+                self._account.add_note(Note(errors=[error.message], file=(file.path, file.blob)))
                 continue
             if derived:
                 yield step, derived

@@ -1,8 +1,10 @@
 """What a sync did, in words: the answer, then a line for each source."""
 
-from etl.core.advice import about
+from collections import defaultdict
+
+from etl.core.advice import Advice, Advised, about
 from etl.core.models import PASSED
-from etl.core.text import count
+from etl.core.text import count, some
 from etl.errors import TryLaterError
 from etl.reports.document import Document, plain_table
 from etl.reports.report import PlainReport, Report
@@ -12,18 +14,24 @@ _HEADER = ("source", "new timings", "new files", "stored before", "inherited", "
 _INHERITED = "Inherited files repeat a source further up, and are stored only there."
 
 
-def sync_report(report: SyncReport) -> Report:
+def sync_report(report: SyncReport, store: str) -> Report:
     """Sum up a sync, and end with its table."""
-    rows = [_line(source, report.dry_run) for source in report.sources]
+    rows = [_line(source, report.dry_run, store) for source in report.sources]
     has_inherited = any(source["batches"]["inherited"] for source in report.sources)
     table = plain_table("", _HEADER, rows, _INHERITED if has_inherited else "")
     document = Document("Sync", _answer(report), [], [table], is_titled=False)
-    return PlainReport(document, report.to_dict(), report.warnings)
+    remarks = set(report.remarks)
+    warnings = [warning for warning in report.warnings if warning not in remarks]
+    return PlainReport(document, report.to_dict(), warnings)
 
 
 def sync_errors(report: SyncReport) -> list[str]:
-    """Give each failed source's error, under the source's name."""
-    return [about(source["repo"], source["error"]) for source in report.sources if source["error"]]
+    """Give each error once, under the names of the sources that it stopped."""
+    names_by_error = defaultdict(list)
+    for source in report.sources:
+        if source["error"]:
+            names_by_error[source["error"]].append(source["repo"])
+    return [about(some(names, 3), error) for error, names in names_by_error.items()]
 
 
 def _answer(report: SyncReport) -> str:
@@ -52,12 +60,16 @@ def _must_wait(source: SourceReport) -> bool:
     return source["exit_code"] == TryLaterError.exit_code
 
 
-def _line(source: SourceReport, dry_run: bool) -> tuple[str, ...]:
+def _line(source: SourceReport, dry_run: bool, store: str) -> tuple[str, ...]:
     batches = source["batches"]
     name = f"{source['repo']} ({source['root']})" if source["root"] else source["repo"]
     outcome = "ok"
     if source["error"]:
         outcome = "try later" if _must_wait(source) else "error"
+    if source["files_with_findings"]:
+        outcome += f", {count(source['files_with_findings'], 'file has', 'files have')} findings"
+        if not dry_run:
+            outcome = Advised(outcome, Advice(store).command("check", origin=source["repo"]))
     figures = source["counts"][PASSED], batches["new"], batches["existing"], batches["inherited"]
     is_stored = batches["existing"] or (batches["new"] and not dry_run)
     licence = source["licence"] or ("states none" if is_stored else "")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
+from etl.core.batch import Batch
 from etl.core.binding import TreeKey
 from etl.core.canonical import sha256
 from etl.core.models import Json
@@ -17,12 +18,25 @@ class SyncedSource(NamedTuple):
     """A source that was read to its end. While `state` holds, reading it again adds nothing."""
 
     state: str
-    """A digest of its commits, its settings and its stored batches."""
+    """A digest of its commits, its settings, its stored batches and what it inherits."""
     inherited: int
     error: str | None = None
     """What is wrong with its unreadable files, which reading them again would only repeat."""
     history: Sequence[str] = ()
     """The key of every measurement in its history, the inherited ones too."""
+    files: Sequence[str] | None = None
+    """The key of every version of a timing file in its history, by path and bytes."""
+    unread: Sequence[str] = ()
+    """Those of the files that are broken or skipped."""
+    warned: Sequence[str] = ()
+    """Those of the broken files that have had their one warning."""
+    commits: Sequence[str] | None = None
+    """The commits of its history that wrote a timing file."""
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys of its measurements and of its files."""
+        return [*self.history, *(self.files or ())]
 
 
 class Caveat(NamedTuple):
@@ -51,6 +65,27 @@ class SyncRecord(NamedTuple):
             if (caveat.origin, caveat.root) == source
             and (caveat.host or host).casefold() == host.casefold()
         ]
+
+
+class Histories:
+    """What each listed source's history had when it was last read."""
+
+    def __init__(self, record: SyncRecord) -> None:
+        self._sources = {key: record.sources[key] for key in record.listed if key in record.sources}
+        self._keys = {key: frozenset(source.history) for key, source in self._sources.items()}
+
+    def first_listed(self, measurement: frozenset[str]) -> TreeKey | None:
+        """Find the first listed source whose history still has a measurement."""
+        owning = (key for key, history in self._keys.items() if measurement <= history)
+        return next(owning, None) if measurement else None
+
+    def is_superseded(self, batch: Batch) -> bool:
+        """Tell whether a batch's commit was force-pushed away, or an earlier source has it now."""
+        source = self._sources.get(batch.source)
+        if source is None or source.commits is None:
+            return False
+        owner = self.first_listed(frozenset(batch.measurements.values()))
+        return batch.measured_commit not in source.commits or owner not in (None, batch.source)
 
 
 def render_sync_record(record: SyncRecord) -> bytes:

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import orjson
@@ -20,6 +20,7 @@ from etl.store.columns import TableRow
 from etl.store.completion import Completion
 from etl.store.selection import Filters, best_binding, select
 from etl.store.store import Store
+from etl.store.sync_record import Histories
 from etl.store.todays import Todays
 from etl.transform.findings import has_tf32
 from etl.transform.parsers import Parsers
@@ -31,14 +32,16 @@ _Cohort = tuple[str | None, ...]
 
 
 class Part(NamedTuple):
-    """A batch, or with `levels` only those of its levels."""
+    """A batch, or only those of its rows that are of some `levels` or `paths`."""
 
     batch: Batch
     levels: frozenset[str] | None = None
+    paths: frozenset[str] | None = None
 
-    def has(self, row: StoredRow) -> bool:
-        """Tell whether one of the batch's rows belongs to this part."""
-        return self.levels is None or row.level in self.levels
+    def has(self, path: str) -> bool:
+        """Tell whether the batch's row of a problem belongs to this part."""
+        has_level = self.levels is None or level_of(path) in self.levels
+        return has_level and (self.paths is None or path in self.paths)
 
 
 class _ReadBatch(NamedTuple):
@@ -107,7 +110,7 @@ class Table:
         if not distinct:
             return [Part(batch) for batch in batches]
         owners: dict[tuple[str, str], str] = {}
-        for batch in sorted(batches, key=best_binding):
+        for batch in sorted(batches, key=self.binding_order):
             for level, key in self.keys(batch).items():
                 owners.setdefault((level, key), batch.id)
         levels = defaultdict(set)
@@ -115,13 +118,28 @@ class Table:
             levels[owner].add(level)
         return [Part(batch, frozenset(levels[batch.id])) for batch in batches if batch.id in levels]
 
+    def current_part(self, part: Part) -> Part:
+        """Narrow a part to the rows that timed today's version of their problem."""
+        provenance, today = self.provenance(part.batch), self.todays.of_batch(part.batch)
+        current = (row for row in self.stored(part) if standing(row, provenance, today).current)
+        return part._replace(paths=frozenset(row.path for row in current))
+
+    def binding_order(self, batch: Batch) -> tuple[object, ...]:
+        """Order a measurement's batches. Those that a fresh sync would not store come last."""
+        return self.histories.is_superseded(batch), *best_binding(batch)
+
+    @cached_property
+    def histories(self) -> Histories:
+        """What the last sync found in the listed sources."""
+        return Histories(self.store.sync_record())
+
     def keys(self, batch: Batch) -> dict[str, str]:
         """Return the key of each level's measurement, which format 1 did not store."""
         return batch.measurements if batch.format > 1 else self._read(batch.id).keys
 
     def stored(self, part: Part) -> list[StoredRow]:
         """Return a part's rows, without what depends on the rest of the store."""
-        return [row for row in self._read(part.batch.id).rows if part.has(row)]
+        return [row for row in self._read(part.batch.id).rows if part.has(row.path)]
 
     def provenance(self, batch: Batch) -> Provenance:
         """Return what a batch timed, completed if an older format stored it."""
@@ -141,10 +159,7 @@ class Table:
 
     def paths(self, part: Part) -> list[str]:
         """List the problems of a part's rows."""
-        paths = self.lines(part.batch).paths()
-        if part.levels is None:
-            return paths
-        return [path for path in paths if level_of(path) in part.levels]
+        return [path for path in self.lines(part.batch).paths() if part.has(path)]
 
     def rows(self, part: Part, paths: Container[str] | None = None) -> list[TableRow]:
         """Return a part's lines of the table, or only those of some problems."""
@@ -153,7 +168,7 @@ class Table:
         keys, rivals = self.keys(batch), self._rivals(batch, paths)
         lines = []
         for row in self._rows_of(batch, paths):
-            if not part.has(row):
+            if not part.has(row.path):
                 continue
             rank = ranked_among = None
             if row.mean_ns and not row.doubt:
@@ -246,7 +261,12 @@ def _cohort(row: StoredRow, provenance: Provenance) -> _Cohort:
     return row.path, code, row.environment_digest, row.protocol_digest, row.precision
 
 
-def open_parts(store: AnyPath, filters: Filters, *, distinct: bool) -> tuple[Table, list[Part]]:
+def open_parts(
+    store: AnyPath, filters: Filters, *, distinct: bool, current: bool = False
+) -> tuple[Table, list[Part]]:
     """Open a store's table, and choose the parts that fit the filters."""
     table = Table(Store.existing(store))
-    return table, table.parts(select(table.store.batches.values(), filters), distinct=distinct)
+    parts = table.parts(select(table.store.batches.values(), filters), distinct=distinct)
+    if current:
+        parts = [part for part in map(table.current_part, parts) if part.paths]
+    return table, parts

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.command import answer, refusal, run
+from support.command import answer, column, refusal, run
 from support.repository import git, timing_path, timings
 
 LOADS = [["ingest"], ["backfill", "--all"]]
@@ -86,4 +86,5 @@ def test_a_sync_with_nothing_new_tells_a_clone_that_is_behind_how_to_catch_up(re
     assert "behind" not in run("sync").stderr
     fall_behind(repo)
     follow_advice(run("sync").stderr)
-    assert "Later" in run("sync").stderr
+    run("sync")
+    assert "Later" in column("host")

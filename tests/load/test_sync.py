@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support.command import ROOT, answer, column, contents, refusal, rows, run
+from support.command import ROOT, advice, answer, column, contents, refusal, rows, run
 from support.repository import COMPILED, Repository, git, module, timing_path, write_files
 from support.sources import fork, listing
 from support.world import A100, EARLY, EDIT, H100, LARGE, NAMES, SMALL, START, TIMED, modules, timed
@@ -346,3 +346,116 @@ def test_any_exception_stays_with_its_source(forks):
 def test_a_list_beyond_a_limit_is_refused_with_the_place(extra, said):
     listing("repo", extra=extra)
     assert said in refusal("sync")
+
+
+BROKEN = {timing_path("Theirs"): '{"level1": {'}
+
+
+def test_a_mended_file_gets_one_warning(world):
+    one = fork(world(), "one", BROKEN, THEIRS)
+    listing("repo", "one")
+    assert run("sync").stderr.count("no longer has that version") == 1
+    one.commit({timing_path("Next"): timed(LARGE, factor=2)})
+    assert run("sync").stderr == ""
+
+
+def test_an_error_ends_when_its_file_is_mended(world):
+    one = fork(world(), "one", BROKEN)
+    listing("repo", "one")
+    run("sync", code=1)
+    one.commit(THEIRS)
+    assert "no longer has that version" in run("sync").stderr
+
+
+@pytest.mark.parametrize("names", [("repo", "one"), ("one",)], ids=["fork", "lead"])
+def test_the_error_for_a_broken_file_has_the_line_that_skips_it(world, names):
+    fork(world(), "one", THEIRS | {timing_path("Bad"): "{", timing_path("Bad too"): "["})
+    listing(*names)
+    follow_the_advised_key(run("sync", code=1).stderr)
+    assert run("sync").stderr == ""
+    assert ("example/one", "Theirs") in hosts_by_origin()
+
+
+def test_a_fork_does_not_answer_for_a_broken_file_that_it_inherited(world):
+    fork(fork(world(), "one", BROKEN), "two")
+    listing("repo", "one", "two")
+    assert [source["exit_code"] for source in answer("sync", code=1)["sources"]] == [0, 1, 0]
+
+
+def test_a_skipped_file_is_not_loaded(forks):
+    listing("repo", "one", extra=f'skip = ["{timing_path("Theirs")}"]')
+    run("sync")
+    assert column("host") == {"Big", "Early"}
+
+
+def test_a_skip_that_fits_no_file_is_pointed_out(forks):
+    listing("repo", "one", extra='skip = ["typo.json"]')
+    assert "The list skips typo.json" in run("sync").stderr
+
+
+def test_no_fork_is_loaded_before_the_lead(world):
+    fork(world(), "old", {timing_path("Old"): timed(SMALL)}, at="c2")
+    listing("repo", "old")
+    Path("repo").rename("away")
+    assert "example/old: Not read, since" in run("sync", code=1).stderr
+    Path("away").rename("repo")
+    run("sync")
+    run("sync", "--store", "fresh")
+    assert contents() == contents("fresh")
+
+
+def test_forks_are_loaded_while_a_lead_that_was_loaded_is_down(forks):
+    listing("repo")
+    run("sync")
+    shutil.rmtree("repo")
+    listing("repo", "one")
+    run("sync", code=1)
+    assert ("example/one", "Theirs") in hosts_by_origin()
+
+
+def test_a_new_lead_that_is_down_leaves_todays_problems_as_they_are(forks):
+    run("sync")
+    listing("two", "repo", "one")
+    shutil.rmtree("two")
+    run("sync", code=1)
+    assert answer("status")["today"]["origin"] == "example/repo"
+
+
+def test_another_lead_is_announced_once(forks):
+    run("sync")
+    listing("one", "repo")
+    assert "Today's problems are now those of example/one" in run("sync").stderr
+    assert run("sync").stderr == ""
+
+
+def test_a_file_that_its_first_source_lost_comes_back_under_the_next(forks):
+    run("sync")
+    forks.git("reset", "-q", "--hard", "HEAD~")
+    run("sync")
+    run("remove", "--origin", "example/one", "--yes")
+    run("sync")
+    assert answer("baseline", "L4")["best"]["origin"] == "example/two"
+
+
+def test_a_fork_that_force_pushes_all_timings_away_has_withdrawn_them(forks):
+    listing("repo", "one")
+    run("sync")
+    forks.git("reset", "-q", "--hard", "c1")
+    run("sync")
+    assert answer("baseline", "L4")["best"]["cautions"][0]["kind"] == "withdrawn"
+
+
+def test_findings_are_counted_and_the_advised_command_shows_them(world):
+    fork(world(), "one", {timing_path("Fast"): timed(LARGE, factor=0.001)})
+    listing("repo", "one")
+    done = run("sync")
+    assert done.stderr == ""
+    assert "1 file has findings" in done.stdout
+    (command,) = advice(done.stdout)
+    assert "unreliable" in run(*command).stdout
+
+
+def test_the_json_keeps_the_warnings_about_files(world):
+    fork(world(), "one", {timing_path("Fast"): timed(LARGE, factor=0.001)})
+    listing("repo", "one")
+    assert "Fast" in answer("sync")["warnings"][0]

@@ -1,26 +1,44 @@
-"""Tells which of a fork's timing files hold nothing that an earlier source has not stored."""
+"""Tells which of a fork's timing files hold nothing that an earlier source has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from etl.core.batch import Batch
+from etl.core.canonical import digest
 from etl.core.models import TimingPath
 from etl.fetch.history import FileVersion
 from etl.provenance.lineage import Lineage
+from etl.store.sync_record import SyncedSource
+from etl.store.table import Table
 from etl.transform import values
 from etl.transform.rows import with_levels
 
 
+def file_key(path: TimingPath, blob: str) -> str:
+    """Name a version of a timing file, alike in every repository that has it."""
+    return digest([str(path), blob]).removeprefix("sha256:")[:16]
+
+
 class EarlierMeasurements:
-    """The timing files and measurements of the sources that a sync has been through."""
+    """The keys of the files and measurements that the sources so far answer for."""
 
     def __init__(self) -> None:
-        self.files: set[tuple[TimingPath, str]] = set()
-        self.keys: set[tuple[str, str]] = set()
+        self.keys: set[str] = set()
+        self.lead_state: str | None = None
 
-    def add(self, batch: Batch, keys: Mapping[str, str]) -> None:
-        """Note a batch, with the key of each level's measurement."""
-        self.files.add((batch.path, batch.timing_file.blob))
-        self.keys.update(keys.items())
+    def add(self, table: Table, batches: Iterable[Batch], synced: SyncedSource | None) -> None:
+        """Note what is stored of a source, less what a force-push has taken from its history."""
+        stored = set()
+        for batch in batches:
+            stored.add(file_key(batch.path, batch.timing_file.blob))
+            stored.update(table.keys(batch).values())
+        # A source that is out of reach may have no record of its files, from an older kbetl.
+        if synced and synced.files is not None:
+            stored = stored.intersection(synced.keys).union(synced.unread)
+        self.keys |= stored
+
+    def inherited_by(self, synced: SyncedSource) -> list[str]:
+        """List the keys that a later source may leave to these."""
+        return sorted(self.keys.intersection(synced.keys))
 
 
 class Inheritance:
@@ -39,7 +57,7 @@ class Inheritance:
     def is_inherited(self, version: FileVersion) -> bool:
         """Tell whether the earlier sources have every measurement in a file."""
         if version not in self._answers:
-            is_same_file = (version.path, version.blob) in self._earlier.files
+            is_same_file = file_key(version.path, version.blob) in self._earlier.keys
             self._answers[version] = is_same_file or self._has_only_known_levels(version)
         return self._answers[version]
 
@@ -51,4 +69,4 @@ class Inheritance:
             return False
         if not all(entry.level for entry in entries):
             entries = with_levels(entries, lineage.releases.snapshot(version.commit).modules)
-        return self._earlier.keys.issuperset(values.measurements(entries).items())
+        return self._earlier.keys.issuperset(values.measurements(entries).values())

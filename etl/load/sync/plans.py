@@ -1,15 +1,17 @@
 """The loads that sync one listed source, and the state that tells when they would add nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from etl import transform
-from etl.core.binding import RULES, Options, TreeKey
+from etl.core.binding import RULES, Options
 from etl.core.canonical import digest
+from etl.core.models import HISTORY, TimingPath
 from etl.core.text import match_name
 from etl.errors import UnknownNameError
+from etl.load.account import Note
 from etl.load.backfill import Period, plan_backfill
 from etl.load.ingest import plan_ingest
 from etl.load.loader import Load, LoadRequest
@@ -28,17 +30,28 @@ _NOT_STORED: Any = {"repo": True, "clone": True, "caveat": True, "hosts": {"__al
 Plan = Callable[[Store], Load]
 
 
-def plans(session: Session, source: ListedSource, fork: Inheritance | None) -> Iterator[Plan]:
+def plans(
+    session: Session, source: ListedSource, fork: Inheritance | None, skipped: set[TimingPath]
+) -> Iterator[Plan]:
     """Plan a backfill of what a fork adds or, for the lead, a whole backfill and an ingest."""
     is_inherited = fork.is_inherited if fork else None
     for hosts, options in _host_groups(session, source):
-        request = LoadRequest(None, hosts, (), options, is_inherited)
-        yield partial(plan_backfill, session, request, _ALL_TIME)
+        request = LoadRequest(None, hosts, (), options, is_inherited, skipped)
+        yield partial(_plan_backfill, session, request)
         if fork is None:
-            present = {path.host for path in session.tip.timings}
+            present = {path.host for path in session.tip.timings if path not in skipped}
             wanted = sorted(present.intersection(hosts))
             if wanted or (present and not hosts):
                 yield partial(plan_ingest, session, request._replace(hosts=wanted))
+
+
+def _plan_backfill(session: Session, request: LoadRequest, store: Store) -> Load:
+    has_timings = session.lineage(None, frugal=False).history.commits
+    if has_timings or not session.stored_batches(store):
+        return plan_backfill(session, request, _ALL_TIME, store)._replace(has_moved=True)
+    # The load has no steps, but records that everything is withdrawn.
+    note = Note(warnings=["The history has no timing file any more. What was stored stays."])
+    return Load(session.releases.source.origin, None, [note], has_moved=True)
 
 
 def newest_commits(session: Session) -> list[str]:
@@ -59,15 +72,20 @@ def state_of(
     store: Store,
     source: ListedSource,
     commits: list[str],
-    earlier: Sequence[TreeKey],
+    inherited: list[str] | None,
+    lead_state: str | None,
 ) -> str:
-    """Digest all that decides what a source's loads would store."""
+    """Digest all that decides what a source's loads would store. The lead inherits None."""
+    batches = session.stored_batches(store)
+    # The lead's files are references for those whose history does not tell what they timed.
+    needs_references = any(batch.timed_by != HISTORY for batch in batches)
     state = {
         "commits": commits,
         "settings": source.model_dump(exclude=_NOT_STORED),
-        "earlier": earlier,
+        "inherited": inherited,
         "has_references": session.lead is not None,
-        "batches": sorted(batch.id for batch in session.stored_batches(store)),
+        "references": lead_state if needs_references else None,
+        "batches": sorted(batch.id for batch in batches),
         "rules": RULES,
         # A newer transform may read a file that an older one could not.
         "transform": transform.VERSION,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from etl.core import limits
+from etl.core import defaults, limits
 from etl.core.binding import TreeKey
 from etl.core.text import well_formed
 from etl.errors import InputError
@@ -72,6 +72,7 @@ class ListedSource(_StrictKeys):
     root: _InnerPath = ""
     problems: _InnerPath = ""
     hosts: dict[str, StatedHost] = {}
+    skip: list[_InnerPath] = []
     caveat: _Text | None = None
 
     def caveats(self, key: TreeKey) -> list[Caveat]:
@@ -82,6 +83,13 @@ class ListedSource(_StrictKeys):
 
 class _SourceList(_StrictKeys):
     source: Annotated[list[ListedSource], Field(min_length=1)]
+
+
+def shipped_list() -> Path:
+    """Find the list of public repositories, in an installed package or else in the source tree."""
+    package = Path(__file__).parents[2]
+    installed = package / defaults.SOURCES
+    return installed if installed.is_file() else package.parent / defaults.SOURCES
 
 
 def read_source_list(path: Path) -> list[ListedSource]:
@@ -163,6 +171,8 @@ def _describe_mistake(document: dict[str, Any], mistake: Any) -> str:
         cause = f"is none of the keys {', '.join(known)}"
     elif mistake["type"] in ("dict_type", "model_type"):
         cause = 'must be a table, as in hosts.NAME = { hardware = "NVIDIA L4" }'
+    elif mistake["type"] == "list_type":
+        cause = 'must be an array, as in skip = ["results/timing/HOST/baseline_time_torch.json"]'
     else:
         cause = re.sub(r"^(Value error, |Input |String )", "", mistake["msg"])
     return f"In {source}, '{'.'.join(map(str, keys))}' {cause}."

@@ -1,0 +1,141 @@
+"""Syncs one listed source: loads what is new of it, and sorts out what went wrong."""
+
+from etl.core.advice import joined, list_line
+from etl.core.binding import TreeKey
+from etl.core.models import TimingPath
+from etl.core.text import some, well_formed
+from etl.errors import InputError, KbetlError, LoadError
+from etl.load.account import FileAt, FileTally
+from etl.load.loader import run_load
+from etl.load.sync.inheritance import EarlierMeasurements, Inheritance, file_key
+from etl.load.sync.plans import newest_commits, plans, state_of
+from etl.load.sync.source_list import ListedSource
+from etl.resolve.session import Session
+from etl.resolve.source_values import SourceValues
+from etl.store.notices import transform_notices
+from etl.store.store import Store
+from etl.store.sync_record import SyncedSource
+
+
+class SourceSync:
+    """One source's part in a sync. The lead has no `earlier` measurements."""
+
+    def __init__(
+        self, store: Store, source: ListedSource, key: TreeKey, earlier: EarlierMeasurements | None
+    ) -> None:
+        self.source = source
+        self.key = key
+        self.tally = FileTally()
+        self.inherited = 0
+        self.warnings: list[str] = []
+        self.error: KbetlError | None = None
+        self.synced = store.sync_record().sources.get(key)
+        """The record of the last time that it was read to its end, if ever."""
+        self._store = store
+        self._earlier = earlier
+
+    def run(self, session: Session, *, dry_run: bool) -> None:
+        """Load what is new. Unreadable files set `error`, and any other failure is raised."""
+        session.spell_origin_as_in(self._store)
+        commits = newest_commits(session)
+        self.warnings += _warn_of_source(session)
+        if not (self.synced and self.synced.state == self._state(session, commits, self.synced)):
+            synced = self._load(session, dry_run)
+            # Deepening a shallow clone mends its errors, and need not change its state.
+            is_settled = not (synced.error and session.releases.source.is_shallow)
+            state = self._state(session, commits, synced) if is_settled else ""
+            self.synced = synced._replace(state=state)
+        self.inherited = self.synced.inherited
+        if self.synced.error and not self.error:
+            self.error = InputError(self.synced.error)
+
+    def _state(self, session: Session, commits: list[str], synced: SyncedSource) -> str:
+        inherited = self._earlier.inherited_by(synced) if self._earlier else None
+        lead_state = self._earlier.lead_state if self._earlier else None
+        return state_of(session, self._store, self.source, commits, inherited, lead_state)
+
+    def _load(self, session: Session, dry_run: bool) -> SyncedSource:
+        lineage = session.lineage(None, frugal=False)
+        fork = Inheritance(self._earlier, lineage) if self._earlier else None
+        skipped = self._find_skipped(session)
+        errors = []
+        for plan in plans(session, self.source, fork, skipped):
+            try:
+                report = run_load(session, plan, dry_run=dry_run, strict=False, tally=self.tally)
+            except LoadError as error:
+                report = error.report
+            finally:
+                self.inherited = fork.inherited if fork else 0
+            errors += report.errors
+            self._store.reload()
+            of_the_store = transform_notices(self._store)
+            self.warnings += [each for each in report.warnings if each not in of_the_store]
+        broken, mended = self._sort_out(session, errors)
+        versions = list(lineage.history.versions())
+        read = [version for version in versions if version.path not in skipped]
+        unread = [*broken, *((v.path, v.blob) for v in versions if v.path in skipped)]
+        values = SourceValues(session, self._store.batches.values())
+        return SyncedSource(
+            state="",
+            inherited=self.inherited,
+            error=well_formed(self.error.message) if self.error else None,
+            history=sorted({key for version in read for key in values.of_version(version)}),
+            files=sorted({file_key(version.path, version.blob) for version in versions}),
+            unread=sorted({file_key(*file) for file in unread}),
+            commits=sorted({version.commit.sha for version in versions}),
+            warned=sorted(file_key(*file) for file in mended),
+        )
+
+    def _find_skipped(self, session: Session) -> set[TimingPath]:
+        if not self.source.skip:
+            return set()
+        versions = session.lineage(None).history.versions()
+        known = {session.releases.timing_path(version.path): version.path for version in versions}
+        unknown = [path for path in self.source.skip if path not in known]
+        if unknown:
+            self.warnings.append(
+                f"The list skips {some(unknown)}, but the history has no such timing file. "
+                "Write each path from the top of the repository."
+            )
+        return {known[path] for path in self.source.skip if path in known}
+
+    def _sort_out(self, session: Session, errors: list[str]) -> tuple[list[FileAt], list[FileAt]]:
+        """Make one error of those that need a person, and warn once of each mended file.
+
+        Return all broken versions, and those of them that the default branch no longer has.
+        """
+        messages: dict[FileAt, str] = {}
+        lasting = []
+        for error in dict.fromkeys(errors):
+            if error in self.tally.file_of_error:
+                messages.setdefault(self.tally.file_of_error[error], error)
+            else:
+                lasting.append(error)
+        releases = session.releases
+        at_head = releases.timings(releases.source.default_head()) if messages else {}
+        mended, to_skip = [], []
+        for (path, blob), message in messages.items():
+            if at_head.get(path) == blob:
+                lasting.append(message)
+                to_skip.append(releases.timing_path(path))
+                continue
+            mended.append((path, blob))
+            if not (self.synced and file_key(path, blob) in self.synced.warned):
+                self.warnings.append(f"{message} The default branch no longer has that version.")
+        if to_skip:
+            line = list_line([*self.source.skip, *to_skip], "skip")
+            lasting.append(f"To sync this source without what is broken, set {line} in the list.")
+        if lasting:
+            self.error = InputError(joined(lasting))
+        return list(messages), mended
+
+
+def _warn_of_source(session: Session) -> list[str]:
+    source = session.releases.source
+    warnings = source.warnings()
+    if source.has_moved:
+        warnings.append(
+            "GitHub says that the repository has been renamed or moved. kbetl follows it, and "
+            "keeps its timings under the name in the list."
+        )
+    return warnings
