@@ -144,6 +144,7 @@ def show(form: str, output: str | None, **options: Any) -> None:
 @output_option
 @filter_options
 @_distinct_option
+@click.option("--current", is_flag=True, help="Only rows that timed today's version of a problem.")
 @store_option
 def export(form: str, output: str | None, **options: Any) -> None:
     """Write loaded timings as a table, a baseline or records.

@@ -21,7 +21,7 @@ from etl.results import Exported
 from etl.store import kernelindex
 from etl.store.export import ExportCaveats, record_lines, submission
 from etl.store.notices import guess_notices, store_notices
-from etl.store.selection import FilterOptions, Filters, best_binding
+from etl.store.selection import FilterOptions, Filters
 from etl.store.table import Part, Table, open_parts
 from etl.transform.rows import timing_set
 
@@ -32,6 +32,7 @@ def export(
     *,
     store: AnyPath = defaults.STORE,
     distinct: bool = False,
+    current: bool = False,
     **filters: Unpack[FilterOptions],
 ) -> Exported:
     """Write the chosen batches to a path or an open binary file; for `kernelindex`, to a folder."""
@@ -40,7 +41,7 @@ def export(
     is_path = isinstance(output, str | os.PathLike)
     if format == "kernelindex" and not is_path:
         raise UsageError("--format kernelindex writes several files. Pass -o DIR.")
-    chosen = open_parts(store, Filters.of(**filters), distinct=distinct)
+    chosen = open_parts(store, Filters.of(**filters), distinct=distinct, current=current)
     if not isinstance(output, str | os.PathLike):
         return _to_stream(*chosen, format, output)
     if format == "kernelindex":
@@ -50,13 +51,19 @@ def export(
 
 
 def table(
-    store: AnyPath = defaults.STORE, *, distinct: bool = False, **filters: Unpack[FilterOptions]
+    store: AnyPath = defaults.STORE,
+    *,
+    distinct: bool = False,
+    current: bool = False,
+    **filters: Unpack[FilterOptions],
 ) -> pl.DataFrame:
     """Return the row table, as `kbetl export --format parquet` writes it."""
 
     from etl.store import frames  # Loads polars.
 
-    return frames.frame(*open_parts(store, Filters.of(**filters), distinct=distinct))
+    return frames.frame(
+        *open_parts(store, Filters.of(**filters), distinct=distinct, current=current)
+    )
 
 
 def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> Exported:
@@ -67,11 +74,11 @@ def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> 
     if form == "jsonl":
         output.writelines(record_lines(table.store, runs))
     elif form == "submission":
-        document, refusals = submission(table.store, runs)
+        document, refusals = submission(table, runs)
         output.write(document)
         warnings += refusals
     elif form == "baseline":
-        warnings += _write_baseline(table, batches, output)
+        warnings += _write_baseline(table, parts, output)
     else:
         from etl.store import frames  # Loads polars.
 
@@ -92,7 +99,7 @@ def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> 
 def _to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
     """Write submissions that KernelIndex accepts into a folder, with the modules that they cite."""
     by_commit = sorted(parts, key=lambda part: (part.batch.tree.release, part.batch.commit or ""))
-    runs, caveats = _ExportedRuns(table, by_commit, with_doubted=False), ExportCaveats()
+    runs, caveats = _ExportedRuns(table, by_commit, with_doubted=False), ExportCaveats(table)
     modules: set[bytes] = set()
     documents = kernelindex.parts(kernelindex.runs(table.store, runs, caveats, modules))
     names, folder_warnings = kernelindex.write_folder(folder, documents, modules)
@@ -153,9 +160,12 @@ def _warn_of_licences(table: Table, batches: list[Batch]) -> list[str]:
     return warnings
 
 
-def _write_baseline(table: Table, batches: list[Batch], output: BinaryIO) -> list[str]:
+def _write_baseline(table: Table, parts: list[Part], output: BinaryIO) -> list[str]:
     """Write one batch as upstream's scripts read it, and warn of what that cannot say."""
-    rows = timing_set(table.completion.job(_only_measurement(table, batches)), table.parsers).rows
+    batch = _only_measurement(table, [part.batch for part in parts])
+    rows = timing_set(table.completion.job(batch), table.parsers).rows
+    wanted = next(part.paths for part in parts if part.batch is batch)
+    rows = [row for row in rows if wanted is None or row.path in wanted]
     output.write(render_timing_file(row.entry for row in rows if row.entry.mean))
     untimed = [row.path for row in rows if not row.entry.mean]
     unsound = [row.path for row in rows if row.status == PASSED and (row.doubt or row.stale)]
@@ -177,7 +187,7 @@ def _write_baseline(table: Table, batches: list[Batch], output: BinaryIO) -> lis
 
 def _only_measurement(table: Table, batches: list[Batch]) -> Batch:
     best: dict[tuple[str, ...], Batch] = {}
-    for batch in sorted(batches, key=best_binding):
+    for batch in sorted(batches, key=table.binding_order):
         best.setdefault((batch.host, batch.mode, *table.keys(batch).values()), batch)
     fitting = [batch for batch in batches if batch in best.values()]
     if len(fitting) != 1:

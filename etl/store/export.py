@@ -6,49 +6,70 @@ from collections.abc import Iterable, Iterator, Sequence
 import orjson
 
 from etl.core.batch import Batch
+from etl.core.defaults import UPSTREAM
 from etl.core.models import Json
 from etl.core.rows import StoredRow
 from etl.core.text import count, some
+from etl.provenance.standing import standing
 from etl.results import Run
 from etl.store.columns import TableRow
 from etl.store.store import Store
+from etl.store.table import Table
 
 SUBMISSION_BYTES = 262_144
+# The commit of upstream that KernelIndex's own importer has published.
+_IMPORTED_COMMIT = "423217d9fda91e0c2d67e4a43bf62f96f6d104f1"
 
 SelectedRows = Iterable[tuple[Batch, Sequence[StoredRow]]]
 """Batches, each with the rows that are wanted of it."""
 
 
 class ExportCaveats:
-    """A tally of what manifests cannot say: which hosts share an environment, and what is stale."""
+    """A tally of what an export would do to KernelIndex, and of what its manifests cannot say."""
 
-    def __init__(self) -> None:
+    def __init__(self, table: Table) -> None:
+        self._table = table
         self._hosts_by_environment: dict[tuple[str | None, str | None], set[str]] = defaultdict(set)
-        self._stale_runs = 0
+        self._operations: set[str] = set()
+        self._imported_operations: set[str] = set()
+        self._runs: set[str | None] = set()
+        self._outdated_runs: set[str | None] = set()
 
-    def add(self, batch: Batch, row: StoredRow) -> None:
+    def add(self, batch: Batch, row: StoredRow, operation_digest: str) -> None:
         """Count one exported run."""
         self._hosts_by_environment[row.environment_digest, row.hardware].add(batch.host)
-        if row.stale:
-            self._stale_runs += 1
+        self._operations.add(operation_digest)
+        if (batch.origin, batch.commit) == (UPSTREAM, _IMPORTED_COMMIT):
+            self._imported_operations.add(operation_digest)
+        self._runs.add(row.run_digest)
+        judged = standing(row, self._table.provenance(batch), self._table.todays.of_batch(batch))
+        if judged.current is False:
+            self._outdated_runs.add(row.run_digest)
 
     def warnings(self) -> list[str]:
-        """Warn of hosts that KernelIndex would pool, and of stale runs."""
-        warnings = []
-        for (_, gpu), hosts in self._hosts_by_environment.items():
-            if len(hosts) > 1:
-                warnings.append(
-                    f"{some(sorted(hosts), 20)} share one environment ({gpu}). KernelIndex "
-                    "would pool these hosts' runs of a commit and rank them against each other, "
-                    "even if you send each host separately."
-                )
-        if self._stale_runs:
-            stale_runs = count(self._stale_runs, "run")
-            warnings.append(
-                f"The export holds {stale_runs} whose problem changed after being timed. "
-                "KernelIndex manifests cannot mark such runs as stale."
+        """Warn of hosts that KernelIndex would pool, and say how much the export adds."""
+        warnings = [
+            f"{some(sorted(hosts), 20)} share one environment ({gpu}). KernelIndex would pool "
+            "these hosts' runs of a commit and rank them against each other, even if you send "
+            "each host separately."
+            for (_, gpu), hosts in self._hosts_by_environment.items()
+            if len(hosts) > 1
+        ]
+        return [*warnings, self._describe_growth()] if self._runs else warnings
+
+    def _describe_growth(self) -> str:
+        added = count(len(self._operations - self._imported_operations), "operation")
+        text = f"The export adds {added} to KernelIndex, less any that were sent before."
+        if self._imported_operations:
+            text += f" KernelIndex has imported {len(self._imported_operations):,} more itself."
+        outdated = count(len(self._outdated_runs), "is", "are")
+        text += f" Of the export's {count(len(self._runs), 'run')}, {outdated} outdated."
+        if self._outdated_runs:
+            text += (
+                " KernelIndex cannot mark a run as outdated. To leave those runs out, pass "
+                "--current --distinct."
             )
-        return warnings
+        return text
 
 
 def record(manifests: dict[str, Json], run_digest: str) -> Json:
@@ -88,19 +109,24 @@ def record_lines(store: Store, chosen: SelectedRows) -> Iterator[bytes]:
         yield b"".join(lines)
 
 
-def submission(store: Store, chosen: SelectedRows) -> tuple[bytes, list[str]]:
+def submission(table: Table, chosen: SelectedRows) -> tuple[bytes, list[str]]:
     """Put the chosen runs into one submission. Return its JSON, and warnings about it."""
     manifests_by_kind: dict[str, dict[str, Json]] = defaultdict(dict)
     runs: dict[str, Json] = {}
-    caveats = ExportCaveats()
+    caveats = ExportCaveats(table)
     for batch, rows in chosen:
-        manifests = store.manifests(batch)
-        for digest, manifest in manifests.items():
-            manifests_by_kind[manifest["kind"]].setdefault(digest, manifest)
+        manifests = table.store.manifests(batch)
+        cited = set()
         for row in rows:
             if row.run_digest:
                 runs.setdefault(row.run_digest, record(manifests, row.run_digest))
-                caveats.add(batch, row)
+                spec = manifests[row.run_digest]["spec"]
+                operation = manifests[spec["workloadDigest"]]["spec"]["operationSpecDigest"]
+                cited |= {operation, spec["workloadDigest"], spec["implementationDigest"]}
+                caveats.add(batch, row, operation)
+        for digest, manifest in manifests.items():
+            if digest in cited or manifest["kind"] == "SoftwareProject":
+                manifests_by_kind[manifest["kind"]].setdefault(digest, manifest)
     operations = list(manifests_by_kind["OperationSpec"].values())
     document = {
         "projects": list(manifests_by_kind["SoftwareProject"].values()),

@@ -86,10 +86,12 @@ def runs(
         while group := list(islice(batches, _BATCHES_AT_ONCE)):
             group_runs: set[RunItems] = set()
             for batch, rows in group:
-                group_runs.update(_runs_of(store.canonical_manifests(batch), rows))
                 stored_modules = store.modules(batch)
-                for row in rows:
-                    caveats.add(batch, row)
+                for row, operation_digest, items in _runs_of(
+                    store.canonical_manifests(batch), rows
+                ):
+                    group_runs.add(items)
+                    caveats.add(batch, row, operation_digest)
                     modules.add(stored_modules[row.path].data or b"")
             yield from sorted(group_runs)
 
@@ -155,8 +157,10 @@ def _commit_of(chosen_batch: tuple[Batch, Sequence[StoredRow]]) -> str | None:
     return batch.commit
 
 
-def _runs_of(manifests: dict[str, bytes], rows: Iterable[StoredRow]) -> Iterator[RunItems]:
-    """Gather what each row's run refers to, from its batch's manifests by digest."""
+def _runs_of(
+    manifests: dict[str, bytes], rows: Iterable[StoredRow]
+) -> Iterator[tuple[StoredRow, str, RunItems]]:
+    """Yield each row with its operation's digest and with all that its run refers to."""
     project = _find_project(manifests.values())
     for row in rows:
         run = manifests[row.run_digest or ""]
@@ -169,7 +173,7 @@ def _runs_of(manifests: dict[str, bytes], rows: Iterable[StoredRow]) -> Iterator
         protocol = manifests[spec["protocolDigest"]]
         environment = manifests[spec["environmentDigest"]]
         record = b'{"run":%s,"protocol":%s,"environment":%s}' % (run, protocol, environment)
-        yield RunItems(
+        items = RunItems(
             project=_escape_for_yaml(project),
             operation=_escape_for_yaml(operation),
             workload=_escape_for_yaml(workload),
@@ -178,6 +182,7 @@ def _runs_of(manifests: dict[str, bytes], rows: Iterable[StoredRow]) -> Iterator
             ),
             record=_escape_for_yaml(record),
         )
+        yield row, operation_digest, items
 
 
 def _find_project(manifests: Iterable[bytes]) -> bytes:

@@ -13,7 +13,7 @@ import yaml
 from support.command import ROOT, answer, column, contents, records, refusal, rows, run
 from support.kernelindex import Catalogue
 from support.repository import EAGER, entry, module, timing_path, timings
-from support.world import SMALL, START, TIMED, timed
+from support.world import EDIT, SMALL, START, TIMED, timed
 
 PARTS = "export", "--format", "kernelindex", "-o", "parts"
 
@@ -262,3 +262,30 @@ def test_status_gives_today_as_json(world):
     run("ingest")
     today = answer("status")["today"]
     assert (today["origin"], today["commit"]) == ("ScalingIntelligence/KernelBench", repo.c[3])
+
+
+def test_current_keeps_only_the_current_rows(world):
+    world(START, TIMED, EDIT)
+    run("backfill", "--all")
+    expected = [row for row in rows() if row["current"] == "true"]
+    assert rows("--current") == expected
+    assert len(expected) == 23
+
+
+@pytest.mark.parametrize("form", ["kernelindex", "submission"])
+@pytest.mark.parametrize(
+    ("options", "operations", "outdated"), [([], 48, 24), (["--current", "--distinct"], 24, 0)]
+)
+def test_an_export_says_what_it_adds_to_kernelindex(world, form, options, operations, outdated):
+    world()
+    run("backfill", "--all")
+    said = run("export", "--format", form, "-o", "out", *options).stderr
+    assert f"adds {operations} operations" in said
+    assert f"{outdated} are outdated" in said
+
+
+def test_a_current_submission_has_no_manifest_of_an_outdated_row(world):
+    world(START, TIMED, EDIT)
+    run("backfill", "--all")
+    submission = json.loads(run("export", "--format", "submission", "--current").stdout)
+    assert len(submission["operations"]) == len(submission["implementations"]) == 23

@@ -80,7 +80,7 @@ def test_a_submission_holds_each_manifest_once_and_warns_of_pooling(repo):
         "runs": 6,
     }
     assert submission["runs"] == records()
-    (warning,) = done.stderr.splitlines()
+    _, warning = done.stderr.splitlines()
     assert "the licence 'A licence notice.'" in warning
     baselines = [i for i in submission["implementations"] if "labels" in i["manifest"]["metadata"]]
     assert [each["projectSlug"] for each in baselines] == ["pytorch"] * 3
