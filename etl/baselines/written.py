@@ -6,8 +6,9 @@ import orjson
 
 from etl.baselines.candidates import Candidate
 from etl.baselines.cautions import cautions
-from etl.core.models import Entry, Json
+from etl.core.models import SAMPLE, SAMPLE_NOTICE, Entry, Json
 from etl.core.problem_path import name_of
+from etl.core.text import count, some
 from etl.store.table import Table
 from etl.transform.rows import with_levels, with_stated
 from etl.transform.written import KEY, Written, timings_digest
@@ -28,7 +29,25 @@ def render_baseline(table: Table, candidate: Candidate) -> bytes:
             stated = with_stated(entry, batch.timing_file.options)
             by_path[path] = stated._replace(problem=name_of(path))
     written = _describe(candidate, timings_digest(by_path.values()))
-    return render_timing_file(by_path.values(), {KEY: written._asdict()})
+    notice = {"notice": SAMPLE_NOTICE} if batch.origin == SAMPLE else {}
+    return render_timing_file(by_path.values(), {KEY: notice | written._asdict()})
+
+
+def warn_of_written(best: Candidate) -> list[str]:
+    """Say what a written baseline lacks, and which of its timings are unverified."""
+    warnings = []
+    if best.missing:
+        warnings.append(
+            f"The written file lacks {count(len(best.missing), 'problem')}: "
+            f"{some(best.missing)}. KernelBench's scoring then divides by fewer problems."
+        )
+    if best.unverified:
+        timings = count(len(best.unverified), "written timing is", "written timings are")
+        warnings.append(
+            f"{timings} unverified, since nothing shows which version was timed: "
+            f"{some(best.unverified)}."
+        )
+    return warnings
 
 
 def render_timing_file(entries: Iterable[Entry], top: Json | None = None) -> bytes:

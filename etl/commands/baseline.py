@@ -9,14 +9,14 @@ from etl.baselines.candidates import Candidate
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import best_first
 from etl.baselines.summary import summarize_baseline
-from etl.baselines.written import render_baseline
+from etl.baselines.written import render_baseline, warn_of_written
 from etl.core import defaults
 from etl.core.advice import Advised
 from etl.core.batch import Batch
 from etl.core.files import output_file
 from etl.core.models import AnyPath
 from etl.core.modes import EAGER, modes_named, short_mode, usual_mode
-from etl.core.text import count, some
+from etl.core.text import count
 from etl.errors import MismatchError, UnknownNameError
 from etl.results import Baselines, GpuSummary
 from etl.store.notices import store_notices, table_notices
@@ -53,7 +53,7 @@ def baseline(
     if output is not None:
         best = _best_of_one_model(table.store, ranked, list(by_model), mode)
         _write(render_baseline(table, best), output)
-        warnings += _warn_of_written(best)
+        warnings += warn_of_written(best)
     summaries = [summarize_baseline(candidate) for candidate in ranked]
     result = Baselines(summaries, gpu, mode, list(by_model), gpu_models(known), warnings)
     result.gpus = [_summarize_gpu(model, candidates) for model, candidates in by_model.items()]
@@ -118,22 +118,6 @@ def _write(data: bytes, output: AnyPath | BinaryIO) -> None:
             file.write(data)
     else:
         output.write(data)
-
-
-def _warn_of_written(best: Candidate) -> list[str]:
-    warnings = []
-    if best.missing:
-        warnings.append(
-            f"The written file lacks {count(len(best.missing), 'problem')}: "
-            f"{some(best.missing)}. KernelBench's scoring then divides by fewer problems."
-        )
-    if best.unverified:
-        timings = count(len(best.unverified), "written timing is", "written timings are")
-        warnings.append(
-            f"{timings} unverified, since nothing shows which version was timed: "
-            f"{some(best.unverified)}."
-        )
-    return warnings
 
 
 def _warn_of_unnamed(store: Store, unnamed: list[Batch]) -> list[str]:
