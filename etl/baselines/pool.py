@@ -26,7 +26,7 @@ from etl.core.today import Today
 from etl.resolve.labels import Label, shortest_label
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve_published
 from etl.resolve.session import Session
-from etl.store.selection import Filters, select
+from etl.store.selection import Filters, best_binding, select
 from etl.store.table import Table
 from etl.transform.gpu_names import chip_key, is_same_chip
 
@@ -116,14 +116,33 @@ class Pool:
             self.judge(self._unless_copy(file, self.of_gpu(gpu, file.mode)), gpu) for file in own
         )
 
+    def label_of(self, batch: Batch) -> Label | None:
+        """Give the name under which commands find a stored batch, if it has one."""
+        return shortest_label(batch, self._by_host[batch.origin, batch.host], self.owners.withdrawn)
+
+    def successors(self, batch: Batch) -> list[Batch]:
+        """List the file that replaced a stored one and, if that is gone too, its host's last."""
+        of_host = self._by_host[batch.origin, batch.host]
+        same_file = [b for b in of_host if (b.root, b.mode) == (batch.root, batch.mode)]
+        label = Label(batch.host, batch.mode)
+        last = label.last_measurements(same_file, self.owners.withdrawn)[batch.mode]
+        if last.measurements == batch.measurements:
+            return []
+        later = [
+            each
+            for each in same_file
+            if (each.measured_at or "") > (batch.measured_at or "")
+            and each.measurements not in (batch.measurements, last.measurements)
+        ]
+        later.sort(key=lambda each: (each.measured_at, best_binding(each)))
+        return [*later[:1], last]
+
     def _read_one(self, measurement: Measurement, same_values: list[Batch]) -> BaselineFile | None:
         assert self._table
         published = [batch for batch in same_values if batch.origin != FILE]
         owner = self.owners.first_listed(measurement) or (published or same_values)[0].source
         for batch in sorted(same_values, key=lambda b: b.origin != FILE and b.source != owner):
-            label = shortest_label(
-                batch, self._by_host[batch.origin, batch.host], self.owners.withdrawn
-            )
+            label = self.label_of(batch)
             if label:
                 file = self.owners.assign(stored_file(self._table, batch, label), owner)
                 if owner.origin != FILE:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from etl.baselines.candidates import Candidate
 from etl.baselines.cautions import SLOWER, cautions
-from etl.baselines.files import Measurement
+from etl.baselines.files import BaselineFile, Measurement
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.models import USUAL_PRECISION
 
@@ -38,6 +38,11 @@ def best_first(candidates: Iterable[Candidate], precision: str | None = None) ->
             for key in own:
                 files_with_key[key].append(own)
     return ranked
+
+
+def is_shard(file: BaselineFile, others: Iterable[BaselineFile]) -> bool:
+    """Tell whether a file only repeats some levels of another, whatever mode its name gives."""
+    return any(file.measurement < other.measurement for other in others)
 
 
 def _merit_alone(candidate: Candidate, precision: str | None) -> tuple[object, ...]:

@@ -68,8 +68,12 @@ def _version_title(version: ProblemVersion) -> str:
     title += f": {version['problem']}"
     if version["commit"]:
         title += f" at {version['commit'][:7]}"
-    changes = ", ".join(_CHANGES.get(change, change) for change in version["changes"])
-    return f"{title} ({changes})" if changes else title
+    return f"{title} ({describe_changes(version['changes'])})" if version["changes"] else title
+
+
+def describe_changes(changes: list[str]) -> str:
+    """Word how one version of a problem differs from another."""
+    return ", ".join(_CHANGES.get(change, change) for change in changes)
 
 
 def _describe_time(row: Json) -> str:

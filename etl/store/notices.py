@@ -1,5 +1,6 @@
 """What the commands that read a store must say about the store itself."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from etl import transform
@@ -24,6 +25,24 @@ def store_notices(store: Store, batches: Iterable[Batch]) -> list[str]:
     notices = transform_notices(store) + _stray_notices(store)
     if any(batch.origin == SAMPLE for batch in batches):
         notices.append(SAMPLE_NOTICE)
+    return notices
+
+
+def restated_notices(table: Table, batches: Iterable[Batch]) -> list[str]:
+    """Warn of each timing file that is stored twice, with other options."""
+    by_values: dict[object, list[Batch]] = defaultdict(list)
+    for batch in batches:
+        by_values[batch.origin, batch.timing_file.blob].append(batch)
+    notices: list[str] = []
+    for best, *others in (sorted(same, key=table.binding_order) for same in by_values.values()):
+        differing = [b for b in others if b.timing_file.options != best.timing_file.options]
+        if differing:
+            text = (
+                f"{best.label} is stored twice, with other options, so its pages may disagree. "
+                f"The site takes the batch {best.id[:8]}. To take out the other, run"
+            )
+            command = table.store.advice.command("remove", "--batch", differing[0].id)
+            notices.append(Advised(text, command))
     return notices
 
 

@@ -53,7 +53,9 @@ def problem_history(
         versions.append(_describe_version(table, number, rows))
         lines += [row.to_dict() | {"version": number} for row in rows]
     for before, after in pairwise(versions):
-        after["changes"] = _changes(before, after)
+        after["changes"] = changes_between(
+            (before["problem"], before["shapes"]), (after["problem"], after["shapes"])
+        )
     batches = [row.batch for row in found]
     warnings = table_notices(table, batches)
     problem = versions[-1]["problem"]
@@ -110,12 +112,14 @@ def _describe_version(table: Table, number: int, rows: list[TableRow]) -> Proble
     }
 
 
-def _changes(before: ProblemVersion, after: ProblemVersion) -> list[str]:
-    changes = []
-    if before["problem"] != after["problem"]:
-        changes.append("renamed")
-    old_sizes = re.sub(_DTYPE, "", before["shapes"] or "")
-    new_sizes = re.sub(_DTYPE, "", after["shapes"] or "")
+def changes_between(old: tuple[str, str | None], new: tuple[str, str | None]) -> list[str]:
+    """Say how two versions of a problem differ, each given as its path and its shapes."""
+    (old_path, old_shapes), (new_path, new_shapes) = old, new
+    changes = [] if old_path == new_path else ["renamed"]
+    old_sizes, new_sizes = (
+        re.sub(_DTYPE, "", old_shapes or ""),
+        re.sub(_DTYPE, "", new_shapes or ""),
+    )
     if old_sizes and new_sizes and old_sizes != new_sizes:
         changes.append("resized")
     return changes or ["edited"]

@@ -264,8 +264,13 @@ def _is_mostly_failed(rows: Sequence[Row | StoredRow]) -> bool:
     return not rows or sum(row.status == FAILED for row in rows) * 2 > len(rows)
 
 
+def is_noisy(mean: float | None, std: float | None) -> bool:
+    """Tell whether a timing's trials scatter too widely for a small speedup to show."""
+    return bool(std and mean and std > _NOISY * mean)
+
+
 def _noisy(timings: TimingSet) -> Detected | None:
-    paths = [e.path for e in _passed(timings) if e.std and e.mean and e.std > _NOISY * e.mean]
+    paths = [e.path for e in _passed(timings) if is_noisy(e.mean, e.std)]
     if not paths:
         return None
     return Detected(

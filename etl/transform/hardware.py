@@ -102,6 +102,12 @@ def describe_card(hardware: str) -> str:
     return ""
 
 
+def model_of(hardware: str) -> str | None:
+    """Name the model that a GPU shares with its namesakes, such as `H100`, if the table has it."""
+    cards = _possible_cards(hardware)
+    return cards[0].model if cards else None
+
+
 def lacks_cuda(hardware: str | None, device: str | None) -> bool:
     """Tell whether an entry names a device that CUDA events cannot time.
 

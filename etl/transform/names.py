@@ -1,5 +1,6 @@
 """Families, names and titles, all from file and host names."""
 
+import difflib
 import hashlib
 from functools import lru_cache
 
@@ -35,6 +36,8 @@ _PROVIDERS = {
 }
 _NAME_LENGTH = 100
 _TITLE_LENGTH = 200
+# Of upstream's twelve renames, ten are over 0.7 alike, and two under 0.4.
+_LEAST_LIKENESS = 0.5
 
 
 @lru_cache(maxsize=4096)
@@ -75,6 +78,12 @@ def problem_title(problem: str) -> str:
     if len(words) > 1 and words[0].isdecimal():
         words = words[1:]
     return " ".join(words)
+
+
+def are_unrelated(problem: str, other: str) -> bool:
+    """Tell two problems' file names from two spellings of one, or one with a step dropped."""
+    titles = problem_title(problem).casefold(), problem_title(other).casefold()
+    return difflib.SequenceMatcher(None, *titles).ratio() < _LEAST_LIKENESS
 
 
 def provider(host: str) -> str:
