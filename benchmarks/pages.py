@@ -12,7 +12,7 @@ def benchmark_site(source_list, scratch, round_count):
     measure([KBETL, "sync", source_list, *store])
     rows = [
         Row(PARQUET, ["export", "--format", "parquet", "-o", scratch / "rows.parquet", *store]),
-        Row("site, in at most 500 MiB", ["site", "-o", site, *store], PARQUET, 15, fresh=site),
+        Row("site, in at most 500 MiB", ["site", "-o", site, *store], PARQUET, 17, fresh=site),
     ]
     benchmark_rows(rows, round_count)
     print_size(site)

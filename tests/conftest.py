@@ -1,6 +1,7 @@
 import gc
 import os
 import socket
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,7 +17,7 @@ from support.forking import stop_server  # noqa: E402
 from support.github import GitHub  # noqa: E402
 from support.guard import sitecustomize as guard  # noqa: E402
 from support.repository import Repository, release  # noqa: E402
-from support.site import hostile_release, releases  # noqa: E402
+from support.site import hostile_release, releases, sync_many_kinds  # noqa: E402
 from support.world import history  # noqa: E402
 
 settings.register_profile(
@@ -135,3 +136,12 @@ def site(offline, tmp_path_factory):
 @pytest.fixture(scope="session")
 def hostile_site(offline, tmp_path_factory):
     return build_site(tmp_path_factory.mktemp("hostile"), hostile_release())
+
+
+@pytest.fixture(scope="session")
+def synced_site(offline, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("synced")
+    with chdir(folder):
+        sync_many_kinds()
+        run("site", "-o", "site")
+    return folder / "site"

@@ -19,7 +19,10 @@ from etl.transform.gpu_names import name_words
 
 HOME = "index.html"
 TIMING_FILES = "files/index.html"
-PARQUET, CSV = "data/timings.parquet", "data/timings.csv"
+COMPARISON = "compare/index.html"
+ABOUT = "about/index.html"
+TABLE, DISTINCT_TABLE = "data/timings", "data/timings-distinct"
+"""Each is there with the endings .parquet and .csv."""
 
 _LONGEST_SLUG = 40
 _DIGEST_DIGITS = 16
@@ -27,11 +30,16 @@ _PLAIN_LEVEL = re.compile(r"level[0-9]{1,9}")
 _PLAIN_FILE = re.compile(r"baseline_time[a-z0-9_-]{0,80}\.json")
 
 
-@lru_cache(maxsize=256)
 def gpu(name: str) -> str:
-    """Give the page of a GPU under one of its names. Case and punctuation do not count."""
+    """Give the page of a GPU under one of its names."""
+    return f"gpus/{gpu_id(name)}.html"
+
+
+@lru_cache(maxsize=256)
+def gpu_id(name: str) -> str:
+    """Name a GPU in an address. Case and punctuation do not count."""
     key = " ".join(name_words(name))
-    return f"gpus/{_readable_name(key, key)}.html"
+    return _readable_name(key, key)
 
 
 def timing_file(batch: Batch) -> str:
@@ -45,6 +53,13 @@ def baseline(candidate: Candidate) -> str:
     folder = _readable_name(batch.host, f"{batch.id} {candidate.hardware}")
     name = batch.file if _PLAIN_FILE.fullmatch(batch.file) else "baseline_time.json"
     return f"baselines/{folder}/{name}"
+
+
+def best_baseline(gpu_name: str, mode: str) -> str:
+    """Give the download that has the best baseline of a GPU and mode, whichever file that is."""
+    is_plain = re.fullmatch(r"[a-z0-9-]{1,80}", mode)
+    name = mode.replace("-", "_") if is_plain else _readable_name(mode, mode)
+    return f"baselines/best/{gpu_id(gpu_name)}/baseline_time_{name}.json"
 
 
 @lru_cache(maxsize=4096)
@@ -67,10 +82,11 @@ def measurement(key: str) -> str:
     return f"measurements/{level_key}/{_problem_name(path)}.html"
 
 
-def manifest(digest: str) -> str:
-    """Give the JSON file of a manifest."""
+def manifest(digest: str, data: bytes | None = None) -> str:
+    """Give the JSON file of a manifest. Its `data` tells it from others of the same digest."""
     digits = digest.removeprefix("sha256:")
-    return f"manifests/{digits[:2]}/{digits}.json"
+    variant = f"-{hashlib.sha256(data).hexdigest()[:_DIGEST_DIGITS]}" if data else ""
+    return f"manifests/{digits[:2]}/{digits}{variant}.json"
 
 
 def licence(notice: bytes) -> str:

@@ -3,12 +3,15 @@
 from importlib.resources import files
 from pathlib import Path
 
+from etl.core.files import writing
 from etl.core.models import SAMPLE
 from etl.core.progress import Progress
+from etl.core.spreadsheet import to_csv
 from etl.errors import UnknownNameError, UsageError
 from etl.pages import addresses
 from etl.pages.catalogue import Catalogue
-from etl.pages.folder import replacing_site
+from etl.pages.comparison import publish_comparison
+from etl.pages.folder import SiteFolder, replacing_site
 from etl.pages.gpu import publish_gpu
 from etl.pages.home import publish_home
 from etl.pages.measurement import MeasurementPages
@@ -18,7 +21,7 @@ from etl.pages.search import publish_search
 from etl.pages.timing_file import publish_timing_file, publish_timing_files
 from etl.results import Site
 from etl.store import frames
-from etl.store.notices import table_notices
+from etl.store.notices import restated_notices, table_notices
 from etl.store.table import Part, Table
 
 _ASSETS = "icon.svg", "search.js", "site.js", "style.css"
@@ -35,9 +38,7 @@ def build_site(table: Table, parts: list[Part], path: Path, progress: Progress) 
         catalogue = Catalogue(table, parts)
         publisher = Publisher(catalogue, folder)
         _publish_pages(publisher, progress)
-        rows = [row for part in parts for row in catalogue.rows[part.batch.id]]
-        with folder.open(addresses.PARQUET) as parquet, folder.open(addresses.CSV) as csv:
-            frames.write_both(rows, parquet, csv)
+        _publish_tables(catalogue, folder, path)
         for name in _ASSETS:
             folder.write(f"assets/{name}", (files("etl.pages") / "assets" / name).read_bytes())
         progress.advance()
@@ -46,7 +47,7 @@ def build_site(table: Table, parts: list[Part], path: Path, progress: Progress) 
         pages=publisher.pages,
         files=folder.files,
         measurements=len(catalogue.measurements),
-        warnings=table_notices(table, batches),
+        warnings=table_notices(table, batches) + restated_notices(table, batches),
     )
 
 
@@ -58,7 +59,7 @@ def _publish_pages(publisher: Publisher, progress: Progress) -> None:
     checked = {}
     for batch in catalogue.batches:
         checked[batch.id] = publish_timing_file(publisher, batch)
-        measurements.publish(batch)
+        measurements.publish(batch, checked[batch.id])
         progress.advance()
     for problem in catalogue.problems:
         publish_problem(publisher, problem)
@@ -66,5 +67,23 @@ def _publish_pages(publisher: Publisher, progress: Progress) -> None:
     for gpu in catalogue.gpus:
         publish_gpu(publisher, gpu, checked)
     publish_timing_files(publisher, checked)
+    publish_comparison(publisher)
     publish_home(publisher, checked)
+    publisher.page("about.html", addresses.ABOUT)
     publish_search(publisher, checked)
+
+
+def _publish_tables(catalogue: Catalogue, folder: SiteFolder, site: Path) -> None:
+    """Write the row table as `export` does, whole and with --distinct."""
+    rows = [row for of_batch in catalogue.rows.values() for row in of_batch]
+    parts = {part.batch.id: part for part in catalogue.distinct}
+    is_distinct = [
+        row.batch.id in parts and parts[row.batch.id].has(row.stored.path) for row in rows
+    ]
+    whole = frames.typed_rows(rows)
+    tables = {addresses.TABLE: whole, addresses.DISTINCT_TABLE: whole.filter(is_distinct)}
+    for name, table in tables.items():
+        with writing(site / f"{name}.parquet"):
+            folder.write(f"{name}.parquet", frames.to_parquet(table))
+        with writing(site / f"{name}.csv"):
+            folder.write(f"{name}.csv", to_csv(table).encode())

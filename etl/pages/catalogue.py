@@ -4,35 +4,18 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from etl.baselines.candidates import Candidate
+from etl.baselines.cautions import cautions, is_stalled
 from etl.baselines.pool import Pool
 from etl.core.batch import Batch
 from etl.core.models import OTHER_SIZES, PASSED, Blob
-from etl.core.modes import EAGER, usual_mode
 from etl.core.problem_path import level_of, path_order
 from etl.core.text import commonest
 from etl.pages import addresses, words
+from etl.pages.gpus import Gpu, group_gpus
 from etl.store.columns import TableRow
-from etl.store.selection import best_binding
 from etl.store.table import Part, Table
+from etl.transform.findings import is_noisy
 from etl.transform.gpu_names import gpu_key
-
-
-class Gpu(NamedTuple):
-    """A GPU model with its timing files, each mode's in the order of `kbetl baseline`."""
-
-    names: list[str]
-    """How the timing files spell it."""
-    candidates: list[Candidate]
-
-    @property
-    def name(self) -> str:
-        """The spelling that the site shows."""
-        return self.names[0]
-
-    @property
-    def best(self) -> Candidate | None:
-        """The eager baseline to use."""
-        return next((c for c in self.candidates if c.serves and c.file.mode == EAGER), None)
 
 
 class ListedProblem(NamedTuple):
@@ -60,11 +43,12 @@ class Catalogue:
     def __init__(self, table: Table, parts: list[Part]) -> None:
         table.remember_all_rows()
         self.table = table
-        self.batches = sorted((part.batch for part in parts), key=best_binding)
+        self.batches = sorted((part.batch for part in parts), key=table.binding_order)
         self.rows = {part.batch.id: table.rows(part) for part in parts}
         """By the batch's id."""
         self.todays = table.todays.judging(self.batches)
-        self.files = [part.batch for part in table.parts(self.batches, distinct=True)]
+        self.distinct = table.parts([part.batch for part in parts], distinct=True)
+        self.files = sorted((part.batch for part in self.distinct), key=table.binding_order)
         """The batches that are no mere repetition of another."""
         self.measurements = self._group_measurements()
         """Each timing's rows, the one that knows best what it timed first."""
@@ -73,13 +57,46 @@ class Catalogue:
         self._sharing_a_number = self._find_shared_numbers()
         self.problems = self._group_problems()
         self.pool = Pool(table)
-        self.gpus = self._group_gpus()
+        names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}
+        self.gpus = group_gpus(self.pool, self.batches, names)
+        self._recommended: set[tuple[str, str]] = set()
+        self._cautions: dict[tuple[str, str], list[str]] = {}
+        for gpu in self.gpus:
+            self._note_baselines(gpu)
+
+    def gpu_named(self, name: str) -> Gpu:
+        """Find the GPU that a timing names."""
+        return next(gpu for gpu in self.gpus if name in gpu.names)
+
+    def is_recommended(self, row: TableRow) -> bool:
+        """Tell whether a timing is of the best baseline of its GPU and mode."""
+        return row.standing.is_usable and _gpu_and_level(row) in self._recommended
+
+    def cautions_of(self, row: TableRow) -> list[str]:
+        """Name the cautions of the file that a timing is of."""
+        return self._cautions.get(_gpu_and_level(row), [])
+
+    def flags(self, row: TableRow) -> list[str]:
+        """Name in a word each what speaks against a timing itself."""
+        stored = row.stored
+        found = {
+            "stalled": is_stalled(stored.mean_ns, stored.max_ns, stored.samples),
+            "noisy": is_noisy(stored.mean_ns, stored.std_ns),
+        }
+        return [word for word, is_found in found.items() if is_found]
+
+    def usable_rows(self, candidate: Candidate) -> dict[str, TableRow]:
+        """Give a baseline's timings, by today's names of their problems."""
+        usable, today = {row.path for row in candidate.usable}, candidate.wanted.today
+        rows = (row for row in self.rows[candidate.batch.id] if row.stored.path in usable)
+        return {today.path_of(row.stored.path) or row.stored.path: row for row in rows}
 
     def coverage(self, candidate: Candidate) -> list[LevelCoverage]:
-        """Count a baseline's current timings in each of today's levels."""
+        """Count a baseline's current timings in each level that it has or should have."""
         problems = Counter(map(level_of, candidate.wanted.today.versions))
         timed = Counter(row.level for row in candidate.usable)
-        return [LevelCoverage(level, timed[level], problems[level]) for level in sorted(problems)]
+        levels = {*map(level_of, candidate.wanted.problems), *timed} & problems.keys()
+        return [LevelCoverage(level, timed[level], problems[level]) for level in sorted(levels)]
 
     def timed_shapes(self, row: TableRow) -> str | None:
         """Describe the inputs that a row timed, which may not be those in its manifests."""
@@ -99,6 +116,15 @@ class Catalogue:
         """Name a file's mode, with its precision if it states one."""
         precision = commonest(row.stored.precision for row in self.rows[batch.id])
         return words.mode_name(batch.mode, precision)
+
+    def _note_baselines(self, gpu: Gpu) -> None:
+        key = gpu_key(gpu.name)
+        for best in gpu.best_by_mode.values():
+            self._recommended.update((key, level) for level in best.file.measurement)
+        for candidate in gpu.candidates:
+            kinds = [caution["kind"] for caution in cautions(candidate)]
+            for level in candidate.file.measurement:
+                self._cautions.setdefault((key, level), kinds)
 
     def _group_measurements(self) -> dict[str, list[TableRow]]:
         measurements = defaultdict(list)
@@ -144,23 +170,10 @@ class Catalogue:
             problem_of(row.stored.path).timings.append(row)
         return sorted(problems.values(), key=lambda each: path_order(each.path))
 
-    def _group_gpus(self) -> list[Gpu]:
-        by_mode = defaultdict(list)
-        for batch in self.batches:
-            by_mode[usual_mode(batch.mode)].append(batch)
-        modes = sorted(by_mode, key=words.mode_order)
-        files = [self.pool.read(by_mode[mode]) for mode in modes]
-        names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}
-        models = defaultdict(list)
-        for name in sorted(names):
-            models[gpu_key(name)].append(name)
-        gpus = []
-        for spellings in models.values():
-            candidates = [
-                each for of_mode in files for each in self.pool.rank(spellings[0], of_mode)
-            ]
-            gpus.append(Gpu(spellings, candidates))
-        return gpus
+
+def _gpu_and_level(row: TableRow) -> tuple[str, str]:
+    level_key, _, _ = row.measurement.partition(":")
+    return gpu_key(row.stored.hardware), level_key
 
 
 def date_of(batch: Batch) -> str:

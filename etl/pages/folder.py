@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from etl.core.files import writing
 from etl.core.text import some
@@ -26,18 +25,14 @@ class SiteFolder:
         self.files = 0
         self._folders: set[str] = set()
 
-    def open(self, address: str) -> BinaryIO:
+    def write(self, address: str, data: bytes) -> None:
         """Create the file at an address below the site's top."""
         folder = os.path.dirname(address)
         if folder not in self._folders:
             (self.path / folder).mkdir(parents=True, exist_ok=True)
             self._folders.add(folder)
         self.files += 1
-        return open(os.path.join(self.path, address), "xb")
-
-    def write(self, address: str, data: bytes) -> None:
-        """Create a file with these bytes."""
-        with self.open(address) as file:
+        with open(os.path.join(self.path, address), "xb") as file:
             file.write(data)
 
 

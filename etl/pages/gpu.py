@@ -5,8 +5,10 @@ import shlex
 
 from etl.baselines.candidates import Candidate
 from etl.baselines.written import render_baseline
+from etl.core.advice import use_with_upstream
+from etl.core.modes import COMPILED
 from etl.pages import addresses
-from etl.pages.catalogue import Gpu
+from etl.pages.gpus import Gpu
 from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
 
@@ -14,9 +16,8 @@ from etl.pages.timing_file import Checked
 def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
     """Write a GPU's page, and the file of each baseline that serves."""
     catalogue, best = publisher.catalogue, gpu.best
-    serving = [candidate for candidate in gpu.candidates if candidate.serves]
-    for candidate in serving:
-        _publish_baseline(publisher, candidate)
+    _publish_baselines(publisher, gpu)
+    compiled = _compiled_beside(best, gpu) if best else None
     for address in dict.fromkeys(map(addresses.gpu, gpu.names)):
         publisher.page(
             "gpu.html",
@@ -26,20 +27,51 @@ def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
             coverage=catalogue.coverage(best) if best else [],
             licence=publisher.licence(best.batch) if best else None,
             command=_score_command(best) if best else None,
-            serving=serving,
+            with_upstream=use_with_upstream("baseline_time_torch.json", "my-host"),
+            serving=[candidate for candidate in gpu.candidates if candidate.serves],
             others=[candidate for candidate in gpu.candidates if not candidate.serves],
             checked=checked,
+            problems=[problem for problem in catalogue.problems if problem.todays],
+            eager_rows=catalogue.usable_rows(best) if best else {},
+            compiled=compiled,
+            is_one_machine=bool(best and compiled and _is_one_machine(best, compiled)),
+            compiled_rows=catalogue.usable_rows(compiled) if compiled else {},
         )
 
 
-def _publish_baseline(publisher: Publisher, candidate: Candidate) -> None:
-    """Write a baseline's file, and the script that saves it when the site is opened from disk."""
-    address = addresses.baseline(candidate)
-    data = render_baseline(publisher.catalogue.table, candidate)
+def _publish_baselines(publisher: Publisher, gpu: Gpu) -> None:
+    # No page offers a shard, but a link from elsewhere may lead to its file.
+    for candidate in (*gpu.candidates, *gpu.shards):
+        if not candidate.serves:
+            continue
+        data = render_baseline(publisher.catalogue.table, candidate)
+        _publish_download(publisher, addresses.baseline(candidate), data)
+        if candidate is gpu.best_by_mode.get(candidate.file.mode):
+            for name in gpu.names:
+                address = addresses.best_baseline(name, candidate.file.mode)
+                _publish_download(publisher, address, data)
+
+
+def _publish_download(publisher: Publisher, address: str, data: bytes) -> None:
+    """Write a file, and the script that saves it when the site is opened from disk."""
     name = address.rpartition("/")[2]
     publisher.share(address, data)
     script = f"saveFile({json.dumps(name)}, {json.dumps(data.decode())});\n"
     publisher.share(f"{address}.js", script.encode())
+
+
+def _compiled_beside(eager: Candidate, gpu: Gpu) -> Candidate | None:
+    """Find the compiled file to divide by: that of the same machine, or else the best."""
+    files = [
+        each
+        for each in gpu.candidates
+        if each.serves and each.file.mode == COMPILED and each.precision == eager.precision
+    ]
+    return max(files, key=lambda each: _is_one_machine(each, eager), default=None)
+
+
+def _is_one_machine(one: Candidate, other: Candidate) -> bool:
+    return (one.file.owner, one.file.host) == (other.file.owner, other.file.host)
 
 
 def _score_command(baseline: Candidate) -> str:

@@ -1,17 +1,17 @@
 """The home page: is there a baseline for my GPU?"""
 
+from collections import Counter
 from itertools import groupby
 from typing import NamedTuple
 
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
-from etl.core.models import FILE
+from etl.core.models import FILE, PASSED
 from etl.core.problem_path import level_of
 from etl.pages import addresses, words
 from etl.pages.catalogue import date_of
 from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
-from etl.transform.gpu_names import short_gpu
 
 _RECENT_CHANGES = 8
 
@@ -32,18 +32,21 @@ class _Change(NamedTuple):
 def publish_home(publisher: Publisher, checked: Checked) -> None:
     """Write the home page."""
     catalogue = publisher.catalogue
-    gpus = sorted(catalogue.gpus, key=lambda gpu: short_gpu(gpu.name).casefold())
+    gpus = catalogue.gpus
+    statuses = Counter(row.stored.status for rows in catalogue.rows.values() for row in rows)
     by_level = groupby(catalogue.problems, key=lambda problem: level_of(problem.path))
     publisher.page(
         "home.html",
         addresses.HOME,
-        catalogue=catalogue,
         served=[(gpu, gpu.best, catalogue.coverage(gpu.best)) for gpu in gpus if gpu.best],
         unserved=[gpu for gpu in gpus if not gpu.best],
         levels=[(level, list(problems)) for level, problems in by_level],
         changes=_recent_changes(catalogue.files),
         sources=_sources(publisher),
         checked=checked,
+        rows=statuses.total(),
+        repeats=statuses[PASSED] - len(catalogue.measurements),
+        untimed=statuses.total() - statuses[PASSED],
     )
 
 

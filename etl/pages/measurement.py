@@ -7,10 +7,12 @@ import orjson
 from markupsafe import Markup
 
 from etl.core.batch import Batch
-from etl.core.models import SAMPLE, Json
+from etl.core.models import FILE, FOLDER, SAMPLE, Json
 from etl.core.text import duration
-from etl.pages import addresses, words
+from etl.core.today import name_origin
+from etl.pages import addresses
 from etl.pages.publisher import Publisher, preformatted
+from etl.pages.timing_file import CheckedBatch
 from etl.provenance.standing import CURRENT
 from etl.reports import run as wording
 from etl.results import Run
@@ -45,6 +47,7 @@ class _RunRecord(NamedTuple):
     row: TableRow
     manifest: Markup
     files: _ManifestFiles
+    citation: str
 
 
 class MeasurementPages:
@@ -55,22 +58,28 @@ class MeasurementPages:
         self._catalogue = publisher.catalogue
         self._manifests = lru_cache(maxsize=_REMEMBERED_BATCHES)(self._read_manifests)
 
-    def publish(self, batch: Batch) -> None:
+    def publish(self, batch: Batch, checked: CheckedBatch) -> None:
         """Write the page of each measurement that this batch knows best."""
         licence = self._publisher.licence(batch)
-        file_facts = self._publisher.fragment(
-            "measurement_file.html", top=_TOP, batch=batch, licence=licence
-        )
+        macros = self._publisher.macros("measurement_file.html")
+        of_file = {
+            "file_facts": macros.facts(batch, licence, _TOP),
+            "file_cautions": macros.file_cautions(checked["cautions"]),
+        }
         for row in self._catalogue.rows[batch.id]:
             bindings = self._catalogue.measurements.get(row.measurement)
             if bindings and bindings[0] is row:
-                self._publish_measurement(bindings, file_facts)
+                self._publish_measurement(bindings, of_file)
 
-    def _publish_measurement(self, bindings: list[TableRow], file_facts: Markup) -> None:
+    def _publish_measurement(self, bindings: list[TableRow], of_file: dict[str, Markup]) -> None:
         row = bindings[0]
         run = stored_run(row, self._manifests(row.batch.id).parsed)
         timed_shapes = self._catalogue.timed_shapes(row)
-        newest_first = sorted(bindings, key=lambda each: each.batch.age, reverse=True)
+        cited = max(bindings, key=self._nearness_to_today)
+        others = [each for each in bindings if each is not cited]
+        others.sort(key=lambda each: each.batch.age, reverse=True)
+        flags = self._catalogue.flags(row)
+        against = [*flags, *self._catalogue.cautions_of(row)]
         self._publisher.page(
             "measurement.html",
             addresses.measurement(row.measurement),
@@ -83,12 +92,24 @@ class MeasurementPages:
             implementation=run.implementation["metadata"]["title"],
             workload=wording.workload_facts(run),
             setup=wording.setup_facts(run),
-            file_facts=file_facts,
-            records=[self._record(each) for each in newest_first],
+            records=[
+                self._record(each, _citation(row, each, timed_shapes, against))
+                for each in (cited, *others)
+            ],
+            flags=flags,
             problem_address=self._catalogue.problem_address(row.stored.path),
             gpu_address=addresses.gpu(row.stored.hardware or ""),
             module_url=_module_url(row, run),
-            citation=_citation(row, timed_shapes),
+            **of_file,
+        )
+
+    def _nearness_to_today(self, row: TableRow) -> tuple[bool, bool]:
+        """Prefer the run at today's commit, which is the one that KernelIndex publishes."""
+        tree = row.batch.tree
+        todays = [today for today in self._catalogue.todays if today.key == tree.key]
+        return (
+            any(today.commit == tree.commit for today in todays),
+            any(today.modules_id == tree.modules_id for today in todays),
         )
 
     def _read_manifests(self, batch_id: str) -> _Manifests:
@@ -96,12 +117,12 @@ class MeasurementPages:
         canonical = store.canonical_manifests(store.batches[batch_id])
         return _Manifests(canonical, {key: orjson.loads(data) for key, data in canonical.items()})
 
-    def _record(self, row: TableRow) -> _RunRecord:
+    def _record(self, row: TableRow, citation: str) -> _RunRecord:
         """Publish a run's manifest and those that it cites."""
         canonical, parsed = self._manifests(row.batch.id)
 
         def publish(digest: str) -> str:
-            return self._publisher.share(addresses.manifest(digest), canonical[digest])
+            return self._publisher.manifest(digest, canonical[digest])
 
         digest = row.stored.run_digest or ""
         spec = parsed[digest]["spec"]
@@ -114,7 +135,7 @@ class MeasurementPages:
             environment=publish(spec["environmentDigest"]),
         )
         indented = orjson.dumps(parsed[digest], option=orjson.OPT_INDENT_2).decode()
-        return _RunRecord(row, preformatted(indented), files)
+        return _RunRecord(row, preformatted(indented), files, citation)
 
 
 def _module_url(row: TableRow, run: Run) -> str | None:
@@ -125,21 +146,32 @@ def _module_url(row: TableRow, run: Run) -> str | None:
     return addresses.file_url(tree.repository, tree.commit, path) if is_on_github else None
 
 
-def _citation(row: TableRow, shapes: str | None) -> str:
-    """Cite a timing with its inputs and its mark, since the line is read without its page."""
-    batch, stored = row.batch, row.stored
+def _citation(row: TableRow, run: TableRow, shapes: str | None, against: list[str]) -> str:
+    """Cite one run of a timing with its inputs and marks, since the line is read without its page.
+
+    The page's address is relative, and the browser completes it.
+    """
+    batch, stored = run.batch, row.stored
     inputs = f" (inputs {shapes})" if shapes else ""
-    source = words.source_name(batch.origin)
-    if batch.commit:
-        source += f" at {batch.commit[:12]}"
     sentences = [
         f"KernelBench {stored.path}{inputs}: mean {duration(stored.mean_ns or 0)} "
         f"on {stored.hardware}, host {batch.host}, mode {batch.mode}.",
-        f"From {source}.",
-        f"Run {stored.run_digest}.",
+        _cite_source(batch),
+        f"Page <{addresses.measurement(row.measurement)}>.",
+        f"Run {run.stored.run_digest}.",
     ]
     if row.standing.mark != CURRENT:
         sentences.append(f"The timing is {row.standing.mark}.")
+    elif against:
+        sentences.append(f"Cautions: {', '.join(dict.fromkeys(against))}.")
     if batch.origin == SAMPLE:
         sentences.append("The figure is made up.")
     return " ".join(sentences)
+
+
+def _cite_source(batch: Batch) -> str:
+    at = f" at {batch.commit[:12]}" if batch.commit else ""
+    if batch.origin not in (FILE, FOLDER):
+        return f"From {name_origin(batch.origin)}{at}."
+    problems = f", with the problems of {name_origin(batch.tree.key.origin)}{at}" if at else ""
+    return f"From a timing file of the page's publisher{problems}."

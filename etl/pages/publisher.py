@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from etl.core.advice import TIME_YOUR_OWN, Advised
+from etl.baselines.cautions import cautions, describe_agreement, describe_twin
+from etl.baselines.written import warn_of_written
+from etl.core.advice import NAME_YOUR_GPU, TIME_YOUR_OWN, Advised
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
 from etl.core.models import SAMPLE
@@ -16,16 +18,22 @@ from etl.core.today import describe_today
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
 from etl.pages.folder import SiteFolder
+from etl.reports.problem import describe_changes
 from etl.reports.stored import describe_date, describe_doubt
 from etl.transform.gpu_names import short_gpu
 
 _FILTERS = (
+    cautions,
     count,
+    describe_agreement,
+    describe_changes,
     date_of,
     describe_date,
     describe_doubt,
     duration,
     short_gpu,
+    warn_of_written,
+    words.breakable,
     words.level_name,
     words.mode_name,
     words.problem_id,
@@ -51,6 +59,7 @@ class Publisher:
         self.folder = folder
         self.pages = 0
         self._shared: set[str] = set()
+        self._manifest_hashes: dict[str, int] = {}
         self._template = _environment(catalogue).get_template
         self._frame = cache(self._render_frame)
 
@@ -61,9 +70,9 @@ class Publisher:
         self.folder.write(address, _printable_lines(text).encode())
         self.pages += 1
 
-    def fragment(self, template: str, **content: object) -> Markup:
-        """Render a piece that many pages repeat."""
-        return Markup(self._template(template).render(content))
+    def macros(self, template: str) -> Any:
+        """Give a template's macros, to render once a piece that many pages repeat."""
+        return self._template(template).module
 
     def share(self, address: str, data: bytes) -> str:
         """Write a file that several pages link to, unless it is there. Return its address."""
@@ -71,6 +80,15 @@ class Publisher:
             self._shared.add(address)
             self.folder.write(address, data)
         return address
+
+    def manifest(self, digest: str, data: bytes) -> str:
+        """Publish a manifest, and return its address.
+
+        Metadata is outside the digest, so two hosts' environments may share one and still differ.
+        """
+        if self._manifest_hashes.setdefault(digest, hash(data)) == hash(data):
+            return self.share(addresses.manifest(digest), data)
+        return self.share(addresses.manifest(digest, data), data)
 
     def licence(self, batch: Batch) -> tuple[str, str] | None:
         """Publish the licence notice of a batch's timings. Return its name and its address."""
@@ -84,7 +102,7 @@ class Publisher:
         return name, self.share(addresses.licence(notice), notice)
 
     def _render_frame(self, top: str) -> _Frame:
-        macros: Any = self._template("frame.html").module
+        macros = self.macros("frame.html")
         return _Frame(macros.assets(top), macros.header(top), macros.footer(top))
 
 
@@ -102,7 +120,10 @@ def _environment(catalogue: Catalogue) -> jinja2.Environment:
     environment.tests["advised"] = lambda text: isinstance(text, Advised)
     environment.globals = {
         "addresses": addresses,
+        "describe_twin": describe_twin,
+        "name_your_gpu": NAME_YOUR_GPU,
         "time_your_own": TIME_YOUR_OWN,
+        "catalogue": catalogue,
         "is_sample": any(batch.origin == SAMPLE for batch in catalogue.batches),
         "todays": [describe_today(today.summary()) for today in catalogue.todays],
     }

@@ -3,32 +3,60 @@
 import json
 from collections import defaultdict
 
-from etl.core.text import count, printable
+from etl.baselines.ranking import best_first
+from etl.core.batch import Batch
+from etl.core.text import count, duration, printable
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
 from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
 from etl.provenance.standing import CURRENT
 from etl.store.columns import TableRow
-from etl.transform.gpu_names import short_gpu
+from etl.transform.gpu_names import short_gpu, with_twins
 
 _HEX_DIGITS = "0123456789abcdef"
 
-_Entry = dict[str, str]
+_Entry = dict[str, object]
+_RunEntry = tuple[str, str, str]
+"""What a run is looked up by, its page, and a line that describes it."""
 
 
 def publish_search(publisher: Publisher, checked: Checked) -> None:
-    """Write the names of all pages, and the run digests in a file for each first digit."""
+    """Write the names of all pages, and the runs in small files that a search loads as needed."""
     catalogue = publisher.catalogue
     names = [*_gpus(catalogue), *_problems(catalogue), *_timing_files(catalogue, checked)]
     _write(publisher, "names", names)
-    digests = defaultdict(list)
+    by_file: dict[str, list[_RunEntry]] = {
+        f"{kind}-{digit}": [] for kind in ("digests", "keys") for digit in _HEX_DIGITS
+    }
+    by_host_and_mode = defaultdict(list)
     for key, rows in catalogue.measurements.items():
+        page = addresses.measurement(key), _name_run(rows[0])
         for row in rows:
-            digest = (row.stored.run_digest or "").removeprefix("sha256:")
-            digests[digest[0]].append([digest, addresses.measurement(key), _name_run(rows[0])])
-    for digit in _HEX_DIGITS:
-        _write(publisher, f"digests-{digit}", sorted(digests[digit]))
+            for kind, digest in (
+                ("digests", row.stored.run_digest),
+                ("keys", row.stored.comparison_key),
+            ):
+                digits = (digest or "").removeprefix("sha256:")
+                by_file[f"{kind}-{digits[0]}"].append((digits, *page))
+            by_host_and_mode[f"{row.batch.host}/{row.batch.mode}".lower()].append(row)
+    for name, entries in by_file.items():
+        _write(publisher, name, sorted(entries))
+    _write(publisher, "ids", list(by_host_and_mode))
+    for number, rows in enumerate(by_host_and_mode.values()):
+        _write(publisher, f"ids-{number}", _external_ids(rows))
+
+
+def _external_ids(rows: list[TableRow]) -> list[_RunEntry]:
+    """List the timings of one host and mode by problem, current ones and then newer ones first."""
+    rows = sorted(
+        rows, key=lambda row: (row.standing.mark == CURRENT, date_of(row.batch)), reverse=True
+    )
+    entries: dict[tuple[str, str], str] = {}
+    for row in rows:
+        note = f"{row.standing.mark}, {words.source_name(row.batch.origin)}, {date_of(row.batch)}"
+        entries.setdefault((row.stored.path, addresses.measurement(row.measurement)), note)
+    return [(path, address, note) for (path, address), note in entries.items()]
 
 
 def _write(publisher: Publisher, name: str, data: object) -> None:
@@ -49,32 +77,57 @@ def _entry(kind: str, name: str, note: str, address: str, also: str) -> _Entry:
 
 def _gpus(catalogue: Catalogue) -> list[_Entry]:
     entries = []
-    for gpu in catalogue.gpus:
-        note = f"baseline: {gpu.best.batch.host}" if gpu.best else "no baseline of today's problems"
-        name = short_gpu(gpu.name)
-        entries.append(_entry("GPU", name, note, addresses.gpu(gpu.name), gpu.name))
+    # A name that covers several cards is the least likely to be meant.
+    for gpu in sorted(catalogue.gpus, key=lambda gpu: short_gpu(gpu.name) == gpu.model):
+        note = (
+            f"Baseline: {gpu.best.batch.host}." if gpu.best else "No baseline of today's problems."
+        )
+        if gpu.namesakes:
+            note = f"{gpu.description} {note}".lstrip()
+        also = " ".join([*gpu.names, *gpu.other_names, *sorted(with_twins([gpu.name]))])
+        entry = _entry("GPU", short_gpu(gpu.name), note, addresses.gpu(gpu.name), also)
+        facts = {"id": addresses.gpu_id(gpu.name), "model": gpu.model, "spellings": gpu.names}
+        entries.append(entry | facts)
     return entries
 
 
 def _problems(catalogue: Catalogue) -> list[_Entry]:
     entries = []
+    best = {gpu.name: catalogue.usable_rows(gpu.best) for gpu in catalogue.gpus if gpu.best}
     for problem in catalogue.problems:
         path, short = problem.path, words.problem_id(problem.path)
         names = " ".join(sorted({path, *(row.stored.path for row in problem.timings)}))
         current = sum(row.standing.mark == CURRENT for row in problem.timings)
         note = f"{short}, {count(current, 'current timing')}"
         entry = _entry("Problem", words.problem_title(path), note, problem.address, names)
-        entries.append(entry | {"id": short})
+        times = {
+            addresses.gpu_id(gpu): duration(rows[path].stored.mean_ns or 0)
+            for gpu, rows in best.items()
+            if path in rows
+        }
+        entries.append(entry | {"id": short, "times": times})
     return entries
 
 
 def _timing_files(catalogue: Catalogue, checked: Checked) -> list[_Entry]:
     entries = []
-    newest_first = sorted(catalogue.files, key=date_of, reverse=True)
-    for batch in sorted(newest_first, key=lambda batch: words.mode_order(batch.mode)):
+    for batch in _as_ranked(catalogue):
         verdict, mode = checked[batch.id]["verdict"], catalogue.setup_name(batch)
         facts = mode, verdict, words.source_name(batch.origin), date_of(batch)
         note = ", ".join(filter(None, facts))
         also = f"{batch.origin}:{batch.host}/{batch.mode} {mode}"
         entries.append(_entry("Timing file", batch.host, note, addresses.timing_file(batch), also))
     return entries
+
+
+def _as_ranked(catalogue: Catalogue) -> list[Batch]:
+    """Put baselines before other files, and eager before compiled. Then go by the ranking."""
+    ranked = best_first(each for gpu in catalogue.gpus for each in gpu.candidates)
+    ranked.sort(key=lambda each: (not each.serves, words.mode_order(each.file.mode)))
+    places = {each.file.measurement: place for place, each in enumerate(ranked)}
+
+    def order(batch: Batch) -> tuple[object, ...]:
+        measurement = frozenset(catalogue.table.keys(batch).values())
+        return places.get(measurement, len(places)), words.mode_order(batch.mode)
+
+    return sorted(catalogue.files, key=order)

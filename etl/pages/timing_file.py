@@ -1,10 +1,13 @@
 """A timing file's page: can I trust it? Also the list of all timing files."""
 
+import shlex
 from collections.abc import Mapping
 
 from etl.analysis.check import FileSummary, check_timings, summarize_file
+from etl.baselines.candidates import Candidate
+from etl.baselines.ranking import is_shard
 from etl.core.batch import Batch
-from etl.core.defaults import FILE_VERDICTS
+from etl.core.defaults import FILE_VERDICTS, UNVERIFIED, USABLE
 from etl.core.problem_path import path_order
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue
@@ -14,24 +17,29 @@ from etl.reports.check import describe_file
 from etl.resolve.resolver import resolve_stored
 from etl.resolve.session import problems_judging
 from etl.store.table import Part
+from etl.transform.findings import record_warnings
 from etl.transform.rows import timing_set, with_rejections
 
-Checked = Mapping[str, FileSummary]
-"""What `check` says of each batch, by its id."""
+
+class CheckedBatch(FileSummary):
+    """What `check` says of a batch, with the warnings that it prints beside its report."""
+
+    warnings: list[str]
 
 
-def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
+Checked = Mapping[str, CheckedBatch]
+"""By the batch's id."""
+
+
+def publish_timing_file(publisher: Publisher, batch: Batch) -> CheckedBatch:
     """Write a batch's page, and return what `check` says of it."""
     catalogue = publisher.catalogue
     checked = _check(catalogue, batch)
     rows = sorted(catalogue.rows[batch.id], key=lambda r: path_order(r.stored.path))
-    keys = catalogue.table.keys
-    serving = (
-        each
-        for gpu in catalogue.gpus
-        for each in gpu.candidates
-        if each.serves and not each.is_twin
-    )
+    judged = _judged_as(catalogue, batch)
+    options = batch.timing_file.options
+    alike = [each for each in judged if each.batch.timing_file.options == options]
+    is_usable = checked["verdict"] in (USABLE, UNVERIFIED)
     publisher.page(
         "timing_file.html",
         addresses.timing_file(batch),
@@ -40,7 +48,11 @@ def publish_timing_file(publisher: Publisher, batch: Batch) -> FileSummary:
         facts=describe_file(checked, everything=False),
         licence=publisher.licence(batch),
         gpus=sorted({row.stored.hardware for row in rows if row.stored.run_digest}, key=str),
-        baselines=[each for each in serving if keys(each.batch) == keys(batch)],
+        baselines=[each for each in alike if each.serves and is_usable],
+        restated=judged[0].batch if judged and not alike else None,
+        whole=_whole_of(catalogue, batch),
+        successors=[each for each in catalogue.pool.successors(batch) if each.id in catalogue.rows],
+        command=_check_command(catalogue, batch),
         timed_shapes=catalogue.timed_shapes,
         current=[row for row in rows if row.standing.mark == CURRENT],
         others=[row for row in rows if row.standing.mark != CURRENT],
@@ -59,10 +71,43 @@ def publish_timing_files(publisher: Publisher, checked: Checked) -> None:
     publisher.page("timing_files.html", addresses.TIMING_FILES, files=files, checked=checked)
 
 
-def _check(catalogue: Catalogue, batch: Batch) -> FileSummary:
+def _judged_as(catalogue: Catalogue, batch: Batch) -> list[Candidate]:
+    """Find a batch's measurement among the files of each GPU that it timed."""
+    keys = catalogue.table.keys(batch)
+    candidates = (each for gpu in catalogue.gpus for each in gpu.candidates)
+    return [each for each in candidates if each.file.keys == keys and not each.is_twin]
+
+
+def _whole_of(catalogue: Catalogue, batch: Batch) -> Batch | None:
+    """Find the file that a shard repeats some levels of."""
+    keys = catalogue.table.keys(batch)
+    for gpu in catalogue.gpus:
+        for shard in (each for each in gpu.shards if each.file.keys == keys):
+            return next(each.batch for each in gpu.candidates if is_shard(shard.file, [each.file]))
+    return None
+
+
+def _check_command(catalogue: Catalogue, batch: Batch) -> str:
+    """Name the batch, or else the same file as it is stored with another commit."""
+    same_file = [
+        each
+        for each in catalogue.batches
+        if (each.source, each.path) == (batch.source, batch.path)
+        and (each.timing_file.blob, each.timing_file.options)
+        == (batch.timing_file.blob, batch.timing_file.options)
+    ]
+    label = next(filter(None, map(catalogue.pool.label_of, [batch, *same_file])), None)
+    if label is None:
+        return shlex.join(["kbetl", "check", "--origin", batch.origin])
+    root = ["--root", label.root] if label.root else []
+    return shlex.join(["kbetl", "check", str(label), *root])
+
+
+def _check(catalogue: Catalogue, batch: Batch) -> CheckedBatch:
     table, pool = catalogue.table, catalogue.pool
     problems, resolved = problems_judging(table, batch), resolve_stored(table, batch)
     timings = timing_set(resolved.job, table.parsers, for_runs=True)
     timings = with_rejections(timings, table.stored(Part(batch)))
     candidate = pool.judge(pool.named(resolved, timings, problems.today))
-    return summarize_file(check_timings(batch.label, timings, candidate, problems, table.parsers))
+    checked = check_timings(batch.label, timings, candidate, problems, table.parsers)
+    return {**summarize_file(checked), "warnings": [*timings.warnings, *record_warnings(timings)]}

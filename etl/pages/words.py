@@ -1,11 +1,19 @@
 """The short names and marks that the site's pages share."""
 
+import re
+from functools import lru_cache
+
+from markupsafe import Markup
+
 from etl.core.modes import COMPILED, EAGER, short_mode, usual_mode
 from etl.core.problem_path import level_of, name_of, number_of
 from etl.core.text import duration
 from etl.core.today import name_origin
 from etl.transform import names
 from etl.transform.rows import STATE_THE_GPU, STATE_THE_PROBLEMS
+
+_FITS_A_PHONE = 32
+_BETWEEN_PARTS = re.compile(r"(?<=[_/])(?!_)|(?<=[a-z])(?=[A-Z][a-z])")
 
 
 def mode_name(mode: str, precision: str | None = None) -> str:
@@ -47,6 +55,16 @@ def problem_id(path: str) -> str:
     """Write `level1/19_ReLU.py` as "level1/19"."""
     level, number = level_of(path), number_of(path)
     return level if number is None else f"{level}/{number}"
+
+
+@lru_cache(maxsize=4096)
+def breakable(text: str, longest: int = _FITS_A_PHONE) -> Markup:
+    """Let a line end between the parts of each long name, which then need not break inside one."""
+    words = [
+        Markup("<wbr>").join(_BETWEEN_PARTS.split(word)) if len(word) > longest else word
+        for word in text.split(" ")
+    ]
+    return Markup(" ").join(words)
 
 
 def without_advice(rejection: str) -> str:

@@ -1,5 +1,6 @@
 """The row table as typed polars frames, written a piece at a time so that memory stays flat."""
 
+import io
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from etl.core.spreadsheet import to_csv
+from etl.errors import StoreError
 from etl.store.columns import COLUMNS, TableRow
 from etl.store.table import Part, Table
 
@@ -47,19 +49,31 @@ def write_parquet(table: Table, parts: Sequence[Part], output: BinaryIO) -> None
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.parquet")
-        lazy = register_io_source(source, schema=_typed([]).schema)
-        lazy.sink_parquet(path, row_group_size=_ROW_GROUP)
+        lazy = register_io_source(source, schema=typed_rows([]).schema)
+        try:
+            lazy.sink_parquet(path, row_group_size=_ROW_GROUP)
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise StoreError(
+                f"kbetl cannot write the Parquet file in {Path(folder).parent}, where it is put "
+                "together. Make room there, or set TMPDIR to another folder."
+            ) from error
         if failures:
             raise failures[0]
         with path.open("rb") as file:
             shutil.copyfileobj(file, output)
 
 
-def write_both(rows: Sequence[TableRow], parquet: BinaryIO, csv: BinaryIO) -> None:
-    """Write rows that are in memory already as Parquet and as CSV."""
-    whole = _typed(rows)
-    whole.write_parquet(parquet, row_group_size=_ROW_GROUP)
-    csv.write(to_csv(whole).encode())
+def typed_rows(rows: Sequence[TableRow]) -> pl.DataFrame:
+    """Make a frame of rows that are in memory already."""
+    columns = {column.name: [column.value(row) for row in rows] for column in COLUMNS}
+    return pl.DataFrame(columns, _SCHEMA).with_columns(_INSTANTS)
+
+
+def to_parquet(rows: pl.DataFrame) -> bytes:
+    """Write a frame as Parquet in memory, since polars garbles the error of a failed write."""
+    buffer = io.BytesIO()
+    rows.write_parquet(buffer, row_group_size=_ROW_GROUP)
+    return buffer.getvalue()
 
 
 def _pieces(table: Table, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
@@ -67,12 +81,7 @@ def _pieces(table: Table, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
     rows: list[TableRow] = []
     for part in parts:
         if len(rows) >= _ROWS_AT_ONCE:
-            yield _typed(rows)
+            yield typed_rows(rows)
             rows = []
         rows += table.rows(part)
-    yield _typed(rows)
-
-
-def _typed(rows: Sequence[TableRow]) -> pl.DataFrame:
-    columns = {column.name: [column.value(row) for row in rows] for column in COLUMNS}
-    return pl.DataFrame(columns, _SCHEMA).with_columns(_INSTANTS)
+    yield typed_rows(rows)

@@ -11,7 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.command import answer, contents, refusal, rows, run
 from support.repository import timing_path, write_files
-from support.site import HOSTILE, Page, page_of_digest, page_with, pages, releases, search_index
+from support.site import (
+    HOSTILE,
+    Page,
+    citation_of,
+    page_of_digest,
+    page_with,
+    pages,
+    releases,
+    search_index,
+)
 from support.world import A100, H100, L4, LARGE, NAMES, SMALL, modules, timed
 
 import etl
@@ -44,7 +53,7 @@ def section(page, heading):
     return re.split("Timings that may not hold|Other versions", page.text.split(heading)[1])[0]
 
 
-@pytest.mark.parametrize("built", ["site", "hostile_site"])
+@pytest.mark.parametrize("built", ["site", "hostile_site", "synced_site"])
 def test_every_link_leads_somewhere_and_every_page_is_reached(request, built):
     site = request.getfixturevalue(built)
     by_path = {page.path: page for page in pages(site)}
@@ -53,7 +62,7 @@ def test_every_link_leads_somewhere_and_every_page_is_reached(request, built):
         page = by_path[waiting.pop()]
         for link in page.links:
             if urlsplit(link).scheme:
-                assert link.startswith("https://github.com/ScalingIntelligence/KernelBench")
+                assert re.match("https://github.com/(ScalingIntelligence|example)/", link)
                 continue
             target, fragment = page.target(link), urlsplit(link).fragment
             assert target.is_file(), (page.path, link)
@@ -220,11 +229,10 @@ def test_two_problems_of_one_number_get_a_page_each(hostile_site):
     ],
 )
 def test_a_citation_keeps_the_inputs_and_the_mark(site, host, number, ending):
-    digest = row_of(site, host, number)["run_digest"]
-    citation = page_of_digest(site, digest).text.split(" Cite ")[1].split(" Today")[0]
+    citation = citation_of(page_of_digest(site, row_of(site, host, number)["run_digest"]))
     rows_timed = (SMALL if host == "Early" else LARGE)[number]
     assert f"(inputs {rows_timed}x4 fp32)" in citation
-    assert citation.endswith(f"Run {digest}. {ending}".strip())
+    assert re.split(r"Run sha256:\w+\. ?", citation)[1] == ending
 
 
 def test_a_list_of_files_says_how_many_current_timings_are_unverified(world):

@@ -8,8 +8,27 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from etl.pages import build
+from support.command import run
 from support.repository import COMPILED, entry, module, timing_path, timings
-from support.world import EARLY, FIRST, H100, L4, LARGE, NAMES, RESIZE, START, timed
+from support.sources import fork, listing
+from support.world import (
+    A100,
+    EARLY,
+    FIRST,
+    H100,
+    H100_SXM,
+    L4,
+    LARGE,
+    NAMES,
+    RESIZE,
+    SMALL,
+    START,
+    changed,
+    first,
+    history,
+    stalled,
+    timed,
+)
 
 HOSTILE = "<script>alert(1)<\\script><img src=x onerror=alert(1)>\"'&#?%\u202e"
 
@@ -25,6 +44,48 @@ def releases():
         timing_path("Small"): json.dumps(small),
     }
     return START, EARLY, RESIZE, later, {FIRST: module(LARGE[1]) + "offset = 1\n"}
+
+
+CAVEAT = "Its script turns a setting off."
+REMOVED = "KernelBench/level1/25_Removed.py"
+REPLACED = "KernelBench/level1/26_Product_reduction.py"
+LONG_HOST = "NVIDIA_GeForce_RTX_5090_hydra_cluster_node_seventeen_rack_four"
+
+
+def sync_many_kinds():
+    """Sync, in the working directory, a lead and forks that have a case of all that pages show."""
+    at_first = json.loads(timed(SMALL, A100))
+    for path in (REMOVED, REPLACED):
+        at_first["level1"][Path(path).name] = entry(0.5, hardware=A100)
+    start = START | {REMOVED: module(16), REPLACED: module(32)}
+    later = {REMOVED: None, REPLACED: None, "KernelBench/level1/26_Attention.py": module(64)}
+    level2 = {f"KernelBench/level2/{NAMES[n]}": module(LARGE[n]) for n in (1, 2)}
+    first_file = {timing_path("Early"): json.dumps(at_first)}
+    repo = history(Path("repo").absolute(), start, first_file, RESIZE | later | level2)
+    repo.commit({timing_path("Big", COMPILED): timed(LARGE, H100, 0.9)})
+    repo.commit({timing_path("Big"): timed(LARGE, H100, 1.01)})
+
+    whole = json.loads(timed(LARGE, H100_SXM))
+    whole["level2"] = json.loads(timed(first(2), H100_SXM, 1.5))["level1"]
+    impossible = changed(timed(LARGE, A100), [2], factor=0.001)
+    good = {
+        timing_path("Sxm"): json.dumps(whole),
+        timing_path("Sxm", "baseline_time_torch_level1.json"): timed(LARGE, H100_SXM),
+        timing_path("Bare"): timed(LARGE, H100, 1.1).replace(H100, "NVIDIA H100"),
+        timing_path("Good"): stalled(timed(LARGE), [5]),
+        timing_path("Odd"): timed(LARGE, H100, 1.3).replace(H100, "Mystery Card"),
+        timing_path("Wrong"): impossible,
+        timing_path(LONG_HOST): timed(LARGE, H100, 1.2).replace(H100, "NVIDIA L40S"),
+    }
+    fork(repo, "good", good)
+    empty = json.dumps({"level1": dict.fromkeys(NAMES.values())})
+    fork(repo, "slow", {timing_path("Slow"): timed(LARGE, factor=3), timing_path("Big"): empty})
+    rebased = fork(repo, "rebased", {FIRST: module(LARGE[1]) + "offset = 1\n"})
+    rebased.commit(
+        {timing_path("Rebased"): timed(LARGE, factor=1.05)}, authored="2025-01-06T12:00Z"
+    )
+    listing("repo", "good", "rebased", "slow", extra=f'caveat = "{CAVEAT}"')
+    run("sync")
 
 
 def hostile_release():
@@ -58,7 +119,7 @@ class Page(HTMLParser):
         self.tags.append((tag, named))
         self.ids.add(named.get("id"))
         self.links += [named[name] for name in ("href", "src", "action") if name in named]
-        if tag not in ("a", "span", "code", "b"):
+        if tag not in ("a", "span", "code", "b", "wbr"):
             self._texts.append(" ")
 
     def handle_data(self, data):
@@ -80,6 +141,10 @@ def pages(folder, kind=""):
 def page_with(folder, kind, *texts):
     (found,) = [page for page in pages(folder, kind) if all(text in page.text for text in texts)]
     return found
+
+
+def citation_of(page):
+    return page.text.split(" Cite ")[1].split(" Today")[0]
 
 
 def search_index(folder, name):

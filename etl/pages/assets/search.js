@@ -4,11 +4,16 @@
 const searchIndex = {};
 const MOST_OF_A_KIND = 8;
 const SHORTEST_DIGEST = 4;
+const BRANDS = ["nvidia", "tesla", "geforce", "amd", "instinct"];
+// Such as 3080, a4000 and 6000ada, which are made of hex digits too.
+const LIKE_A_GPU = /^[a-f]?\d{2,4}(ada|d)?$/;
 
 const searchForm = document.getElementById("search");
 const searchInput = searchForm.elements.q;
 const searchStatus = document.getElementById("search-status");
 const searchResults = document.getElementById("search-results");
+const searchNamesakes = document.getElementById("search-namesakes");
+const searchMissing = document.getElementById("search-missing");
 const loading = {};
 
 function load(name) {
@@ -29,6 +34,41 @@ function squeezed(text) {
   return text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 }
 
+function wordsOf(query) {
+  const inRepository = /^.*KernelBench\/(?=level\d)/i;
+  const text = query.replace(inRepository, "").replace(/\blevel\s+(?=\d)/i, "level");
+  const words = text.split(/[\s-]+/).map(squeezed).filter(Boolean);
+  const withoutBrands = words.filter((word) => !BRANDS.includes(word));
+  return withoutBrands.length ? withoutBrands : words;
+}
+
+function withWords(entries, words) {
+  if (!words.length) return [];
+  const found = entries.filter((entry) => {
+    const text = `${squeezed(entry.name)} ${squeezed(entry.also)}`;
+    return words.every((word) => text.includes(word)) && !isOtherModel(entry, words);
+  });
+  const whole = words.filter((word) => !/^level\d+$/.test(word)).join("");
+  const closeness = (entry) =>
+    squeezed(entry.name) === whole ? 2 : Number(squeezed(entry.name).includes(whole));
+  // A host may be named after its GPU, and only the GPU's page says which file to use.
+  const isGpu = (entry) => entry.kind === "GPU";
+  const isModel = (entry) => words.includes(squeezed(entry.model ?? ""));
+  return found.sort((a, b) =>
+    isGpu(a) || isGpu(b)
+      ? isGpu(b) - isGpu(a) || isModel(b) - isModel(a)
+      : closeness(b) - closeness(a),
+  );
+}
+
+// Someone who types "a10" does not mean an A100, even if the site has no A10.
+function isOtherModel(entry, words) {
+  if (entry.kind !== "GPU") return false;
+  const names = entry.also.toLowerCase();
+  const models = words.filter((word) => /^[a-z]\d+$/.test(word));
+  return models.some((model) => !new RegExp(`${model}(?!\\d)`).test(names));
+}
+
 function findNames(entries, query) {
   const numbered = query.match(/^(?:(?:level|l)\s*(\d+)[\s/_-]+)?(\d+)$/i);
   if (numbered) {
@@ -37,28 +77,78 @@ function findNames(entries, query) {
     const problems = entries.filter((entry) => id.test(entry.id));
     if (level || problems.length) return problems;
   }
-  const inRepository = /^.*KernelBench\/(?=level\d)/i;
-  const words = query.replace(inRepository, "").split(/[\s-]+/).map(squeezed).filter(Boolean);
-  if (!words.length) return [];
-  const found = entries.filter((entry) => {
-    const text = `${squeezed(entry.name)} ${squeezed(entry.also)}`;
-    return words.every((word) => text.includes(word));
-  });
-  const whole = words.join("");
-  const closeness = (entry) =>
-    squeezed(entry.name) === whole ? 2 : Number(squeezed(entry.name).includes(whole));
-  // A host may be named after its GPU, and only the GPU's page says which file to use.
-  const isGpu = (entry) => entry.kind === "GPU";
-  return found.sort((a, b) => isGpu(b) - isGpu(a) || closeness(b) - closeness(a));
+  const words = wordsOf(query);
+  const found = withWords(entries, words);
+  const inFull = found.find((entry) => isNamedInFull(entry, query));
+  if (inFull) return [inFull, ...found.filter((entry) => entry !== inFull)];
+  return found.length ? found : findProblemsOnGpus(entries, words);
 }
 
+function isNamedInFull(entry, query) {
+  return (entry.spellings ?? []).some((name) => squeezed(name) === squeezed(query));
+}
+
+// "softmax h100" and "h100 softmax" name a problem and a GPU.
+function findProblemsOnGpus(entries, words) {
+  const ofKind = (kind) => entries.filter((entry) => entry.kind === kind);
+  const splits = words.flatMap((_, at) => [
+    [words.slice(0, at), words.slice(at)],
+    [words.slice(at), words.slice(0, at)],
+  ]);
+  for (const [ofProblem, ofGpu] of splits) {
+    const gpus = withWords(ofKind("GPU"), ofGpu.filter((word) => word !== "on"));
+    const found = withWords(ofKind("Problem"), ofProblem).flatMap((problem) =>
+      gpus.map((gpu) => ({
+        kind: "Problem",
+        name: `${problem.name} on ${gpu.name}`,
+        note: `${problem.id}, ${problem.times[gpu.id] ?? "no baseline"} in eager PyTorch`,
+        address: problem.address + (problem.times[gpu.id] ? `#${gpu.id}` : ""),
+      })),
+    );
+    if (found.length) return found;
+  }
+  return [];
+}
+
+// A digest may be whole, or cut short as in "sha256:1a2b3c…" and "1a2b3c…9f0e".
 async function findDigests(query) {
-  const start = query.toLowerCase().replace(/^sha256:/, "");
-  if (start.length < SHORTEST_DIGEST || !/^[0-9a-f]+$/.test(start)) return [];
-  const runs = await load(`digests-${start[0]}`);
-  return runs
-    .filter(([digest]) => digest.startsWith(start))
-    .map(([digest, address, name]) => ({ kind: "Run", name, address, note: digest.slice(0, 16) }));
+  const text = query.toLowerCase();
+  const [, start, end] = text.match(/^(?:sha256:)?([0-9a-f]+)\s*(?:(?:…|\.{2,})([0-9a-f]*))?$/) ?? [];
+  if (!start || start.length < SHORTEST_DIGEST || LIKE_A_GPU.test(text)) return [];
+  const fits = ([digest]) => digest.startsWith(start) && digest.endsWith(end ?? "");
+  const runs = (await load(`digests-${start[0]}`)).filter(fits);
+  const keys = (await load(`keys-${start[0]}`)).filter(fits);
+  return [
+    ...runs.map(([digest, address, name]) => ({
+      kind: "Run",
+      name,
+      address: `${address}#run=${digest}`,
+      note: digest.slice(0, 16),
+    })),
+    ...keys.map(([key, address, name]) => ({
+      kind: "Run",
+      name,
+      address,
+      note: `comparison key ${key.slice(0, 16)}`,
+    })),
+  ];
+}
+
+// An external id is HOST/MODE/LEVEL/PROBLEM.
+async function findExternalId(query) {
+  const [, file, problem] = query.toLowerCase().match(/^(.+\/.+)\/(level[^/]*\/.+)$/) ?? [];
+  const number = file ? (await load("ids")).indexOf(file) : -1;
+  if (number < 0) return [];
+  return (await load(`ids-${number}`))
+    .filter(([path]) => [problem, `${problem}.py`].includes(path.toLowerCase()))
+    .map(([, address, note]) => ({ kind: "Run", name: query, address, note }));
+}
+
+// Several cards share a name such as H100, and the search must not choose among them.
+function hasNamesakes(found, query) {
+  const [first, ...others] = found;
+  if (!first?.model || isNamedInFull(first, query)) return false;
+  return others.some((entry) => entry.model === first.model);
 }
 
 function listItem(entry) {
@@ -101,19 +191,27 @@ function showMessage(text) {
 
 async function search() {
   const query = searchInput.value.trim();
-  history.replaceState(null, "", query ? `?q=${encodeURIComponent(query)}` : location.pathname);
+  const address = query ? `?q=${encodeURIComponent(query)}` : location.pathname;
+  history.replaceState(history.state, "", address);
+  searchNamesakes.hidden = searchMissing.hidden = true;
   if (!query) return showMessage("");
   let found;
   try {
-    found = [...findNames(await load("names"), query), ...(await findDigests(query))];
+    found = [
+      ...(await findExternalId(query)),
+      ...findNames(await load("names"), query),
+      ...(await findDigests(query)),
+    ];
   } catch {
     return showMessage("The search's index could not be loaded. Try again.");
   }
   if (query !== searchInput.value.trim()) return;
+  searchNamesakes.hidden = !hasNamesakes(found, query);
+  searchMissing.hidden = found.length > 0;
   if (found.length) return showResults(found, firstOfEachKind(found));
   showMessage(
     `Nothing matches “${query}”. Try a problem such as relu or level1/19, a GPU such as 4090, ` +
-      `a host, or at least ${SHORTEST_DIGEST} digits of a run digest.`,
+      "a host, an external id, or the start of a run digest or a comparison key.",
   );
 }
 
@@ -130,7 +228,9 @@ searchForm.addEventListener("keydown", moveFocus);
 searchForm.addEventListener("submit", async (event) => {
   event.preventDefault();
   await search();
-  searchResults.querySelector("a")?.click();
+  const first = searchResults.querySelector("a");
+  if (searchNamesakes.hidden) first?.click();
+  else first.focus();
 });
 
 searchInput.value = new URLSearchParams(location.search).get("q") ?? searchInput.value;

@@ -1,6 +1,7 @@
-// Sorting, filtering, copying and saving. Every page reads without this script.
+// Sorting, filtering, citing, copying and saving. Every page reads without this script.
 "use strict";
 
+const TOP = new URL("..", document.currentScript.src);
 const FEWEST_ROWS_TO_FILTER = 12;
 const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
@@ -13,13 +14,12 @@ function compareCells(a, b) {
   return inNaturalOrder(a.textContent, b.textContent);
 }
 
-function sortBy(table, heading) {
-  const isAscending = heading.getAttribute("aria-sort") !== "ascending";
+function sortBy(table, heading, isAscending) {
   for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", isAscending ? "ascending" : "descending");
   const direction = isAscending ? 1 : -1;
   const cell = (row) => row.cells[heading.cellIndex];
-  const isEmpty = (row) => cell(row).textContent === "";
+  const isEmpty = (row) => cell(row).textContent === "" || cell(row).dataset.sort === "";
   const rows = [...table.tBodies[0].rows];
   rows.sort((a, b) => isEmpty(a) - isEmpty(b) || direction * compareCells(cell(a), cell(b)));
   table.tBodies[0].append(...rows);
@@ -28,29 +28,85 @@ function sortBy(table, heading) {
 function makeSortable(table) {
   for (const heading of table.tHead.rows[0].cells) {
     const button = element("button", { type: "button", textContent: heading.textContent });
-    button.addEventListener("click", () => sortBy(table, heading));
+    button.addEventListener("click", () =>
+      sortBy(table, heading, heading.getAttribute("aria-sort") !== "ascending"),
+    );
     heading.replaceChildren(button);
   }
 }
 
-function addFilter(table) {
+// "l4" is the L4, and neither the L40S nor a part of "level4". "relu" may stand anywhere.
+function matcherOf(word, texts) {
+  if (!/^[a-z]+\d+$/.test(word)) return (text) => text.includes(word);
+  const whole = new RegExp(`(?<![a-z0-9])${word}(?![a-z0-9])`);
+  const beforeLetters = new RegExp(`(?<![a-z0-9])${word}(?![0-9])`);
+  const pattern = texts.some((text) => whole.test(text)) ? whole : beforeLetters;
+  return (text) => pattern.test(text);
+}
+
+// What a visitor chose is kept with the page's place in the history, for the Back button.
+function remember(name, value) {
+  history.replaceState({ ...history.state, [name]: value }, "");
+}
+
+function addFilter(table, name) {
   const rows = [...table.tBodies[0].rows];
   const input = element("input", { type: "search", placeholder: "Filter these rows" });
+  input.autocomplete = "off";
   const status = element("span", { className: "quiet" });
   input.setAttribute("aria-label", input.placeholder);
   status.setAttribute("role", "status");
-  input.addEventListener("input", () => {
+  function filter() {
     const words = input.value.toLowerCase().split(/\s+/);
-    for (const row of rows) {
-      const text = [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" ");
-      row.hidden = !words.every((word) => text.includes(word));
-    }
+    const texts = rows.map((row) =>
+      [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" "),
+    );
+    const matchers = words.map((word) => matcherOf(word, texts));
+    rows.forEach((row, at) => (row.hidden = !matchers.every((matches) => matches(texts[at]))));
     const shown = rows.filter((row) => !row.hidden).length;
     status.textContent = shown ? `${shown} of ${rows.length} rows` : "No row matches.";
-  });
+    remember(name, input.value);
+  }
+  input.addEventListener("input", filter);
+  input.value = history.state?.[name] ?? "";
+  if (input.value) filter();
   const bar = element("p", { className: "filter" });
   bar.append(input, status);
   table.parentElement.before(bar);
+}
+
+function offerRelativeTimes(select) {
+  const table = document.querySelector(".matrix");
+  const cells = [...table.querySelectorAll("td[data-sort]")];
+  const times = new Map(cells.map((cell) => [cell, Number(cell.dataset.sort)]));
+  const texts = new Map(cells.map((cell) => [cell, cell.firstChild.textContent]));
+  function show() {
+    for (const cell of cells) {
+      const unit = select.value ? times.get(cell.parentElement.cells[select.value]) : 1;
+      const ratio = times.get(cell) / unit;
+      const relative = unit ? `${ratio.toFixed(ratio < 10 ? 2 : 1)}×` : "";
+      cell.firstChild.textContent = select.value ? relative : texts.get(cell);
+      cell.dataset.sort = unit ? ratio : "";
+    }
+    document.getElementById("relative-note").hidden = !select.value;
+    const sorted = table.querySelector("[aria-sort]");
+    if (sorted) sortBy(table, sorted, sorted.getAttribute("aria-sort") === "ascending");
+    remember("relativeTo", select.value);
+  }
+  select.addEventListener("change", show);
+  select.value = history.state?.relativeTo ?? "";
+  if (select.value) show();
+}
+
+// A search for a digest leads to #run=DIGEST. That run then comes first, and is the one cited.
+function cite(citation) {
+  const wanted = location.hash.replace("#run=", "");
+  const runs = [...document.querySelectorAll("[data-run]")];
+  const run = runs.find((each) => each.dataset.run === wanted);
+  if (run && run !== runs[0]) runs[0].before(run);
+  const text = run?.dataset.citation ?? citation.textContent;
+  const page = location.href.replace(/[?#].*/, "") + (run ? location.hash : "");
+  citation.textContent = text.replace(/ Page <[^<>]*>\. Run /, () => ` Page <${page}>. Run `);
 }
 
 function addCopyButton(source) {
@@ -84,10 +140,18 @@ if (location.protocol === "file:") {
     link.addEventListener("click", saveByScript);
   }
 }
-for (const table of document.querySelectorAll("table[data-sortable]")) {
+for (const [number, table] of document.querySelectorAll("table[data-sortable]").entries()) {
   const rows = table.tBodies[0].rows.length;
   if (rows > 1) makeSortable(table);
-  if (rows >= FEWEST_ROWS_TO_FILTER) addFilter(table);
+  if (rows >= FEWEST_ROWS_TO_FILTER) addFilter(table, `filter${number}`);
 }
+for (const address of document.querySelectorAll("[data-address]")) {
+  address.textContent = new URL(address.textContent, TOP).href;
+}
+document.querySelectorAll("#relative-to").forEach(offerRelativeTimes);
+document.querySelectorAll("#citation").forEach((citation) => {
+  cite(citation);
+  addEventListener("hashchange", () => cite(citation));
+});
 document.querySelectorAll("[data-copy]").forEach(addCopyButton);
 for (const form of document.querySelectorAll("[data-scripted]")) form.hidden = false;

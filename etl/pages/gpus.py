@@ -1,0 +1,64 @@
+"""The site's GPUs, each with its timing files as `kbetl baseline` ranks them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from etl.baselines.candidates import Candidate
+from etl.baselines.pool import Pool
+from etl.baselines.ranking import is_shard
+from etl.core.batch import Batch
+from etl.core.modes import EAGER, usual_mode
+from etl.pages import words
+from etl.transform.gpu_names import gpu_key, other_names, short_gpu
+from etl.transform.hardware import describe_card, model_of
+
+
+class Gpu:
+    """A GPU with its timing files, by mode and then best first."""
+
+    def __init__(self, names: list[str], ranked: list[Candidate]) -> None:
+        self.names = names
+        """How the timing files spell it."""
+        self.name = names[0]
+        self.model = model_of(self.name)
+        self.description = describe_card(self.name)
+        self.other_names = other_names(self.name)
+        self.namesakes: list[Gpu] = []
+        files = [each.file for each in ranked]
+        self.shards = [each for each in ranked if is_shard(each.file, files)]
+        self.candidates = [each for each in ranked if not is_shard(each.file, files)]
+
+    @cached_property
+    def best_by_mode(self) -> dict[str, Candidate]:
+        """The baseline to use in each mode that has one."""
+        best: dict[str, Candidate] = {}
+        for candidate in self.candidates:
+            if candidate.serves:
+                best.setdefault(candidate.file.mode, candidate)
+        return best
+
+    @property
+    def best(self) -> Candidate | None:
+        """The eager baseline to use."""
+        return self.best_by_mode.get(EAGER)
+
+
+def group_gpus(pool: Pool, batches: Sequence[Batch], names: Iterable[str]) -> list[Gpu]:
+    """Rank some batches for each GPU of these names, in the order of the alphabet."""
+    by_mode = defaultdict(list)
+    for batch in batches:
+        by_mode[usual_mode(batch.mode)].append(batch)
+    files = [pool.read(by_mode[mode]) for mode in sorted(by_mode, key=words.mode_order)]
+    spellings_by_key = defaultdict(list)
+    for name in sorted(names):
+        spellings_by_key[gpu_key(name)].append(name)
+    gpus = [
+        Gpu(spellings, [each for of_mode in files for each in pool.rank(spellings[0], of_mode)])
+        for spellings in spellings_by_key.values()
+    ]
+    gpus.sort(key=lambda gpu: short_gpu(gpu.name).casefold())
+    for gpu in gpus:
+        if gpu.model:
+            gpu.namesakes = [each for each in gpus if each.model == gpu.model and each is not gpu]
+    return gpus
