@@ -6,7 +6,6 @@ from pathlib import Path
 from etl.core.files import writing
 from etl.core.models import SAMPLE
 from etl.core.progress import Progress
-from etl.core.spreadsheet import to_csv
 from etl.errors import UnknownNameError, UsageError
 from etl.pages import addresses
 from etl.pages.catalogue import Catalogue
@@ -86,4 +85,4 @@ def _publish_tables(catalogue: Catalogue, folder: SiteFolder, site: Path) -> Non
         with writing(site / f"{name}.parquet"):
             folder.write(f"{name}.parquet", frames.to_parquet(table))
         with writing(site / f"{name}.csv"):
-            folder.write(f"{name}.csv", to_csv(table).encode())
+            folder.write(f"{name}.csv", frames.csv_pieces(table))

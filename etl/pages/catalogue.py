@@ -15,7 +15,7 @@ from etl.pages.gpus import Gpu, group_gpus
 from etl.store.columns import TableRow
 from etl.store.table import Part, Table
 from etl.transform.findings import is_noisy
-from etl.transform.gpu_names import gpu_key
+from etl.transform.gpu_names import gpu_key, is_same_gpu
 
 
 class ListedProblem(NamedTuple):
@@ -66,15 +66,15 @@ class Catalogue:
 
     def gpu_named(self, name: str) -> Gpu:
         """Find the GPU that a timing names."""
-        return next(gpu for gpu in self.gpus if name in gpu.names)
+        return next(gpu for gpu in self.gpus if is_same_gpu(name, gpu.name))
 
     def is_recommended(self, row: TableRow) -> bool:
         """Tell whether a timing is of the best baseline of its GPU and mode."""
         return row.standing.is_usable and _gpu_and_level(row) in self._recommended
 
-    def cautions_of(self, row: TableRow) -> list[str]:
-        """Name the cautions of the file that a timing is of."""
-        return self._cautions.get(_gpu_and_level(row), [])
+    def objections(self, row: TableRow) -> list[str]:
+        """List a timing's own flags, and then the cautions of its file."""
+        return list(dict.fromkeys([*self.flags(row), *self._cautions.get(_gpu_and_level(row), [])]))
 
     def flags(self, row: TableRow) -> list[str]:
         """Name in a word each what speaks against a timing itself."""

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,7 +25,7 @@ class SiteFolder:
         self.files = 0
         self._folders: set[str] = set()
 
-    def write(self, address: str, data: bytes) -> None:
+    def write(self, address: str, data: bytes | Iterable[bytes]) -> None:
         """Create the file at an address below the site's top."""
         folder = os.path.dirname(address)
         if folder not in self._folders:
@@ -33,7 +33,7 @@ class SiteFolder:
             self._folders.add(folder)
         self.files += 1
         with open(os.path.join(self.path, address), "xb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
 
 
 @contextmanager

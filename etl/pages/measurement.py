@@ -78,8 +78,7 @@ class MeasurementPages:
         cited = max(bindings, key=self._nearness_to_today)
         others = [each for each in bindings if each is not cited]
         others.sort(key=lambda each: each.batch.age, reverse=True)
-        flags = self._catalogue.flags(row)
-        against = [*flags, *self._catalogue.cautions_of(row)]
+        against = self._catalogue.objections(row)
         self._publisher.page(
             "measurement.html",
             addresses.measurement(row.measurement),
@@ -96,7 +95,7 @@ class MeasurementPages:
                 self._record(each, _citation(row, each, timed_shapes, against))
                 for each in (cited, *others)
             ],
-            flags=flags,
+            flags=self._catalogue.flags(row),
             problem_address=self._catalogue.problem_address(row.stored.path),
             gpu_address=addresses.gpu(row.stored.hardware or ""),
             module_url=_module_url(row, run),
@@ -134,8 +133,7 @@ class MeasurementPages:
             protocol=publish(spec["protocolDigest"]),
             environment=publish(spec["environmentDigest"]),
         )
-        indented = orjson.dumps(parsed[digest], option=orjson.OPT_INDENT_2).decode()
-        return _RunRecord(row, preformatted(indented), files, citation)
+        return _RunRecord(row, preformatted(canonical[digest].decode()), files, citation)
 
 
 def _module_url(row: TableRow, run: Run) -> str | None:
@@ -163,7 +161,7 @@ def _citation(row: TableRow, run: TableRow, shapes: str | None, against: list[st
     if row.standing.mark != CURRENT:
         sentences.append(f"The timing is {row.standing.mark}.")
     elif against:
-        sentences.append(f"Cautions: {', '.join(dict.fromkeys(against))}.")
+        sentences.append(f"Cautions: {', '.join(against)}.")
     if batch.origin == SAMPLE:
         sentences.append("The figure is made up.")
     return " ".join(sentences)

@@ -116,7 +116,15 @@ def _environment(catalogue: Catalogue) -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters |= {function.__name__: function for function in _FILTERS}
-    environment.filters["setup_name"] = catalogue.setup_name
+    of_catalogue = (
+        catalogue.flags,
+        catalogue.objections,
+        catalogue.setup_name,
+        catalogue.timed_shapes,
+    )
+    environment.filters |= {method.__name__: method for method in of_catalogue}
+    environment.filters["page"] = lambda row: addresses.measurement(row.measurement)
+    environment.tests["recommended"] = catalogue.is_recommended
     environment.tests["advised"] = lambda text: isinstance(text, Advised)
     environment.globals = {
         "addresses": addresses,

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 
 from etl.baselines.ranking import best_first
 from etl.core.batch import Batch
@@ -15,10 +16,9 @@ from etl.store.columns import TableRow
 from etl.transform.gpu_names import short_gpu, with_twins
 
 _HEX_DIGITS = "0123456789abcdef"
+_REFERENCE_DIGITS = 16
 
 _Entry = dict[str, object]
-_RunEntry = tuple[str, str, str]
-"""What a run is looked up by, its page, and a line that describes it."""
 
 
 def publish_search(publisher: Publisher, checked: Checked) -> None:
@@ -26,37 +26,49 @@ def publish_search(publisher: Publisher, checked: Checked) -> None:
     catalogue = publisher.catalogue
     names = [*_gpus(catalogue), *_problems(catalogue), *_timing_files(catalogue, checked)]
     _write(publisher, "names", names)
-    by_file: dict[str, list[_RunEntry]] = {
-        f"{kind}-{digit}": [] for kind in ("digests", "keys") for digit in _HEX_DIGITS
-    }
+    runs = [row for rows in catalogue.measurements.values() for row in rows]
+    digests = [
+        (_digits(row.stored.run_digest), addresses.measurement(key), _name_run(rows[0]))
+        for key, rows in catalogue.measurements.items()
+        for row in rows
+    ]
+    _write_by_first_digit(publisher, "digests", digests)
+    keys = [(_digits(row.stored.comparison_key), _reference(row)) for row in runs]
+    _write_by_first_digit(publisher, "keys", keys)
     by_host_and_mode = defaultdict(list)
-    for key, rows in catalogue.measurements.items():
-        page = addresses.measurement(key), _name_run(rows[0])
-        for row in rows:
-            for kind, digest in (
-                ("digests", row.stored.run_digest),
-                ("keys", row.stored.comparison_key),
-            ):
-                digits = (digest or "").removeprefix("sha256:")
-                by_file[f"{kind}-{digits[0]}"].append((digits, *page))
-            by_host_and_mode[f"{row.batch.host}/{row.batch.mode}".lower()].append(row)
-    for name, entries in by_file.items():
-        _write(publisher, name, sorted(entries))
+    for row in runs:
+        by_host_and_mode[f"{row.batch.host}/{row.batch.mode}".lower()].append(row)
     _write(publisher, "ids", list(by_host_and_mode))
     for number, rows in enumerate(by_host_and_mode.values()):
         _write(publisher, f"ids-{number}", _external_ids(rows))
 
 
-def _external_ids(rows: list[TableRow]) -> list[_RunEntry]:
+def _external_ids(rows: list[TableRow]) -> list[tuple[str, str, str]]:
     """List the timings of one host and mode by problem, current ones and then newer ones first."""
     rows = sorted(
         rows, key=lambda row: (row.standing.mark == CURRENT, date_of(row.batch)), reverse=True
     )
-    entries: dict[tuple[str, str], str] = {}
+    entries: dict[str, tuple[str, str, str]] = {}
     for row in rows:
-        note = f"{row.standing.mark}, {words.source_name(row.batch.origin)}, {date_of(row.batch)}"
-        entries.setdefault((row.stored.path, addresses.measurement(row.measurement)), note)
-    return [(path, address, note) for (path, address), note in entries.items()]
+        note = f"{row.standing.mark}, {date_of(row.batch)}"
+        entries.setdefault(row.measurement, (row.stored.path, _reference(row), note))
+    return list(entries.values())
+
+
+def _digits(digest: str | None) -> str:
+    return (digest or "").removeprefix("sha256:")
+
+
+def _reference(row: TableRow) -> str:
+    """Give enough of a run's digest for the search to find the run's page by."""
+    return _digits(row.stored.run_digest)[:_REFERENCE_DIGITS]
+
+
+def _write_by_first_digit(
+    publisher: Publisher, name: str, entries: Sequence[tuple[str, ...]]
+) -> None:
+    for digit in _HEX_DIGITS:
+        _write(publisher, f"{name}-{digit}", sorted(e for e in entries if e[0][0] == digit))
 
 
 def _write(publisher: Publisher, name: str, data: object) -> None:

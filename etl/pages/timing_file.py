@@ -53,7 +53,6 @@ def publish_timing_file(publisher: Publisher, batch: Batch) -> CheckedBatch:
         whole=_whole_of(catalogue, batch),
         successors=[each for each in catalogue.pool.successors(batch) if each.id in catalogue.rows],
         command=_check_command(catalogue, batch),
-        timed_shapes=catalogue.timed_shapes,
         current=[row for row in rows if row.standing.mark == CURRENT],
         others=[row for row in rows if row.standing.mark != CURRENT],
     )

@@ -76,6 +76,13 @@ def to_parquet(rows: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
+def csv_pieces(rows: pl.DataFrame) -> Iterator[bytes]:
+    """Write a frame as CSV a piece at a time, which takes far less memory than at once."""
+    yield to_csv(rows.clear()).encode()
+    for piece in rows.iter_slices(_ROWS_AT_ONCE):
+        yield to_csv(piece, header=False).encode()
+
+
 def _pieces(table: Table, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
     """Yield at least one frame, so that an empty table still has its columns."""
     rows: list[TableRow] = []

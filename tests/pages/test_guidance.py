@@ -39,6 +39,10 @@ def test_a_files_page_has_its_cautions(synced_site):
     assert "over 1.25 times slower than" in page.text
 
 
+def test_a_file_that_is_not_the_best_says_so(synced_site):
+    assert "Another file is the best baseline of the L4" in file_pages(synced_site, "Slow")[0].text
+
+
 def test_a_card_a_gpus_page_and_a_files_page_say_who_agrees(synced_site):
     best = answer("baseline", "L4", "--store", synced_site.parent / "output")["best"]
     shown = Page(synced_site / "index.html"), gpu_page(synced_site, L4)

@@ -61,11 +61,11 @@ function withWords(entries, words) {
   );
 }
 
-// Someone who types "a10" does not mean an A100, even if the site has no A10.
+// Someone who types "a10" means neither an A100 nor its hosts, even if the site has no A10.
 function isOtherModel(entry, words) {
-  if (entry.kind !== "GPU") return false;
+  if (entry.kind === "Problem") return false;
   const names = entry.also.toLowerCase();
-  const models = words.filter((word) => /^[a-z]\d+$/.test(word));
+  const models = words.filter((word) => /^[a-z]\d+$/.test(word) && names.includes(word));
   return models.some((model) => !new RegExp(`${model}(?!\\d)`).test(names));
 }
 
@@ -125,13 +125,17 @@ async function findDigests(query) {
       address: `${address}#run=${digest}`,
       note: digest.slice(0, 16),
     })),
-    ...keys.map(([key, address, name]) => ({
-      kind: "Run",
-      name,
-      address,
-      note: `comparison key ${key.slice(0, 16)}`,
-    })),
+    ...(await Promise.all(
+      keys.map(([key, reference]) => runOf(reference, `comparison key ${key.slice(0, 16)}`)),
+    )),
   ];
+}
+
+// The other indexes refer to a run by the start of its digest.
+async function runOf(reference, note) {
+  const runs = await load(`digests-${reference[0]}`);
+  const [, address, name] = runs.find(([digest]) => digest.startsWith(reference));
+  return { kind: "Run", name, address, note };
 }
 
 // An external id is HOST/MODE/LEVEL/PROBLEM.
@@ -139,9 +143,9 @@ async function findExternalId(query) {
   const [, file, problem] = query.toLowerCase().match(/^(.+\/.+)\/(level[^/]*\/.+)$/) ?? [];
   const number = file ? (await load("ids")).indexOf(file) : -1;
   if (number < 0) return [];
-  return (await load(`ids-${number}`))
-    .filter(([path]) => [problem, `${problem}.py`].includes(path.toLowerCase()))
-    .map(([, address, note]) => ({ kind: "Run", name: query, address, note }));
+  const names = [problem, `${problem}.py`];
+  const runs = (await load(`ids-${number}`)).filter(([path]) => names.includes(path.toLowerCase()));
+  return Promise.all(runs.map(([, reference, note]) => runOf(reference, note)));
 }
 
 // Several cards share a name such as H100, and the search must not choose among them.

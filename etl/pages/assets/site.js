@@ -148,6 +148,9 @@ for (const [number, table] of document.querySelectorAll("table[data-sortable]").
 for (const address of document.querySelectorAll("[data-address]")) {
   address.textContent = new URL(address.textContent, TOP).href;
 }
+for (const manifest of document.querySelectorAll("[data-json]")) {
+  manifest.textContent = JSON.stringify(JSON.parse(manifest.textContent), null, 2);
+}
 document.querySelectorAll("#relative-to").forEach(offerRelativeTimes);
 document.querySelectorAll("#citation").forEach((citation) => {
   cite(citation);
