@@ -73,7 +73,7 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
     def steps_and_gaps() -> Steps:
         yield _opening(lineage, tip, paths, left_out)
         yield from commit_steps(session, store, lineage, snapshot, paths, request)
-        if earlier:
+        if earlier and not request.follows_backfill:
             yield passed_over(session, lineage.history, tip, earlier, only)
 
     return Load(source.origin, snapshot.commit.sha, steps_and_gaps())

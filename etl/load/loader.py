@@ -44,6 +44,8 @@ class LoadRequest(NamedTuple):
     is_inherited: Callable[[FileVersion], bool] | None = None
     """Tells the files that a backfill leaves to a source earlier in a sync."""
     skipped: Collection[TimingPath] = ()
+    follows_backfill: bool = False
+    """Whether the history was just loaded, so that an ingest passes over nothing."""
 
     @property
     def is_filtered(self) -> bool:

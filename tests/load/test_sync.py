@@ -10,7 +10,20 @@ import pytest
 from support.command import ROOT, advice, answer, column, contents, refusal, rows, run
 from support.repository import COMPILED, Repository, git, module, timing_path, write_files
 from support.sources import fork, listing
-from support.world import A100, EARLY, EDIT, H100, LARGE, NAMES, SMALL, START, TIMED, modules, timed
+from support.world import (
+    A100,
+    EARLY,
+    EDIT,
+    FIRST,
+    H100,
+    LARGE,
+    NAMES,
+    SMALL,
+    START,
+    TIMED,
+    modules,
+    timed,
+)
 
 import etl
 from etl.load.sync.source_list import read_source_list
@@ -459,3 +472,15 @@ def test_the_json_keeps_the_warnings_about_files(world):
     fork(world(), "one", {timing_path("Fast"): timed(LARGE, factor=0.001)})
     listing("repo", "one")
     assert "Fast" in answer("sync")["warnings"][0]
+
+
+def test_a_file_that_the_lead_mended_gets_one_warning_too(world):
+    repo = world()
+    listing("repo")
+    run("sync")
+    for files in (BROKEN, THEIRS, EDIT):
+        repo.commit(files)
+    assert run("sync").stderr.count("warning") == 1
+    repo.commit({timing_path("Next"): timed(LARGE, factor=2)})
+    repo.commit({FIRST: module(3)})
+    assert run("sync").stderr == ""

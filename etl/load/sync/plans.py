@@ -42,7 +42,8 @@ def plans(
             present = {path.host for path in session.tip.timings if path not in skipped}
             wanted = sorted(present.intersection(hosts))
             if wanted or (present and not hosts):
-                yield partial(plan_ingest, session, request._replace(hosts=wanted))
+                request = request._replace(hosts=wanted, follows_backfill=True)
+                yield partial(plan_ingest, session, request)
 
 
 def _plan_backfill(session: Session, request: LoadRequest, store: Store) -> Load:
