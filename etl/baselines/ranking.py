@@ -41,8 +41,14 @@ def best_first(candidates: Iterable[Candidate], precision: str | None = None) ->
 
 
 def is_shard(file: BaselineFile, others: Iterable[BaselineFile]) -> bool:
-    """Tell whether a file only repeats some levels of another, whatever mode its name gives."""
-    return any(file.measurement < other.measurement for other in others)
+    """Tell whether a file only repeats levels of another, under a mode such as `torch-level1`.
+
+    Within one mode, `best_first` leaves such a file out.
+    """
+    return any(
+        file.mode.startswith(f"{other.mode}-") and file.measurement <= other.measurement
+        for other in others
+    )
 
 
 def _merit_alone(candidate: Candidate, precision: str | None) -> tuple[object, ...]:

@@ -8,6 +8,7 @@ from etl.baselines.candidates import Candidate
 from etl.baselines.ranking import is_shard
 from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS, UNVERIFIED, USABLE
+from etl.core.modes import usual_mode
 from etl.core.problem_path import path_order
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue
@@ -72,18 +73,22 @@ def publish_timing_files(publisher: Publisher, checked: Checked) -> None:
 
 def _judged_as(catalogue: Catalogue, batch: Batch) -> list[Candidate]:
     """Find a batch's measurement among the files of each GPU that it timed."""
-    keys = catalogue.table.keys(batch)
     candidates = (each for gpu in catalogue.gpus for each in gpu.candidates)
-    return [each for each in candidates if each.file.keys == keys and not each.is_twin]
+    return [each for each in candidates if _is_of(catalogue, each, batch) and not each.is_twin]
 
 
 def _whole_of(catalogue: Catalogue, batch: Batch) -> Batch | None:
     """Find the file that a shard repeats some levels of."""
-    keys = catalogue.table.keys(batch)
     for gpu in catalogue.gpus:
-        for shard in (each for each in gpu.shards if each.file.keys == keys):
-            return next(each.batch for each in gpu.candidates if is_shard(shard.file, [each.file]))
+        for shard in gpu.shards:
+            if _is_of(catalogue, shard, batch):
+                return next(c.batch for c in gpu.candidates if is_shard(shard.file, [c.file]))
     return None
+
+
+def _is_of(catalogue: Catalogue, candidate: Candidate, batch: Batch) -> bool:
+    file = candidate.file
+    return file.keys == catalogue.table.keys(batch) and file.mode == usual_mode(batch.mode)
 
 
 def _check_command(catalogue: Catalogue, batch: Batch) -> str:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 from support.command import advice, answer, run
-from support.repository import timing_path, write_files
+from support.repository import module, timing_path, write_files
 from support.site import CAVEAT, Page, page_with, pages
-from support.world import A100, H100, H100_SXM, L4, LARGE, timed
+from support.sources import fork, listing
+from support.world import A100, H100, H100_SXM, L4, LARGE, NAMES, first, timed
 
 from etl.pages.chart import choose_axis
 
@@ -110,6 +111,20 @@ def test_a_shard_is_not_offered(synced_site):
     shard = page_with(synced_site, "files", "Timing file Sxm torch-level1")
     assert shard.linked("baselines/") == []
     assert "only repeats a part" in shard.text
+
+
+def test_a_file_to_which_a_fork_added_a_level_is_still_the_best(world):
+    repo = world()
+    added = {f"KernelBench/level2/{NAMES[n]}": module(LARGE[n]) for n in (1, 2, 3)}
+    both = json.loads(timed(LARGE, H100))
+    both["level2"] = json.loads(timed(first(3), H100, 2))["level1"]
+    fork(repo, "one", added, {timing_path("Big"): json.dumps(both)})
+    listing("repo", "one")
+    run("sync")
+    run("site", "-o", "site")
+    run("baseline", H100, "-o", "best.json")
+    (download,) = Page("site/index.html").linked("baselines/")
+    assert download.read_bytes() == Path("best.json").read_bytes()
 
 
 def test_a_gpu_without_a_baseline_has_the_reason_and_the_steps(synced_site):
