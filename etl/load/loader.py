@@ -182,13 +182,10 @@ class _Loader:
 
     def _is_idle_over_github(self) -> bool:
         """Tell whether the load met nothing new at the last one's commit, to spare requests."""
-        source, today = (
-            self._session.releases.source,
-            self._store.todays.get(self._session.tree_key),
-        )
-        if not source.is_metered or today is None or self._new_ids or self._traced_again:
-            return False
-        if self._load.has_moved:
+        source = self._session.releases.source
+        today = self._store.todays.get(self._session.tree_key)
+        has_news = self._new_ids or self._traced_again or self._load.has_moved
+        if not source.is_metered or today is None or has_news:
             return False
         return today.commit == (self._load.pinned or source.default_head().sha)
 

@@ -12,6 +12,7 @@ from etl.provenance.kept import kept_paths
 from etl.transform import values
 from etl.transform.evidence import Profile, time_profile
 from etl.transform.parsers import Parsers
+from etl.transform.rows import with_levels
 
 # Up to this many commits, even a frugal search reads every earlier version.
 _SHORT_HISTORY = 12
@@ -77,6 +78,15 @@ class Lineage:
             return self.parsers.timings(self.data(version), str(version.path)).entries
         except InputError:
             return []
+
+    def measurement_keys(self, version: FileVersion) -> set[str]:
+        """Compute the key of each level of a file. A file without a timing has none."""
+        entries = self.entries(version)
+        if not values.has_timings(entries):
+            return set()
+        if not all(entry.level for entry in entries):
+            entries = with_levels(entries, self.releases.snapshot(version.commit).modules)
+        return set(values.measurements(entries).values())
 
     def fingerprint(self, version: FileVersion) -> int:
         """Return a number that is equal for files of equal values."""

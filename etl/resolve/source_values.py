@@ -8,8 +8,6 @@ from etl.core.models import Commit
 from etl.fetch.history import FileVersion
 from etl.provenance.inference import UNCOMMITTED
 from etl.resolve.session import Session
-from etl.transform import values
-from etl.transform.rows import with_levels
 
 
 class SourceValues:
@@ -26,13 +24,7 @@ class SourceValues:
         """Give the key of each level of a file. An unreadable file has none."""
         if version.blob not in self._keys_by_blob:
             lineage = self._session.lineage(None, frugal=False)
-            entries = lineage.entries(version)
-            if not all(entry.level for entry in entries):
-                entries = with_levels(entries, lineage.releases.snapshot(version.commit).modules)
-            has_timings = values.has_timings(entries)
-            self._keys_by_blob[version.blob] = set(
-                values.measurements(entries).values() if has_timings else ()
-            )
+            self._keys_by_blob[version.blob] = lineage.measurement_keys(version)
         return self._keys_by_blob[version.blob]
 
     def not_withdrawn(self, ref: str | None = None) -> set[str]:

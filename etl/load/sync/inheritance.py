@@ -9,8 +9,6 @@ from etl.fetch.history import FileVersion
 from etl.provenance.lineage import Lineage
 from etl.store.sync_record import SyncedSource
 from etl.store.table import Table
-from etl.transform import values
-from etl.transform.rows import with_levels
 
 
 def file_key(path: TimingPath, blob: str) -> str:
@@ -64,9 +62,5 @@ class Inheritance:
     def _has_only_known_levels(self, version: FileVersion) -> bool:
         lineage = self._lineage
         lineage.prefetch(lineage.history.written(version.position))
-        entries = lineage.entries(version)
-        if not values.has_timings(entries):
-            return False
-        if not all(entry.level for entry in entries):
-            entries = with_levels(entries, lineage.releases.snapshot(version.commit).modules)
-        return self._earlier.keys.issuperset(values.measurements(entries).values())
+        keys = lineage.measurement_keys(version)
+        return bool(keys) and keys <= self._earlier.keys

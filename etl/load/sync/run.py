@@ -160,8 +160,7 @@ class _Sync:
                 f"Not read, since the list's first source, {work.source.repo}, has not been loaded "
                 "yet. That source has today's problems, by which every other is judged."
             )
-        elif self._former_lead not in (None, work.key):
-            assert self._former_lead
+        elif self._former_lead and self._former_lead != work.key:
             self._report.warnings.append(
                 f"Today's problems are now those of {_name(work.key)}, which is first in the "
                 f"list. They were those of {_name(self._former_lead)}. This changes which timings "
@@ -178,9 +177,9 @@ class _Sync:
         last = self._store.sync_record()
         sources = last.sources | {work.key: work.synced} if work.synced else last.sources
         listed = [self._key_of(source) for source in self._sources]
-        caveats = [
-            each for source in self._sources for each in source.caveats(self._key_of(source))
-        ]
+        caveats = []
+        for source, key in zip(self._sources, listed, strict=True):
+            caveats += source.caveats(key)
         # A source that left the list may still have timings in the store.
         caveats += [each for each in last.caveats if (each.origin, each.root) not in listed]
         record = SyncRecord(listed[0], sources, listed, caveats)
