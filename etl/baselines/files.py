@@ -10,15 +10,15 @@ from etl.core.licence import licence_name
 from etl.core.models import PASSED
 from etl.core.modes import EAGER, usual_mode
 from etl.core.rows import Row, StoredRow, TimingSet, row_counts
-from etl.core.summaries import Caution
+from etl.core.summaries import Caution, Written
 from etl.core.today import Today, name_origin
 from etl.resolve.labels import Label
 from etl.resolve.resolver import ResolvedTimings
 from etl.store.table import Part, Table
 from etl.transform.findings import has_tf32
+from etl.transform.gpu_names import is_same_chip
 from etl.transform.names import family
 from etl.transform.timings import nanoseconds
-from etl.transform.written import Written
 
 Measurement = frozenset[str]
 """The key of the values of each level of a file."""
@@ -69,6 +69,10 @@ class BaselineFile(NamedTuple):
     def gpus(self) -> set[str]:
         """The names of the GPUs that it has timings of."""
         return {row.hardware for row in self.rows if row.status == PASSED and row.hardware}
+
+    def timed_chip_of(self, gpu: str | None) -> bool:
+        """Tell whether it has timings of a GPU or of that GPU's twin."""
+        return any(is_same_chip(name, gpu) for name in self.gpus)
 
 
 def stored_file(table: Table, batch: Batch, label: Label) -> BaselineFile:

@@ -73,7 +73,7 @@ class Pool:
         if key not in self._by_chip:
             files: dict[Measurement, BaselineFile] = {}
             for file in self.stored(mode):
-                if any(is_same_chip(name, gpu) for name in file.gpus):
+                if file.timed_chip_of(gpu):
                     files[file.measurement] = file
             for file in self._published(gpu, mode):
                 stored = files.get(file.measurement)
@@ -91,7 +91,7 @@ class Pool:
         if resolved.batch and not self.owners.first_listed(file.measurement):
             file = self.owners.assign(file._replace(resolved=None), resolved.batch.source)
         if file.batch.origin == FILE:
-            file = as_written(file, resolved.written)
+            file = as_written(file, timings.written)
         gpu = commonest(row.hardware for row in file.rows)
         return self._unless_copy(file, self.of_gpu(gpu, file.mode) if gpu else [])
 
@@ -111,7 +111,7 @@ class Pool:
 
     def rank(self, gpu: str, files: Iterable[BaselineFile]) -> list[Candidate]:
         """Rank those of some stored files that timed a GPU or its twin, for today's problems."""
-        own = [file for file in files if any(is_same_chip(name, gpu) for name in file.gpus)]
+        own = [file for file in files if file.timed_chip_of(gpu)]
         return best_first(
             self.judge(self._unless_copy(file, self.of_gpu(gpu, file.mode)), gpu) for file in own
         )

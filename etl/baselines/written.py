@@ -8,10 +8,11 @@ from etl.baselines.candidates import Candidate
 from etl.baselines.cautions import cautions
 from etl.core.models import SAMPLE, SAMPLE_NOTICE, Entry, Json
 from etl.core.problem_path import name_of
+from etl.core.summaries import Written
 from etl.core.text import count, some
 from etl.store.table import Table
 from etl.transform.rows import with_levels, with_stated
-from etl.transform.written import KEY, Written, timings_digest
+from etl.transform.written import KEY, timings_digest
 
 
 def render_baseline(table: Table, candidate: Candidate) -> bytes:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from etl.core.binding import Binding, Modules
 from etl.core.models import COUNTS, Blob, Entry, Finding, Problem
+from etl.core.summaries import Written
 
 
 class Row(NamedTuple):
@@ -45,6 +46,8 @@ class TimingSet(NamedTuple):
     """The key of each level's measurement."""
     warnings: list[str]
     findings: tuple[Finding, ...]
+    written: Written | None
+    """What the file says of itself, if `baseline -o` wrote it."""
 
 
 class Release(NamedTuple):

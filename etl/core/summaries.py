@@ -1,6 +1,6 @@
-"""The plain dicts that describe a batch, a today or a changed problem, in JSON and in the API."""
+"""The plain records that describe a batch, a baseline, a today or a changed problem in JSON."""
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 
 class BatchSummary(TypedDict):
@@ -39,6 +39,25 @@ class Trust(TypedDict):
     faster_than: list[str]
     stalled: list[str]
     """The problems whose timing is stalled, however few."""
+
+
+class Written(NamedTuple):
+    """What a file from `baseline -o` says of itself. KernelBench's scripts ignore it."""
+
+    label: str
+    repository: str
+    """The origin of the timings."""
+    commit: str | None
+    host: str
+    mode: str
+    timing_blob: str
+    licence: str | None
+    verdict: str
+    cautions: list[Caution]
+    problems_commit: str | None
+    """The commit of the problems that it was written for."""
+    assumed: list[str]
+    timings_digest: str
 
 
 class TodaySummary(TypedDict):

@@ -12,6 +12,7 @@ from etl.core.canonical import blob_id
 from etl.core.models import FILE, OTHER_SIZES, Commit, Entry, Finding, Snapshot
 from etl.core.modes import EAGER, file_mode, mode_key
 from etl.core.problem_path import name_of
+from etl.core.summaries import Written
 from etl.core.text import count, dated, some, well_formed
 from etl.errors import InputError, UnknownRefError
 from etl.fetch.folder import modification_time, read_json_file
@@ -26,7 +27,6 @@ from etl.resolve.session import Session
 from etl.store.table import Table
 from etl.transform import values
 from etl.transform.findings import repetition
-from etl.transform.written import Written
 
 
 class OwnFile(NamedTuple):

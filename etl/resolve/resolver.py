@@ -25,8 +25,7 @@ from etl.resolve.session import Problems, Session, problems_judging
 from etl.store.notices import guess_notices
 from etl.store.table import Table
 from etl.transform.rows import timing_set
-from etl.transform.timings import PRECISIONS, precision_name, read_timings
-from etl.transform.written import Written
+from etl.transform.timings import PRECISIONS, precision_name
 
 
 class ResolveOptions(NamedTuple):
@@ -51,11 +50,6 @@ class ResolvedTimings(NamedTuple):
     """Set if it was named as the store's."""
     pinned: str | None = None
     """The commit that its name or --ref pins it to."""
-
-    @property
-    def written(self) -> Written | None:
-        """What the file says of itself, if `baseline -o` wrote it."""
-        return read_timings(self.job.inputs.timing, self.label).written
 
     def timings(self, session: Session, *, for_runs: bool = False) -> TimingSet:
         """Build its rows."""

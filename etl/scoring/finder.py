@@ -26,7 +26,6 @@ from etl.resolve.session import Problems, Session
 from etl.scoring.at_hand import files_at_hand
 from etl.scoring.lines import Baseline
 from etl.scoring.pairing import Pairing, Scoring
-from etl.transform.gpu_names import is_same_chip
 
 _NO_PROBLEMS = Today(
     key=TreeKey("", ""), commit=None, committed_at=None, modules_id="", versions={}
@@ -210,7 +209,7 @@ def _judge(pool: Pool, file: BaselineFile, scoring: Scoring, pairing: Pairing) -
     problems = Wanted.of_level(today, scoring.run.level).problems.difference(
         baseline.skipped.values()
     )
-    gpu = scoring.gpu if any(is_same_chip(name, scoring.gpu) for name in file.gpus) else None
+    gpu = scoring.gpu if file.timed_chip_of(scoring.gpu) else None
     candidate = pool.judge(file, gpu, Wanted(today, problems))
     trust = summarize_trust(candidate)
     baseline = baseline._replace(

@@ -13,6 +13,7 @@ from etl.core.defaults import IN_RUN
 from etl.core.models import FILE, FOLDER, PASSED, SAMPLE, USUAL_PRECISION, Blob, Result, may_be_fp32
 from etl.core.problem_path import paths_by_number, problem_number
 from etl.core.rows import Row, TimingSet
+from etl.core.summaries import Written
 from etl.core.text import commonest, count, duration, some, three_digits
 from etl.core.today import Today
 from etl.errors import InputError
@@ -89,7 +90,9 @@ class Scoring:
             outdated = set()
         provenance = timings.binding.provenance
         references = [_reference(row, provenance, row.path in outdated) for row in rows]
-        baseline = self._baseline(_cite(resolved, gpu, precision), references, ran_on)
+        baseline = self._baseline(
+            _cite(resolved, timings.written, gpu, precision), references, ran_on
+        )
         mismatches = mismatches or self._check_coverage(baseline)
         warnings = resolved.notes(timings) + resolved.warn_of_guessed_today(self.session)
         notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
@@ -322,10 +325,11 @@ def _one_for_each_number(timings: list[BaselineTiming]) -> dict[int, BaselineTim
     return by_number
 
 
-def _cite(resolved: ResolvedTimings, gpu: str | None, precision: str | None) -> Citation:
+def _cite(
+    resolved: ResolvedTimings, written: Written | None, gpu: str | None, precision: str | None
+) -> Citation:
     file, tree = resolved.job.binding.timing_file, resolved.job.binding.tree
-    written = resolved.written if file.origin == FILE else None
-    if written and written.repository != FILE:
+    if file.origin == FILE and written and written.repository != FILE:
         return Citation(
             label=written.label,
             host=written.host,

@@ -20,7 +20,7 @@ STATE_THE_PROBLEMS = "Name the problems that were timed with --source and --ref.
 def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingSet:
     """Build a job's rows. A run must name its GPU, so `for_runs` rejects entries without one."""
     binding, modules = job.binding, job.inputs.modules
-    entries, warnings, _ = parsers.timings(job.inputs.timing, job.place)
+    entries, warnings, written = parsers.timings(job.inputs.timing, job.place)
     if modules is not None:
         entries = with_levels(entries, modules)
     builder = _RowBuilder(job, parsers, for_runs)
@@ -30,7 +30,7 @@ def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingS
     file, provenance = binding.timing_file, binding.provenance
     when = provenance.measured_commit or provenance.measured_at
     keys = measurements(entries, file.host, file.mode, when)
-    return TimingSet(binding, job.place, rows, modules, keys, list(warnings), job.findings)
+    return TimingSet(binding, job.place, rows, modules, keys, list(warnings), job.findings, written)
 
 
 def impossible_timings(rows: list[Row]) -> list[tuple[Entry, Problem]]:

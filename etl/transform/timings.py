@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from etl.core import limits
 from etl.core.models import FAILED, PASSED, REJECTED, Entry
 from etl.core.problem_path import problem_order
+from etl.core.summaries import Written
 from etl.core.text import shorten, some, well_formed
 from etl.errors import InputError
 from etl.transform.json_text import Pairs, parse
-from etl.transform.written import KEY, Written, read_written
+from etl.transform.written import KEY, read_written
 
 PRECISIONS = {
     "fp16": ("float16", "half"),

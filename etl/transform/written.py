@@ -1,33 +1,14 @@
 """The key with which a file from `baseline -o` says where it came from."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from etl.core.canonical import digest
 from etl.core.models import Entry
-from etl.core.summaries import Caution
+from etl.core.summaries import Caution, Written
 from etl.core.text import well_formed
 
 KEY = "kbetl"
-
-
-class Written(NamedTuple):
-    """What such a file says of itself. KernelBench's scripts ignore it."""
-
-    label: str
-    repository: str
-    """The origin of the timings."""
-    commit: str | None
-    host: str
-    mode: str
-    timing_blob: str
-    licence: str | None
-    verdict: str
-    cautions: list[Caution]
-    problems_commit: str | None
-    """The commit of the problems that it was written for."""
-    assumed: list[str]
-    timings_digest: str
 
 
 def timings_digest(entries: Iterable[Entry]) -> str:
