@@ -88,8 +88,7 @@ def _stored_under(session: Session, origins: Names) -> list[ResolvedTimings]:
     batches = select(session.table.store.batches.values(), Filters.of(origins=origins))
     best: dict[object, Batch] = {}
     for batch in sorted(batches, key=session.table.binding_order):
-        file = batch.timing_file
-        best.setdefault((batch.source, file.path, file.blob, *sorted(file.options.items())), batch)
+        best.setdefault(batch.stated_file, batch)
     chosen = {batch.id for batch in best.values()}
     return [resolve_stored(session.table, batch) for batch in batches if batch.id in chosen]
 

@@ -88,6 +88,12 @@ class Batch:
         return TreeKey(self.origin, self.root)
 
     @property
+    def stated_file(self) -> tuple[object, ...]:
+        """What the batches of one file, with the same options, share at whichever commit."""
+        file = self.timing_file
+        return self.source, file.path, file.blob, *sorted(file.options.items())
+
+    @property
     def commit(self) -> str | None:
         """The commit whose modules it is bound to."""
         return self.tree.commit

@@ -1,11 +1,11 @@
 """A GPU's page: which baseline should I use?"""
 
 import json
-import shlex
 
 from etl.baselines.candidates import Candidate
 from etl.baselines.written import render_baseline
-from etl.core.advice import use_with_upstream
+from etl.core import defaults
+from etl.core.advice import Advice, Advised, use_with_upstream
 from etl.core.modes import COMPILED
 from etl.pages import addresses
 from etl.pages.gpus import Gpu
@@ -26,7 +26,7 @@ def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
             best=best,
             coverage=catalogue.coverage(best) if best else [],
             licence=publisher.licence(best.batch) if best else None,
-            command=_score_command(best) if best else None,
+            with_score=_advise_score(best) if best else None,
             with_upstream=use_with_upstream("baseline_time_torch.json", "my-host"),
             serving=[candidate for candidate in gpu.candidates if candidate.serves],
             others=[candidate for candidate in gpu.candidates if not candidate.serves],
@@ -74,8 +74,9 @@ def _is_one_machine(one: Candidate, other: Candidate) -> bool:
     return (one.file.owner, one.file.host) == (other.file.owner, other.file.host)
 
 
-def _score_command(baseline: Candidate) -> str:
-    root = ["--root", baseline.file.label.root] if baseline.file.label.root else []
-    return shlex.join(
-        ["kbetl", "score", "runs/my-run", "--baseline", str(baseline.file.label), *root]
+def _advise_score(baseline: Candidate) -> Advised:
+    label, advice = baseline.file.label, Advice(defaults.STORE)
+    return Advised(
+        "To score a run against this baseline with kbetl, from a store that holds it",
+        advice.command("score", "runs/my-run", baseline=str(label), root=label.root),
     )

@@ -61,10 +61,10 @@ class MeasurementPages:
     def publish(self, batch: Batch, checked: CheckedBatch) -> None:
         """Write the page of each measurement that this batch knows best."""
         licence = self._publisher.licence(batch)
-        macros = self._publisher.macros("measurement_file.html")
+        macros = self._publisher.macros
         of_file = {
-            "file_facts": macros.facts(batch, licence, _TOP),
-            "file_cautions": macros.file_cautions(checked["cautions"]),
+            "file_facts": macros("measurement_file.html").facts(batch, licence, _TOP),
+            "file_cautions": macros("parts.html").caution_lines(checked["cautions"]),
         }
         for row in self._catalogue.rows[batch.id]:
             bindings = self._catalogue.measurements.get(row.measurement)

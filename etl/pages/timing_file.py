@@ -1,11 +1,12 @@
 """A timing file's page: can I trust it? Also the list of all timing files."""
 
-import shlex
 from collections.abc import Mapping
 
 from etl.analysis.check import FileSummary, check_timings, summarize_file
 from etl.baselines.candidates import Candidate
 from etl.baselines.ranking import is_shard
+from etl.core import defaults
+from etl.core.advice import Advice, Advised
 from etl.core.batch import Batch
 from etl.core.defaults import FILE_VERDICTS, UNVERIFIED, USABLE
 from etl.core.modes import usual_mode
@@ -53,7 +54,7 @@ def publish_timing_file(publisher: Publisher, batch: Batch) -> CheckedBatch:
         restated=judged[0].batch if judged and not alike else None,
         whole=_whole_of(catalogue, batch),
         successors=[each for each in catalogue.pool.successors(batch) if each.id in catalogue.rows],
-        command=_check_command(catalogue, batch),
+        with_check=_advise_check(catalogue, batch),
         current=[row for row in rows if row.standing.mark == CURRENT],
         others=[row for row in rows if row.standing.mark != CURRENT],
     )
@@ -91,20 +92,16 @@ def _is_of(catalogue: Catalogue, candidate: Candidate, batch: Batch) -> bool:
     return file.keys == catalogue.table.keys(batch) and file.mode == usual_mode(batch.mode)
 
 
-def _check_command(catalogue: Catalogue, batch: Batch) -> str:
+def _advise_check(catalogue: Catalogue, batch: Batch) -> Advised:
     """Name the batch, or else the same file as it is stored with another commit."""
-    same_file = [
-        each
-        for each in catalogue.batches
-        if (each.source, each.path) == (batch.source, batch.path)
-        and (each.timing_file.blob, each.timing_file.options)
-        == (batch.timing_file.blob, batch.timing_file.options)
-    ]
+    same_file = [each for each in catalogue.batches if each.stated_file == batch.stated_file]
     label = next(filter(None, map(catalogue.pool.label_of, [batch, *same_file])), None)
-    if label is None:
-        return shlex.join(["kbetl", "check", "--origin", batch.origin])
-    root = ["--root", label.root] if label.root else []
-    return shlex.join(["kbetl", "check", str(label), *root])
+    advice = Advice(defaults.STORE)
+    if label:
+        command = advice.command("check", str(label), root=label.root)
+    else:
+        command = advice.command("check", origin=batch.origin)
+    return Advised("To get this verdict from kbetl, run on a store that holds the file", command)
 
 
 def _check(catalogue: Catalogue, batch: Batch) -> CheckedBatch:
