@@ -515,8 +515,9 @@ class Clone(Source):
             date = _date(seconds[1:])
             if not date:
                 raise SourceError(
-                    f"Commit {sha[:7]} of {self.name} has the date '{seconds[1:]}', which is no "
-                    "number of seconds up to the year 9999. Only its owner can rewrite the commit."
+                    f"Commit {sha[:7]} of {self.name} has a date that kbetl cannot read: "
+                    f"'{seconds[1:]}'. Git counts seconds since 1970, and kbetl reads dates up to "
+                    "the year 9999. The repository's owner has to correct the commit's date."
                 )
             commit = Commit(sha, date, tuple(parents), tree, _date(authored[1:]))
             self._commits_by_sha[sha] = commit

@@ -130,8 +130,8 @@ def _open_source(location: Location, say: Callable[[str], None], work_tree: bool
     repository = None if isinstance(location.source, os.PathLike) else parse_repository(text)
     if repository is None:
         raise SourceError(
-            f"There is no such folder: {text}. Name one as --source, which also takes owner/repo "
-            "or sample, or as `clone` in a sync's list."
+            f"There is no such folder: {text}. Check the path in --source, or in the key `clone` "
+            "of a sync's list. --source also takes owner/repo, or sample."
         )
     if repository != UPSTREAM and _starts_with_local_folder(path):
         raise SourceError(

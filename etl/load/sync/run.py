@@ -157,8 +157,9 @@ class _Sync:
         if not (has_batches and (self._lead or was_lead)):
             kind = TryLaterError if isinstance(work.error, TryLaterError) else SourceError
             self._lead_failure = kind(
-                f"Not read, since the list's first source, {work.source.repo}, has not been loaded "
-                "yet. That source has today's problems, by which every other is judged."
+                f"Not read, since {work.source.repo} has never been loaded as the list's first "
+                "source. kbetl takes today's problems from the first source, and needs them to "
+                f"tell which timings are current. Sync again once {work.source.repo} can be read."
             )
         elif self._former_lead and self._former_lead != work.key:
             self._report.warnings.append(

@@ -124,7 +124,7 @@ class SourceSync:
                 self.warnings.append(f"{message} The default branch no longer has that version.")
         if to_skip:
             line = list_line([*self.source.skip, *to_skip], "skip")
-            lasting.append(f"To sync this source without what is broken, set {line} in the list.")
+            lasting.append(f"To skip each broken file, set {line} for this source in the list.")
         if lasting:
             self.error = InputError(joined(lasting))
         return list(messages), mended

@@ -119,7 +119,7 @@ def _read_toml(path: Path, place: str) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{place} is not TOML in UTF-8: {error}.") from None
     except RecursionError:
-        raise InputError(f"{place} nests arrays or tables hundreds deep. A list needs 3.") from None
+        raise InputError(f"{place} nests arrays or tables too deeply to be read.") from None
 
 
 def _refuse_costly_lines(text: str, place: str) -> None:
