@@ -105,7 +105,7 @@ def _best_of_one_model(
                 f"A baseline is for one GPU, and {len(models)} models fit: {', '.join(models)}. "
                 "Nothing was written. Name one model in full, as in",
                 store.advice.command(
-                    "baseline", best.hardware or "", "-o", "baseline.json", mode=mode_option
+                    "baseline", best.hardware or "", output="baseline.json", mode=mode_option
                 ),
             )
         )

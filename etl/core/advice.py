@@ -12,7 +12,7 @@ from etl.core import defaults
 from etl.core.models import AnyPath
 from etl.core.text import count
 
-Value = AnyPath | None
+Value = AnyPath | list[str] | bool | None
 NEEDS_A_CLONE = (
     "Clone the repository, and give the clone as --source, or as `clone` in a sync's list."
 )
@@ -90,9 +90,12 @@ def shell(*words: str) -> str:
     return f"`{shlex.join(words)}`"
 
 
-def use_with_upstream(path: str, host: str) -> Advised:
-    """Advise giving a written baseline to KernelBench's own analysis."""
-    settings = "run_name=YOUR_RUN", "level=1", f"hardware={host}", "baseline=kbetl"
+def use_with_upstream(path: str) -> Advised:
+    """Advise giving a written baseline to KernelBench's own analysis.
+
+    That script runs a value in parentheses as Python, so no stranger's text may be among them.
+    """
+    settings = "run_name=YOUR_RUN", "level=1", "hardware=YOUR_GPU", "baseline=kbetl"
     command = shell(
         "python", "scripts/benchmark_eval_analysis.py", *settings, f"baseline_file={path}"
     )
@@ -107,10 +110,20 @@ class Advice:
         if Path(store) != Path(defaults.STORE):
             self._options["store"] = store
 
-    def command(self, *words: str, **options: Value) -> str:
+    def command(self, name: str, *arguments: str, **options: Value) -> str:
         """Write a kbetl command in backticks. An option without a value is left out."""
-        line = ["kbetl", *words]
-        for name, value in (self._options | options).items():
-            if value:
-                line += [f"--{name.replace('_', '-')}", os.fspath(value)]
-        return shell(*line)
+        flags = []
+        shared = {key: value for key, value in self._options.items() if key not in options}
+        for option, value in (options | shared).items():
+            flag = "-o" if option == "output" else f"--{option.replace('_', '-')}"
+            if value is True:
+                flags.append(flag)
+            elif isinstance(value, list):
+                for each in value:
+                    flags += [flag, each]
+            elif value:
+                flags += [flag, os.fspath(value)]
+        # A fork chooses the names of its hosts and GPUs, and may make one look like an option.
+        if any(argument.startswith("-") for argument in arguments):
+            return shell("kbetl", name, *flags, "--", *arguments)
+        return shell("kbetl", name, *arguments, *flags)

@@ -137,7 +137,7 @@ class Account:
         ]
         if rest:
             more = sum(len(paths) for _, paths in rest)
-            export = Advice(self._session.store_path).command("export", "--format", "csv")
+            export = Advice(self._session.store_path).command("export", format="csv")
             messages.append(Advised(f"Rejected {more:,} more. For each reason, run", export))
         return messages
 

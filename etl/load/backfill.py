@@ -155,7 +155,7 @@ class _Backfill:
             Advised(
                 f"{job.place} is also stored with problems that it did not time. "
                 "To take that copy out, run",
-                self._store.advice.command("remove", "--batch", batch.id),
+                self._store.advice.command("remove", batch=batch.id),
             )
             for batch in self._from_format_1
             if batch.path == file.path

@@ -167,7 +167,7 @@ def _no_timings_error(
 ) -> SourceError:
     causes = [lineage.releases.no_timings_error(head).message, *left_out]
     if next(lineage.history.versions(), None):
-        backfill = session.advice.command("backfill", "--all", ref=ref)
+        backfill = session.advice.command("backfill", all=True, ref=ref)
         causes.append(Advised("The timings were deleted. To load them from history, run", backfill))
     return SourceError(joined(causes))
 

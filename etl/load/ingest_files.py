@@ -100,7 +100,7 @@ def _file_steps(session: Session, store: Store, file: OwnFile, bound: BoundFile)
         Advised(
             f"{file.place} is now stored twice, with another --ref or other options. "
             f"To take out the earlier {twin.label}, run",
-            store.advice.command("remove", "--batch", twin.id),
+            store.advice.command("remove", batch=twin.id),
         )
         for twin in history.copies
     ]

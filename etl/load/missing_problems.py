@@ -1,7 +1,5 @@
 """Stops a load whose source has timings, but no problems in the folder where they are expected."""
 
-from collections.abc import Sequence
-
 from etl.core.advice import Advised, list_line
 from etl.core.models import Commit
 from etl.core.text import some
@@ -16,12 +14,15 @@ def no_problems_to_ingest(session: Session, commit: Commit, request: LoadRequest
     folders = session.releases.other_problem_folders(commit)
     if not folders:
         return session.releases.no_modules_error(commit)
-    words = ["ingest"]
-    for host in request.hosts:
-        words += ["--host", host]
-    for mode in request.modes:
-        words += ["--mode", mode]
-    return _elsewhere_error(session, commit, folders, request, words)
+    ingest = session.advice.command(
+        "ingest",
+        host=list(request.hosts),
+        mode=list(request.modes),
+        **request.options,
+        ref=request.ref,
+        problems=folders[0],
+    )
+    return _elsewhere_error(session, commit, folders, ingest)
 
 
 def require_problems_to_backfill(
@@ -43,24 +44,25 @@ def require_problems_to_backfill(
         return
     folders = releases.other_problem_folders(newest) or releases.other_problem_folders(head)
     if folders:
-        raise _elsewhere_error(session, head, folders, request, _backfill_words(request, period))
+        since, until = period
+        backfill = session.advice.command(
+            "backfill",
+            *request.hosts,
+            all=not request.hosts,
+            # A period that is open at one end reaches to the calendar's first or last year.
+            since=None if since.startswith("0001") else since,
+            until=None if until.startswith("9999") else until,
+            **request.options,
+            ref=request.ref,
+            problems=folders[0],
+        )
+        raise _elsewhere_error(session, head, folders, backfill)
     if next(source.log(head.sha, releases.module_folder), None) is None:
         raise releases.no_modules_error(head)
 
 
-def _backfill_words(request: LoadRequest, period: tuple[str, str]) -> list[str]:
-    words = ["backfill", *(request.hosts or ["--all"])]
-    since, until = period
-    # A period that is open at one end reaches to the calendar's first or last year.
-    if not since.startswith("0001"):
-        words += ["--since", since]
-    if not until.startswith("9999"):
-        words += ["--until", until]
-    return words
-
-
 def _elsewhere_error(
-    session: Session, commit: Commit, folders: list[str], request: LoadRequest, words: Sequence[str]
+    session: Session, commit: Commit, folders: list[str], command: str
 ) -> SourceError:
     """Name the folders that hold problems, and advise the same load with the first of them."""
     releases = session.releases
@@ -69,8 +71,5 @@ def _elsewhere_error(
         f"{releases.source.name}{at} has no problems in {releases.module_folder}. "
         f"There are problems in {some(folders)}. To load the timings with those in {folders[0]}, "
         f"set {list_line(folders[0], 'problems')} in a sync's list, or run"
-    )
-    command = session.advice.command(
-        *words, **request.options, ref=request.ref, problems=folders[0]
     )
     return SourceError(Advised(text, command))

@@ -34,7 +34,7 @@ def passed_over(
         return Note()
     hosts = sorted({version.path.host for version in missed})
     names = [f"{version.path} at {version.commit.sha[:7]}" for version in missed]
-    backfill = session.advice.command("backfill", *hosts, "--since", missed[0].commit.date[:10])
+    backfill = session.advice.command("backfill", *hosts, since=missed[0].commit.date[:10])
     text = (
         f"Passed over {count(len(missed), 'timing file')} that came and went since the last "
         f"ingest: {some(names, 40)}. To load those too, run"

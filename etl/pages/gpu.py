@@ -27,7 +27,7 @@ def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
             coverage=catalogue.coverage(best) if best else [],
             licence=publisher.licence(best.batch) if best else None,
             with_score=_advise_score(best) if best else None,
-            with_upstream=use_with_upstream("baseline_time_torch.json", "my-host"),
+            with_upstream=use_with_upstream("baseline_time_torch.json"),
             serving=[candidate for candidate in gpu.candidates if candidate.serves],
             others=[candidate for candidate in gpu.candidates if not candidate.serves],
             checked=checked,

@@ -129,14 +129,19 @@ def _ways_to_use(
         ways.append(joined(["Your own timings would be a better baseline.", TIME_YOUR_OWN]))
     if written:
         wrote = f"Wrote {count(best['current'], 'timing')} to {written}."
-        ways.append(joined([wrote, use_with_upstream(os.path.abspath(written), best["host"])]))
+        ways.append(joined([wrote, use_with_upstream(os.path.abspath(written))]))
     else:
         gpu = result.gpu if len(result.models) == 1 else None
-        words = "baseline", gpu or best["hardware"] or "", "-o", "baseline.json"
-        command = advice.command(*words, mode=_mode_option(result))
+        command = advice.command(
+            "baseline",
+            gpu or best["hardware"] or "",
+            output="baseline.json",
+            mode=_mode_option(result),
+        )
         ways.append(Advised("To get the file for KernelBench's scripts, run", command))
-    words_to_score = "score", "eval_results.json", "--level", "1", "--baseline", best["label"]
-    scoring = advice.command(*words_to_score, root=best["root"])
+    scoring = advice.command(
+        "score", "eval_results.json", level="1", baseline=best["label"], root=best["root"]
+    )
     licence = f"Licence: {best['licence']}" if best["licence"] else "The source states no licence."
     return [*ways, Advised("To score your results of level 1, run", scoring), licence]
 

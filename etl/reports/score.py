@@ -1,5 +1,6 @@
 """Puts a score into words: the answer, the table, what to look at twice, and how to cite it."""
 
+import shlex
 from collections import defaultdict
 from itertools import groupby
 from pathlib import PurePath
@@ -234,7 +235,7 @@ class ScoreReport(Score, Report):
         return rows
 
     def _other_baselines(self) -> list[str]:
-        names = dict.fromkeys(name for run in self.runs for name in run["also_fit"])
+        names = dict.fromkeys(shlex.quote(name) for run in self.runs for name in run["also_fit"])
         return [f"These fit too, and --baseline takes them: {', '.join(names)}."] if names else []
 
     def _provisos(self) -> list[str]:

@@ -81,7 +81,7 @@ def warn_of_uncommitted(session: Session, store: Store, head: Commit) -> list[st
             f"Left out {folder.name}'s uncommitted {some([file.name for file in own], 3)}. "
             "To load that folder, run"
         )
-        warnings.append(Advised(text, session.advice.command("ingest", "--file", str(folder))))
+        warnings.append(Advised(text, session.advice.command("ingest", file=folder)))
     return warnings
 
 

@@ -41,7 +41,7 @@ def restated_notices(table: Table, batches: Iterable[Batch]) -> list[str]:
                 f"{best.label} is stored twice, with other options, so its pages may disagree. "
                 f"The site takes the batch {best.id[:8]}. To take out the other, run"
             )
-            command = table.store.advice.command("remove", "--batch", differing[0].id)
+            command = table.store.advice.command("remove", batch=differing[0].id)
             notices.append(Advised(text, command))
     return notices
 

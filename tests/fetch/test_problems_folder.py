@@ -36,7 +36,7 @@ def test_a_load_stops_with_advice_that_works(world, load, were_moved):
     world(*(moved if were_moved else [ELSEWHERE]))
     (command,) = advice(refusal(*load))
     assert not Path("output").exists()
-    assert command[-2:] == list(PROBLEMS)
+    assert " ".join(PROBLEMS) in " ".join(command)
     run(*command)
     assert statuses() == ["passed"] * 24
 
