@@ -1,30 +1,29 @@
 """What the public functions return, beside the reports on an analysis."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self, TypedDict
+from typing import NamedTuple, TypedDict
 
-from etl.core.defaults import STORE
 from etl.core.models import COUNTS, Json
 from etl.core.summaries import BatchSummary, TodaySummary, Trust
 
 _TRY_LATER = 75
 
 
-class _Judged:
-    """Names the todays behind a result. They are no fields, since programs unpack those."""
+@dataclass(frozen=True, kw_only=True)
+class JudgedResult:
+    """A result with the todays that it was judged against."""
 
-    todays: Sequence[TodaySummary] = ()
+    todays: list[TodaySummary]
+    warnings: list[str]
 
     @property
     def today(self) -> TodaySummary | None:
         """The lead's today or, in a store without a lead, that of the first repository."""
         return self.todays[0] if self.todays else None
 
-    def judged_against(self, todays: Sequence[TodaySummary]) -> Self:
-        """Set the todays, and return the result."""
-        self.todays = todays
-        return self
+    def to_dict(self) -> Json:
+        """Return the fields, and `today`."""
+        return vars(self) | {"today": self.today}
 
 
 class PassedOverVersion(TypedDict):
@@ -113,18 +112,15 @@ class HostSummary(TypedDict):
     current: int
 
 
-class _HostsFields(NamedTuple):
-    hosts: list[HostSummary]
-    warnings: list[str]
-    errors: list[str]
-
-
-class Hosts(_HostsFields, _Judged):
+@dataclass(frozen=True, kw_only=True)
+class Hosts(JudgedResult):
     """Every host in a source's history. `errors` names the files that could not be read."""
 
-    other_origins: Sequence[str] = ()
+    hosts: list[HostSummary]
+    errors: list[str]
+    other_origins: list[str]
     """The other repositories, such as forks, whose timings the store holds."""
-    store: str = STORE
+    store: str
     """The path of that store."""
 
 
@@ -134,19 +130,16 @@ class OtherRun(BatchSummary):
     run_digest: str
 
 
-class _RunFields(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Run(JudgedResult):
+    """A run with its line of the row table and all its manifests. `others` fit the name too."""
+
     row: Json
     record: Json
     workload: Json
     operation: Json
     implementation: Json
     others: list[OtherRun]
-    warnings: list[str]
-
-
-class Run(_RunFields, _Judged):
-    """A run with its line of the row table and all its manifests. `others` fit the name too."""
-
     licence: str | None = None
     """The first line of its source's licence notice, if the source has one."""
 
@@ -163,33 +156,21 @@ class ProblemVersion(TypedDict):
     problem_version: str | None
 
 
-class _ProblemHistoryFields(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class ProblemHistory(JudgedResult):
+    """Each stored measurement of a problem, as a line of the row table with its `version`."""
+
     problem: str
     versions: list[ProblemVersion]
     rows: list[Json]
-    warnings: list[str]
 
 
-class ProblemHistory(_ProblemHistoryFields, _Judged):
-    """Each stored measurement of a problem, as a line of the row table with its `version`."""
-
-    def to_dict(self) -> Json:
-        """Return what `--json` prints."""
-        return self._asdict() | {"today": self.today, "todays": self.todays}
-
-
-class _StatusFields(NamedTuple):
-    format: int
-    batches: list[BatchSummary]
-    warnings: list[str]
-
-
-class Status(_StatusFields, _Judged):
+@dataclass(frozen=True, kw_only=True)
+class Status(JudgedResult):
     """The store's format, and its batches that fit the filters."""
 
-    def to_dict(self) -> Json:
-        """Return what `--json` prints."""
-        return self._asdict() | {"today": self.today, "todays": self.todays}
+    format: int
+    batches: list[BatchSummary]
 
 
 class BaselineSummary(Trust):
@@ -232,19 +213,16 @@ class GpuSummary(TypedDict):
     best: BaselineSummary | None
 
 
-class _BaselinesFields(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Baselines(JudgedResult):
+    """The stored baselines, best first, of the `models` that the name `gpu` fits."""
+
     baselines: list[BaselineSummary]
     gpu: str | None
     mode: str
     models: list[str]
     stored_models: list[str]
-    warnings: list[str]
-
-
-class Baselines(_BaselinesFields, _Judged):
-    """The stored baselines, best first, of the `models` that the name `gpu` fits."""
-
-    gpus: Sequence[GpuSummary] = ()
+    gpus: list[GpuSummary]
     """Each of the `models` with its own best."""
 
     @property
@@ -254,8 +232,7 @@ class Baselines(_BaselinesFields, _Judged):
 
     def to_dict(self) -> Json:
         """Return what `--json` prints."""
-        added = {"best": self.best, "today": self.today, "todays": self.todays, "gpus": self.gpus}
-        return self._asdict() | added
+        return super().to_dict() | {"best": self.best}
 
 
 class Removed(NamedTuple):

@@ -54,10 +54,16 @@ def baseline(
         best = _best_of_one_model(table.store, ranked, list(by_model), mode)
         _write(render_baseline(table, best), output)
         warnings += warn_of_written(best)
-    summaries = [summarize_baseline(candidate) for candidate in ranked]
-    result = Baselines(summaries, gpu, mode, list(by_model), gpu_models(known), warnings)
-    result.gpus = [_summarize_gpu(model, candidates) for model, candidates in by_model.items()]
-    return result.judged_against(table.todays.summaries(batches))
+    return Baselines(
+        baselines=[summarize_baseline(candidate) for candidate in ranked],
+        gpu=gpu,
+        mode=mode,
+        models=list(by_model),
+        stored_models=gpu_models(known),
+        gpus=[_summarize_gpu(model, candidates) for model, candidates in by_model.items()],
+        todays=table.todays.summaries(batches),
+        warnings=warnings,
+    )
 
 
 def _rank_models(

@@ -68,11 +68,15 @@ def _list_hosts(session: Session, ref: str | None) -> Hosts:
     warnings = [SAMPLE_NOTICE, *tip.unread] if source.origin == SAMPLE else tip.unread
     entries = (entry for version in last for entry in lineage.entries(version))
     warnings = warnings + tip.warn_of_ambiguous(entries)
-    result = Hosts(summaries, warnings, errors)
     origins = {batch.origin for batch in session.store.batches.values()}
-    result.other_origins = sorted(origins - {source.origin, FILE, FOLDER, SAMPLE})
-    result.store = str(session.store.path)
-    return result.judged_against([today.summary()])
+    return Hosts(
+        hosts=summaries,
+        errors=errors,
+        other_origins=sorted(origins - {source.origin, FILE, FOLDER, SAMPLE}),
+        store=str(session.store.path),
+        todays=[today.summary()],
+        warnings=warnings,
+    )
 
 
 def _count_timings(

@@ -118,12 +118,12 @@ def _prepare(
         pairings = [p for name in how.baselines for p in _named(scoring, finder, name, how)]
         in_table = pairings
     elif run.baseline_files:
-        pairings, best, also_fit, in_range = finder.beside(scoring, force=how.force)
-        in_table, label = [best], best.baseline.citation.label
+        pairings, also_fit, in_range = finder.beside(scoring, force=how.force)
+        in_table, label = pairings[:1], pairings[0].baseline.citation.label
         warnings.append(f"No --baseline was given, so kbetl uses the run's own {label}.")
     else:
-        pairings, best, also_fit, in_range = finder.fitting(scoring)
-        in_table = [best]
+        pairings, also_fit, in_range = finder.fitting(scoring)
+        in_table = pairings[:1]
     causes = list(run.conflicts)
     for pairing in pairings:
         label = pairing.baseline.citation.label
@@ -147,7 +147,7 @@ def _prepare(
         sample=how.sample,
         samples={sample: choose_sample(run.samples, sample) for sample in {*ids, how.sample}},
         baselines=[pairing.baseline for pairing in pairings],
-        in_table=[pairings.index(pairing) for pairing in in_table],
+        in_table=len(in_table),
         also_fit=also_fit,
         forced=causes,
         warnings=warnings,

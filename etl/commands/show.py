@@ -1,6 +1,7 @@
 """Show: finds one run by external id, name or digest prefix, or else a problem."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from etl.core import defaults
@@ -78,12 +79,13 @@ def _newest_run(table: Table, name: str, found: list[_FoundRun]) -> Run:
     newest = next(each for each in found if each.batch.origin == batch.origin)
     if not newest.row.run_digest and _moment(newest.batch) > _moment(batch):
         warnings.append(f"A newer file has no timing of this problem. {_why_no_run(newest)}")
-    run = stored_run(table.rows(Part(batch), {row.path})[0], store.manifests(batch))._replace(
+    return replace(
+        stored_run(table.rows(Part(batch), {row.path})[0], store.manifests(batch)),
         others=[{**o.batch.summary(), "run_digest": o.row.run_digest or ""} for o in others],
+        licence=licence_name(store.timings_licence(batch)),
+        todays=table.todays.summaries([batch]),
         warnings=warnings,
     )
-    run.licence = licence_name(store.timings_licence(batch))
-    return run.judged_against(table.todays.summaries([batch]))
 
 
 def _moment(batch: Batch) -> tuple[tuple[str, int], str]:

@@ -23,6 +23,9 @@ def status(store: AnyPath = defaults.STORE, **filters: Unpack[FilterOptions]) ->
         if batch.format == 1:
             summary["doubted"] = sum(1 for row in table.stored(Part(batch)) if row.doubt)
         summaries.append(summary)
-    warnings = table_notices(table, batches)
-    result = Status(table.store.index.format, summaries, warnings)
-    return result.judged_against(table.todays.summaries(batches))
+    return Status(
+        format=table.store.index.format,
+        batches=summaries,
+        todays=table.todays.summaries(batches),
+        warnings=table_notices(table, batches),
+    )

@@ -24,8 +24,6 @@ class Report(ABC):
     counts: dict[str, int]
     rows: pl.DataFrame
     warnings: list[str]
-    has_ascii_json = False
-    """Whether its JSON escapes all other characters than ASCII's."""
 
     @abstractmethod
     def to_dict(self) -> Json:
@@ -48,7 +46,7 @@ class Report(ABC):
         if format not in REPORT_FORMATS:
             raise UsageError(f"the format '{format}' is none of {', '.join(REPORT_FORMATS)}")
         if format == "json":
-            return to_json(self.to_dict(), is_ascii=self.has_ascii_json)
+            return to_json(self.to_dict())
         if format == "csv":
             from etl.core.spreadsheet import to_csv  # Loads polars.
 
@@ -64,8 +62,6 @@ class Report(ABC):
 
 class PlainReport(Report):
     """The report on a result that has no rows. It is always shown whole."""
-
-    has_ascii_json = True
 
     def __init__(self, document: Document, data: Any, warnings: list[str]) -> None:
         self._document = document
@@ -92,9 +88,9 @@ class PlainReport(Report):
         return super().render(format, everything=True)
 
 
-def to_json(value: object, *, is_ascii: bool = True) -> str:
+def to_json(value: object) -> str:
     """Write a result or an error as indented JSON."""
-    return json.dumps(value, indent=2, ensure_ascii=is_ascii) + "\n"
+    return json.dumps(value, indent=2) + "\n"
 
 
 def lay_out(

@@ -33,10 +33,9 @@ _NO_PROBLEMS = Today(
 
 
 class Chosen(NamedTuple):
-    """The baselines that fit a run, and the best, which its line of the table is against."""
+    """The baselines that fit a run. Its line of the table is against the first, the best."""
 
     pairings: list[Pairing]
-    best: Pairing
     other_names: list[str]
     """What --baseline takes for each of the others."""
     in_range: list[Baseline]
@@ -93,9 +92,7 @@ class BaselineFinder:
         # A file that no source could check cannot be set beside that source's files.
         others = self._fitting(scoring, {}) if scoring.gpu and files[0].job.inputs.modules else []
         pairings = [judged.pairing for judged in own]
-        return Chosen(
-            pairings, pairings[0], [each.label for each in files[1:]], _in_range(own + others)
-        )
+        return Chosen(pairings, [each.label for each in files[1:]], _in_range(own + others))
 
     def fitting(self, scoring: Scoring) -> Chosen:
         """Choose every eager and compiled baseline of the run's GPU, precision and versions."""
@@ -113,12 +110,8 @@ class BaselineFinder:
         eager_first = sorted(ranked, key=lambda candidate: candidate.file.mode != EAGER)
         files = _without_repeats(eager_first, scoring.run.level)
         fitting = [pairings[file.measurement] for file in files]
-        # Programs have had an unsynced store's baselines in the order of their labels.
-        by_label = sorted(fitting, key=lambda pairing: pairing.baseline.citation.label)
         other_names = [str(file.label) for file in files[1:]]
-        return Chosen(
-            fitting if self.is_synced else by_label, fitting[0], other_names, _in_range(judged)
-        )
+        return Chosen(fitting, other_names, _in_range(judged))
 
     def advice(self) -> Advised:
         """Say how to get a baseline where none fits."""

@@ -116,8 +116,8 @@ class RunToScore(NamedTuple):
     samples: Mapping[int, Mapping[int, Result]]
     """Each sample's results, by its id."""
     baselines: Sequence[Baseline]
-    in_table: Sequence[int]
-    """The positions of the baselines that get a line of the table."""
+    in_table: int
+    """How many of the first baselines get a line of the table."""
     also_fit: list[str]
     """What --baseline takes for the others."""
     forced: list[str]
@@ -183,10 +183,8 @@ class Score:
         return len(self.runs) == 1 and not self.refused
 
     def to_dict(self) -> Json:
-        """Return what `--format json` prints. A single run's keys stand at the top too."""
-        single: Json = dict(self.runs[0]) if len(self.runs) == 1 else {}
+        """Return what `--format json` prints."""
         return {
-            **single,
             "runs": self.runs,
             "table": self.table,
             "out_of": self.settings.out_of,
@@ -200,9 +198,8 @@ class Score:
         """Score a run's levels, and pool those that are against its first baseline, and so on."""
         pools: dict[int, list[tuple[TableEntry, Tally]]] = defaultdict(list)
         for run in levels:
-            scored = self._score_level(run)
-            for place, position in enumerate(run.in_table):
-                pools[place].append(scored[position])
+            for place, scored in enumerate(self._score_level(run)[: run.in_table]):
+                pools[place].append(scored)
         for pool in pools.values():
             self.entries += [entry for entry, _ in pool]
             if len(pool) > 1:
@@ -214,7 +211,7 @@ class Score:
                 )
 
     def _score_level(self, run: RunToScore) -> list[tuple[TableEntry, Tally]]:
-        number, skipped = run.level.removeprefix("level"), run.baselines[run.in_table[0]].skipped
+        number, skipped = run.level.removeprefix("level"), run.baselines[0].skipped
         results = {n: result for n, result in run.samples[run.sample].items() if n not in skipped}
         ends = range_of(results, run.in_range)
         warnings = [*(f"Forced. {cause}" for cause in run.forced), *run.warnings]

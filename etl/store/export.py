@@ -94,6 +94,7 @@ def stored_run(row: TableRow, manifests: dict[str, Json]) -> Run:
         operation=manifests[workload["spec"]["operationSpecDigest"]],
         implementation=manifests[spec["implementationDigest"]],
         others=[],
+        todays=[],
         warnings=[],
     )
 

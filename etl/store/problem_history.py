@@ -63,8 +63,10 @@ def problem_history(
     lines = _filtered(lines, wanted, {batch.mode for batch in table.store.batches.values()})
     shown = {line["version"] for line in lines}
     versions = [version for version in versions if version["version"] in shown]
-    history = ProblemHistory(problem, versions, lines, warnings)
-    return history.judged_against(table.todays.summaries(batches))
+    todays = table.todays.summaries(batches)
+    return ProblemHistory(
+        problem=problem, versions=versions, rows=lines, todays=todays, warnings=warnings
+    )
 
 
 def _filtered(lines: list[Json], wanted: TimingFilters, modes: set[str]) -> list[Json]:

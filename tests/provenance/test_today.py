@@ -208,7 +208,9 @@ def test_a_file_scores_alike_under_each_of_its_names(world, name):
     run("ingest", "--file", f"repo/{H}")
     result = {"sample_id": 0, "compiled": True, "correctness": True, "runtime": 0.01}
     Path("results.json").write_text(json.dumps({number: [result] for number in NAMES}))
-    (score,) = answer("score", "results.json", "--level", "1", "--baseline", name)["baselines"]
+    (score,) = answer("score", "results.json", "--level", "1", "--baseline", name)["runs"][0][
+        "baselines"
+    ]
     assert score["scored"] == 23
 
 

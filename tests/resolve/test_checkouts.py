@@ -205,5 +205,7 @@ def test_a_source_that_lacks_the_checkouts_commit_is_pointed_out(checkout):
 def test_score_finds_the_checkouts_own_baselines(checkout):
     result = '{"1": {"correctness": true, "runtime": 90, "metadata": {"hardware": "NVIDIA L4"}}}'
     write_files(checkout.path, {"runs/eval_results.json": result})
-    baselines = answer("score", "repo/runs/eval_results.json", "--level", "1")["baselines"]
+    baselines = answer("score", "repo/runs/eval_results.json", "--level", "1")["runs"][0][
+        "baselines"
+    ]
     assert [(each["host"], each["scored"]) for each in baselines] == [("mine", 1)] * 2

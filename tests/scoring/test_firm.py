@@ -96,7 +96,7 @@ def test_the_level_is_the_denominator_however_short_the_baseline(world):
     world()
     ran(1.1)
     score = answer("score", RUN, "--baseline", save(timed(first(20))))
-    (scored,), (baseline,) = score["table"], score["baselines"]
+    (scored,), (baseline,) = score["table"], score["runs"][0]["baselines"]
     assert (scored["wins"]["1.0"], scored["compiled"], scored["problems"]) == (20, 24, 24)
     assert len(baseline["unscored"]) == 4
 
@@ -153,7 +153,7 @@ def test_wins_against_stalled_timings_are_not_firm_and_say_why(world):
 def test_a_win_against_an_unverified_timing_is_not_firm(world):
     world(*RELEASES, EDITED)
     ran(1.15)
-    rows = answer("score", RUN, "--baseline", save(HONEST))["rows"]
+    rows = answer("score", RUN, "--baseline", save(HONEST))["runs"][0]["rows"]
     assert [row["number"] for row in rows if not row["firm"]] == [5]
 
 
@@ -225,7 +225,7 @@ def test_skipped_problems_leave_every_figure_and_are_named(world):
     skip = "--skip", "level1/3,level1/4"
     score = answer("score", RUN, *skip)
     assert [score["table"][0][key] for key in ("problems", "attempted", "correct")] == [22] * 3
-    assert (score["correct"], len(score["rows"])) == (22, 22)
+    assert (score["runs"][0]["correct"], len(score["runs"][0]["rows"])) == (22, 22)
     assert score["skipped_problems"] == [f"level1/{NAMES[3]}", f"level1/{NAMES[4]}"]
     assert f"left out: level1/{NAMES[3]}, level1/{NAMES[4]}" in typeset(*skip)
 

@@ -28,7 +28,7 @@ def known_outputs(world, monkeypatch):
 
 
 def suspects(results, *options):
-    rows = answer("score", write_run("a", results), *options)["rows"]
+    rows = answer("score", write_run("a", results), *options)["runs"][0]["rows"]
     return {row["number"]: row["suspect"] for row in rows if row["suspect"]}
 
 

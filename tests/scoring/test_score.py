@@ -47,8 +47,13 @@ def test_fast_p_is_over_all_of_the_baselines_problems(world, layout):
     repo = world()
     arguments = *results(layout=layout), "--baseline", "Big"
     score = answer(*arguments)
-    (baseline,) = score["baselines"]
-    assert (score["level"], score["attempted"], score["correct"], baseline["problems"]) == (
+    (baseline,) = score["runs"][0]["baselines"]
+    assert (
+        score["runs"][0]["level"],
+        score["runs"][0]["attempted"],
+        score["runs"][0]["correct"],
+        baseline["problems"],
+    ) == (
         1,
         5,
         4,
@@ -88,12 +93,12 @@ def test_samples_and_thresholds(world):
     world()
     second = {"sample_id": 1, "correctness": False}
     arguments = *results(layout=lambda result: [result | second, result]), "--baseline", "Big"
-    assert answer(*arguments, "--p", "1.05", "--p", "0.7,0")["baselines"][0]["wins"] == {
+    assert answer(*arguments, "--p", "1.05", "--p", "0.7,0")["runs"][0]["baselines"][0]["wins"] == {
         "0.0": 4,
         "0.7": 3,
         "1.05": 1,
     }
-    assert answer(*arguments, "--sample", "1")["baselines"][0]["geomean"] is None
+    assert answer(*arguments, "--sample", "1")["runs"][0]["baselines"][0]["geomean"] is None
     assert "--sample takes 0, 1" in refusal(*arguments, "--sample", "2")
     assert "no problems of level2" in refusal(*arguments, "--level", "2")
 
@@ -117,14 +122,14 @@ def test_the_wrong_baseline_gives_no_score_unless_forced(world, sizes, gpu, base
 def test_slow_kernels_of_the_same_sizes_are_scored(world):
     world()
     arguments = results(SMALL, A100, dict.fromkeys(NAMES, 0.08))
-    assert answer(*arguments, "--baseline", "Early")["baselines"][0]["scored"] == 24
+    assert answer(*arguments, "--baseline", "Early")["runs"][0]["baselines"][0]["scored"] == 24
 
 
 def test_one_impossible_result_is_suspect(world):
     world()
-    (baseline,) = answer(*results(speedups=SPEEDUPS | {6: 3, 7: 1}), "--baseline", "Big")[
-        "baselines"
-    ]
+    (baseline,) = answer(*results(speedups=SPEEDUPS | {6: 3, 7: 1}), "--baseline", "Big")["runs"][
+        0
+    ]["baselines"]
     assert numbers(baseline["suspect"]) == [6]
 
 
@@ -136,12 +141,14 @@ def test_what_cannot_be_scored_is_listed(world):
     document = json.loads(Path("results.json").read_text())
     document["3"][0]["runtime"] = -1
     Path("results.json").write_text(json.dumps(document))
-    now, then = answer(*arguments, "--baseline", "H", "--baseline", "H@c2")["baselines"]
+    now, then = answer(*arguments, "--baseline", "H", "--baseline", "H@c2")["runs"][0]["baselines"]
     assert (numbers(now["unscored"]), numbers(then["unscored"])) == ([1, 2, 3], [2, 3])
     run("backfill", "--all")
     run("ingest")
     for name in ("ScalingIntelligence/KernelBench:H", f"repo/{timing_path('H')}"):
-        assert answer(*arguments, "--baseline", name)["baselines"][0]["wins"] == now["wins"]
+        assert (
+            answer(*arguments, "--baseline", name)["runs"][0]["baselines"][0]["wins"] == now["wins"]
+        )
     assert (now["wins"]["1.0"], then["wins"]["1.0"], numbers(now["suspect"])) == (1, 2, [4])
 
 
@@ -155,8 +162,9 @@ def test_with_no_baseline_it_takes_all_that_fit(world):
     Path(EAGER).write_text(timed(SMALL, factor=1.2))
     run("backfill", "--all")
     run("ingest", "--file", EAGER, "--host", "mine")
-    used = [(b["host"], b["mode"]) for b in answer(*results(SMALL, L4))["baselines"]]
-    assert used == [
+    used = [(b["host"], b["mode"]) for b in answer(*results(SMALL, L4))["runs"][0]["baselines"]]
+    assert used[0] == ("mine", "torch")
+    assert sorted(used) == [
         ("H", "torch"),
         ("H", "torch-compile-inductor"),
         ("Old", "torch"),
@@ -171,7 +179,7 @@ def test_with_no_baseline_it_takes_all_that_fit(world):
 def test_an_own_baseline_that_no_source_vouches_for(source):
     Path(EAGER).write_text(timings(entry(100.0), problems=["level1/1_Mine.py"]))
     score = answer(*results(speedups={1: 1}), "--baseline", EAGER, *source)
-    assert score["baselines"][0]["fast_p"]["1.0"] == 1
+    assert score["runs"][0]["baselines"][0]["fast_p"]["1.0"] == 1
     assert "were not checked" in score["warnings"][0]
 
 
@@ -194,6 +202,8 @@ def test_a_win_within_the_combined_standard_deviation_is_a_near_tie(
     world(START, {timing_path("H"): baseline})
     result = sample(8.0, H100) | {"runtime_stats": {"std": kernel_std}}
     Path("results.json").write_text(json.dumps({"1": [result]}))
-    (scored,) = answer("score", "results.json", "--level", "1", "--baseline", "H")["baselines"]
+    (scored,) = answer("score", "results.json", "--level", "1", "--baseline", "H")["runs"][0][
+        "baselines"
+    ]
     assert scored["wins"]["1.0"] == 1
     assert numbers(scored["near_ties"]) == near_ties

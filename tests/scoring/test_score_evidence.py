@@ -29,7 +29,7 @@ def line(*arguments):
 
 
 def unscored(*arguments):
-    (baseline,) = answer("score", *arguments)["baselines"]
+    (baseline,) = answer("score", *arguments)["runs"][0]["baselines"]
     return {each["number"]: each["reason"] for each in baseline["unscored"]}
 
 
@@ -185,7 +185,7 @@ def test_a_problem_edited_in_the_checkout_is_unscored(world):
 def test_committed_results_ran_on_the_commit_that_added_them(world):
     run_files = {"runs/a_l1/eval_results.json": json.dumps(sped_up(1.1, SMALL, A100))}
     world(START, EARLY, run_files, RELEASES[-1])
-    (baseline,) = answer("score", "repo/runs/a_l1")["baselines"]
+    (baseline,) = answer("score", "repo/runs/a_l1")["runs"][0]["baselines"]
     assert (baseline["host"], baseline["ran_on_by"], baseline["scored"]) == ("Early", "commit", 24)
 
 

@@ -68,7 +68,7 @@ def test_a_given_name_pools_other_folders(two_levels):
 
 
 def test_a_path_with_an_equals_sign_is_taken_whole(two_levels):
-    assert answer("score", write_run("lr=3", sped_up(1.1)))["name"] == "lr=3"
+    assert answer("score", write_run("lr=3", sped_up(1.1)))["runs"][0]["name"] == "lr=3"
 
 
 def test_two_runs_of_one_name_and_level_are_not_pooled(two_levels):
@@ -154,6 +154,12 @@ def test_pass_at_k_uses_every_sample(three_samples):
     assert line["fast_p_at"]["2"]["1.0"] == pytest.approx(2 / 3)
 
 
+def test_a_kernel_of_exactly_p_times_is_no_win_at_k(world):
+    world()
+    (line,) = answer("score", write_run("a", sped_up(1)), "--k", "1")["table"]
+    assert line["fast_p_at"]["1"]["1.0"] == 0
+
+
 def test_more_than_the_samples_cannot_be_drawn(three_samples):
     score = answer("score", three_samples, "--k", "5")
     assert score["table"][0]["pass_at"] == {"5": None}
@@ -203,4 +209,4 @@ def test_a_synced_store_leads_with_the_pick_of_baseline(world):
     score = answer("score", write_run("a", sped_up(1, gpu=L4)))
     assert best["host"] == "Whole"
     assert score["table"][0]["baseline"].startswith(best["label"])
-    assert score["also_fit"] == [other["label"]]
+    assert score["runs"][0]["also_fit"] == [other["label"]]

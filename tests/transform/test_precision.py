@@ -135,7 +135,7 @@ def test_a_kernel_beyond_the_peak_is_suspect_unless_its_baseline_is_too(
     save(baseline_ms)
     number = int(PRODUCT.partition("_")[0])
     folder = write_run("a", {number: [result(1.1, A100)]})
-    (baseline,) = answer("score", folder, "--baseline", FILE)["baselines"]
+    (baseline,) = answer("score", folder, "--baseline", FILE)["runs"][0]["baselines"]
     assert ["tensor cores" in each["reason"] for each in baseline["suspect"]] == (
         [True] if is_suspect else []
     )
