@@ -20,8 +20,8 @@ from support.repository import PROBLEMS, release, timing_path, timings
 import etl
 from etl import errors
 from etl.cli.group import kbetl
+from etl.exports.columns import COLUMNS
 from etl.load.sync.source_list import read_source_list
-from etl.store.columns import COLUMNS
 
 
 def doc(name):
@@ -97,25 +97,26 @@ def imports():
 # What each layer may import, beside itself and what every layer shares.
 SHARED = {"core", "errors", "results"}
 STAGES = {"fetch", "transform", "provenance", "store", "resolve"}
-FEATURES = {"load", "baselines", "scoring", "analysis"}
+FEATURES = {"load", "baselines", "scoring", "analysis", "exports"}
 LAYERS = {
     **{shared: set() for shared in SHARED},
     "fetch": set(),
     "reader": set(),
     "transform": {"reader"},
     "provenance": {"fetch", "transform"},
-    "store": {"transform", "provenance"},
+    "store": {"transform", "provenance", "baselines", "exports"},
     "resolve": STAGES,
     "load": STAGES,
     "baselines": STAGES,
     "scoring": STAGES | {"baselines"},
     "analysis": STAGES | {"baselines"},
-    "reports": {"transform", "provenance", "baselines", "scoring", "analysis"},
-    "pages": STAGES | {"baselines", "analysis", "reports"},
+    "exports": STAGES | {"baselines"},
+    "reports": {"transform", "baselines", "scoring", "analysis"},
+    "pages": STAGES | {"baselines", "analysis", "exports", "reports"},
     "commands": STAGES | FEATURES | {"reports", "pages"},
     "api": {"commands", "reports"},
     "etl": {"api"},
-    "cli": {"etl", "reports", "transform"},
+    "cli": {"etl", "reports", "transform", "baselines"},
     "__main__": {"cli"},
 }
 

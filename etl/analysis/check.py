@@ -7,9 +7,10 @@ from typing import NamedTuple, TypedDict
 import polars as pl
 
 from etl.analysis.reasons import next_step, reason
-from etl.baselines.candidates import Candidate
 from etl.baselines.cautions import cautions, name_kinds
+from etl.baselines.judgement import Candidate
 from etl.baselines.summary import summarize_trust
+from etl.baselines.verdict import Assessment, assess
 from etl.core.advice import TIME_YOUR_OWN, Advised, joined
 from etl.core.binding import Modules
 from etl.core.defaults import CAUTIONS, FILE_VERDICTS, OUTDATED, UNVERIFIED
@@ -17,7 +18,6 @@ from etl.core.models import OTHER_SIZES, Finding, Json
 from etl.core.rows import TimingSet, row_counts
 from etl.core.summaries import TodaySummary, Trust
 from etl.core.today import Today
-from etl.provenance.verdict import Assessment, assess
 from etl.resolve.session import Problems
 from etl.transform import evidence
 from etl.transform.findings import KINDS, findings

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from etl.baselines.verdict import Assessment
 from etl.core.binding import Binding
 from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED
 from etl.core.models import FILE, INFERRED, OTHER_SIZES, STATED, Finding
 from etl.core.summaries import Caution
 from etl.core.text import count
-from etl.provenance.verdict import Assessment
 from etl.transform.findings import KINDS, MIXED_GPUS, TF32, Severity
 
 _REMEDIES = {

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from statistics import median, mode
 
 from etl.baselines.agreement import MACHINES_DIFFER_BY, is_over_a_tenth
-from etl.baselines.candidates import Candidate, Peer
 from etl.baselines.files import BaselineFile
+from etl.baselines.judgement import Candidate, Peer
 from etl.core.defaults import CAUTIONS
 from etl.core.summaries import Caution
 from etl.core.text import count, some, three_digits

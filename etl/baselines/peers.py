@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from etl.baselines.agreement import Agreement, Pair
-from etl.baselines.candidates import Candidate, Peer
 from etl.baselines.files import figures_of
+from etl.baselines.judgement import Candidate, Peer
 from etl.baselines.ranking import best_first
 from etl.core.models import USUAL_PRECISION
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from etl.baselines.candidates import Candidate, Wanted, judge_file
 from etl.baselines.files import (
     BaselineFile,
     Measurement,
@@ -13,6 +12,7 @@ from etl.baselines.files import (
     stored_file,
     unstored_file,
 )
+from etl.baselines.judgement import Candidate, Wanted, judge_file
 from etl.baselines.owners import Owners
 from etl.baselines.peers import Peers
 from etl.baselines.ranking import best_first

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from etl.baselines.candidates import Candidate
 from etl.baselines.cautions import SLOWER, cautions
 from etl.baselines.files import BaselineFile, Measurement
+from etl.baselines.judgement import Candidate
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.models import USUAL_PRECISION
 

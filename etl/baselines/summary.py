@@ -1,7 +1,7 @@
 """A candidate as JSON has it."""
 
-from etl.baselines.candidates import Candidate
 from etl.baselines.cautions import cautions, describe_agreement, stalled_paths
+from etl.baselines.judgement import Candidate
 from etl.core.summaries import Trust
 from etl.results import BaselineSummary
 

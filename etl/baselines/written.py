@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import orjson
 
-from etl.baselines.candidates import Candidate
 from etl.baselines.cautions import cautions
+from etl.baselines.judgement import Candidate
 from etl.core.models import SAMPLE, SAMPLE_NOTICE, Entry, Json
 from etl.core.problem_path import name_of
 from etl.core.summaries import Written

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from etl.baselines.candidates import Candidate
+from etl.baselines.judgement import Candidate
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import best_first
 from etl.baselines.summary import summarize_baseline

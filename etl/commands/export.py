@@ -17,9 +17,9 @@ from etl.core.models import PASSED, SAMPLE, AnyPath
 from etl.core.rows import StoredRow
 from etl.core.text import count, some
 from etl.errors import UsageError
+from etl.exports import kernelindex
+from etl.exports.submission import ExportCaveats, record_lines, submission
 from etl.results import Exported
-from etl.store import kernelindex
-from etl.store.export import ExportCaveats, record_lines, submission
 from etl.store.notices import guess_notices, store_notices
 from etl.store.selection import FilterOptions, Filters
 from etl.store.table import Part, Table, open_parts
@@ -59,7 +59,7 @@ def table(
 ) -> pl.DataFrame:
     """Return the row table, as `kbetl export --format parquet` writes it."""
 
-    from etl.store import frames  # Loads polars.
+    from etl.exports import frames  # Loads polars.
 
     return frames.frame(
         *open_parts(store, Filters.of(**filters), distinct=distinct, current=current)
@@ -80,7 +80,7 @@ def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> 
     elif form == "baseline":
         warnings += _write_baseline(table, parts, output)
     else:
-        from etl.store import frames  # Loads polars.
+        from etl.exports import frames  # Loads polars.
 
         write = frames.write_csv if form == "csv" else frames.write_parquet
         write(table, parts, output)

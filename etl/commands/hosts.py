@@ -3,13 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple, Unpack
 
+from etl.baselines.standing import standing
 from etl.core.models import FILE, FOLDER, PASSED, SAMPLE, SAMPLE_NOTICE
 from etl.core.modes import file_mode
 from etl.core.today import Today
 from etl.errors import InputError
 from etl.fetch.history import FileVersion
 from etl.provenance.lineage import Lineage
-from etl.provenance.standing import standing
 from etl.resolve.resolver import ResolveOptions, resolve_published
 from etl.resolve.session import Session, Where, open_session
 from etl.results import Hosts, HostSummary

@@ -13,10 +13,10 @@ from etl.core.rows import StoredRow
 from etl.core.text import match_name, names_like, some
 from etl.core.today import name_origin
 from etl.errors import UnknownNameError, UsageError
+from etl.exports.problem_history import TimingFilters, matching_paths, problem_history
+from etl.exports.submission import stored_run
 from etl.results import ProblemHistory, Run
-from etl.store.export import stored_run
 from etl.store.notices import table_notices
-from etl.store.problem_history import TimingFilters, matching_paths, problem_history
 from etl.store.selection import Filters, select
 from etl.store.store import Store
 from etl.store.table import Part, RowLines, Table

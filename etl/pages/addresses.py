@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
-from etl.baselines.candidates import Candidate
+from etl.baselines.judgement import Candidate
 from etl.core.batch import Batch
 from etl.core.models import FILE, FOLDER, SAMPLE
 from etl.core.problem_path import level_of, number_of

@@ -7,6 +7,7 @@ from etl.core.files import writing
 from etl.core.models import SAMPLE
 from etl.core.progress import Progress
 from etl.errors import UnknownNameError, UsageError
+from etl.exports import frames
 from etl.pages import addresses
 from etl.pages.catalogue import Catalogue
 from etl.pages.comparison import publish_comparison
@@ -19,7 +20,6 @@ from etl.pages.publisher import Publisher
 from etl.pages.search import publish_search
 from etl.pages.timing_file import publish_timing_file, publish_timing_files
 from etl.results import Site
-from etl.store import frames
 from etl.store.notices import restated_notices, table_notices
 from etl.store.table import Part, Table
 

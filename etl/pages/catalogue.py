@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from etl.baselines.candidates import Candidate
 from etl.baselines.cautions import cautions, is_stalled
+from etl.baselines.judgement import Candidate
 from etl.baselines.pool import Pool
 from etl.core.batch import Batch
 from etl.core.models import OTHER_SIZES, PASSED, Blob
 from etl.core.problem_path import level_of, path_order
 from etl.core.text import commonest
+from etl.exports.columns import TableRow
 from etl.pages import addresses, words
 from etl.pages.gpus import Gpu, group_gpus
-from etl.store.columns import TableRow
 from etl.store.table import Part, Table
 from etl.transform.findings import is_noisy
 from etl.transform.gpu_names import gpu_key, is_same_gpu

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from etl.core.models import Problem
 from etl.core.modes import EAGER, usual_mode
 from etl.core.text import duration
+from etl.exports.columns import TableRow
 from etl.pages import words
 from etl.pages.catalogue import Catalogue
-from etl.store.columns import TableRow
 from etl.transform import hardware
 from etl.transform.gpu_names import gpu_key
 from etl.transform.outputs import least_ms

@@ -2,7 +2,7 @@
 
 import json
 
-from etl.baselines.candidates import Candidate
+from etl.baselines.judgement import Candidate
 from etl.baselines.written import render_baseline
 from etl.core import defaults
 from etl.core.advice import Advice, Advised, use_with_upstream

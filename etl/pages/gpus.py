@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from etl.baselines.candidates import Candidate
+from etl.baselines.judgement import Candidate
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import is_shard
 from etl.core.batch import Batch

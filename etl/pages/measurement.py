@@ -6,18 +6,18 @@ from typing import NamedTuple
 import orjson
 from markupsafe import Markup
 
+from etl.baselines.standing import CURRENT
 from etl.core.batch import Batch
 from etl.core.models import FILE, FOLDER, SAMPLE, Json
 from etl.core.text import duration
 from etl.core.today import name_origin
+from etl.exports.columns import TableRow
+from etl.exports.submission import stored_run
 from etl.pages import addresses
 from etl.pages.publisher import Publisher, preformatted
 from etl.pages.timing_file import CheckedBatch
-from etl.provenance.standing import CURRENT
 from etl.reports import run as wording
 from etl.results import Run
-from etl.store.columns import TableRow
-from etl.store.export import stored_run
 
 _REMEMBERED_BATCHES = 4
 _TOP = "../../"

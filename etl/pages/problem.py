@@ -8,14 +8,14 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
+from etl.baselines.standing import CURRENT
 from etl.core.models import Blob
 from etl.core.problem_path import name_of
+from etl.exports.columns import TableRow
+from etl.exports.problem_history import changes_between
 from etl.pages.catalogue import Catalogue, ListedProblem
 from etl.pages.chart import Chart, draw_chart
 from etl.pages.publisher import Publisher
-from etl.provenance.standing import CURRENT
-from etl.store.columns import TableRow
-from etl.store.problem_history import changes_between
 from etl.transform.names import are_unrelated
 from etl.transform.outputs import is_constant
 from etl.transform.syntax import changed_lines

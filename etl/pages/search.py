@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from etl.baselines.ranking import best_first
+from etl.baselines.standing import CURRENT
 from etl.core.batch import Batch
 from etl.core.text import count, duration, printable
+from etl.exports.columns import TableRow
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
 from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
-from etl.provenance.standing import CURRENT
-from etl.store.columns import TableRow
 from etl.transform.gpu_names import short_gpu, with_twins
 
 _HEX_DIGITS = "0123456789abcdef"

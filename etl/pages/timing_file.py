@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from etl.analysis.check import FileSummary, check_timings, summarize_file
-from etl.baselines.candidates import Candidate
+from etl.baselines.judgement import Candidate
 from etl.baselines.ranking import is_shard
+from etl.baselines.standing import CURRENT
 from etl.core import defaults
 from etl.core.advice import Advice, Advised
 from etl.core.batch import Batch
@@ -14,7 +15,6 @@ from etl.core.problem_path import path_order
 from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue
 from etl.pages.publisher import Publisher
-from etl.provenance.standing import CURRENT
 from etl.reports.check import describe_file
 from etl.resolve.resolver import resolve_stored
 from etl.resolve.session import problems_judging

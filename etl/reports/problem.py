@@ -1,10 +1,10 @@
 """Every stored timing of one problem, in words."""
 
+from etl.baselines.standing import Obstacle, standing_of_line
 from etl.core.defaults import UPSTREAM
 from etl.core.models import FAILED, PASSED, REJECTED, Json
 from etl.core.text import count, duration
 from etl.core.today import describe_today
-from etl.provenance.standing import Obstacle, standing_of_line
 from etl.reports.document import Document, Section, plain_table
 from etl.reports.report import PlainReport, Report
 from etl.reports.stored import date_column, describe_doubt, name_file

@@ -1,11 +1,11 @@
 """One stored timing, in words."""
 
+from etl.baselines.standing import CURRENT, standing_of_line
 from etl.core.defaults import OUTDATED, UNVERIFIED
 from etl.core.models import HISTORY, INFERRED, OTHER_SIZES, STATED, Json
 from etl.core.modes import short_mode
 from etl.core.text import duration
 from etl.core.today import describe_today, name_origin
-from etl.provenance.standing import CURRENT, standing_of_line
 from etl.reports.document import Document, Section, plain_table
 from etl.reports.report import PlainReport, Report
 from etl.reports.stored import describe_date, describe_doubt, short_digest

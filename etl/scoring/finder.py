@@ -3,9 +3,9 @@
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from etl.baselines.candidates import Candidate, Wanted
 from etl.baselines.cautions import CAVEAT, PARTIAL, SLOWER
 from etl.baselines.files import BaselineFile, Measurement
+from etl.baselines.judgement import Candidate, Wanted
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import best_first
 from etl.baselines.summary import summarize_trust

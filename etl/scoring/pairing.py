@@ -6,6 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from etl.baselines.cautions import is_stalled
+from etl.baselines.standing import Obstacle, standing
 from etl.core.advice import about
 from etl.core.binding import Modules, Provenance
 from etl.core.canonical import sha256
@@ -17,7 +18,6 @@ from etl.core.summaries import Written
 from etl.core.text import commonest, count, duration, some, three_digits
 from etl.core.today import Today
 from etl.errors import InputError
-from etl.provenance.standing import Obstacle, standing
 from etl.resolve.resolver import ResolvedTimings
 from etl.resolve.session import Problems, Session
 from etl.scoring import mismatch

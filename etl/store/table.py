@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import orjson
 
+from etl.baselines.standing import standing
 from etl.core.batch import Batch
 from etl.core.binding import Modules, Provenance
 from etl.core.canonical import sha256
 from etl.core.models import AnyPath
 from etl.core.problem_path import level_of
 from etl.core.rows import StoredRow
-from etl.provenance.standing import standing
+from etl.exports.columns import TableRow
 from etl.store import layout, records
-from etl.store.columns import TableRow
 from etl.store.completion import Completion
 from etl.store.selection import Filters, best_binding, select
 from etl.store.store import Store

@@ -8,7 +8,7 @@ from support.world import A100, L4
 
 import etl
 from etl.baselines.pool import Pool
-from etl.provenance.standing import standing
+from etl.baselines.standing import standing
 from etl.store.store import Store
 from etl.store.table import Table
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import orjson
 
+from etl.baselines.standing import standing
 from etl.core.batch import Batch
 from etl.core.defaults import UPSTREAM
 from etl.core.models import Json
 from etl.core.rows import StoredRow
 from etl.core.text import count, some
-from etl.provenance.standing import standing
+from etl.exports.columns import TableRow
 from etl.results import Run
-from etl.store.columns import TableRow
 from etl.store.store import Store
 from etl.store.table import Table
 

@@ -9,8 +9,8 @@ from etl.core.modes import EAGER, modes_named
 from etl.core.problem_path import level_and_number, level_of, name_of, path_order, problem_number
 from etl.core.text import some
 from etl.errors import UnknownNameError
+from etl.exports.columns import TableRow
 from etl.results import ProblemHistory, ProblemVersion
-from etl.store.columns import TableRow
 from etl.store.notices import table_notices
 from etl.store.table import Part, Table
 from etl.transform.gpu_names import gpus_named

@@ -12,7 +12,7 @@ import orjson
 from etl.core.batch import Batch
 from etl.core.files import output_file, writing
 from etl.core.rows import StoredRow
-from etl.store.export import SUBMISSION_BYTES, ExportCaveats, SelectedRows
+from etl.exports.submission import SUBMISSION_BYTES, ExportCaveats, SelectedRows
 from etl.store.store import Store
 
 # Runs of one operation share most of their bytes, but only this many batches are held at once.

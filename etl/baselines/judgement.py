@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 
 from etl.baselines.agreement import Agreement
 from etl.baselines.files import BaselineFile
+from etl.baselines.standing import standing
+from etl.baselines.verdict import Assessment, assess
 from etl.core.batch import Batch
 from etl.core.defaults import UNVERIFIED, USABLE
 from etl.core.models import PASSED
@@ -14,8 +16,6 @@ from etl.core.problem_path import level_and_number, level_of, path_order
 from etl.core.rows import StoredRow
 from etl.core.text import commonest
 from etl.core.today import Today
-from etl.provenance.standing import standing
-from etl.provenance.verdict import Assessment, assess
 from etl.transform.findings import stored_faults
 from etl.transform.gpu_names import gpu_key, is_same_chip, is_same_gpu
 

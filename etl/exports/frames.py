@@ -13,7 +13,7 @@ from polars.io.plugins import register_io_source
 
 from etl.core.spreadsheet import to_csv
 from etl.errors import StoreError
-from etl.store.columns import COLUMNS, TableRow
+from etl.exports.columns import COLUMNS, TableRow
 from etl.store.table import Part, Table
 
 _ROWS_AT_ONCE = 2000

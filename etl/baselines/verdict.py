@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from etl.baselines.standing import Obstacle, standing
 from etl.core.binding import Provenance
 from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED, USABLE
 from etl.core.models import FAILED, PASSED
 from etl.core.rows import Row, StoredRow
 from etl.core.today import Today
-from etl.provenance.standing import Obstacle, standing
 from etl.transform.findings import KINDS, Severity
 
 

@@ -5,11 +5,11 @@ from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
+from etl.baselines.standing import Standing
 from etl.core.batch import Batch
 from etl.core.binding import Timed
 from etl.core.models import Json
 from etl.core.rows import StoredRow
-from etl.provenance.standing import Standing
 
 
 class TableRow(NamedTuple):

@@ -1,0 +1,1 @@
+"""What is read back from a store: the row table, and the records for KernelIndex."""
