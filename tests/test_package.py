@@ -104,7 +104,7 @@ LAYERS = {
     "reader": set(),
     "transform": {"reader"},
     "provenance": {"fetch", "transform"},
-    "store": {"transform", "provenance", "baselines", "exports"},
+    "store": {"transform", "provenance"},
     "resolve": STAGES,
     "load": STAGES,
     "baselines": STAGES,

@@ -7,17 +7,15 @@ from typing import NamedTuple, TypedDict
 import polars as pl
 
 from etl.analysis.reasons import next_step, reason
-from etl.baselines.cautions import cautions, name_kinds
-from etl.baselines.judgement import Candidate
+from etl.baselines.cautions import CAUTIONS, name_kinds
+from etl.baselines.judgement import Judgement
 from etl.baselines.summary import summarize_trust
-from etl.baselines.verdict import Assessment, assess
 from etl.core.advice import TIME_YOUR_OWN, Advised, joined
 from etl.core.binding import Modules
-from etl.core.defaults import CAUTIONS, FILE_VERDICTS, OUTDATED, UNVERIFIED
+from etl.core.defaults import FILE_VERDICTS, OUTDATED, UNVERIFIED
 from etl.core.models import OTHER_SIZES, Finding, Json
 from etl.core.rows import TimingSet, row_counts
 from etl.core.summaries import TodaySummary, Trust
-from etl.core.today import Today
 from etl.resolve.session import Problems
 from etl.transform import evidence
 from etl.transform.findings import KINDS, findings
@@ -100,12 +98,9 @@ class Checked(NamedTuple):
     label: str
     timings: TimingSet
     findings: list[Finding]
-    today: Today
-    assessment: Assessment
     sizes: str | None
     """Whether the timed problems are the `same` as today's, `smaller` or `larger`."""
-    candidate: Candidate
-    """The file beside other machines' files of its GPU."""
+    judged: Judgement
     nearest: NearestFile | None = None
     advice: Advised | None = None
     """A command that is a better next step than the verdict's usual one."""
@@ -128,21 +123,17 @@ class Check:
 
 
 def check_timings(
-    label: str, timings: TimingSet, candidate: Candidate, problems: Problems, parsers: Parsers
+    label: str, timings: TimingSet, judged: Judgement, problems: Problems, parsers: Parsers
 ) -> Checked:
-    """Judge one file against today's problems."""
-    found = findings(timings)
-    kinds = [finding.kind for finding in found]
+    """Gather the evidence that goes with a file's judgement."""
     return Checked(
         label=label,
         timings=timings,
-        findings=found,
-        today=problems.today,
-        assessment=assess(timings.rows, timings.binding.provenance, problems.today, kinds),
+        findings=findings(timings),
         sizes=_compare_sizes(timings, problems.modules, parsers),
-        candidate=candidate,
+        judged=judged,
         # While the sizes are open, the reader needs the evidence on those.
-        nearest=_nearest_peer(candidate) if timings.binding.provenance.timed.by else None,
+        nearest=_nearest_peer(judged) if timings.binding.provenance.timed.by else None,
     )
 
 
@@ -153,7 +144,7 @@ def summarize_finding(finding: Finding) -> FindingSummary:
 
 def summarize_file(file: Checked) -> FileSummary:
     """Turn a checked file into the dict that JSON and the reports show."""
-    assessment = file.assessment
+    judged, assessment = file.judged, file.judged.assessment
     binding, rows = file.timings.binding, file.timings.rows
     tree, timed = binding.tree, binding.provenance.timed
     return {
@@ -161,8 +152,8 @@ def summarize_file(file: Checked) -> FileSummary:
         "host": binding.timing_file.host,
         "mode": binding.timing_file.mode or None,
         "hardware": sorted({row.entry.hardware for row in rows if row.entry.hardware}),
-        "counts": row_counts(rows),
-        "doubted": sum(1 for row in rows if row.doubt),
+        "counts": row_counts(judged.file.rows),
+        "doubted": len(assessment.doubted),
         "timed_commit": timed.commit,
         "timed_at": tree.committed_at if timed.commit == tree.commit else None,
         "timed_by": timed.by,
@@ -170,9 +161,9 @@ def summarize_file(file: Checked) -> FileSummary:
         "current": assessment.usable,
         "nearest": file.nearest,
         "findings": [summarize_finding(finding) for finding in file.findings],
-        "today": file.today.summary(),
-        "verdict": assessment.verdict,
-        "reason": reason(assessment, binding, file.findings, file.sizes),
+        "today": judged.wanted.today.summary(),
+        "verdict": judged.verdict,
+        "reason": reason(judged, binding, file.sizes),
         "next_step": _next_step(file),
         "outdated": len(assessment.outdated),
         "assumed": len(assessment.assumed),
@@ -183,7 +174,7 @@ def summarize_file(file: Checked) -> FileSummary:
             "failed": assessment.failed,
             "rejected": assessment.rejected,
         },
-        **summarize_trust(file.candidate),
+        **summarize_trust(judged),
     }
 
 
@@ -195,14 +186,14 @@ def _generation(file: Checked) -> str | None:
 
 
 def _next_step(file: Checked) -> str:
-    usual = next_step(file.assessment, file.findings, cautions(file.candidate))
+    usual = next_step(file.judged, file.findings)
     if file.advice:
         return joined([usual, file.advice])
-    needs_timing = file.assessment.verdict in (OUTDATED, UNVERIFIED)
+    needs_timing = file.judged.verdict in (OUTDATED, UNVERIFIED)
     return joined([usual, TIME_YOUR_OWN]) if needs_timing else usual
 
 
-def _nearest_peer(candidate: Candidate) -> NearestFile | None:
+def _nearest_peer(candidate: Judgement) -> NearestFile | None:
     """Describe the peer that speaks most against a file, or else the best one."""
     peer = next(iter([*candidate.slower_than, *candidate.peers]), None)
     distance = peer.agreement.distance if peer else None

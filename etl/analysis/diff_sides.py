@@ -154,7 +154,7 @@ def _from_store(
     session: Session, batches: list[Batch], label: str, warnings: list[str]
 ) -> DiffSide:
     last_of_each_file = {batch.path: batch for batch in batches}.values()
-    jobs = [session.table.completion.job(batch) for batch in last_of_each_file]
+    jobs = [session.table.job(batch) for batch in last_of_each_file]
     return DiffSide(label, batches[-1].commit, jobs, session.store.modules(batches[-1]), warnings)
 
 

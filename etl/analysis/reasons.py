@@ -2,55 +2,40 @@
 
 from collections.abc import Sequence
 
+from etl.baselines.cautions import kinds_of
+from etl.baselines.judgement import Judgement
 from etl.baselines.verdict import Assessment
 from etl.core.binding import Binding
 from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED
 from etl.core.models import FILE, INFERRED, OTHER_SIZES, STATED, Finding
-from etl.core.summaries import Caution
 from etl.core.text import count
-from etl.transform.findings import KINDS, MIXED_GPUS, TF32, Severity
-
-_REMEDIES = {
-    "caveat": "Read the caveat before you divide by this file.",
-    "withdrawn": "Prefer timings that their source still stands by.",
-    "partial": "Time the missing problems too, or score only those that the file has.",
-    "stalled": "Time the stalled problems again, on an idle GPU.",
-    "few_trials": "Time the problems again, with 100 trials.",
-    TF32: "Divide by this file only kernels that also ran with TF32 on.",
-    "slower": "Find out why it is slower, such as TF32 off for convolutions or a busy GPU.",
-}
+from etl.transform.findings import KINDS, MIXED_GPUS
 
 
-def reason(
-    assessment: Assessment, binding: Binding, findings: Sequence[Finding], sizes: str | None
-) -> str:
+def reason(judged: Judgement, binding: Binding, sizes: str | None) -> str:
     """Give the one real cause of a verdict. `sizes` compares the timed problems with today's."""
-    if assessment.verdict == UNRELIABLE:
-        kinds = [KINDS[finding.kind] for finding in findings]
-        wordings = [kind.wording for kind in kinds if kind.severity == Severity.UNRELIABLE]
-        return f"The file {' and '.join(wordings)}."
-    if assessment.verdict == OUTDATED:
-        return _why_outdated(assessment, binding, sizes)
-    if assessment.verdict == UNVERIFIED:
-        return _why_unverified(assessment, binding)
-    return _describe_coverage(assessment)
+    if judged.verdict == UNRELIABLE:
+        return f"The file {' and '.join(KINDS[kind].wording for kind in judged.faults)}."
+    if judged.verdict == OUTDATED:
+        return _why_outdated(judged.assessment, binding, sizes)
+    if judged.verdict == UNVERIFIED:
+        return _why_unverified(judged.assessment, binding)
+    return _describe_coverage(judged.assessment)
 
 
-def next_step(
-    assessment: Assessment, findings: Sequence[Finding], cautions: Sequence[Caution]
-) -> str:
+def next_step(judged: Judgement, findings: Sequence[Finding]) -> str:
     """Say what the file's user should do."""
-    kinds = {finding.kind for finding in findings}
-    if assessment.verdict == UNRELIABLE:
+    assessment = judged.assessment
+    if judged.verdict == UNRELIABLE:
         return "Do not use this file as a baseline until the finding below is resolved."
-    if assessment.verdict == OUTDATED:
+    if judged.verdict == OUTDATED:
         return "Divide by this file only kernels that ran on the same old problems."
-    if assessment.verdict == UNVERIFIED:
+    if judged.verdict == UNVERIFIED:
         if len(assessment.rejected) > assessment.timings:
             return "Correct the rejected entries, and check the file again."
         return "Find out which problems were timed before you rely on this baseline."
-    sentences = [_REMEDIES[each["kind"]] for each in cautions] or ["Use this file as a baseline."]
-    if MIXED_GPUS in kinds:
+    sentences = [kind.next_step for kind in kinds_of(judged)] or ["Use this file as a baseline."]
+    if any(finding.kind == MIXED_GPUS for finding in findings):
         sentences.append("Leave out the timings of other GPUs than yours.")
     if assessment.outdated:
         sentences.append("Leave out the outdated problems, or time those again.")
@@ -65,8 +50,8 @@ def _describe_coverage(assessment: Assessment) -> str:
         verb = "is" if assessment.known == 1 else "are"
         text = f"{assessment.known:,} of its {timings} {verb}"
     sentences = [f"{text} for today's problems."]
-    if assessment.usable > assessment.known:
-        more = count(assessment.usable - assessment.known, "more is", "more are")
+    if assessment.assumed:
+        more = count(len(assessment.assumed), "more is", "more are")
         sentences.append(f"{more} unverified, since nothing shows which version was timed.")
     if assessment.outdated:
         problems = count(len(assessment.outdated), "problem was", "problems were")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from etl.core.text import count
-from etl.transform.evidence import Distance, distance_of
+from etl.transform.evidence import distance_of
 
 # Both were chosen on the public timings. docs/baselines.md has the figures.
 MACHINES_DIFFER_BY = 1.25
@@ -35,16 +35,12 @@ class Agreement:
     """How the first of two files stands to the second."""
 
     def __init__(self, pairs: Sequence[Pair]) -> None:
-        self._pairs = pairs
         self.shared = len(pairs)
         self.slow = [pair for pair in pairs if is_beyond_machines(pair.ratio)]
         self.fast = [pair for pair in pairs if is_beyond_machines(1 / pair.ratio)]
-        self._identical = sum(pair.is_identical for pair in pairs)
-
-    @property
-    def distance(self) -> Distance | None:
+        self.distance = distance_of([math.log(pair.ratio) for pair in pairs])
         """The median ratio, and how far the others lie from it."""
-        return distance_of([math.log(pair.ratio) for pair in self._pairs])
+        self._identical = sum(pair.is_identical for pair in pairs)
 
     @property
     def differs(self) -> bool:

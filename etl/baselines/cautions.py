@@ -1,39 +1,50 @@
 """Says how far a baseline can be trusted: the reasons to think twice, and who agrees with it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import median, mode
+from typing import NamedTuple
 
 from etl.baselines.agreement import MACHINES_DIFFER_BY, is_over_a_tenth
-from etl.baselines.files import BaselineFile
-from etl.baselines.judgement import Candidate, Peer
-from etl.core.defaults import CAUTIONS
+from etl.baselines.judgement import Judgement, Peer
 from etl.core.summaries import Caution
 from etl.core.text import count, some, three_digits
 from etl.core.today import name_origin
 from etl.transform.gpu_names import is_same_gpu, short_gpu
 
-CAVEAT, WITHDRAWN, PARTIAL, STALLED, FEW_TRIALS, TF32, SLOWER = CAUTIONS
+PARTIAL = "partial"
 _ENOUGH_TRIALS = 20
 
 
-def cautions(candidate: Candidate) -> list[Caution]:
-    """List the cautions of a candidate, in the order of their kinds."""
-    file = candidate.file
-    messages = {
-        CAVEAT: " ".join(file.caveats),
-        WITHDRAWN: _withdrawn(file),
-        PARTIAL: _partial(candidate),
-        STALLED: _stalled(candidate),
-        FEW_TRIALS: _few_trials(candidate),
-        TF32: "The file was probably timed with TF32 on for matrix products."
-        if file.is_tf32
-        else "",
-        SLOWER: _slower(candidate),
-    }
-    for carried in file.carried:
-        if carried["kind"] in (CAVEAT, WITHDRAWN, TF32, SLOWER):
-            messages[carried["kind"]] = messages[carried["kind"]] or carried["message"]
-    return [Caution(kind=kind, message=message) for kind, message in messages.items() if message]
+class CautionKind(NamedTuple):
+    """One line of `CAUTIONS`."""
+
+    name: str
+    test: Callable[[Judgement], str]
+    """Gives the message for a file that has the caution, and "" for any other."""
+    meaning: str
+    next_step: str
+    lowers_rank: bool = True
+    why_not_firm: str | None = None
+    """Set if no win against such a file can be firm."""
+    is_carried: bool = False
+    """Whether a written baseline's word for it counts, since its figures cannot show it."""
+
+
+def find_cautions(judged: Judgement, original: Judgement | None = None) -> list[Caution]:
+    """List a file's cautions in the table's order. A copy has those of its original too."""
+    inherited = {}
+    if original:
+        inherited = {each["kind"]: each["message"] for each in original.cautions}
+    elif judged.file.claim:
+        claimed = {each["kind"]: each["message"] for each in judged.file.claim.cautions}
+        inherited = {kind.name: claimed.get(kind.name, "") for kind in _TABLE if kind.is_carried}
+    messages = {kind.name: kind.test(judged) or inherited.get(kind.name) for kind in _TABLE}
+    return [Caution(kind=name, message=message) for name, message in messages.items() if message]
+
+
+def kinds_of(judged: Judgement) -> list[CautionKind]:
+    """Look up a file's cautions in the table."""
+    return [CAUTIONS[caution["kind"]] for caution in judged.cautions]
 
 
 def name_kinds(found: Iterable[Caution]) -> str | None:
@@ -41,35 +52,23 @@ def name_kinds(found: Iterable[Caution]) -> str | None:
     return " ".join(dict.fromkeys(caution["kind"] for caution in found)) or None
 
 
-def is_stalled(mean: float | None, longest: float | None, trials: int | None) -> bool:
-    """Tell whether the longest trial alone raises a mean by more than machines differ."""
-    if not (mean and longest and trials and trials > 1):
-        return False
-    return mean > MACHINES_DIFFER_BY * (trials * mean - longest) / (trials - 1)
-
-
-def stalled_paths(candidate: Candidate) -> list[str]:
-    """List the problems whose timing is stalled."""
-    return [
-        row.path for row in candidate.timings if is_stalled(row.mean_ns, row.max_ns, row.samples)
-    ]
-
-
-def describe_agreement(candidate: Candidate) -> str:
-    """Say which machines confirm a file, and which are slower."""
-    others = candidate.agreeing_repositories
-    confirming = [peer for peer in candidate.agreeing if peer.file.owner.origin in others]
+def describe_agreement(judged: Judgement) -> str:
+    """Say whose copy a file is, which machines confirm it, and which are slower."""
+    others, original = judged.agreeing_repositories, judged.file.original
+    confirming = [peer for peer in judged.agreeing if peer.file.owner.origin in others]
     if confirming:
         repositories = count(len(others), "other repository", "other repositories")
-        sentences = [f"Machines of {repositories} agree with it: {_names(candidate, confirming)}."]
-    elif candidate.agreeing:
-        hosts = some([peer.file.host for peer in candidate.agreeing], 3)
+        sentences = [f"Machines of {repositories} agree with it: {_names(judged, confirming)}."]
+    elif judged.agreeing:
+        hosts = some([peer.file.host for peer in judged.agreeing], 3)
         sentences = [f"Only machines of the same source agree with it: {hosts}."]
     else:
         sentences = ["No other machine confirms it."]
-    if candidate.faster_than:
-        verb = "is" if len(candidate.faster_than) == 1 else "are"
-        sentences.append(f"{_names(candidate, candidate.faster_than)} {verb} slower.")
+    if judged.faster_than:
+        verb = "is" if len(judged.faster_than) == 1 else "are"
+        sentences.append(f"{_names(judged, judged.faster_than)} {verb} slower.")
+    if original:
+        sentences.insert(0, f"The file is a copy of {original.name}.")
     return " ".join(sentences)
 
 
@@ -79,25 +78,35 @@ def describe_twin(hardware: str | None, gpu: str | None) -> str:
     return f"The baseline was timed on an {timed_on}, which is the same chip as the {wanted}."
 
 
-def _withdrawn(file: BaselineFile) -> str:
-    if not file.is_withdrawn:
+def _caveat(judged: Judgement) -> str:
+    return " ".join(judged.file.caveats)
+
+
+def _tf32(judged: Judgement) -> str:
+    if not judged.batch.tf32:
+        return ""
+    return "The file was probably timed with TF32 on for matrix products."
+
+
+def _withdrawn(judged: Judgement) -> str:
+    if not judged.file.is_withdrawn:
         return ""
     return (
-        f"The timings are withdrawn: the default branch of {name_origin(file.owner.origin)} "
+        f"The timings are withdrawn: the default branch of {name_origin(judged.file.owner.origin)} "
         "no longer has them."
     )
 
 
-def _partial(candidate: Candidate) -> str:
-    wanted = len(candidate.wanted.problems)
-    if not (candidate.serves and is_over_a_tenth(len(candidate.missing), wanted)):
+def _partial(judged: Judgement) -> str:
+    wanted = len(judged.wanted.problems)
+    if not (judged.serves and is_over_a_tenth(len(judged.missing), wanted)):
         return ""
-    share = candidate.covered / wanted
-    return f"The file covers only {share:.0%} of the problems, {candidate.covered:,} of {wanted:,}."
+    share = judged.covered / wanted
+    return f"The file covers only {share:.0%} of the problems, {judged.covered:,} of {wanted:,}."
 
 
-def _stalled(candidate: Candidate) -> str:
-    stalled, timings = stalled_paths(candidate), len(candidate.timings)
+def _stalled(judged: Judgement) -> str:
+    stalled, timings = judged.stalled, len(judged.timings)
     if not is_over_a_tenth(len(stalled), timings):
         return ""
     return (
@@ -106,35 +115,92 @@ def _stalled(candidate: Candidate) -> str:
     )
 
 
-def _few_trials(candidate: Candidate) -> str:
-    few = [row.samples for row in candidate.timings if row.samples and row.samples < _ENOUGH_TRIALS]
-    if len(few) * 2 <= len(candidate.timings):
+def _few_trials(judged: Judgement) -> str:
+    trials = [row.samples for row, _ in judged.timings]
+    few = [number for number in trials if number and number < _ENOUGH_TRIALS]
+    if len(few) * 2 <= len(trials):
         return ""
     return f"Most timings are the mean of only {count(mode(few), 'trial')}. KernelBench takes 100."
 
 
-def _slower(candidate: Candidate) -> str:
-    if not candidate.slower_than:
+def _slower(judged: Judgement) -> str:
+    if not judged.slower_than:
         return ""
-    worst, *others = sorted(candidate.slower_than, key=lambda peer: -len(peer.agreement.slow))
+    worst, *others = sorted(judged.slower_than, key=lambda peer: -len(peer.agreement.slow))
     agreement = worst.agreement
     ratios = [pair.ratio for pair in agreement.slow]
     sentences = [
-        f"The file is over {MACHINES_DIFFER_BY} times slower than {_names(candidate, [worst])} "
+        f"The file is over {MACHINES_DIFFER_BY} times slower than {_names(judged, [worst])} "
         f"on {agreement.describe(agreement.slow)}.",
         f"On those, {worst.file.host} is {three_digits(median(ratios))} times as fast at the "
         f"median, and up to {three_digits(max(ratios))} times.",
     ]
     if others:
-        sentences.append(f"The file is also slower than {_names(candidate, others)}.")
+        sentences.append(f"The file is also slower than {_names(judged, others)}.")
     return " ".join(sentences)
 
 
-def _names(candidate: Candidate, peers: Sequence[Peer]) -> str:
+def _names(judged: Judgement, peers: Sequence[Peer]) -> str:
     """Name some peers, and say of each that is on the candidate's twin that it is."""
     names = []
     for peer in peers:
-        is_twin = not is_same_gpu(peer.hardware, candidate.hardware)
+        is_twin = not is_same_gpu(peer.hardware, judged.hardware)
         twin = f" (an {short_gpu(peer.hardware or '')}, the same chip)" if is_twin else ""
         names.append(peer.file.name + twin)
     return some(names, 3)
+
+
+_TABLE = (
+    CautionKind(
+        "caveat",
+        _caveat,
+        meaning="The list of sources says something against the file.",
+        next_step="Read the caveat before you divide by this file.",
+        why_not_firm="The baseline has a caveat.",
+        is_carried=True,
+    ),
+    CautionKind(
+        "withdrawn",
+        _withdrawn,
+        meaning="The source has replaced, reverted or deleted these timings.",
+        next_step="Prefer timings that their source still stands by.",
+        is_carried=True,
+    ),
+    CautionKind(
+        PARTIAL,
+        _partial,
+        meaning="The file lacks over a tenth of the problems.",
+        next_step="Time the missing problems too, or score only those that the file has.",
+    ),
+    CautionKind(
+        "stalled",
+        _stalled,
+        meaning="Single stalled trials raise over a tenth of the means.",
+        next_step="Time the stalled problems again, on an idle GPU.",
+    ),
+    CautionKind(
+        "few_trials",
+        _few_trials,
+        meaning="Most timings have under 20 trials.",
+        next_step="Time the problems again, with 100 trials.",
+    ),
+    CautionKind(
+        "tf32",
+        _tf32,
+        meaning="Matrix products probably ran with TF32 on.",
+        next_step="Divide by this file only kernels that also ran with TF32 on.",
+        is_carried=True,
+    ),
+    CautionKind(
+        "slower",
+        _slower,
+        meaning="Another machine of this GPU is clearly faster, so the file flatters a kernel.",
+        next_step="Find out why it is slower, such as TF32 off for convolutions or a busy GPU.",
+        # The ranking weighs the peers themselves, further down.
+        lowers_rank=False,
+        why_not_firm="The baseline is slower than another machine of its GPU.",
+        is_carried=True,
+    ),
+)
+CAUTIONS = {kind.name: kind for kind in _TABLE}
+"""Every kind of caution. Reports, the ranking, firm wins and --fail-on all read this table."""

@@ -1,19 +1,20 @@
-"""A timing file as the baseline of one GPU, for the problems that are wanted."""
+"""A file's judgement: its verdict, counts, peers and cautions, for one GPU and some problems."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple, Self
 
 from etl.baselines.agreement import Agreement
 from etl.baselines.files import BaselineFile
-from etl.baselines.standing import standing
-from etl.baselines.verdict import Assessment, assess
+from etl.baselines.standing import Standing, standing
+from etl.baselines.verdict import Assessment, assess, verdict_of
 from etl.core.batch import Batch
-from etl.core.defaults import UNVERIFIED, USABLE
+from etl.core.defaults import UNRELIABLE, UNVERIFIED, USABLE
 from etl.core.models import PASSED
-from etl.core.problem_path import level_and_number, level_of, path_order
+from etl.core.problem_path import level_of, path_order
 from etl.core.rows import StoredRow
+from etl.core.summaries import Caution
 from etl.core.text import commonest
 from etl.core.today import Today
 from etl.transform.findings import stored_faults
@@ -49,8 +50,11 @@ class Peer(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Candidate:
-    """A file as judged for a GPU. Only the pool knows its `peers`."""
+class Judgement:
+    """A file as judged for a GPU. Only the pool knows its `peers` and `cautions`.
+
+    It keeps no row, so that all files of a large store can be judged in little memory.
+    """
 
     file: BaselineFile
     wanted: Wanted
@@ -61,13 +65,11 @@ class Candidate:
     """The one that most of the file's timings state, if any state one."""
     faults: list[str]
     """The kinds of finding that make the file unreliable."""
-    assessment: Assessment
-    """Of the whole file."""
-    timings: list[StoredRow]
-    """Its timings of the GPU."""
-    usable: list[StoredRow]
-    """Those that a speedup may divide by."""
+    verdict: str
+    standings: list[Standing]
+    """Of each of the file's rows, in their order."""
     peers: Sequence[Peer] = ()
+    cautions: Sequence[Caution] = ()
 
     @property
     def batch(self) -> Batch:
@@ -75,41 +77,63 @@ class Candidate:
         return self.file.batch
 
     @property
-    def serves(self) -> bool:
-        """Whether it may be recommended."""
-        return bool(self.usable) and self.assessment.verdict in (USABLE, UNVERIFIED)
+    def rows(self) -> list[tuple[StoredRow, Standing]]:
+        """Each of the file's rows with its standing."""
+        return list(zip(self.file.rows, self.standings, strict=True))
 
-    @cached_property
+    @property
+    def assessment(self) -> Assessment:
+        """The counts of the whole file, whichever GPU."""
+        return assess({row.path: its for row, its in self.rows})
+
+    @property
+    def timings(self) -> list[tuple[StoredRow, Standing]]:
+        """Its timings of the GPU."""
+        key = gpu_key(self.hardware)
+        return [
+            (row, its)
+            for row, its in self.rows
+            if row.status == PASSED and gpu_key(row.hardware) == key
+        ]
+
+    @property
+    def usable(self) -> list[StoredRow]:
+        """Those that a speedup may divide by."""
+        return [row for row, its in self.timings if its.is_usable]
+
+    @property
+    def stalled(self) -> list[str]:
+        """The problems whose timing is stalled."""
+        return [row.path for row, its in self.timings if its.is_stalled]
+
+    @property
     def unverified(self) -> list[str]:
         """The usable timings that rest on an assumption, under today's names."""
-        assumed = set(self.assessment.assumed)
-        return self._todays_paths(row for row in self.usable if row.path in assumed)
+        return self._todays_paths(
+            row for row, its in self.timings if its.is_usable and its.is_assumed
+        )
 
-    @cached_property
+    @property
     def missing(self) -> list[str]:
         """The wanted problems that it has no usable timing of."""
         return sorted(
             self.wanted.problems.difference(self._todays_paths(self.usable)), key=path_order
         )
 
-    @property
+    @cached_property
+    def serves(self) -> bool:
+        """Whether it may be recommended."""
+        return self.verdict in (USABLE, UNVERIFIED) and bool(self.usable)
+
+    @cached_property
     def covered(self) -> int:
         """How many of the wanted problems have a usable timing."""
         return len(self.wanted.problems) - len(self.missing)
 
-    @property
+    @cached_property
     def known(self) -> int:
         """How many of those rest on no assumption."""
         return self.covered - len(self.wanted.problems.intersection(self.unverified))
-
-    @cached_property
-    def by_version(self) -> dict[object, StoredRow]:
-        """Its undoubted timings, by a key that another file's of the same problem version have."""
-        return {
-            (level_and_number(row.path) or row.path, row.problem_version): row
-            for row in self.timings
-            if row.problem_version and row.mean_ns and not row.doubt
-        }
 
     @property
     def agreeing(self) -> list[Peer]:
@@ -135,25 +159,31 @@ class Candidate:
         return [self.wanted.today.path_of(row.path) or row.path for row in rows]
 
 
-def judge_file(file: BaselineFile, gpu: str | None, wanted: Wanted | None = None) -> Candidate:
+def judge_file(file: BaselineFile, gpu: str | None, wanted: Wanted | None = None) -> Judgement:
     """Judge a file for a GPU or its twin. Without one, take that of most of its usable timings."""
     wanted = wanted or Wanted.usually(file.today)
-    passed = [row for row in file.rows if row.status == PASSED]
-    usable = [row for row in passed if standing(row, file.provenance, wanted.today).is_usable]
-    names = [row.hardware for row in usable or passed]
+    rows, faults = file.rows, stored_faults(file.rows)
+    judge = partial(standing, is_withdrawn=file.is_withdrawn, is_unreliable=bool(faults))
+    standings = [_shared(judge(row, file.batch.provenance, wanted.today)) for row in rows]
+    usable = [row for row, its in zip(rows, standings, strict=True) if its.is_usable]
+    names = [row.hardware for row in usable or rows]
     if gpu:
-        names = [row.hardware for row in passed if is_same_gpu(row.hardware, gpu)]
-        names = names or [row.hardware for row in passed if is_same_chip(row.hardware, gpu)]
+        names = [row.hardware for row in rows if is_same_gpu(row.hardware, gpu)]
+        names = names or [row.hardware for row in rows if is_same_chip(row.hardware, gpu)]
     hardware = commonest(names)
-    faults = stored_faults(file.rows)
-    return Candidate(
+    return Judgement(
         file=file,
         wanted=wanted,
         hardware=hardware,
         is_twin=bool(gpu and hardware) and not is_same_gpu(hardware, gpu),
-        precision=commonest(row.precision for row in file.rows),
+        precision=commonest(row.precision for row in rows),
         faults=faults,
-        assessment=assess(file.rows, file.provenance, wanted.today, faults),
-        timings=[row for row in passed if gpu_key(row.hardware) == gpu_key(hardware)],
-        usable=[row for row in usable if gpu_key(row.hardware) == gpu_key(hardware)],
+        verdict=UNRELIABLE if faults else verdict_of(standings),
+        standings=standings,
     )
+
+
+@cache
+def _shared(its: Standing) -> Standing:
+    """Keep one object for all rows of equal standing, which saves memory."""
+    return its

@@ -1,5 +1,6 @@
 """Whose is a measurement, and what follows from that: the lead, caveats and withdrawal."""
 
+from dataclasses import replace
 from functools import cache, cached_property
 
 from etl.baselines.files import BaselineFile
@@ -30,13 +31,20 @@ class Owners:
 
     def assign(self, file: BaselineFile, owner: TreeKey, ref: str | None = None) -> BaselineFile:
         """Give a file to a source. `ref` is the branch that it was read from."""
+        if owner.origin == FILE and file.claim:
+            return replace(file, owner=TreeKey(file.claim.repository, ""), host=file.claim.host)
         if owner.origin == FILE:
             # A copy of a published file shares that file's history.
-            return file._replace(owner=owner, is_own=file.batch.timed_by != HISTORY)
-        return file._replace(
+            return replace(file, owner=owner, is_own=file.batch.timed_by != HISTORY)
+        is_unlisted = self.is_synced and not self.first_listed(file.measurement)
+        is_withdrawn = bool(file.batch.counts[PASSED]) and self._is_withdrawn(file, owner, ref)
+        return replace(
+            file,
             owner=owner,
-            is_lead=owner == self._lead,
-            is_withdrawn=bool(file.batch.counts[PASSED]) and self._is_withdrawn(file, owner, ref),
+            # A clone may be cited as the lead, and have files that the lead's history lacks.
+            is_lead=owner == self._lead and not (is_unlisted and file.resolved),
+            is_withdrawn=is_withdrawn,
+            is_superseded=is_withdrawn and is_unlisted,
             caveats=self._record.caveats_of(owner, file.host),
         )
 

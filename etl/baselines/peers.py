@@ -1,69 +1,98 @@
 """Sets a file beside other machines' files of its GPU, mode and precision."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from etl.baselines.agreement import Agreement, Pair
-from etl.baselines.files import figures_of
-from etl.baselines.judgement import Candidate, Peer
+from etl.baselines.files import BaselineFile, fingerprint
+from etl.baselines.judgement import Judgement, Peer
 from etl.baselines.ranking import best_first
 from etl.core.models import USUAL_PRECISION
+from etl.core.problem_path import level_and_number
 
 _FEWEST_SHARED = 20
 # Keeps the cost of a ranking linear in its files.
 _MOST_PEERS = 20
 
 
+class _Figures(NamedTuple):
+    family: str
+    mean_ns: int
+    fingerprint: int
+
+
+_ByVersion = dict[object, _Figures]
+
+
 class Peers:
     """The files of one GPU, mode and precision that may serve as a measure for another."""
 
-    def __init__(self, candidates: Iterable[Candidate], precision: str | None) -> None:
+    def __init__(self, judged: Iterable[Judgement], precision: str | None) -> None:
         sound = [
             each
-            for each in candidates
+            for each in judged
             if (each.precision or USUAL_PRECISION) == (precision or USUAL_PRECISION)
-            and not (each.faults or each.file.is_tf32)
+            and not (each.faults or each.batch.tf32)
         ]
-        # None has peers yet, so this is the ranking without its steps 4 and 5.
+        # None has peers yet, so this is the ranking without the tests that need them.
         self._best_first = best_first(sound, precision)
+        self._by_version: dict[BaselineFile, _ByVersion] = {}
 
-    def of(self, own: Candidate) -> list[Peer]:
-        """Compare a candidate with each of its peers."""
+    def of(self, own: Judgement, original: Judgement | None) -> list[Peer]:
+        """Compare a file with each of its peers. An edited copy's original is one of them."""
+        timings = _by_version(own)
+        peers = self._choose(own.file, timings)
+        if original and not own.file.fingerprints <= original.file.fingerprints:
+            peers.append(original)
         return [
-            Peer(other.file, other.hardware, _compare(own, other)) for other in self._choose(own)
+            Peer(other.file, other.hardware, _compare(timings, self._timings_of(other)))
+            for other in peers
         ]
 
-    def _choose(self, own: Candidate) -> list[Candidate]:
+    def _timings_of(self, other: Judgement) -> _ByVersion:
+        if other.file not in self._by_version:
+            self._by_version[other.file] = _by_version(other)
+        return self._by_version[other.file]
+
+    def _choose(self, own: BaselineFile, timings: _ByVersion) -> list[Judgement]:
         """Take each other host's best file, and one of each repository first."""
-        hosts, repositories = {(own.file.owner, own.file.host)}, set()
-        firsts: list[Candidate] = []
-        others: list[Candidate] = []
+        hosts, repositories = {(own.owner, own.host)}, set()
+        firsts: list[Judgement] = []
+        others: list[Judgement] = []
         for other in self._best_first:
             file = other.file
             is_first = file.owner.origin not in repositories
             has_room = len(firsts if is_first else others) < _MOST_PEERS
-            if has_room and (file.owner, file.host) not in hosts and _may_be_peer(other, own):
+            if not has_room or (file.owner, file.host) in hosts or not _may_be_peer(file, own):
+                continue
+            if len(timings.keys() & self._timings_of(other).keys()) >= _FEWEST_SHARED:
                 hosts.add((file.owner, file.host))
                 repositories.add(file.owner.origin)
                 (firsts if is_first else others).append(other)
         return [*firsts, *others][:_MOST_PEERS]
 
 
-def _may_be_peer(other: Candidate, own: Candidate) -> bool:
-    if other.file.is_withdrawn and not own.file.is_withdrawn:
+def _may_be_peer(other: BaselineFile, own: BaselineFile) -> bool:
+    if other.is_withdrawn and not own.is_withdrawn:
         return False
-    if other.file.measurement == own.file.measurement:
-        return False
-    return len(own.by_version.keys() & other.by_version.keys()) >= _FEWEST_SHARED
+    return other.measurement != own.measurement
 
 
-def _compare(own: Candidate, other: Candidate) -> Agreement:
+def _by_version(judged: Judgement) -> _ByVersion:
+    """Return the undoubted timings by problem version."""
+    return {
+        (level_and_number(row.path) or row.path, row.problem_version): _Figures(
+            row.family, row.mean_ns, fingerprint(row)
+        )
+        for row, _ in judged.timings
+        if row.problem_version and row.mean_ns and not row.doubt
+    }
+
+
+def _compare(own: _ByVersion, other: _ByVersion) -> Agreement:
     pairs = []
-    for version, row in own.by_version.items():
-        theirs = other.by_version.get(version)
-        if theirs and row.mean_ns and theirs.mean_ns:
-            pairs.append(
-                Pair(
-                    row.family, row.mean_ns / theirs.mean_ns, figures_of(row) == figures_of(theirs)
-                )
-            )
+    for version, ours in own.items():
+        if theirs := other.get(version):
+            is_identical = ours.fingerprint == theirs.fingerprint
+            pairs.append(Pair(ours.family, ours.mean_ns / theirs.mean_ns, is_identical))
     return Agreement(pairs)

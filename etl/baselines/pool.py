@@ -1,25 +1,26 @@
 """Gathers the timing files that a command can see, each measurement once, and judges them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
+from etl.baselines.cautions import find_cautions
+from etl.baselines.copies import marked_if_copy, with_copies_marked
 from etl.baselines.files import (
     BaselineFile,
     Measurement,
-    as_written,
-    figures_of,
     stored_file,
     unstored_file,
 )
-from etl.baselines.judgement import Candidate, Wanted, judge_file
+from etl.baselines.judgement import Judgement, Wanted, judge_file
 from etl.baselines.owners import Owners
 from etl.baselines.peers import Peers
 from etl.baselines.ranking import best_first
 from etl.core.batch import Batch
-from etl.core.models import FILE
+from etl.core.binding import TreeKey
+from etl.core.models import FILE, PASSED
 from etl.core.modes import file_mode, usual_mode
-from etl.core.problem_path import level_and_number
 from etl.core.rows import TimingSet
 from etl.core.text import commonest
 from etl.core.today import Today
@@ -35,86 +36,75 @@ class Pool:
     """The store's files and, for a command that reads a source, that source's."""
 
     def __init__(
-        self, table: Table | None, session: Session | None = None, ref: str | None = None
+        self,
+        table: Table | None,
+        session: Session | None = None,
+        ref: str | None = None,
+        only: list[Batch] | None = None,
     ) -> None:
+        """Read nothing yet. With `only`, the pool knows of no other stored batch."""
         self.owners = Owners(table, session)
-        self.unnamed: list[Batch] = []
-        """The replaced batches that no label can name."""
         self._table = table
         self._session = session
         self._ref = ref
+        stored = list(table.store.batches.values()) if table else []
+        self._batches = stored if only is None else only
         self._by_host: dict[tuple[str, str], list[Batch]] = defaultdict(list)
-        for batch in table.store.batches.values() if table else ():
+        self._by_values: dict[tuple[str, Measurement], list[Batch]] = defaultdict(list)
+        for batch in stored:
             self._by_host[batch.origin, batch.host].append(batch)
-        self._stored: dict[str, list[BaselineFile]] = {}
-        self._by_chip: dict[tuple[str, str], list[BaselineFile]] = {}
+        for batch in sorted(self._batches, key=table.binding_order) if table else ():
+            self._by_values[self._values_of(batch)].append(batch)
+        self._with_source: dict[tuple[str, str], list[BaselineFile]] = {}
         self._peers: dict[tuple[str, str, str | None], Peers] = {}
+        self._judged: dict[str, Judgement] = {}
 
     def stored(self, mode: str) -> list[BaselineFile]:
         """List the stored files of a mode. Beside real timings, the sample's are left out."""
-        if mode not in self._stored:
-            batches = select(self._table.store.batches.values(), Filters()) if self._table else []
-            self._stored[mode] = self.read(b for b in batches if usual_mode(b.mode) == mode)
-        return self._stored[mode]
+        return [file for file in self._stored if file.mode == mode]
 
-    def read(self, batches: Iterable[Batch]) -> list[BaselineFile]:
-        """Read each measurement among some batches, under its owner's best binding."""
-        bindings: dict[Measurement, list[Batch]] = defaultdict(list)
-        if self._table is None:
-            return []
-        for batch in sorted(batches, key=self._table.binding_order):
-            bindings[frozenset(self._table.keys(batch).values())].append(batch)
-        files = (self._read_one(measurement, same) for measurement, same in bindings.items())
-        return [file for file in files if file]
+    def unnamed(self, mode: str) -> list[Batch]:
+        """List the replaced files of a mode that no label can name, and `stored` leaves out."""
+        groups = (same for (its, _), same in self._by_values.items() if its == mode)
+        return [same[0] for same in groups if not any(map(self.label_of, same))]
 
     def of_gpu(self, gpu: str, mode: str) -> list[BaselineFile]:
         """List the files of a GPU and of its twin."""
-        key = chip_key(gpu), mode
-        if key not in self._by_chip:
-            files: dict[Measurement, BaselineFile] = {}
-            for file in self.stored(mode):
-                if file.timed_chip_of(gpu):
-                    files[file.measurement] = file
-            for file in self._published(gpu, mode):
-                stored = files.get(file.measurement)
-                # The store knows more of a file that it has synced, or has stated options for.
-                if not (stored and (self.owners.is_synced or stored.batch.timing_file.options)):
-                    files[file.measurement] = file
-            self._by_chip[key] = [
-                self._unless_copy(file, files.values()) for file in files.values()
-            ]
-        return self._by_chip[key]
+        files = self._visible(gpu, mode)
+        return [file for file in files if file.mode == mode and file.timed_chip_of(gpu)]
 
     def named(self, resolved: ResolvedTimings, timings: TimingSet, today: Today) -> BaselineFile:
         """Take a file that a user named, or that lies with a run."""
-        file = self._unstored(Label(resolved.label), resolved, timings, today)
-        if resolved.batch and not self.owners.first_listed(file.measurement):
-            file = self.owners.assign(file._replace(resolved=None), resolved.batch.source)
-        if file.batch.origin == FILE:
-            file = as_written(file, timings.written)
+        # A score divides by timings that name no GPU, which a store has rejected.
+        lacks_gpu = any(row.status == PASSED and not row.entry.hardware for row in timings.rows)
+        if resolved.batch and not lacks_gpu:
+            file = self._read(resolved.batch, Label(resolved.label))
+        else:
+            file = self._unstored(Label(resolved.label), resolved, timings, today)
         gpu = commonest(row.hardware for row in file.rows)
-        return self._unless_copy(file, self.of_gpu(gpu, file.mode) if gpu else [])
+        return marked_if_copy(file, self._visible(gpu, file.mode))
 
     def judge(
         self, file: BaselineFile, gpu: str | None = None, wanted: Wanted | None = None
-    ) -> Candidate:
-        """Judge a file, and set it beside its peers."""
-        candidate = judge_file(file, gpu, wanted)
-        if candidate.hardware is None:
-            return candidate
-        key = chip_key(candidate.hardware), file.mode, candidate.precision
-        if key not in self._peers:
-            files = self.of_gpu(candidate.hardware, file.mode)
-            judged = (judge_file(each, candidate.hardware) for each in files)
-            self._peers[key] = Peers(judged, candidate.precision)
-        return replace(candidate, peers=self._peers[key].of(candidate))
+    ) -> Judgement:
+        """Judge a file beside its peers. Every verdict and caution of any output is made here."""
+        judged = judge_file(file, gpu, wanted)
+        original = self.judge(file.original, gpu, judged.wanted) if file.original else None
+        if judged.hardware:
+            peers = self._peers_of(judged.hardware, file.mode, judged.precision)
+            judged = replace(judged, peers=peers.of(judged, original))
+        return replace(judged, cautions=find_cautions(judged, original))
 
-    def rank(self, gpu: str, files: Iterable[BaselineFile]) -> list[Candidate]:
-        """Rank those of some stored files that timed a GPU or its twin, for today's problems."""
-        own = [file for file in files if file.timed_chip_of(gpu)]
-        return best_first(
-            self.judge(self._unless_copy(file, self.of_gpu(gpu, file.mode)), gpu) for file in own
-        )
+    def judge_batch(self, batch: Batch) -> Judgement:
+        """Judge a stored batch, as `check` does."""
+        if batch.id not in self._judged:
+            file = self._read(batch, self.label_of(batch) or Label(batch.label))
+            self._judged[batch.id] = self.judge(marked_if_copy(file, self._stored))
+        return self._judged[batch.id]
+
+    def rank(self, gpu: str, mode: str) -> list[Judgement]:
+        """Rank the files that timed a GPU or its twin, for today's problems."""
+        return best_first(self.judge(file, gpu) for file in self.of_gpu(gpu, mode))
 
     def label_of(self, batch: Batch) -> Label | None:
         """Give the name under which commands find a stored batch, if it has one."""
@@ -137,26 +127,61 @@ class Pool:
         later.sort(key=lambda each: (each.measured_at, best_binding(each)))
         return [*later[:1], last]
 
-    def _read_one(self, measurement: Measurement, same_values: list[Batch]) -> BaselineFile | None:
-        assert self._table
-        published = [batch for batch in same_values if batch.origin != FILE]
-        owner = self.owners.first_listed(measurement) or (published or same_values)[0].source
-        for batch in sorted(same_values, key=lambda b: b.origin != FILE and b.source != owner):
-            label = self.label_of(batch)
-            if label:
-                file = self.owners.assign(stored_file(self._table, batch, label), owner)
-                if owner.origin != FILE:
-                    return file
-                data = self._table.store.timing(batch)
-                return as_written(file, self._table.parsers.timings(data, batch.label).written)
-        self.unnamed.append(same_values[0])
-        return None
+    @cached_property
+    def _stored(self) -> list[BaselineFile]:
+        return with_copies_marked(self._best_bindings)
 
-    def _published(self, gpu: str, mode: str) -> Iterator[BaselineFile]:
+    @cached_property
+    def _best_bindings(self) -> list[BaselineFile]:
+        """Each stored measurement, under its owner's best binding that has a label."""
+        shown = {batch.id for batch in select(self._batches, Filters())}
+        files = []
+        for same_values in self._by_values.values():
+            owner = self._owner_of(same_values[0])
+            for batch in sorted(same_values, key=lambda b: b.origin != FILE and b.source != owner):
+                if batch.id in shown and (label := self.label_of(batch)):
+                    files.append(self._read(batch, label))
+                    break
+        return files
+
+    def _values_of(self, batch: Batch) -> tuple[str, Measurement]:
+        assert self._table
+        return usual_mode(batch.mode), frozenset(self._table.keys(batch).values())
+
+    def _owner_of(self, batch: Batch) -> TreeKey:
+        mode, measurement = self._values_of(batch)
+        published = (each for each in self._by_values[mode, measurement] if each.origin != FILE)
+        return self.owners.first_listed(measurement) or next(published, batch).source
+
+    def _read(self, batch: Batch, label: Label) -> BaselineFile:
+        assert self._table
+        return self.owners.assign(stored_file(self._table, batch, label), self._owner_of(batch))
+
+    def _visible(self, gpu: str | None, mode: str) -> list[BaselineFile]:
+        """List the stored files, and the source's of a GPU and mode."""
+        if self._session is None or gpu is None:
+            return self._stored
+        key = chip_key(gpu), mode
+        if key not in self._with_source:
+            files = {(file.mode, file.measurement): file for file in self._best_bindings}
+            for file in self._published(self._session, gpu, mode):
+                stored = files.get((mode, file.measurement))
+                # The store knows more of a file that it has synced, or has stated options for.
+                if not (stored and (self.owners.is_synced or stored.batch.timing_file.options)):
+                    files[mode, file.measurement] = file
+            self._with_source[key] = with_copies_marked(files.values())
+        return self._with_source[key]
+
+    def _peers_of(self, gpu: str, mode: str, precision: str | None) -> Peers:
+        key = chip_key(gpu), mode, precision
+        if key not in self._peers:
+            alone = (judge_file(file, gpu) for file in self.of_gpu(gpu, mode))
+            judged = (replace(each, cautions=find_cautions(each)) for each in alone)
+            self._peers[key] = Peers(judged, precision)
+        return self._peers[key]
+
+    def _published(self, session: Session, gpu: str, mode: str) -> Iterator[BaselineFile]:
         """Yield the source's files of a GPU, oldest first and each host's last one at the end."""
-        session = self._session
-        if session is None:
-            return
         lineage = session.lineage(self._ref)
         last = lineage.history.last_versions()
         versions = [
@@ -180,28 +205,4 @@ class Pool:
         if owner:
             return self.owners.assign(file, owner)
         ref = None if resolved.batch else resolved.pinned
-        file = self.owners.assign(file, file.batch.source, ref)
-        # A clone is cited as upstream by default, but the lead's history lacks this file.
-        return file._replace(is_lead=False) if self.owners.is_synced else file
-
-    def _unless_copy(self, file: BaselineFile, others: Iterable[BaselineFile]) -> BaselineFile:
-        """Give an own file to the published one that has all of its timings, if there is one."""
-        if file.batch.origin != FILE:
-            return file
-        timings = _timings(file)
-        for other in others:
-            if other.batch.origin != FILE and timings and timings <= _timings(other):
-                return file._replace(
-                    owner=other.owner,
-                    host=other.host,
-                    is_own=False,
-                    is_lead=other.is_lead,
-                    is_withdrawn=other.is_withdrawn,
-                    caveats=other.caveats,
-                    carried=(),
-                )
-        return file
-
-
-def _timings(file: BaselineFile) -> set[object]:
-    return {(level_and_number(row.path), figures_of(row)) for row in file.rows if row.mean_ns}
+        return self.owners.assign(file, file.batch.source, ref)

@@ -3,36 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from etl.baselines.cautions import SLOWER, cautions
+from etl.baselines.cautions import kinds_of
 from etl.baselines.files import BaselineFile, Measurement
-from etl.baselines.judgement import Candidate
+from etl.baselines.judgement import Judgement
 from etl.core.defaults import FILE_VERDICTS
 from etl.core.models import USUAL_PRECISION
 
 
-def best_first(candidates: Iterable[Candidate], precision: str | None = None) -> list[Candidate]:
+def best_first(candidates: Iterable[Judgement], precision: str | None = None) -> list[Judgement]:
     """Rank the candidates for kernels of a precision, which is fp32 unless it is stated.
 
-    A file whose levels are all in one better file is a shard of it, and is left out.
+    A copy of another candidate is left out, and so is a file whose levels are all in a better one.
     """
-
-    def merit(candidate: Candidate) -> tuple[object, ...]:
-        return (
-            *_merit_alone(candidate, precision),
-            len(candidate.agreeing_repositories),
-            # A slow baseline flatters.
-            -len(candidate.slower_than),
-            not candidate.is_twin,
-            candidate.known,
-            candidate.batch.measured_at or "",
-            candidate.batch.timing_file.rerun,
-        )
-
     by_label = sorted(candidates, key=lambda candidate: str(candidate.file.label))
+    originals = {each.file.measurement for each in by_label if not each.file.original}
     ranked = []
     files_with_key: dict[str, list[Measurement]] = defaultdict(list)
-    for candidate in sorted(by_label, key=merit, reverse=True):
-        own = candidate.file.measurement
+    for candidate in sorted(by_label, key=lambda each: _merit(each, precision), reverse=True):
+        own, original = candidate.file.measurement, candidate.file.original
+        if original and original.measurement in originals:
+            continue
         if not any(own <= better for key in own for better in files_with_key[key]):
             ranked.append(candidate)
             for key in own:
@@ -51,16 +41,22 @@ def is_shard(file: BaselineFile, others: Iterable[BaselineFile]) -> bool:
     )
 
 
-def _merit_alone(candidate: Candidate, precision: str | None) -> tuple[object, ...]:
-    """Give the steps that need no peers."""
+def _merit(candidate: Judgement, precision: str | None) -> tuple[object, ...]:
+    """Give the tests of the ranking. The first on which two files differ decides."""
     file = candidate.file
     has_precision = (candidate.precision or USUAL_PRECISION) == (precision or USUAL_PRECISION)
     return (
         candidate.serves and has_precision,
         candidate.serves,
         not file.is_withdrawn,
-        -FILE_VERDICTS.index(candidate.assessment.verdict),
-        all(caution["kind"] == SLOWER for caution in cautions(candidate)),
+        -FILE_VERDICTS.index(candidate.verdict),
+        not any(kind.lowers_rank for kind in kinds_of(candidate)),
         file.is_own,
         file.is_lead,
+        len(candidate.agreeing_repositories),
+        -len(candidate.slower_than),  # A slow baseline flatters.
+        not candidate.is_twin,
+        candidate.known,
+        candidate.batch.measured_at or "",
+        candidate.batch.timing_file.rerun,
     )

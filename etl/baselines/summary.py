@@ -1,24 +1,26 @@
 """A candidate as JSON has it."""
 
-from etl.baselines.cautions import cautions, describe_agreement, stalled_paths
-from etl.baselines.judgement import Candidate
+from etl.baselines.cautions import describe_agreement
+from etl.baselines.judgement import Judgement
 from etl.core.summaries import Trust
 from etl.results import BaselineSummary
 
 
-def summarize_trust(candidate: Candidate) -> Trust:
+def summarize_trust(candidate: Judgement) -> Trust:
     """Say how far a file can be trusted, as every report on it does."""
+    original = candidate.file.original
     return {
-        "cautions": cautions(candidate),
+        "cautions": list(candidate.cautions),
         "agreement": describe_agreement(candidate),
         "agrees_with": [str(peer.file.label) for peer in candidate.agreeing],
         "slower_than": [str(peer.file.label) for peer in candidate.slower_than],
         "faster_than": [str(peer.file.label) for peer in candidate.faster_than],
-        "stalled": stalled_paths(candidate),
+        "stalled": candidate.stalled,
+        "copy_of": str(original.label) if original else None,
     }
 
 
-def summarize_baseline(candidate: Candidate) -> BaselineSummary:
+def summarize_baseline(candidate: Judgement) -> BaselineSummary:
     """Describe a stored file as `baseline --json` does."""
     file, batch = candidate.file, candidate.batch
     return {
@@ -28,7 +30,7 @@ def summarize_baseline(candidate: Candidate) -> BaselineSummary:
         "mode": batch.mode,
         "hardware": candidate.hardware,
         "precision": candidate.precision,
-        "verdict": candidate.assessment.verdict,
+        "verdict": candidate.verdict,
         "current": len(candidate.usable),
         "assumed": len(candidate.unverified),
         "timings": len(candidate.timings),

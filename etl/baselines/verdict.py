@@ -1,21 +1,16 @@
 """One word for a whole timing file, from the standing of its rows and from its findings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from etl.baselines.standing import Obstacle, standing
-from etl.core.binding import Provenance
-from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED, USABLE
-from etl.core.models import FAILED, PASSED
-from etl.core.rows import Row, StoredRow
-from etl.core.today import Today
-from etl.transform.findings import KINDS, Severity
+from etl.baselines.standing import Standing
+from etl.core.defaults import OUTDATED, UNVERIFIED, USABLE
+from etl.core.models import FAILED, PASSED, REJECTED
 
 
 class Assessment(NamedTuple):
-    """A file's verdict, and the problems that are exceptions to it."""
+    """A file's counts, and the problems that are exceptions to its verdict."""
 
-    verdict: str
     timings: int
     """How many rows passed."""
     usable: int
@@ -30,33 +25,30 @@ class Assessment(NamedTuple):
     rejected: list[str]
 
 
-def assess(
-    rows: Sequence[Row | StoredRow], provenance: Provenance, today: Today, findings: Iterable[str]
-) -> Assessment:
-    """Give the first verdict that fits. `findings` are the kinds that the file has."""
-    judged = [(row, standing(row, provenance, today)) for row in rows]
-    passed = [(row, its) for row, its in judged if row.status == PASSED]
+def verdict_of(standings: Sequence[Standing]) -> str:
+    """Give the first verdict that fits a file whose findings do not make it unreliable."""
     # A rejected entry counts too: it may be rejected because today lacks its problem.
-    entries = [its for row, its in judged if row.status != FAILED]
-    usable = sum(its.is_usable for _, its in passed)
-    if any(KINDS[kind].severity == Severity.UNRELIABLE for kind in findings):
-        verdict = UNRELIABLE
-    elif _most(its.current is False for its in entries):
-        verdict = OUTDATED
-    elif not usable or _most(its.assumed or its.obstacle == Obstacle.REJECTED for its in entries):
-        verdict = UNVERIFIED
-    else:
-        verdict = USABLE
+    entries = [its for its in standings if its.status != FAILED]
+    if _most(its.version == OUTDATED for its in entries):
+        return OUTDATED
+    is_unknown = _most(its.is_assumed or its.status == REJECTED for its in entries)
+    if is_unknown or not any(its.is_usable for its in entries):
+        return UNVERIFIED
+    return USABLE
+
+
+def assess(standings: Mapping[str, Standing]) -> Assessment:
+    """Count a file's rows, which are given by their paths."""
+    passed = {path: its for path, its in standings.items() if its.status == PASSED}
     return Assessment(
-        verdict=verdict,
         timings=len(passed),
-        usable=usable,
-        known=sum(its.is_usable and not its.assumed for _, its in passed),
-        outdated=[row.path for row, its in passed if its.current is False],
-        assumed=[row.path for row, its in passed if its.assumed and its.current is not False],
-        doubted=[row.path for row, _ in passed if row.doubt],
-        failed=[row.path for row, its in judged if its.obstacle == Obstacle.FAILED],
-        rejected=[row.path for row, its in judged if its.obstacle == Obstacle.REJECTED],
+        usable=sum(its.is_usable for its in passed.values()),
+        known=sum(its.is_usable and not its.is_assumed for its in passed.values()),
+        outdated=[path for path, its in passed.items() if its.version == OUTDATED],
+        assumed=[path for path, its in passed.items() if its.version == UNVERIFIED],
+        doubted=[path for path, its in passed.items() if its.is_doubted],
+        failed=[path for path, its in standings.items() if its.status == FAILED],
+        rejected=[path for path, its in standings.items() if its.status == REJECTED],
     )
 
 

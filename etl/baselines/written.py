@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 import orjson
 
-from etl.baselines.cautions import cautions
-from etl.baselines.judgement import Candidate
+from etl.baselines.judgement import Judgement
 from etl.core.models import SAMPLE, SAMPLE_NOTICE, Entry, Json
 from etl.core.problem_path import name_of
 from etl.core.summaries import Written
@@ -15,7 +14,7 @@ from etl.transform.rows import with_levels, with_stated
 from etl.transform.written import KEY, timings_digest
 
 
-def render_baseline(table: Table, candidate: Candidate) -> bytes:
+def render_baseline(table: Table, candidate: Judgement) -> bytes:
     """Write a candidate's current timings as upstream's scripts read them, under today's names."""
     batch = candidate.batch
     wanted = {row.path for row in candidate.usable}
@@ -34,7 +33,7 @@ def render_baseline(table: Table, candidate: Candidate) -> bytes:
     return render_timing_file(by_path.values(), {KEY: notice | written._asdict()})
 
 
-def warn_of_written(best: Candidate) -> list[str]:
+def warn_of_written(best: Judgement) -> list[str]:
     """Say what a written baseline lacks, and which of its timings are unverified."""
     warnings = []
     if best.missing:
@@ -71,7 +70,7 @@ def render_timing_file(entries: Iterable[Entry], top: Json | None = None) -> byt
     return orjson.dumps(levels, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
-def _describe(candidate: Candidate, digest: str) -> Written:
+def _describe(candidate: Judgement, digest: str) -> Written:
     file, batch = candidate.file, candidate.batch
     return Written(
         label=str(file.label),
@@ -81,8 +80,8 @@ def _describe(candidate: Candidate, digest: str) -> Written:
         mode=file.mode,
         timing_blob=batch.timing_file.blob,
         licence=file.licence,
-        verdict=candidate.assessment.verdict,
-        cautions=cautions(candidate),
+        verdict=candidate.verdict,
+        cautions=list(candidate.cautions),
         problems_commit=candidate.wanted.today.commit,
         assumed=candidate.unverified,
         timings_digest=digest,

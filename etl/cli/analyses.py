@@ -170,9 +170,10 @@ def check(
     cautions, such as slower for a file that another machine of its GPU clearly beats.
     --fail-on takes verdicts, findings and cautions, and lists them if given an unknown name.
     """
-    from etl.transform.findings import KINDS  # Late, to spare --help.
+    from etl.baselines.cautions import CAUTIONS  # Late, to spare --help.
+    from etl.transform.findings import KINDS
 
-    fatal = _parse_fail_on(fail_on, [*defaults.FILE_VERDICTS, *KINDS, *defaults.CAUTIONS])
+    fatal = _parse_fail_on(fail_on, [*defaults.FILE_VERDICTS, *KINDS, *CAUTIONS])
     result = etl.check(*targets, progress=ShownProgress(), **options)
     print_report(result, form, output, everything)
     _exit_if_found(fatal, result.counts)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from etl.baselines.judgement import Candidate
+from etl.baselines.judgement import Judgement
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import best_first
 from etl.baselines.summary import summarize_baseline
@@ -49,7 +49,7 @@ def baseline(
 
     batches = [candidate.batch for candidate in ranked]
     warnings = table_notices(table, batches) if batches else store_notices(table.store, stored)
-    warnings += _warn_of_unnamed(table.store, pool.unnamed)
+    warnings += _warn_of_unnamed(table.store, pool.unnamed(mode))
     if output is not None:
         best = _best_of_one_model(table.store, ranked, list(by_model), mode)
         _write(render_baseline(table, best), output)
@@ -68,11 +68,11 @@ def baseline(
 
 def _rank_models(
     pool: Pool, mode: str, known: set[str], gpu: str | None
-) -> dict[str, list[Candidate]]:
+) -> dict[str, list[Judgement]]:
     """Rank the files of each model that a name fits. It may also fit a stored GPU's twin."""
 
-    def rank(names: Iterable[str]) -> dict[str, list[Candidate]]:
-        return {model: pool.rank(model, pool.stored(mode)) for model in gpu_models(names)}
+    def rank(names: Iterable[str]) -> dict[str, list[Judgement]]:
+        return {model: pool.rank(model, mode) for model in gpu_models(names)}
 
     if gpu is None:
         return rank(known)
@@ -82,24 +82,24 @@ def _rank_models(
     return rank(gpus_named(gpu, with_twins(known)))
 
 
-def _merged(rankings: Iterable[list[Candidate]]) -> list[Candidate]:
+def _merged(rankings: Iterable[list[Judgement]]) -> list[Judgement]:
     """Rank several models' files together, each once, as the GPU that it suits best."""
     return best_first(candidate for ranked in rankings for candidate in ranked)
 
 
-def _all_files(pool: Pool, mode: str, by_model: dict[str, list[Candidate]]) -> list[Candidate]:
+def _all_files(pool: Pool, mode: str, by_model: dict[str, list[Judgement]]) -> list[Judgement]:
     without_gpu = [pool.judge(file) for file in pool.stored(mode) if not file.gpus]
     return _merged([*by_model.values(), without_gpu])
 
 
-def _summarize_gpu(model: str, ranked: list[Candidate]) -> GpuSummary:
+def _summarize_gpu(model: str, ranked: list[Judgement]) -> GpuSummary:
     best = summarize_baseline(ranked[0]) if ranked and ranked[0].serves else None
     return {"gpu": model, "description": describe_card(model), "best": best}
 
 
 def _best_of_one_model(
-    store: Store, ranked: list[Candidate], models: list[str], mode: str
-) -> Candidate:
+    store: Store, ranked: list[Judgement], models: list[str], mode: str
+) -> Judgement:
     serving = [candidate for candidate in ranked if candidate.serves]
     if not serving:
         raise MismatchError("No stored timing file serves as a baseline, so nothing was written.")

@@ -12,7 +12,7 @@ from etl.core.advice import Advised, about, about_files
 from etl.core.batch import Batch
 from etl.core.models import FILE, REJECTED, STATED, AnyPath, Names
 from etl.core.modes import file_mode
-from etl.core.rows import TimingSet
+from etl.core.rows import StoredRow
 from etl.core.text import count
 from etl.errors import UsageError
 from etl.provenance.references import Match
@@ -27,8 +27,6 @@ from etl.resolve.resolver import (
 from etl.resolve.session import Session, Where, open_session
 from etl.store.selection import Filters, select
 from etl.transform.findings import HALF_PRECISION, IF_HALF_PRECISION, MOSTLY_FAILED, record_warnings
-from etl.transform.rows import with_rejections
-from etl.transform.runs import Deriver
 
 _REASONS_SHOWN = 3
 
@@ -63,20 +61,18 @@ def _check(
     pool = Pool(
         session.table if session.has_readable_store else None, session if reads_source else None
     )
-    deriver = Deriver()
     files, warnings = [], []
     labels_by_warning = defaultdict(list)
     for resolved in named:
         timings = resolved.timings(session, for_runs=True)
-        timings = with_rejections(timings, deriver.derive(timings).rows)
         problems = resolved.todays_problems(session)
-        candidate = pool.judge(pool.named(resolved, timings, problems.today))
-        checked = check_timings(resolved.label, timings, candidate, problems, session.parsers)
+        judged = pool.judge(pool.named(resolved, timings, problems.today))
+        checked = check_timings(resolved.label, timings, judged, problems, session.parsers)
         nearest = checked.nearest or _summarize_nearest(resolved.nearest)
         advice = _advise(session, resolved, checked, options)
         files.append(checked._replace(nearest=nearest, advice=advice))
         warnings += resolved.notes(timings) + resolved.warn_of_guessed_today(session)
-        warnings += [about(resolved.label, note) for note in _describe_rejections(timings)]
+        warnings += [about(resolved.label, note) for note in _describe_rejections(judged.file.rows)]
         for warning in record_warnings(timings):
             labels_by_warning[warning].append(resolved.label)
     warnings += [about_files(labels, warning) for warning, labels in labels_by_warning.items()]
@@ -120,7 +116,7 @@ def _advise(
         return None
     timed = binding.provenance.timed
     can_state = file.origin == FILE and timed.by != STATED and not timed.fits_nothing
-    if not (can_state and commit and checked.assessment.assumed):
+    if not (can_state and commit and checked.judged.assessment.assumed):
         return None
     command = session.advice.command("check", target, **options.stated, ref=commit[:12])
     return Advised(
@@ -128,8 +124,8 @@ def _advise(
     )
 
 
-def _describe_rejections(timings: TimingSet) -> list[str]:
-    reasons = Counter(row.entry.reason for row in timings.rows if row.status == REJECTED)
+def _describe_rejections(rows: list[StoredRow]) -> list[str]:
+    reasons = Counter(row.reason for row in rows if row.status == REJECTED)
     commonest = reasons.most_common(_REASONS_SHOWN)
     return [f"Rejected {count(n, 'entry', 'entries')}: {reason}" for reason, n in commonest]
 

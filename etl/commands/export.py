@@ -18,11 +18,12 @@ from etl.core.rows import StoredRow
 from etl.core.text import count, some
 from etl.errors import UsageError
 from etl.exports import kernelindex
+from etl.exports.row_table import RowTable, open_parts
 from etl.exports.submission import ExportCaveats, record_lines, submission
 from etl.results import Exported
 from etl.store.notices import guess_notices, store_notices
 from etl.store.selection import FilterOptions, Filters
-from etl.store.table import Part, Table, open_parts
+from etl.store.table import Part, Table
 from etl.transform.rows import timing_set
 
 
@@ -66,15 +67,15 @@ def table(
     )
 
 
-def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> Exported:
+def _to_stream(rows: RowTable, parts: list[Part], form: str, output: BinaryIO) -> Exported:
     """Write any format that is one file."""
-    batches = [part.batch for part in parts]
+    table, batches = rows.table, [part.batch for part in parts]
     warnings = _opening_warnings(table, batches)
     runs = _ExportedRuns(table, parts, with_doubted=True)
     if form == "jsonl":
         output.writelines(record_lines(table.store, runs))
     elif form == "submission":
-        document, refusals = submission(table, runs)
+        document, refusals = submission(rows, runs)
         output.write(document)
         warnings += refusals
     elif form == "baseline":
@@ -83,7 +84,7 @@ def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> 
         from etl.exports import frames  # Loads polars.
 
         write = frames.write_csv if form == "csv" else frames.write_parquet
-        write(table, parts, output)
+        write(rows, parts, output)
         warnings += guess_notices(table.store, table.todays.judging(batches))
     if form in ("jsonl", "submission"):
         warnings += _warn_of_licences(table, batches)
@@ -96,10 +97,11 @@ def _to_stream(table: Table, parts: list[Part], form: str, output: BinaryIO) -> 
     return Exported(len(parts), [], warnings)
 
 
-def _to_kernelindex(table: Table, parts: list[Part], folder: Path) -> Exported:
+def _to_kernelindex(rows: RowTable, parts: list[Part], folder: Path) -> Exported:
     """Write submissions that KernelIndex accepts into a folder, with the modules that they cite."""
+    table = rows.table
     by_commit = sorted(parts, key=lambda part: (part.batch.tree.release, part.batch.commit or ""))
-    runs, caveats = _ExportedRuns(table, by_commit, with_doubted=False), ExportCaveats(table)
+    runs, caveats = _ExportedRuns(table, by_commit, with_doubted=False), ExportCaveats(rows)
     modules: set[bytes] = set()
     documents = kernelindex.parts(kernelindex.runs(table.store, runs, caveats, modules))
     names, folder_warnings = kernelindex.write_folder(folder, documents, modules)
@@ -163,7 +165,7 @@ def _warn_of_licences(table: Table, batches: list[Batch]) -> list[str]:
 def _write_baseline(table: Table, parts: list[Part], output: BinaryIO) -> list[str]:
     """Write one batch as upstream's scripts read it, and warn of what that cannot say."""
     batch = _only_measurement(table, [part.batch for part in parts])
-    rows = timing_set(table.completion.job(batch), table.parsers).rows
+    rows = timing_set(table.job(batch), table.parsers).rows
     wanted = next(part.paths for part in parts if part.batch is batch)
     rows = [row for row in rows if wanted is None or row.path in wanted]
     output.write(render_timing_file(row.entry for row in rows if row.entry.mean))

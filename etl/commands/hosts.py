@@ -13,6 +13,7 @@ from etl.provenance.lineage import Lineage
 from etl.resolve.resolver import ResolveOptions, resolve_published
 from etl.resolve.session import Session, Where, open_session
 from etl.results import Hosts, HostSummary
+from etl.transform.rows import stored_form
 
 
 class _TimingCounts(NamedTuple):
@@ -86,7 +87,9 @@ def _count_timings(
     provenance = timings.binding.provenance
     return _TimingCounts(
         timings=sum(row.status == PASSED for row in timings.rows),
-        current=sum(standing(row, provenance, today).is_usable for row in timings.rows),
+        current=sum(
+            standing(stored_form(row), provenance, today).is_usable for row in timings.rows
+        ),
     )
 
 

@@ -4,17 +4,16 @@ from etl import transform
 from etl.core import defaults
 from etl.core.advice import Advised, about
 from etl.core.batch import Batch
-from etl.core.binding import RULES
 from etl.core.models import FILE, FOLDER, SAMPLE, AnyPath
 from etl.core.rows import StoredRow
-from etl.core.text import count
 from etl.core.today import RecordedToday
 from etl.errors import InputError, StoreError
 from etl.results import ChangedRun, Rebuilt
 from etl.store import layout
-from etl.store.completion import Completion
+from etl.store.notices import provenance_notices
 from etl.store.store import Store
 from etl.store.sync_record import SyncRecord
+from etl.store.table import Table
 from etl.store.writer import Writer
 from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
@@ -48,7 +47,7 @@ def _rebuild(writer: Writer) -> Rebuilt:
         upgraded=work.upgraded,
         changed=work.changed,
         errors=set_aside + work.errors,
-        warnings=warnings + _warn_of_older_provenance(store),
+        warnings=warnings + provenance_notices(store),
     )
 
 
@@ -62,7 +61,7 @@ class _Rebuild:
         self._store = writer.store
         self._deriver = Deriver()
         self._parsers = Parsers()
-        self._completion = Completion(writer.store, self._parsers)
+        self._table = Table(writer.store, self._parsers)
         self._lost: set[str] = set()
 
     def derive_again(self, old: Batch) -> None:
@@ -74,7 +73,7 @@ class _Rebuild:
         if lost:
             self._report_lost(lost, _fetching_command(store, old), _caveat(old))
             return
-        job = self._completion.job(old)
+        job = self._table.job(old)
         try:
             derived = self._deriver.derive(timing_set(job, self._parsers, for_runs=True))
         except InputError as error:
@@ -124,27 +123,6 @@ class _Rebuild:
         files = " and ".join(str(self._store.path / name) for name in names)
         text = f"{files} must be fetched again.{caveat} Before you rebuild again, run"
         self.errors.append(Advised(text, command))
-
-
-def _warn_of_older_provenance(store: Store) -> list[str]:
-    """Name what only a source can complete. A file or a folder has no history but the store."""
-    warnings = []
-    rules = [b.provenance.rules for b in store.batches.values() if b.measured_commit]
-    from_paths = sum(batch.provenance.rules == 1 for batch in store.batches.values())
-    if from_paths:
-        warnings.append(
-            f"{count(from_paths, 'batch keeps', 'batches keep')} an earlier kbetl's guess "
-            "at which commit was timed. Only the source can correct that guess. "
-            "Backfill again, or remove each such batch and load its timing file again."
-        )
-    from_store = sum(1 < version < RULES for version in rules)
-    if from_store:
-        warnings.append(
-            f"{count(from_store, 'batch knows', 'batches know')} only as much of what was timed "
-            "as the store shows. To add what the source knows, repeat the ingest or backfill "
-            "that loaded each batch."
-        )
-    return warnings
 
 
 def _changed_runs(batch: Batch, old: list[StoredRow], new: list[StoredRow]) -> list[ChangedRun]:

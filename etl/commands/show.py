@@ -14,12 +14,13 @@ from etl.core.text import match_name, names_like, some
 from etl.core.today import name_origin
 from etl.errors import UnknownNameError, UsageError
 from etl.exports.problem_history import TimingFilters, matching_paths, problem_history
+from etl.exports.row_table import RowTable
 from etl.exports.submission import stored_run
 from etl.results import ProblemHistory, Run
 from etl.store.notices import table_notices
 from etl.store.selection import Filters, select
 from etl.store.store import Store
-from etl.store.table import Part, RowLines, Table
+from etl.store.table import Part, Table
 
 _SHORTEST_DECIMAL_DIGEST = 4
 
@@ -43,6 +44,7 @@ def show(
     wanted = TimingFilters(gpu, mode, current)
     filters = Filters([origin] if origin else (), commits=[commit] if commit else ())
     table = Table(Store.existing(store))
+    table.remember_all_rows()
     everything = list(table.store.batches.values())
     chosen = select(everything, filters)
     # A problem's number alone is also the start of some digest.
@@ -57,7 +59,7 @@ def show(
     parts = table.parts(chosen, distinct=True)
     paths = matching_paths(table, parts, name)
     if paths:
-        return problem_history(table, parts, paths, wanted)
+        return problem_history(RowTable(table), parts, paths, wanted)
     raise UnknownNameError(
         f"The store has no problem or timing called '{name}'. Name a problem as level1/19 or "
         "19_ReLU. Name a timing as HOST/MODE/LEVEL/PROBLEM, or by the start of its digest."
@@ -70,17 +72,18 @@ def _newest_run(table: Table, name: str, found: list[_FoundRun]) -> Run:
     passed = [each for each in found if each.row.status == PASSED]
     if not passed:
         raise UnknownNameError(f"'{name}' has no timing. {_why_no_run(found[0])}")
-    if _is_doubted(table, passed[0]):
+    if passed[0].row.doubt:
         # The same measurement may be stored too with the modules that it timed.
         keys = table.keys(passed[0].batch)
-        passed.sort(key=lambda each: table.keys(each.batch) != keys or _is_doubted(table, each))
+        passed.sort(key=lambda each: table.keys(each.batch) != keys or bool(each.row.doubt))
     (batch, row), *others = passed
     warnings = table_notices(table, [batch])
     newest = next(each for each in found if each.batch.origin == batch.origin)
     if not newest.row.run_digest and _moment(newest.batch) > _moment(batch):
         warnings.append(f"A newer file has no timing of this problem. {_why_no_run(newest)}")
+    (line,) = RowTable(table).rows(Part(batch, paths=frozenset([row.path])))
     return replace(
-        stored_run(table.rows(Part(batch), {row.path})[0], store.manifests(batch)),
+        stored_run(line, store.manifests(batch)),
         others=[{**o.batch.summary(), "run_digest": o.row.run_digest or ""} for o in others],
         licence=licence_name(store.timings_licence(batch)),
         todays=table.todays.summaries([batch]),
@@ -92,10 +95,6 @@ def _moment(batch: Batch) -> tuple[tuple[str, int], str]:
     return batch.tree.release, batch.timing_file.observed_at
 
 
-def _is_doubted(table: Table, found: _FoundRun) -> bool:
-    return any(row.doubt for row in table.stored(Part(found.batch)) if row.path == found.row.path)
-
-
 def _why_no_run(found: _FoundRun) -> str:
     batch, row = found
     outcome = "failed" if row.status == FAILED else "was rejected"
@@ -104,12 +103,11 @@ def _why_no_run(found: _FoundRun) -> str:
 
 def _find_runs(table: Table, batches: list[Batch], name: str) -> list[_FoundRun]:
     if "/" in name:
-        return _find_by_external_id(table.store, batches, name)
+        return _find_by_external_id(table, batches, name)
+    runs = (_FoundRun(batch, row) for batch in batches for row in table.rows(batch))
     prefix = "sha256:" + name.lower().removeprefix("sha256:")
     if not re.fullmatch(r"sha256:[0-9a-f]+", prefix):
-        named = _runs_mentioning(table, batches, f'"{name}"')
-        return [run for run in named if run.row.run_name == name]
-    runs = _runs_mentioning(table, batches, prefix)
+        return [run for run in runs if run.row.run_name == name]
     found = [run for run in runs if (run.row.run_digest or "").startswith(prefix)]
     digests = sorted({(run.row.run_digest or "").removeprefix("sha256:")[:12] for run in found})
     if len(digests) > 1:
@@ -119,15 +117,7 @@ def _find_runs(table: Table, batches: list[Batch], name: str) -> list[_FoundRun]
     return found
 
 
-def _runs_mentioning(table: Table, batches: list[Batch], text: str) -> list[_FoundRun]:
-    runs = []
-    for batch in batches:
-        rows = RowLines(table.store, batch).mentioning(text)
-        runs += [_FoundRun(batch, row) for row in rows if row.run_digest]
-    return runs
-
-
-def _find_by_external_id(store: Store, batches: list[Batch], external_id: str) -> list[_FoundRun]:
+def _find_by_external_id(table: Table, batches: list[Batch], external_id: str) -> list[_FoundRun]:
     written_host, _, rest = external_id.partition("/")
     hosts = names_like(written_host, (batch.host for batch in batches))
     if not hosts:
@@ -138,6 +128,6 @@ def _find_by_external_id(store: Store, batches: list[Batch], external_id: str) -
         _FoundRun(batch, row)
         for batch in batches
         if batch.host == host and usual_mode(batch.mode) in (mode, full_mode(mode))
-        for row in store.rows(batch)
+        for row in table.rows(batch)
         if row.path in (path, f"{path}.py")
     ]

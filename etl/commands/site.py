@@ -8,10 +8,12 @@ from etl.core import defaults
 from etl.core.models import AnyPath
 from etl.core.progress import Progress
 from etl.errors import UsageError
+from etl.exports.row_table import RowTable
 from etl.pages.build import build_site
 from etl.results import Site
-from etl.store.selection import FilterOptions, Filters
-from etl.store.table import open_parts
+from etl.store.selection import FilterOptions, Filters, select
+from etl.store.store import Store
+from etl.store.table import Table
 
 
 def site(
@@ -26,5 +28,8 @@ def site(
 
     if not os.fspath(output):
         raise UsageError("Name the site's folder.")
-    table, parts = open_parts(store, Filters.of(**filters), distinct=distinct)
-    return build_site(table, parts, Path(output), progress or Progress())
+    table = Table(Store.existing(store))
+    chosen = select(table.store.batches.values(), Filters.of(**filters))
+    parts = table.parts(chosen, distinct=distinct)
+    shown = RowTable(table, only=[part.batch for part in parts])
+    return build_site(shown, parts, Path(output), progress or Progress())

@@ -8,7 +8,7 @@ from etl.results import Status
 from etl.store.notices import table_notices
 from etl.store.selection import FilterOptions, Filters, select
 from etl.store.store import Store
-from etl.store.table import Part, Table
+from etl.store.table import Table
 
 
 def status(store: AnyPath = defaults.STORE, **filters: Unpack[FilterOptions]) -> Status:
@@ -17,15 +17,9 @@ def status(store: AnyPath = defaults.STORE, **filters: Unpack[FilterOptions]) ->
     stored = table.store.batches.values()
     origins = wanted.origins or {batch.origin for batch in stored}
     batches = select(stored, wanted._replace(origins=origins))
-    summaries = []
-    for batch in batches:
-        summary = batch.summary()
-        if batch.format == 1:
-            summary["doubted"] = sum(1 for row in table.stored(Part(batch)) if row.doubt)
-        summaries.append(summary)
     return Status(
         format=table.store.index.format,
-        batches=summaries,
+        batches=[table.summary(batch) for batch in batches],
         todays=table.todays.summaries(batches),
         warnings=table_notices(table, batches),
     )

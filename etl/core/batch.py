@@ -8,23 +8,19 @@ from etl.core.models import TimingPath
 from etl.core.rows import StoredRow
 from etl.core.summaries import BatchSummary
 
-FORMAT = 4
-"""The store format in which new batches are written."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
     """A binding that was carried out. `files` has digests once a store holds it."""
 
     binding: Binding
-    format: int = FORMAT
     transform: int
     counts: dict[str, int]
     doubted: int = 0
     measurements: dict[str, str] = field(default_factory=dict)
-    """The key of each level's measurement. Format 1 has none."""
-    tf32: bool | None = None
-    """Whether it has the finding `tf32`, which rows do not show. None before format 4."""
+    """The key of each level's measurement."""
+    tf32: bool = False
+    """Whether it has the finding `tf32`, which rows do not show."""
     files: dict[str, str] = field(default_factory=dict)
 
     @property

@@ -109,11 +109,6 @@ class Provenance:
     """The entries of which something else holds: kept ones, and those that figures cannot place."""
     rules: int = RULES
 
-    @property
-    def knows_kept_entries(self) -> bool:
-        """Whether its rules looked for the entries that a file kept."""
-        return self.rules >= 3
-
     def timed_of(self, path: str) -> Timed:
         """Return what the entry of this problem timed."""
         return self.exceptions.get(path, self.timed)
@@ -142,8 +137,8 @@ class Binding:
     timing_file: TimingFile
     tree: Tree
     provenance: Provenance
-    stale: Sequence[str] | None
-    """The entries that timed another module than the tree has. Older formats may have None."""
+    stale: Sequence[str]
+    """The entries that timed another module than the tree has."""
     timed_modules_id: str | None = None
     """Names the modules that the stale entries timed."""
     doubt: str | None = None
@@ -151,7 +146,7 @@ class Binding:
     coverage: Coverage | None = None
     """None unless the tree's commit has the file."""
     outdated: Sequence[str] = ()
-    """From format 2 alone: the modules that were not the default branch's when it was loaded."""
+    """The modules that were seen not to be the default branch's when it was loaded."""
 
     @property
     def label(self) -> str:

@@ -22,7 +22,3 @@ VERDICTS = (
 USABLE, UNVERIFIED, OUTDATED, UNRELIABLE = "usable", "unverified", "outdated", "unreliable"
 FILE_VERDICTS = (USABLE, UNVERIFIED, OUTDATED, UNRELIABLE)
 """What `check` can say of a file, best first."""
-
-
-CAUTIONS = ("caveat", "withdrawn", "partial", "stalled", "few_trials", "tf32", "slower")
-"""The reasons to think twice about a baseline."""

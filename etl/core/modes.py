@@ -91,8 +91,11 @@ def mode_title(mode: str, file: str) -> str:
 
 
 def interface(mode: str) -> str:
-    """Spell a mode as the `callable.interface` of an implementation's manifest."""
-    return "torch_eager" if mode == EAGER else mode.replace("-", "_")
+    """Spell a mode as the `callable.interface` of a manifest, which must start with a letter."""
+    if mode == EAGER:
+        return "torch_eager"
+    spelled = mode.replace("-", "_")
+    return spelled if spelled[:1].isalpha() else f"mode_{spelled}"
 
 
 def strip_names_from_mode(mode: str, names: Iterable[str]) -> str | None:

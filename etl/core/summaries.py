@@ -39,6 +39,8 @@ class Trust(TypedDict):
     faster_than: list[str]
     stalled: list[str]
     """The problems whose timing is stalled, however few."""
+    copy_of: str | None
+    """The label of the file that most of its timings come from."""
 
 
 class Written(NamedTuple):

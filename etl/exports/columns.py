@@ -5,6 +5,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
+from etl.baselines.judgement import Judgement
 from etl.baselines.standing import Standing
 from etl.core.batch import Batch
 from etl.core.binding import Timed
@@ -13,15 +14,24 @@ from etl.core.rows import StoredRow
 
 
 class TableRow(NamedTuple):
-    """A stored row with its batch, and what depends on the rest of the store."""
+    """A stored row with its file's judgement, and what else depends on the rest of the store."""
 
-    batch: Batch
+    judged: Judgement
     stored: StoredRow
-    timed: Timed
     standing: Standing
     rank: int | None
     ranked_among: int | None
     measurement: str
+
+    @property
+    def batch(self) -> Batch:
+        """The batch that it is a row of."""
+        return self.judged.batch
+
+    @property
+    def timed(self) -> Timed:
+        """What it timed."""
+        return self.batch.provenance.timed_of(self.stored.path)
 
     @property
     def external_id(self) -> str:
@@ -29,8 +39,9 @@ class TableRow(NamedTuple):
         return f"{self.batch.host}/{self.batch.mode}/{self.stored.path}"
 
     def to_dict(self) -> Json:
-        """Give its value in each column."""
-        return {column.name: column.value(self) for column in COLUMNS}
+        """Give its value in each column, and its standing in words."""
+        words = {"standing": self.standing.version, "flags": self.standing.flags}
+        return {column.name: column.value(self) for column in COLUMNS} | words
 
 
 class Column(NamedTuple):

@@ -14,7 +14,8 @@ from polars.io.plugins import register_io_source
 from etl.core.spreadsheet import to_csv
 from etl.errors import StoreError
 from etl.exports.columns import COLUMNS, TableRow
-from etl.store.table import Part, Table
+from etl.exports.row_table import RowTable
+from etl.store.table import Part
 
 _ROWS_AT_ONCE = 2000
 _ROW_GROUP = 10_000
@@ -25,18 +26,18 @@ _INSTANTS = pl.col([column.name for column in COLUMNS if column.type is datetime
 )
 
 
-def frame(table: Table, parts: Sequence[Part]) -> pl.DataFrame:
+def frame(table: RowTable, parts: Sequence[Part]) -> pl.DataFrame:
     """Return the parts' rows as one frame."""
     return pl.concat(_pieces(table, parts), rechunk=True)
 
 
-def write_csv(table: Table, parts: Sequence[Part], output: BinaryIO) -> None:
+def write_csv(table: RowTable, parts: Sequence[Part], output: BinaryIO) -> None:
     """Write the parts' rows as CSV."""
     for number, piece in enumerate(_pieces(table, parts)):
         output.write(to_csv(piece, header=number == 0).encode())
 
 
-def write_parquet(table: Table, parts: Sequence[Part], output: BinaryIO) -> None:
+def write_parquet(table: RowTable, parts: Sequence[Part], output: BinaryIO) -> None:
     """Write the parts' rows as Parquet."""
     # polars pulls the pieces from its own threads, and would reword an error on the way out.
     failures: list[Exception] = []
@@ -83,7 +84,7 @@ def csv_pieces(rows: pl.DataFrame) -> Iterator[bytes]:
         yield to_csv(piece, header=False).encode()
 
 
-def _pieces(table: Table, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
+def _pieces(table: RowTable, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
     """Yield at least one frame, so that an empty table still has its columns."""
     rows: list[TableRow] = []
     for part in parts:

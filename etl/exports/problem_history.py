@@ -10,6 +10,7 @@ from etl.core.problem_path import level_and_number, level_of, name_of, path_orde
 from etl.core.text import some
 from etl.errors import UnknownNameError
 from etl.exports.columns import TableRow
+from etl.exports.row_table import RowTable
 from etl.results import ProblemHistory, ProblemVersion
 from etl.store.notices import table_notices
 from etl.store.table import Part, Table
@@ -28,7 +29,7 @@ class TimingFilters(NamedTuple):
 
 def matching_paths(table: Table, parts: list[Part], name: str) -> set[str]:
     """Find all the names of the one problem that is meant. A rename keeps level and number."""
-    paths = {path for part in parts for path in table.paths(part)}
+    paths = {row.path for part in parts for row in table.stored(part)}
     found = _paths_named(paths, name)
     meant = {_identity(path) for path in found}
     if len(meant) > 1:
@@ -38,10 +39,11 @@ def matching_paths(table: Table, parts: list[Part], name: str) -> set[str]:
 
 
 def problem_history(
-    table: Table, parts: list[Part], paths: set[str], wanted: TimingFilters
+    row_table: RowTable, parts: list[Part], paths: set[str], wanted: TimingFilters
 ) -> ProblemHistory:
     """Group a problem's measurements by the version that they timed, oldest first."""
-    found = [row for part in parts for row in table.rows(part, paths)]
+    table, parts = row_table.table, [part._replace(paths=frozenset(paths)) for part in parts]
+    found = [row for part in parts if table.stored(part) for row in row_table.rows(part)]
     found.sort(key=lambda row: (row.batch.measured_at or "", row.batch.host, row.batch.mode))
     groups: dict[tuple[str, str | None], list[TableRow]] = {}
     for row in found:

@@ -2,19 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 
 import orjson
 
-from etl.baselines.standing import standing
 from etl.core.batch import Batch
 from etl.core.defaults import UPSTREAM
 from etl.core.models import Json
 from etl.core.rows import StoredRow
 from etl.core.text import count, some
 from etl.exports.columns import TableRow
+from etl.exports.row_table import RowTable
 from etl.results import Run
 from etl.store.store import Store
-from etl.store.table import Table
 
 SUBMISSION_BYTES = 262_144
 # The commit of upstream that KernelIndex's own importer has published.
@@ -27,8 +27,8 @@ SelectedRows = Iterable[tuple[Batch, Sequence[StoredRow]]]
 class ExportCaveats:
     """A tally of what an export would do to KernelIndex, and of what its manifests cannot say."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __init__(self, table: RowTable) -> None:
+        self._outdated = lru_cache(maxsize=1)(partial(_outdated_paths, table))
         self._hosts_by_environment: dict[tuple[str | None, str | None], set[str]] = defaultdict(set)
         self._operations: set[str] = set()
         self._imported_operations: set[str] = set()
@@ -42,8 +42,7 @@ class ExportCaveats:
         if (batch.origin, batch.commit) == (UPSTREAM, _IMPORTED_COMMIT):
             self._imported_operations.add(operation_digest)
         self._runs.add(row.run_digest)
-        judged = standing(row, self._table.provenance(batch), self._table.todays.of_batch(batch))
-        if judged.current is False:
+        if row.path in self._outdated(batch.id):
             self._outdated_runs.add(row.run_digest)
 
     def warnings(self) -> list[str]:
@@ -70,6 +69,10 @@ class ExportCaveats:
                 "--current --distinct."
             )
         return text
+
+
+def _outdated_paths(table: RowTable, batch_id: str) -> set[str]:
+    return set(table.pool.judge_batch(table.table.store.batches[batch_id]).assessment.outdated)
 
 
 def record(manifests: dict[str, Json], run_digest: str) -> Json:
@@ -110,13 +113,13 @@ def record_lines(store: Store, chosen: SelectedRows) -> Iterator[bytes]:
         yield b"".join(lines)
 
 
-def submission(table: Table, chosen: SelectedRows) -> tuple[bytes, list[str]]:
+def submission(table: RowTable, chosen: SelectedRows) -> tuple[bytes, list[str]]:
     """Put the chosen runs into one submission. Return its JSON, and warnings about it."""
     manifests_by_kind: dict[str, dict[str, Json]] = defaultdict(dict)
     runs: dict[str, Json] = {}
     caveats = ExportCaveats(table)
     for batch, rows in chosen:
-        manifests = table.store.manifests(batch)
+        manifests = table.table.store.manifests(batch)
         cited = set()
         for row in rows:
             if row.run_digest:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from etl.core.advice import Advised, shell
 from etl.core.batch import Batch
-from etl.core.binding import Job
 from etl.core.models import INFERRED, Commit, TimingPath
 from etl.core.text import match_name, some
 from etl.errors import InputError, SourceError
@@ -19,6 +18,7 @@ from etl.load.missing_problems import require_problems_to_backfill
 from etl.provenance.lineage import Lineage
 from etl.resolve.committed_jobs import job_as_timed
 from etl.resolve.session import Session
+from etl.store.notices import misbound_notices
 from etl.store.store import Store
 
 
@@ -63,11 +63,10 @@ class _Backfill:
         self._releases = lineage.releases
         self._request = request
         self._files = session.committed_files(lineage, request.options)
-        stored = session.stored_batches(store)
-        self._from_format_1 = [batch for batch in stored if batch.provenance.rules == 1]
+        self._stored = session.stored_batches(store)
         self._in_place: dict[str | None, dict[TimingPath, Batch]] = defaultdict(dict)
         """By commit, the batches of files that timed the commit that wrote them."""
-        for batch in stored:
+        for batch in self._stored:
             # With a lead's references, the figures may tell what had to be assumed.
             may_learn_more = batch.timed_by is None and self._files.lead is not None
             has_options = batch.timing_file.options == request.options
@@ -145,23 +144,7 @@ class _Backfill:
             if job.binding.id not in self._planned:
                 self._planned.add(job.binding.id)
                 yield job
-            yield Note(warnings=self._warn_of_misbound(job))
-
-    def _warn_of_misbound(self, job: Job) -> list[str]:
-        """Point out the same file as format 1 bound it: to whichever commit wrote it."""
-        file, provenance = job.binding.timing_file, job.binding.provenance
-        timed_commit = provenance.timed.commit or provenance.measured_commit
-        return [
-            Advised(
-                f"{job.place} is also stored with problems that it did not time. "
-                "To take that copy out, run",
-                self._store.advice.command("remove", batch=batch.id),
-            )
-            for batch in self._from_format_1
-            if batch.path == file.path
-            and batch.timing_file.blob == file.blob
-            and batch.timed_commit != timed_commit
-        ]
+            yield Note(warnings=misbound_notices(self._store, self._stored, job))
 
     def _steps_for_merges(self, newest: dict[TimingPath, FileVersion]) -> Steps:
         """Load once more each file that a merge kept, so that a discarded one is not the newest."""

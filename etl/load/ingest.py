@@ -252,7 +252,7 @@ def _advise_backfill(
     """Advise a backfill for the hosts with stale rows that it would bind to their own modules."""
     hosts = set()
     for binding in bindings:
-        provenance, stale = binding.provenance, binding.stale or ()
+        provenance, stale = binding.provenance, binding.stale
         would_help = any(path not in provenance.exceptions for path in stale)
         if provenance.measured_commit and would_help and not is_stored_as_timed(store, binding):
             hosts.add(binding.timing_file.host)

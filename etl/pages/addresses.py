@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
-from etl.baselines.judgement import Candidate
+from etl.baselines.judgement import Judgement
 from etl.core.batch import Batch
 from etl.core.models import FILE, FOLDER, SAMPLE
 from etl.core.problem_path import level_of, number_of
@@ -47,7 +47,7 @@ def timing_file(batch: Batch) -> str:
     return f"files/{_slug(batch.host)}-{batch.id}.html"
 
 
-def baseline(candidate: Candidate) -> str:
+def baseline(candidate: Judgement) -> str:
     """Give the download of a baseline, under the name that KernelBench's scripts look for."""
     batch = candidate.batch
     folder = _readable_name(batch.host, f"{batch.id} {candidate.hardware}")

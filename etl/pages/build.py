@@ -8,6 +8,7 @@ from etl.core.models import SAMPLE
 from etl.core.progress import Progress
 from etl.errors import UnknownNameError, UsageError
 from etl.exports import frames
+from etl.exports.row_table import RowTable
 from etl.pages import addresses
 from etl.pages.catalogue import Catalogue
 from etl.pages.comparison import publish_comparison
@@ -21,20 +22,20 @@ from etl.pages.search import publish_search
 from etl.pages.timing_file import publish_timing_file, publish_timing_files
 from etl.results import Site
 from etl.store.notices import restated_notices, table_notices
-from etl.store.table import Part, Table
+from etl.store.table import Part
 
 _ASSETS = "icon.svg", "search.js", "site.js", "style.css"
 
 
-def build_site(table: Table, parts: list[Part], path: Path, progress: Progress) -> Site:
+def build_site(rows: RowTable, parts: list[Part], path: Path, progress: Progress) -> Site:
     """Write the site to `path`, in place of an earlier one."""
-    batches = [part.batch for part in parts]
+    table, batches = rows.table, [part.batch for part in parts]
     if not batches:
         raise UnknownNameError("No stored timing file fits the filters, so there is no site.")
     if len({batch.origin == SAMPLE for batch in batches}) > 1:
         raise UsageError("The sample's made-up timings cannot share a site with real ones.")
     with replacing_site(path) as folder:
-        catalogue = Catalogue(table, parts)
+        catalogue = Catalogue(rows, parts)
         publisher = Publisher(catalogue, folder)
         _publish_pages(publisher, progress)
         _publish_tables(catalogue, folder, path)

@@ -3,18 +3,15 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from etl.baselines.cautions import cautions, is_stalled
-from etl.baselines.judgement import Candidate
-from etl.baselines.pool import Pool
+from etl.baselines.judgement import Judgement
 from etl.core.batch import Batch
 from etl.core.models import OTHER_SIZES, PASSED, Blob
 from etl.core.problem_path import level_of, path_order
-from etl.core.text import commonest
 from etl.exports.columns import TableRow
+from etl.exports.row_table import RowTable
 from etl.pages import addresses, words
 from etl.pages.gpus import Gpu, group_gpus
-from etl.store.table import Part, Table
-from etl.transform.findings import is_noisy
+from etl.store.table import Part
 from etl.transform.gpu_names import gpu_key, is_same_gpu
 
 
@@ -40,11 +37,12 @@ class LevelCoverage(NamedTuple):
 class Catalogue:
     """The chosen rows of a store."""
 
-    def __init__(self, table: Table, parts: list[Part]) -> None:
+    def __init__(self, rows: RowTable, parts: list[Part]) -> None:
+        self.table = table = rows.table
+        self.pool = rows.pool
         table.remember_all_rows()
-        self.table = table
         self.batches = sorted((part.batch for part in parts), key=table.binding_order)
-        self.rows = {part.batch.id: table.rows(part) for part in parts}
+        self.rows = {part.batch.id: rows.rows(part) for part in parts}
         """By the batch's id."""
         self.todays = table.todays.judging(self.batches)
         self.distinct = table.parts([part.batch for part in parts], distinct=True)
@@ -56,13 +54,14 @@ class Catalogue:
         """A module of each version that was timed or is today's."""
         self._sharing_a_number = self._find_shared_numbers()
         self.problems = self._group_problems()
-        self.pool = Pool(table)
         names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}
         self.gpus = group_gpus(self.pool, self.batches, names)
-        self._recommended: set[tuple[str, str]] = set()
-        self._cautions: dict[tuple[str, str], list[str]] = {}
-        for gpu in self.gpus:
-            self._note_baselines(gpu)
+        self._recommended = {
+            (gpu_key(gpu.name), level)
+            for gpu in self.gpus
+            for best in gpu.best_by_mode.values()
+            for level in best.file.measurement
+        }
 
     def gpu_named(self, name: str) -> Gpu:
         """Find the GPU that a timing names."""
@@ -74,24 +73,20 @@ class Catalogue:
 
     def objections(self, row: TableRow) -> list[str]:
         """List a timing's own flags, and then the cautions of its file."""
-        return list(dict.fromkeys([*self.flags(row), *self._cautions.get(_gpu_and_level(row), [])]))
+        kinds = [caution["kind"] for caution in row.judged.cautions]
+        return list(dict.fromkeys([*self.flags(row), *kinds]))
 
     def flags(self, row: TableRow) -> list[str]:
-        """Name in a word each what speaks against a timing itself."""
-        stored = row.stored
-        found = {
-            "stalled": is_stalled(stored.mean_ns, stored.max_ns, stored.samples),
-            "noisy": is_noisy(stored.mean_ns, stored.std_ns),
-        }
-        return [word for word, is_found in found.items() if is_found]
+        """Name what speaks against a timing, beyond what its mark says."""
+        return [flag for flag in row.standing.flags if flag != row.standing.mark]
 
-    def usable_rows(self, candidate: Candidate) -> dict[str, TableRow]:
+    def usable_rows(self, candidate: Judgement) -> dict[str, TableRow]:
         """Give a baseline's timings, by today's names of their problems."""
         usable, today = {row.path for row in candidate.usable}, candidate.wanted.today
         rows = (row for row in self.rows[candidate.batch.id] if row.stored.path in usable)
         return {today.path_of(row.stored.path) or row.stored.path: row for row in rows}
 
-    def coverage(self, candidate: Candidate) -> list[LevelCoverage]:
+    def coverage(self, candidate: Judgement) -> list[LevelCoverage]:
         """Count a baseline's current timings in each level that it has or should have."""
         problems = Counter(map(level_of, candidate.wanted.today.versions))
         timed = Counter(row.level for row in candidate.usable)
@@ -114,17 +109,7 @@ class Catalogue:
 
     def setup_name(self, batch: Batch) -> str:
         """Name a file's mode, with its precision if it states one."""
-        precision = commonest(row.stored.precision for row in self.rows[batch.id])
-        return words.mode_name(batch.mode, precision)
-
-    def _note_baselines(self, gpu: Gpu) -> None:
-        key = gpu_key(gpu.name)
-        for best in gpu.best_by_mode.values():
-            self._recommended.update((key, level) for level in best.file.measurement)
-        for candidate in gpu.candidates:
-            kinds = [caution["kind"] for caution in cautions(candidate)]
-            for level in candidate.file.measurement:
-                self._cautions.setdefault((key, level), kinds)
+        return words.mode_name(batch.mode, self.pool.judge_batch(batch).precision)
 
     def _group_measurements(self) -> dict[str, list[TableRow]]:
         measurements = defaultdict(list)

@@ -2,7 +2,7 @@
 
 import json
 
-from etl.baselines.judgement import Candidate
+from etl.baselines.judgement import Judgement
 from etl.baselines.written import render_baseline
 from etl.core import defaults
 from etl.core.advice import Advice, Advised, use_with_upstream
@@ -60,7 +60,7 @@ def _publish_download(publisher: Publisher, address: str, data: bytes) -> None:
     publisher.share(f"{address}.js", script.encode())
 
 
-def _compiled_beside(eager: Candidate, gpu: Gpu) -> Candidate | None:
+def _compiled_beside(eager: Judgement, gpu: Gpu) -> Judgement | None:
     """Find the compiled file to divide by: that of the same machine, or else the best."""
     files = [
         each
@@ -70,11 +70,11 @@ def _compiled_beside(eager: Candidate, gpu: Gpu) -> Candidate | None:
     return max(files, key=lambda each: _is_one_machine(each, eager), default=None)
 
 
-def _is_one_machine(one: Candidate, other: Candidate) -> bool:
+def _is_one_machine(one: Judgement, other: Judgement) -> bool:
     return (one.file.owner, one.file.host) == (other.file.owner, other.file.host)
 
 
-def _advise_score(baseline: Candidate) -> Advised:
+def _advise_score(baseline: Judgement) -> Advised:
     label, advice = baseline.file.label, Advice(defaults.STORE)
     return Advised(
         "To score a run against this baseline with kbetl, from a store that holds it",

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from etl.baselines.judgement import Candidate
+from etl.baselines.judgement import Judgement
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import is_shard
 from etl.core.batch import Batch
@@ -17,7 +17,7 @@ from etl.transform.hardware import describe_card, model_of
 class Gpu:
     """A GPU with its timing files, by mode and then best first."""
 
-    def __init__(self, names: list[str], ranked: list[Candidate]) -> None:
+    def __init__(self, names: list[str], ranked: list[Judgement]) -> None:
         self.names = names
         """How the timing files spell it."""
         self.name = names[0]
@@ -30,33 +30,30 @@ class Gpu:
         self.candidates = [each for each in ranked if not is_shard(each.file, files)]
 
     @cached_property
-    def best_by_mode(self) -> dict[str, Candidate]:
+    def best_by_mode(self) -> dict[str, Judgement]:
         """The baseline to use in each mode that has one."""
-        best: dict[str, Candidate] = {}
+        best: dict[str, Judgement] = {}
         for candidate in self.candidates:
             if candidate.serves:
                 best.setdefault(candidate.file.mode, candidate)
         return best
 
     @property
-    def best(self) -> Candidate | None:
+    def best(self) -> Judgement | None:
         """The eager baseline to use."""
         return self.best_by_mode.get(EAGER)
 
 
 def group_gpus(pool: Pool, batches: Sequence[Batch], names: Iterable[str]) -> list[Gpu]:
     """Rank some batches for each GPU of these names, in the order of the alphabet."""
-    by_mode = defaultdict(list)
-    for batch in batches:
-        by_mode[usual_mode(batch.mode)].append(batch)
-    files = [pool.read(by_mode[mode]) for mode in sorted(by_mode, key=words.mode_order)]
+    modes = sorted({usual_mode(batch.mode) for batch in batches}, key=words.mode_order)
     spellings_by_key = defaultdict(list)
     for name in sorted(names):
         spellings_by_key[gpu_key(name)].append(name)
-    gpus = [
-        Gpu(spellings, [each for of_mode in files for each in pool.rank(spellings[0], of_mode)])
-        for spellings in spellings_by_key.values()
-    ]
+    gpus = []
+    for spellings in spellings_by_key.values():
+        ranked = (each for mode in modes for each in pool.rank(spellings[0], mode))
+        gpus.append(Gpu(spellings, list(ranked)))
     gpus.sort(key=lambda gpu: short_gpu(gpu.name).casefold())
     for gpu in gpus:
         if gpu.model:

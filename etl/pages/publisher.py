@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from etl.baselines.cautions import cautions, describe_agreement, describe_twin
+from etl.baselines.cautions import describe_agreement, describe_twin
 from etl.baselines.written import warn_of_written
 from etl.core.advice import NAME_YOUR_GPU, TIME_YOUR_OWN, Advised
 from etl.core.batch import Batch
@@ -23,7 +23,6 @@ from etl.reports.stored import describe_date, describe_doubt
 from etl.transform.gpu_names import short_gpu
 
 _FILTERS = (
-    cautions,
     count,
     describe_agreement,
     describe_changes,

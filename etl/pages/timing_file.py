@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from etl.analysis.check import FileSummary, check_timings, summarize_file
-from etl.baselines.judgement import Candidate
+from etl.baselines.judgement import Judgement
 from etl.baselines.ranking import is_shard
 from etl.baselines.standing import CURRENT
 from etl.core import defaults
@@ -18,9 +18,8 @@ from etl.pages.publisher import Publisher
 from etl.reports.check import describe_file
 from etl.resolve.resolver import resolve_stored
 from etl.resolve.session import problems_judging
-from etl.store.table import Part
 from etl.transform.findings import record_warnings
-from etl.transform.rows import timing_set, with_rejections
+from etl.transform.rows import timing_set
 
 
 class CheckedBatch(FileSummary):
@@ -72,7 +71,7 @@ def publish_timing_files(publisher: Publisher, checked: Checked) -> None:
     publisher.page("timing_files.html", addresses.TIMING_FILES, files=files, checked=checked)
 
 
-def _judged_as(catalogue: Catalogue, batch: Batch) -> list[Candidate]:
+def _judged_as(catalogue: Catalogue, batch: Batch) -> list[Judgement]:
     """Find a batch's measurement among the files of each GPU that it timed."""
     candidates = (each for gpu in catalogue.gpus for each in gpu.candidates)
     return [each for each in candidates if _is_of(catalogue, each, batch) and not each.is_twin]
@@ -87,9 +86,11 @@ def _whole_of(catalogue: Catalogue, batch: Batch) -> Batch | None:
     return None
 
 
-def _is_of(catalogue: Catalogue, candidate: Candidate, batch: Batch) -> bool:
+def _is_of(catalogue: Catalogue, candidate: Judgement, batch: Batch) -> bool:
     file = candidate.file
-    return file.keys == catalogue.table.keys(batch) and file.mode == usual_mode(batch.mode)
+    return file.batch.measurements == catalogue.table.keys(batch) and file.mode == usual_mode(
+        batch.mode
+    )
 
 
 def _advise_check(catalogue: Catalogue, batch: Batch) -> Advised:
@@ -108,7 +109,5 @@ def _check(catalogue: Catalogue, batch: Batch) -> CheckedBatch:
     table, pool = catalogue.table, catalogue.pool
     problems, resolved = problems_judging(table, batch), resolve_stored(table, batch)
     timings = timing_set(resolved.job, table.parsers, for_runs=True)
-    timings = with_rejections(timings, table.stored(Part(batch)))
-    candidate = pool.judge(pool.named(resolved, timings, problems.today))
-    checked = check_timings(batch.label, timings, candidate, problems, table.parsers)
+    checked = check_timings(batch.label, timings, pool.judge_batch(batch), problems, table.parsers)
     return {**summarize_file(checked), "warnings": [*timings.warnings, *record_warnings(timings)]}

@@ -98,7 +98,7 @@ def bind_again(job: Job, provenance: Provenance, timed: Modules, parsers: Parser
     stale = _stale_entries(entries, modules, timed, parsers)
     # A problem that the tree has lost stays stale, even if the timed module is not at hand.
     gone = {entry.path for entry in entries} - modules.keys()
-    stale |= gone.intersection(job.binding.stale or ())
+    stale |= gone.intersection(job.binding.stale)
     timed_modules = {path: timed[path] for path in stale if path in timed}
     binding = replace(
         job.binding,

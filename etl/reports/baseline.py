@@ -2,7 +2,7 @@
 
 import os
 
-from etl.baselines.cautions import describe_twin
+from etl.baselines.cautions import CAUTIONS, describe_twin
 from etl.core.advice import NAME_YOUR_GPU, TIME_YOUR_OWN, Advice, Advised, joined, use_with_upstream
 from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED, USABLE
 from etl.core.models import SAMPLE
@@ -21,13 +21,7 @@ _MEANINGS = {
     UNVERIFIED: "Nothing shows which versions of the problems were timed.",
     OUTDATED: "Most timings are for other versions of the problems than today's.",
     UNRELIABLE: "The figures look wrong, or most are missing.",
-    "caveat": "The list of sources says something against the file.",
-    "withdrawn": "The source has replaced, reverted or deleted these timings.",
-    "partial": "The file lacks over a tenth of the problems.",
-    "stalled": "Single stalled trials raise over a tenth of the means.",
-    "few_trials": "Most timings have under 20 trials.",
-    "tf32": "Matrix products probably ran with TF32 on.",
-    "slower": "Another machine of this GPU is clearly faster, so the file would flatter a kernel.",
+    **{kind.name: kind.meaning for kind in CAUTIONS.values()},
     "problems": "Of today's levels 1 to 3, those with a timing to divide by.",
     "agree": "Other machines whose timings agree with the file's.",
     "label": "The name that `score --baseline` and `check` take.",

@@ -1,6 +1,6 @@
 """Every stored timing of one problem, in words."""
 
-from etl.baselines.standing import Obstacle, standing_of_line
+from etl.baselines.standing import CURRENT, DOUBTED, MEANINGS
 from etl.core.defaults import UPSTREAM
 from etl.core.models import FAILED, PASSED, REJECTED, Json
 from etl.core.text import count, duration
@@ -11,19 +11,14 @@ from etl.reports.stored import date_column, describe_doubt, name_file
 from etl.results import ProblemHistory, ProblemVersion
 from etl.transform.gpu_names import short_gpu
 
-_MEANINGS = {
-    "outdated": "The timing is for other code than today's version of the problem.",
-    "unverified": "Nothing shows which version of the problem was timed.",
-    "doubted": "The figure looks wrong, so comparisons and scores skip it.",
-}
 _CHANGES = {"resized": "input sizes changed", "edited": "code edited"}
 
 
 def problem_report(history: ProblemHistory, *, is_filtered: bool = False) -> Report:
     """Say which version of the problem is today's, and list each version's timings."""
     sections = [_version_section(version, history.rows) for version in history.versions]
-    used = {standing_of_line(row).mark for row in history.rows}
-    legend = [(mark, meaning) for mark, meaning in _MEANINGS.items() if mark in used]
+    used = {word for row in history.rows for word in _words(row)}
+    legend = [(mark, meaning) for mark, meaning in MEANINGS.items() if mark in used]
     sections.append(plain_table("Key", ("", ""), legend))
     closing = [describe_today(today) for today in history.todays]
     answer = _answer(history, is_filtered)
@@ -88,9 +83,16 @@ def _name_row(row: Json) -> str:
 
 
 def _describe_mark(row: Json) -> str:
-    mark = standing_of_line(row).mark
-    if mark == REJECTED:
-        return f"{mark}: {row['reason']}"
-    if mark == Obstacle.DOUBTED:
-        return f"{mark}: {describe_doubt(row['doubt'])}"
-    return mark if mark in _MEANINGS else ""
+    if row["status"] == REJECTED:
+        return f"{REJECTED}: {row['reason']}"
+    marks = [
+        f"{word}: {describe_doubt(row['doubt'])}" if word == DOUBTED else word
+        for word in _words(row)
+    ]
+    return ", ".join(marks)
+
+
+def _words(row: Json) -> list[str]:
+    """List what there is to say against a timing."""
+    words = [row["standing"], *row["flags"]] if row["status"] == PASSED else []
+    return [word for word in words if word != CURRENT]

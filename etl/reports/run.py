@@ -1,8 +1,8 @@
 """One stored timing, in words."""
 
-from etl.baselines.standing import CURRENT, standing_of_line
+from etl.baselines.standing import CURRENT, DOUBTED, MEANINGS
 from etl.core.defaults import OUTDATED, UNVERIFIED
-from etl.core.models import HISTORY, INFERRED, OTHER_SIZES, STATED, Json
+from etl.core.models import HISTORY, INFERRED, STATED, Json
 from etl.core.modes import short_mode
 from etl.core.text import duration
 from etl.core.today import describe_today, name_origin
@@ -24,7 +24,7 @@ _EDITED = {
 }
 
 _VERSIONS = {
-    CURRENT: "The timing is for today's version of the problem.",
+    CURRENT: MEANINGS[CURRENT],
     UNVERIFIED: "The timing is assumed to be for today's version of the problem.",
     OUTDATED: "The timing is outdated: today's version of the problem is not the one timed.",
 }
@@ -67,16 +67,16 @@ def _answer(row: Json) -> str:
 
 
 def describe_standing(row: Json) -> str:
-    """Say whether a timing is doubted, and whether it holds for today's problem."""
-    sentences = []
-    if row["doubt"]:
-        sentences.append(
-            f"The timing is doubted ({describe_doubt(row['doubt'])}), "
-            "so comparisons and scores skip it."
-        )
-    if row["doubt"] != OTHER_SIZES:
-        its = standing_of_line(row)
-        sentences.append(_VERSIONS[its.version_mark] if its.has_version else _NO_VERSION)
+    """Say whether a timing holds for today's problem, and what speaks against it."""
+    sentences = [_NO_VERSION if row["current"] is None else _VERSIONS[row["standing"]]]
+    for flag in row["flags"]:
+        if flag == DOUBTED:
+            doubt = describe_doubt(row["doubt"])
+            sentences.insert(
+                0, f"The timing is doubted ({doubt}), so comparisons and scores skip it."
+            )
+        else:
+            sentences.append(MEANINGS[flag])
     return " ".join(sentences)
 
 

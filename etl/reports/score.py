@@ -174,6 +174,8 @@ class ScoreReport(Score, Report):
             return "several baselines"
         if baseline["origin"] == IN_RUN:
             return "each result's own ref_runtime"
+        if _is_copy(baseline):
+            return f"{name}, a copy of {baseline['copy_of']}"
         return _name_host(name, baseline["source"], baseline["own"])
 
     def _reservations(self, *, is_typeset: bool) -> list[str]:
@@ -263,6 +265,11 @@ def _short_names(baselines: list[BaselineScore]) -> dict[str, str]:
     return dict(zip(by_label, short_names(files), strict=True))
 
 
+def _is_copy(baseline: BaselineScore) -> bool:
+    """Tell whether a baseline is a copy that is not cited as its original."""
+    return baseline["copy_of"] not in (None, baseline["label"])
+
+
 def _name_host(name: str, source: str, is_own: bool) -> str:
     if is_own:
         return f"your own {name}"
@@ -334,12 +341,17 @@ def _citation(baseline: BaselineScore) -> str:
     if baseline["origin"] == IN_RUN:
         source = "each result's own ref_runtime"
     elif baseline["digest"]:
-        source = f"own file {baseline['digest']}, host {baseline['host']}, {mode}"
+        whose = "own file" if baseline["own"] else "file"
+        source = f"{whose} {baseline['digest']}, host {baseline['host']}, {mode}"
     else:
         source = "the sample" if baseline["origin"] == SAMPLE else baseline["origin"]
         if baseline["commit"]:
             source += f" at {baseline['commit'][:12]}"
         source += f", host {baseline['host']}, {mode}"
+    if baseline["claimed"]:
+        source += " (as the file states)"
+    elif _is_copy(baseline):
+        source += f" (a copy of {baseline['copy_of']})"
     gpu = baseline["hardware"] or "GPU not stated"
     precision = baseline["precision"] or "precision not stated (the problems' own dtypes)"
     return f"Baseline: {source}, {gpu}, {precision}"

@@ -61,6 +61,7 @@ def shortest_label(batch: Batch, of_host: list[Batch], withdrawn: Withdrawn) -> 
     for ref in (None, *(commit[:7] for commit in commits), *commits):
         label = Label(batch.host, batch.mode, ref, batch.origin, root)
         with suppress(UnknownNameError):  # Two commits may start with these digits.
-            if label.last_measurements(of_tree, withdrawn).get(batch.mode) is batch:
+            last = label.last_measurements(of_tree, withdrawn).get(batch.mode)
+            if last and last.id == batch.id:
                 return label
     return None

@@ -22,8 +22,8 @@ from etl.provenance.bind import ReadFile, bind, read_tree
 from etl.provenance.local import Assumption, trace_local
 from etl.provenance.trace import Trace
 from etl.resolve.checkouts import WorkTree, find_work_tree
-from etl.resolve.local_batches import LocalHistory
 from etl.resolve.session import Session
+from etl.store.local_history import LocalHistory
 from etl.store.table import Table
 from etl.transform import values
 from etl.transform.findings import repetition

@@ -171,7 +171,7 @@ def resolve_published(
 
 def resolve_stored(table: Table, batch: Batch) -> ResolvedTimings:
     """Take a stored batch."""
-    job = table.completion.job(batch)
+    job = table.job(batch)
     return ResolvedTimings(f"{batch.origin}:{_label(job)}", job, batch=batch)
 
 
@@ -185,7 +185,7 @@ def _keep_stored_binding(session: Session, bound: BoundFile) -> Job:
     if session.store.damaged_inputs(stored):
         return job
     note = f"The store has this file as {FILE}:{stored.label}, so it timed that commit's problems."
-    return session.table.completion.job(stored)._replace(place=job.place, notes=(note,))
+    return session.table.job(stored)._replace(place=job.place, notes=(note,))
 
 
 def _adds_nothing(stored: Batch, job: Job) -> bool:

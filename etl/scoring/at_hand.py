@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from etl.baselines.files import BaselineFile
@@ -52,10 +53,11 @@ def files_at_hand(
     # Only a synced store can show that nobody else has a committed file.
     for file in read(_unlisted(session, committed, pool) if pool.owners.is_synced else ()):
         own = files.get(file.measurement, file)
-        files[file.measurement] = own._replace(is_own=True, is_withdrawn=False)
+        if not own.original:
+            files[file.measurement] = replace(own, is_own=True, is_withdrawn=False)
     if session.has_local_source and not _is_source(session, checkout):
         for file in read(uncommitted_files(session, session.tip.commit)):
-            files.setdefault(file.measurement, file._replace(is_own=False))
+            files.setdefault(file.measurement, replace(file, is_own=False))
     return list(files.values())
 
 

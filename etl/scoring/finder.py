@@ -3,18 +3,15 @@
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from etl.baselines.cautions import CAVEAT, PARTIAL, SLOWER
+from etl.baselines.cautions import PARTIAL
 from etl.baselines.files import BaselineFile, Measurement
-from etl.baselines.judgement import Candidate, Wanted
+from etl.baselines.judgement import Judgement
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import best_first
-from etl.baselines.summary import summarize_trust
 from etl.core.advice import TIME_YOUR_OWN, Advice, Advised
 from etl.core.binding import TreeKey
-from etl.core.defaults import UNVERIFIED
 from etl.core.models import AnyPath
 from etl.core.modes import EAGER, file_mode, usual_mode
-from etl.core.summaries import Trust
 from etl.core.text import some
 from etl.core.today import Today
 from etl.errors import TryLaterError, UnknownNameError
@@ -32,6 +29,9 @@ _NO_PROBLEMS = Today(
 )
 
 
+_Paired = tuple[Judgement, Pairing]
+
+
 class Chosen(NamedTuple):
     """The baselines that fit a run. Its line of the table is against the first, the best."""
 
@@ -44,11 +44,6 @@ class Chosen(NamedTuple):
 
 class NoBaselineError(UnknownNameError):
     """No file fits a run. Its advice is the same for every run, and is given once."""
-
-
-class _PairedCandidate(NamedTuple):
-    candidate: Candidate
-    pairing: Pairing
 
 
 class BaselineFinder:
@@ -78,9 +73,8 @@ class BaselineFinder:
 
     def named(self, scoring: Scoring, name: AnyPath, *, force: bool) -> list[Pairing]:
         """Pair a run with what a name stands for."""
-        return [
-            self._judge_named(scoring, each, force=force).pairing for each in self._resolve(name)
-        ]
+        paired = (self._judge_named(scoring, each, force=force) for each in self._resolve(name))
+        return [pairing for _, pairing in paired]
 
     def beside(self, scoring: Scoring, *, force: bool) -> Chosen:
         """Pair a run with the timing files in its folder, of which the eager one is the best."""
@@ -91,7 +85,7 @@ class BaselineFinder:
         own = [self._judge_named(scoring, each, force=force, is_beside=True) for each in files]
         # A file that no source could check cannot be set beside that source's files.
         others = self._fitting(scoring, {}) if scoring.gpu and files[0].job.inputs.modules else []
-        pairings = [judged.pairing for judged in own]
+        pairings = [pairing for _, pairing in own]
         return Chosen(pairings, [each.label for each in files[1:]], _in_range(own + others))
 
     def fitting(self, scoring: Scoring) -> Chosen:
@@ -105,8 +99,8 @@ class BaselineFinder:
         judged = self._fitting(scoring, unfit)
         if not judged:
             raise _no_baseline_error(scoring, unfit)
-        pairings = {each.candidate.file.measurement: each.pairing for each in judged}
-        ranked = best_first([each.candidate for each in judged], scoring.run.precision)
+        pairings = {candidate.file.measurement: pairing for candidate, pairing in judged}
+        ranked = best_first([candidate for candidate, _ in judged], scoring.run.precision)
         eager_first = sorted(ranked, key=lambda candidate: candidate.file.mode != EAGER)
         files = _without_repeats(eager_first, scoring.run.level)
         fitting = [pairings[file.measurement] for file in files]
@@ -122,7 +116,7 @@ class BaselineFinder:
             f"{sync} may find one in a fork. {TIME_YOUR_OWN.text}", TIME_YOUR_OWN.command
         )
 
-    def _fitting(self, scoring: Scoring, unfit: dict[str, str]) -> list[_PairedCandidate]:
+    def _fitting(self, scoring: Scoring, unfit: dict[str, str]) -> list[_Paired]:
         """Judge each file that fits, and note in `unfit` why each other host's does not."""
         session = self._session
         pool = self._pool(not self.is_synced or session.has_local_source)
@@ -130,14 +124,14 @@ class BaselineFinder:
         checkout = find_checkout(scoring.run.path) if scoring.run.path else None
         for file in self._at_hand(pool, scoring.gpu or "", checkout):
             resolved = file.resolved or resolver.resolve_stored(session.table, file.batch)
-            pairing = scoring.pair(resolved)
+            candidate, pairing = scoring.pair(pool, file, resolved)
             if not any(reference.mean for reference in pairing.baseline.references):
                 continue
             causes = pairing.mismatches or self._why_too_old(scoring, resolved)
             if causes:
                 unfit.setdefault(file.batch.host, causes[0])
             else:
-                judged.append(_judge(pool, file, scoring, pairing))
+                judged.append((candidate, pairing))
         return judged
 
     def _files_at_hand(self, pool: Pool, gpu: str, checkout: Checkout | None) -> list[BaselineFile]:
@@ -150,11 +144,10 @@ class BaselineFinder:
 
     def _judge_named(
         self, scoring: Scoring, resolved: ResolvedTimings, *, force: bool, is_beside: bool = False
-    ) -> _PairedCandidate:
-        pairing = scoring.pair(resolved, force=force, is_beside=is_beside)
+    ) -> _Paired:
         pool = self._pool(resolved.batch is None and bool(resolved.job.inputs.modules))
-        file = pool.named(resolved, resolved.timings(self._session), pairing.today or _NO_PROBLEMS)
-        return _judge(pool, file, scoring, pairing)
+        file = pool.named(resolved, resolved.timings(self._session), _NO_PROBLEMS)
+        return scoring.pair(pool, file, resolved, force=force, is_beside=is_beside)
 
     def _resolve(self, name: AnyPath) -> list[ResolvedTimings]:
         """Resolve a name. An own file is worth dividing by even where no source vouches for it."""
@@ -196,51 +189,17 @@ class BaselineFinder:
         return plain._replace(job=plain.job.with_notes(note))
 
 
-def _judge(pool: Pool, file: BaselineFile, scoring: Scoring, pairing: Pairing) -> _PairedCandidate:
-    """Judge a file for the run's level, and tell its pairing how far it can be trusted."""
-    today, baseline = pairing.today or file.today, pairing.baseline
-    problems = Wanted.of_level(today, scoring.run.level).problems.difference(
-        baseline.skipped.values()
-    )
-    gpu = scoring.gpu if file.timed_chip_of(scoring.gpu) else None
-    candidate = pool.judge(file, gpu, Wanted(today, problems))
-    trust = summarize_trust(candidate)
-    baseline = baseline._replace(
-        is_own=file.is_own,
-        source=file.owner.origin,
-        trust=trust,
-        why_not_firm=_why_not_firm(candidate, trust, pairing),
-    )
-    return _PairedCandidate(candidate, pairing._replace(baseline=baseline))
-
-
-def _why_not_firm(candidate: Candidate, trust: Trust, pairing: Pairing) -> str | None:
-    """Say why a baseline cannot show any win to be firm."""
-    kinds = {caution["kind"] for caution in trust["cautions"]}
-    has_versions = any(row.problem_version for row in candidate.file.rows)
-    if candidate.assessment.verdict == UNVERIFIED or not has_versions:
-        return "The baseline is unverified."
-    if SLOWER in kinds:
-        return "The baseline is slower than another machine of its GPU."
-    if CAVEAT in kinds:
-        return "The baseline has a caveat."
-    return (
-        "The results and the baseline do not match."
-        if pairing.mismatches or pairing.faults
-        else None
-    )
-
-
-def _in_range(judged: list[_PairedCandidate]) -> list[Baseline]:
+def _in_range(judged: list[_Paired]) -> list[Baseline]:
     by_measurement: dict[Measurement, Baseline] = {}
     for candidate, pairing in judged:
         is_partial = any(each["kind"] == PARTIAL for each in pairing.baseline.trust["cautions"])
-        if candidate.file.mode == EAGER and not is_partial:
-            by_measurement.setdefault(candidate.file.measurement, pairing.baseline)
+        file = candidate.file.original or candidate.file
+        if file.mode == EAGER and not is_partial:
+            by_measurement.setdefault(file.measurement, pairing.baseline)
     return list(by_measurement.values())
 
 
-def _without_repeats(ranked: list[Candidate], level: str) -> list[BaselineFile]:
+def _without_repeats(ranked: list[Judgement], level: str) -> list[BaselineFile]:
     """Keep each host's best file of a mode, unless a better one has its timings of the level."""
     by_host: dict[tuple[str, str, str], BaselineFile] = {}
     for candidate in ranked:
@@ -248,7 +207,7 @@ def _without_repeats(ranked: list[Candidate], level: str) -> list[BaselineFile]:
         by_host.setdefault((batch.origin, batch.host, candidate.file.mode), candidate.file)
     by_values: dict[str, BaselineFile] = {}
     for file in by_host.values():
-        by_values.setdefault(file.keys[level], file)
+        by_values.setdefault(file.batch.measurements[level], file)
     return list(by_values.values())
 
 

@@ -9,6 +9,7 @@ from etl.core.defaults import IN_RUN
 from etl.core.models import Blob, Problem, Result, may_be_fp32
 from etl.core.summaries import TodaySummary, Trust
 from etl.core.text import duration
+from etl.scoring.citation import Citation
 from etl.transform.evidence import is_below_bound
 from etl.transform.gpu_names import is_same_chip, is_same_gpu
 from etl.transform.matrix_products import beyond_fp32_peak
@@ -18,24 +19,14 @@ NO_SUCH_PROBLEM = "The baseline has no such problem."
 _NEAR_TIE = 1.05
 _SUSPECT_SPEEDUP = 10
 _NO_PEERS = Trust(
-    cautions=[], agreement="", agrees_with=[], slower_than=[], faster_than=[], stalled=[]
+    cautions=[],
+    agreement="",
+    agrees_with=[],
+    slower_than=[],
+    faster_than=[],
+    stalled=[],
+    copy_of=None,
 )
-
-
-class Citation(NamedTuple):
-    """What names a baseline in a paper."""
-
-    label: str
-    host: str
-    mode: str | None
-    hardware: str | None
-    precision: str | None
-    origin: str
-    repository: str | None = None
-    commit: str | None = None
-    timing_blob: str | None = None
-    digest: str | None = None
-    """The SHA-256 of a user's own file, which no commit names."""
 
 
 class BaselineTiming(NamedTuple):

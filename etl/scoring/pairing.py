@@ -5,23 +5,33 @@ from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
-from etl.baselines.cautions import is_stalled
-from etl.baselines.standing import Obstacle, standing
+from etl.baselines.cautions import kinds_of
+from etl.baselines.files import BaselineFile
+from etl.baselines.judgement import Judgement, Wanted
+from etl.baselines.pool import Pool
+from etl.baselines.standing import Standing
+from etl.baselines.summary import summarize_trust
 from etl.core.advice import about
-from etl.core.binding import Modules, Provenance
-from etl.core.canonical import sha256
-from etl.core.defaults import IN_RUN
-from etl.core.models import FILE, FOLDER, PASSED, SAMPLE, USUAL_PRECISION, Blob, Result, may_be_fp32
+from etl.core.binding import Modules
+from etl.core.defaults import IN_RUN, UNRELIABLE, UNVERIFIED
+from etl.core.models import (
+    PASSED,
+    USUAL_PRECISION,
+    Blob,
+    Entry,
+    Result,
+    may_be_fp32,
+)
 from etl.core.problem_path import paths_by_number, problem_number
-from etl.core.rows import Row, TimingSet
-from etl.core.summaries import Written
+from etl.core.rows import StoredRow, TimingSet
 from etl.core.text import commonest, count, duration, some, three_digits
 from etl.core.today import Today
 from etl.errors import InputError
 from etl.resolve.resolver import ResolvedTimings
 from etl.resolve.session import Problems, Session
 from etl.scoring import mismatch
-from etl.scoring.lines import NO_SUCH_PROBLEM, Baseline, BaselineTiming, Citation
+from etl.scoring.citation import Citation, cite
+from etl.scoring.lines import NO_SUCH_PROBLEM, Baseline, BaselineTiming
 from etl.scoring.ran_on import ASSUMED, RanOn
 from etl.scoring.runs import KernelRun
 from etl.scoring.skip import Skip
@@ -44,6 +54,9 @@ class Pairing(NamedTuple):
     """Whether the baseline's file has the run's level at all."""
 
 
+_Rows = list[tuple[StoredRow, Standing]]
+
+
 class Scoring:
     """One sample of a run, and what is known of the problems that it ran on."""
 
@@ -64,42 +77,57 @@ class Scoring:
         self._timed = {n: r.runtime for n, r in results.items() if r.correct and r.runtime}
 
     def pair(
-        self, resolved: ResolvedTimings, *, force: bool = False, is_beside: bool = False
-    ) -> Pairing:
+        self,
+        pool: Pool,
+        file: BaselineFile,
+        resolved: ResolvedTimings,
+        *,
+        force: bool = False,
+        is_beside: bool = False,
+    ) -> tuple[Judgement, Pairing]:
         """Pair the results with a timing file, which `is_beside` them if it is in their folder."""
         timings = resolved.timings(self.session)
-        rows = [row for row in timings.rows if row.entry.level == self.run.level]
-        gpu = commonest(row.entry.hardware for row in rows)
-        precision = commonest(row.entry.precision for row in rows)
         ran_on = self.known or self._assume(resolved, timings)
-        outdated = self._outdated_rows(rows, timings, ran_on, is_beside)
-        means = {_number(row): row.entry.mean for row in rows if row.entry.mean}
+        judged = self._judge(pool, file, ran_on.problems.today if ran_on else file.today)
+        rows = [(row, its) for row, its in judged.rows if row.level == self.run.level]
+        gpu = commonest(row.hardware for row, _ in rows)
+        precision = commonest(row.precision for row, _ in rows)
+        of_other_code = self._of_other_code(rows, timings, ran_on, is_beside)
+        other_versions = self._check_versions(rows, of_other_code)
+        if force and other_versions:
+            of_other_code = set()
+        # A speedup divides by the milliseconds as they were written, not by rounded nanoseconds.
+        entries = {row.path: row.entry for row in timings.rows}
+        references = [
+            _reference(row, its, entries.get(row.path), row.path in of_other_code)
+            for row, its in rows
+        ]
+        means = {each.number: each.mean for each in references if each.mean}
         speedups = [means[number] / time for number, time in self._timed.items() if number in means]
-        other_versions = self._check_versions(rows, outdated)
         mismatches = [
             *self._check_setup(gpu, precision),
             *other_versions,
-            *self._check_doubt(timings, rows),
+            *_check_doubt(rows),
             *self._check_slowness(resolved, ran_on, gpu, precision, speedups),
         ]
-        faults = list(self._check_numbers(ran_on, rows))
+        faults = list(self._check_numbers(ran_on, references))
         # Assumed sizes come from the baseline, so another baseline may fit the results.
         too_fast = self._check_bound(ran_on, gpu, precision, speedups)
         (faults if self.known else mismatches).extend(too_fast)
-        if force and other_versions:
-            outdated = set()
-        provenance = timings.binding.provenance
-        references = [_reference(row, provenance, row.path in outdated) for row in rows]
-        baseline = self._baseline(
-            _cite(resolved, timings.written, gpu, precision), references, ran_on
-        )
+        baseline = self._baseline(cite(file, resolved, gpu, precision), references, ran_on)
         mismatches = mismatches or self._check_coverage(baseline)
+        baseline = baseline._replace(
+            is_own=file.is_own,
+            source=file.owner.origin,
+            trust=summarize_trust(judged),
+            why_not_firm=_why_not_firm(judged, is_forced=bool(mismatches or faults)),
+        )
         warnings = resolved.notes(timings) + resolved.warn_of_guessed_today(self.session)
         notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
         notes += self._caveats(timings, gpu, precision, speedups)
         warnings += [about(resolved.label, note) for note in notes]
         today = ran_on.problems.today if ran_on else None
-        return Pairing(baseline, mismatches, faults, warnings, today, has_level=bool(rows))
+        return judged, Pairing(baseline, mismatches, faults, warnings, today, bool(rows))
 
     def pair_in_run(self, ran_on: RanOn | None) -> Pairing:
         """Pair each result with the time that PyTorch took in the same evaluation."""
@@ -115,6 +143,13 @@ class Scoring:
         """Tell whether the results are too fast to have run on these problems."""
         too_fast = self._count_too_fast(modules, self.gpu, None)
         return mismatch.ran_on_smaller_sizes(too_fast, len(self._timed))
+
+    def _judge(self, pool: Pool, file: BaselineFile, today: Today) -> Judgement:
+        """Judge a file for the run's GPU, and for its level in these versions."""
+        skipped = self.skip.of_level(self.run.level, today.versions).values()
+        problems = Wanted.of_level(today, self.run.level).problems.difference(skipped)
+        gpu = self.gpu if file.timed_chip_of(self.gpu) else None
+        return pool.judge(file, gpu, Wanted(today, problems))
 
     def _baseline(
         self, citation: Citation, timed: list[BaselineTiming], ran_on: RanOn | None
@@ -167,21 +202,18 @@ class Scoring:
         versions = {**problems.today.versions, **edited}
         return RanOn(Problems(replace(problems.today, versions=versions), modules), ASSUMED)
 
-    def _outdated_rows(
-        self, rows: list[Row], timings: TimingSet, ran_on: RanOn | None, is_beside: bool
+    def _of_other_code(
+        self, rows: _Rows, timings: TimingSet, ran_on: RanOn | None, is_beside: bool
     ) -> set[str]:
-        """Find the rows that timed another version than the results ran on."""
+        """Find the timings that cannot be taken for the version that the results ran on."""
         if ran_on is None or not timings.modules:
             return set()
-        provenance = timings.binding.provenance
         if is_beside and self.session.parsers.same_generation(
             timings.modules, ran_on.problems.modules
         ):
             # Figures cannot tell edits apart, and the folder says that both come from one run.
-            rows = [row for row in rows if row.stale]
-        today = ran_on.problems.today
-        judged = ((row, standing(row, provenance, today)) for row in rows)
-        return {row.path for row, its in judged if its.obstacle == Obstacle.OUTDATED}
+            rows = [(row, its) for row, its in rows if row.stale]
+        return {row.path for row, its in rows if not (its.current or its.is_doubted)}
 
     def _check_setup(self, gpu: str | None, precision: str | None) -> Iterator[str]:
         if gpu and self.gpu and not is_same_chip(gpu, self.gpu):
@@ -191,24 +223,31 @@ class Scoring:
             theirs = f"was timed in {precision}" if precision else "timed fp32 inputs"
             yield f"The kernels ran in {own}, and the baseline {theirs}."
 
-    def _check_numbers(self, ran_on: RanOn | None, rows: list[Row]) -> Iterator[str]:
+    def _check_numbers(self, ran_on: RanOn | None, timed: list[BaselineTiming]) -> Iterator[str]:
         level = self.run.level
         names = paths_by_number(ran_on.problems.modules, level) if ran_on else {}
-        known = names.keys() | set(map(_number, rows))
+        known = names.keys() | {each.number for each in timed}
         # Without the problems, only a numbering from zero can be told: a baseline may be partial.
         lacking = [n for n in self.results if n not in known and (names or n == 0)]
         if lacking:
             hint = " KernelBench numbers its problems from 1." if 0 in lacking else ""
             yield f"{level} has no problem {some([str(number) for number in lacking])}.{hint}"
 
-    def _check_versions(self, rows: list[Row], outdated: set[str]) -> list[str]:
-        attempted = [row for row in rows if _number(row) in self.results and row.status == PASSED]
-        differing = sum(row.path in outdated for row in attempted)
-        if differing * 2 <= len(attempted):
+    def _check_versions(self, rows: _Rows, of_other_code: set[str]) -> list[str]:
+        attempted = [
+            (row, its) for row, its in rows if _number(row) in self.results and row.status == PASSED
+        ]
+        differing = [its for row, its in attempted if row.path in of_other_code]
+        if len(differing) * 2 <= len(attempted):
             return []
+        share = f"For {len(differing):,} of {count(len(attempted), 'result')}"
+        if commonest(its.version for its in differing) == UNVERIFIED:
+            return [
+                f"{share}, kbetl cannot tell which version of the problem the baseline timed. "
+                "If you know the commit that was timed, pass it as --ref."
+            ]
         return [
-            f"For {differing:,} of {count(len(attempted), 'result')}, the baseline timed another "
-            "version of the problem than the kernel ran on."
+            f"{share}, the baseline timed another version of the problem than the kernel ran on."
         ]
 
     def _check_coverage(self, baseline: Baseline) -> list[str]:
@@ -218,12 +257,6 @@ class Scoring:
             return []
         results = count(len(attempted), "result")
         return [f"The baseline has no usable timing for {lacking:,} of {results}."]
-
-    def _check_doubt(self, timings: TimingSet, rows: list[Row]) -> Iterator[str]:
-        passed = [row for row in rows if row.status == PASSED]
-        if passed and all(row.doubt for row in passed):
-            doubt = timings.binding.doubt or commonest(row.doubt for row in passed)
-            yield f"Every timing of the baseline is doubted ({doubt}). `kbetl check` says why."
 
     def _check_bound(
         self, ran_on: RanOn | None, gpu: str | None, precision: str | None, speedups: list[float]
@@ -287,7 +320,7 @@ class Scoring:
         if not (gpu and self.gpu):
             yield "The baseline or the results name no GPU, so kbetl could not compare the GPUs."
         if timings.binding.provenance.timed.fits_nothing:
-            yield "kbetl cannot tell which problems this file timed, and assumes the right ones."
+            yield "kbetl cannot tell which problems this file timed."
         if self.run.precision is None and not may_be_fp32(precision):
             yield f"The baseline was timed in {precision}, and the run states no precision."
         if self.known is None and len(speedups) < mismatch.FEWEST_RESULTS:
@@ -299,19 +332,41 @@ class Scoring:
             )
 
 
-def _reference(row: Row, provenance: Provenance, is_outdated: bool) -> BaselineTiming:
-    entry, obstacle, weakness = row.entry, None, None
-    if row.status != PASSED:
-        obstacle = f"The baseline's entry is {row.status}: {entry.reason}"
-    elif row.doubt:
+def _check_doubt(rows: _Rows) -> Iterator[str]:
+    doubts = [row.doubt for row, _ in rows if row.status == PASSED]
+    if doubts and all(doubts):
+        doubt = commonest(doubts)
+        yield f"Every timing of the baseline is doubted ({doubt}). `kbetl check` says why."
+
+
+def _why_not_firm(judged: Judgement, *, is_forced: bool) -> str | None:
+    """Say why a baseline cannot show any win to be firm."""
+    if judged.verdict in (UNVERIFIED, UNRELIABLE):
+        return f"The baseline is {judged.verdict}."
+    for kind in kinds_of(judged):
+        if kind.why_not_firm:
+            return kind.why_not_firm
+    return "The results and the baseline do not match." if is_forced else None
+
+
+def _reference(
+    row: StoredRow, its: Standing, entry: Entry | None, is_other_code: bool
+) -> BaselineTiming:
+    timing = BaselineTiming(row.path, _number(row))
+    if row.status != PASSED or entry is None:
+        return timing._replace(obstacle=f"The baseline's entry is {row.status}: {row.reason}")
+    obstacle = weakness = None
+    if its.is_doubted:
         obstacle = f"The baseline's timing is in doubt ({row.doubt})."
-    elif is_outdated:
+    elif is_other_code and its.version == UNVERIFIED:
+        obstacle = "kbetl cannot tell which version of this problem the baseline timed."
+    elif is_other_code:
         obstacle = "The baseline timed another version of this problem than the kernel ran on."
-    if is_stalled(entry.mean, entry.max, entry.trials):
-        weakness = f"One trial of the baseline stalled for {duration((entry.max or 0) * 1e6)}."
-    elif provenance.timed_of(row.path).by is None:
+    if its.is_stalled:
+        weakness = f"One trial of the baseline stalled for {duration(row.max_ns or 0)}."
+    elif its.is_assumed:
         weakness = "The baseline's timing is unverified: it may be of another version."
-    timing = BaselineTiming(row.path, _number(row), entry.mean, entry.std or 0, entry.hardware)
+    timing = timing._replace(mean=entry.mean, std=entry.std or 0, hardware=row.hardware)
     return timing._replace(obstacle=obstacle, weakness=weakness)
 
 
@@ -325,38 +380,8 @@ def _one_for_each_number(timings: list[BaselineTiming]) -> dict[int, BaselineTim
     return by_number
 
 
-def _cite(
-    resolved: ResolvedTimings, written: Written | None, gpu: str | None, precision: str | None
-) -> Citation:
-    file, tree = resolved.job.binding.timing_file, resolved.job.binding.tree
-    if file.origin == FILE and written and written.repository != FILE:
-        return Citation(
-            label=written.label,
-            host=written.host,
-            mode=written.mode,
-            hardware=gpu,
-            precision=precision,
-            origin=written.repository,
-            repository=None if written.repository in (FOLDER, SAMPLE) else written.repository,
-            commit=written.commit,
-            timing_blob=written.timing_blob,
-        )
-    return Citation(
-        label=resolved.label,
-        host=file.host,
-        mode=file.mode or None,
-        hardware=gpu,
-        precision=precision,
-        origin=file.origin,
-        repository=tree.repository,
-        commit=resolved.job.binding.cited_commit,
-        timing_blob=file.blob or None,
-        digest=sha256(resolved.job.inputs.timing) if file.origin == FILE else None,
-    )
-
-
-def _number(row: Row) -> int:
-    number = problem_number(row.entry.problem)
+def _number(row: StoredRow) -> int:
+    number = problem_number(row.problem)
     return -1 if number is None else number
 
 

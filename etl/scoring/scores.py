@@ -68,6 +68,8 @@ class BaselineScore(Trust):
     ran_on_by: str | None
     precision: str | None
     digest: str | None
+    claimed: bool
+    """Whether only the file itself says where it comes from."""
     median: float | None
     pass_at: dict[str, float | None]
     fast_p_at: dict[str, dict[str, float] | None]
@@ -278,6 +280,7 @@ def _summarize_baseline(
         "ran_on_by": baseline.ran_on_by,
         "precision": citation.precision,
         "digest": citation.digest,
+        "claimed": citation.is_claimed,
         "median": total["median"],
         "pass_at": total["pass_at"],
         "fast_p_at": total["fast_p_at"],

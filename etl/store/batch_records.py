@@ -1,20 +1,38 @@
 """A batch as the one flat record that the index and its batch.json hold, and back."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 from etl.core.batch import Batch
 from etl.core.binding import Binding, Coverage, Provenance, Timed, TimingFile, Tree
 from etl.core.models import HISTORY, Json
 from etl.errors import StoreError
 from etl.store import fields
+from etl.store.fields import FORMAT
+
+
+@dataclass(frozen=True, kw_only=True)
+class OlderBatch(Batch):
+    """A batch of an older format. `Table` works out what that format lacks."""
+
+    format: int
+    record: Json
+    """As it was written, which its checksum is of."""
+
+
+def format_of(batch: Batch) -> int:
+    """Give the format that a batch was written in."""
+    return batch.format if isinstance(batch, OlderBatch) else FORMAT
 
 
 def to_record(batch: Batch) -> Json:
     """Write a batch in the format that it was made in."""
+    if isinstance(batch, OlderBatch):
+        return batch.record
     binding, file, tree = batch.binding, batch.timing_file, batch.tree
     provenance, coverage = batch.provenance, batch.binding.coverage
-    record = {
-        "format": batch.format,
+    return {
+        "format": FORMAT,
         "id": binding.id,
         "origin": file.origin,
         "host": file.host,
@@ -37,7 +55,6 @@ def to_record(batch: Batch) -> Json:
         **_timed_record(provenance.timed),
         "kept": _kept_records(provenance),
         "rules": provenance.rules,
-        "traced": provenance.rules > 1,
         "stale": binding.stale,
         "timed_modules": binding.timed_modules_id,
         "doubt": binding.doubt,
@@ -51,7 +68,6 @@ def to_record(batch: Batch) -> Json:
         "tf32": batch.tf32,
         "files": batch.files,
     }
-    return {name: record[name] for name in fields.BATCH[batch.format]}
 
 
 def from_record(record: Json, place: str) -> Batch:
@@ -61,6 +77,7 @@ def from_record(record: Json, place: str) -> Batch:
     if version not in fields.BATCH:
         raise StoreError(f"{place}: 'format' does not fit the store's format.")
     fields.check(record, fields.BATCH[version], place)
+    as_written = record
     for newer, added_fields in _UPGRADES.items():
         if version < newer:
             record = record | added_fields(record)
@@ -72,15 +89,14 @@ def from_record(record: Json, place: str) -> Batch:
         timing_file=_timing_file(record),
         tree=_tree(record),
         provenance=_provenance(record, place),
-        stale=record["stale"],
+        stale=record["stale"] or [],
         timed_modules_id=record["timed_modules"],
         doubt=record["doubt"],
         coverage=coverage,
         outdated=record["outdated"],
     )
-    return Batch(
+    batch = Batch(
         binding=binding,
-        format=version,
         transform=record["transform"],
         counts=record["counts"],
         doubted=record["doubted"],
@@ -88,6 +104,9 @@ def from_record(record: Json, place: str) -> Batch:
         tf32=record["tf32"],
         files=record["files"],
     )
+    if version == FORMAT:
+        return batch
+    return OlderBatch(**vars(batch), format=version, record=as_written)
 
 
 def _added_in_2(record: Json) -> Json:
@@ -118,7 +137,7 @@ def _added_in_3(record: Json) -> Json:
 
 
 def _added_in_4(record: Json) -> Json:
-    return {"tf32": None}
+    return {"tf32": False}
 
 
 _UPGRADES = {2: _added_in_2, 3: _added_in_3, 4: _added_in_4}

@@ -33,7 +33,7 @@ class Completion:
     def job(self, batch: Batch) -> Job:
         """Read a batch's job, and complete it if it was traced by older rules."""
         job = self._store.job(batch)
-        if batch.provenance.knows_kept_entries:
+        if knows_kept_entries(batch):
             return job
         self._find_kept_entries(batch)
         provenance, timed = correct_for_kept(
@@ -43,7 +43,7 @@ class Completion:
 
     def _timed_modules(self, batch: Batch, job: Job) -> Modules:
         """Take the stale entries' modules from a batch of the commit that they timed."""
-        modules, stale = job.inputs.modules or {}, set(batch.binding.stale or ())
+        modules, stale = job.inputs.modules or {}, set(batch.binding.stale)
         timed = {path: module for path, module in modules.items() if path not in stale}
         then = self._at_commit.get((batch.tree.key, batch.timed_commit or batch.measured_commit))
         if stale and then and not self._store.damaged_inputs(then):
@@ -55,7 +55,7 @@ class Completion:
         # Oldest first, so that each batch finds the one before it done.
         chain = []
         link: Batch | None = batch
-        while link and link.id not in self._kept and not link.provenance.knows_kept_entries:
+        while link and link.id not in self._kept and not knows_kept_entries(link):
             previous = self._previous(link)
             chain.append((link, previous))
             link = previous
@@ -79,6 +79,16 @@ class Completion:
             return None
         last = max(map(_when, earlier))
         return min((other for other in earlier if _when(other) == last), key=best_binding)
+
+
+def knows_kept_entries(batch: Batch) -> bool:
+    """Tell whether the rules that traced a batch looked for the entries that it kept."""
+    return batch.provenance.rules >= 3
+
+
+def is_traced(batch: Batch) -> bool:
+    """Tell whether a batch was traced at all. Format 1 went by paths and bytes."""
+    return batch.provenance.rules > 1
 
 
 def _name(batch: Batch) -> tuple[str, ...]:

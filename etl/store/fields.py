@@ -9,6 +9,9 @@ from types import UnionType
 from etl.core.models import PASSED, Json
 from etl.errors import StoreError
 
+FORMAT = 4
+"""The format in which new batches are written."""
+
 Fields = dict[str, type | UnionType]
 
 _BATCH_1: Fields = {

@@ -8,6 +8,7 @@ import orjson
 from etl.core.batch import Batch
 from etl.core.canonical import blob_id
 from etl.core.text import slug
+from etl.store.batch_records import format_of
 
 INDEX, LOCK, PENDING = "index.json", "store.lock", "pending.tmp"
 SYNC, WITHDRAWN = "sync.json", "withdrawn.json"
@@ -33,7 +34,7 @@ def folder(batch: Batch) -> str:
     commit = (batch.commit or "local")[:7]
     name = f"{slug(batch.host)[:40]}_{slug(batch.mode)[:50]}_{commit}_{batch.id}"
     ending = f"t{batch.transform}"
-    if batch.format >= 3:
+    if format_of(batch) >= 3:
         ending += f"-{_provenance_digest(batch)[:6]}"
     return f"{BATCHES}/{name}_{ending}"
 

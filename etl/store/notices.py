@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from etl import transform
 from etl.core.advice import Advised
 from etl.core.batch import Batch
+from etl.core.binding import RULES, Job
 from etl.core.defaults import UPSTREAM
 from etl.core.models import FOLDER, SAMPLE, SAMPLE_NOTICE
 from etl.core.text import count
 from etl.core.today import Today
+from etl.store.completion import is_traced
 from etl.store.store import Store
 from etl.store.table import Table
 
@@ -103,3 +105,41 @@ def guess_notices(store: Store, todays: Iterable[Today]) -> list[str]:
             )
         )
     return notices
+
+
+def provenance_notices(store: Store) -> list[str]:
+    """Name what only a source can complete. A file or a folder has no history but the store."""
+    warnings = []
+    rules = [b.provenance.rules for b in store.batches.values() if b.measured_commit]
+    from_paths = sum(not is_traced(batch) for batch in store.batches.values())
+    if from_paths:
+        warnings.append(
+            f"{count(from_paths, 'batch keeps', 'batches keep')} an earlier kbetl's guess "
+            "at which commit was timed. Only the source can correct that guess. "
+            "Backfill again, or remove each such batch and load its timing file again."
+        )
+    from_store = sum(1 < version < RULES for version in rules)
+    if from_store:
+        warnings.append(
+            f"{count(from_store, 'batch knows', 'batches know')} only as much of what was timed "
+            "as the store shows. To add what the source knows, repeat the ingest or backfill "
+            "that loaded each batch."
+        )
+    return warnings
+
+
+def misbound_notices(store: Store, batches: Iterable[Batch], job: Job) -> list[str]:
+    """Point out a job's file as format 1 bound it: to whichever commit wrote it."""
+    file, provenance = job.binding.timing_file, job.binding.provenance
+    timed_commit = provenance.timed.commit or provenance.measured_commit
+    return [
+        Advised(
+            f"{job.place} is also stored with problems that it did not time. "
+            "To take that copy out, run",
+            store.advice.command("remove", batch=batch.id),
+        )
+        for batch in batches
+        if not is_traced(batch)
+        and (batch.path, batch.timing_file.blob) == (file.path, file.blob)
+        and batch.timed_commit != timed_commit
+    ]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
-from etl.core.batch import FORMAT, Batch
+from etl.core.batch import Batch
 from etl.core.binding import Modules, TreeKey
 from etl.core.canonical import sha256
 from etl.core.models import Blob, Json
@@ -15,7 +15,8 @@ from etl.core.rows import StoredRow
 from etl.core.today import Head, RecordedToday, Today
 from etl.errors import StoreError
 from etl.store import fields, layout
-from etl.store.batch_records import from_record, to_record
+from etl.store.batch_records import format_of, from_record, to_record
+from etl.store.fields import FORMAT
 
 # The index has a line for each batch and each today, so that it diffs and merges well.
 _BETWEEN_LINES = b",\n"
@@ -76,7 +77,7 @@ def was_an_index(data: bytes) -> bool:
 def render_description(batch: Batch) -> bytes:
     """Write batch.json, from which a lost index is made again."""
     checksum = sha256(index_line(batch))
-    document = {"format": batch.format, "checksum": checksum, "batch": to_record(batch)}
+    document = {"format": format_of(batch), "checksum": checksum, "batch": to_record(batch)}
     return orjson.dumps(document, option=_INDENTED)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from etl.core.advice import Advice, Advised
-from etl.core.batch import FORMAT, Batch
+from etl.core.batch import Batch
 from etl.core.binding import Inputs, Job, TreeKey
 from etl.core.canonical import sha256
 from etl.core.models import FILE, AnyPath, Blob, Json
@@ -14,6 +14,8 @@ from etl.core.rows import StoredRow
 from etl.core.today import RecordedToday, Today
 from etl.errors import StoreChangedError, StoreError
 from etl.store import layout, records
+from etl.store.batch_records import format_of
+from etl.store.fields import FORMAT
 from etl.store.records import Index
 from etl.store.sync_record import SyncRecord, Withdrawn, parse_sync_record, parse_withdrawn
 
@@ -155,7 +157,7 @@ class Store:
     def rows(self, batch: Batch) -> list[StoredRow]:
         """Read the batch's rows as they are stored."""
         place = self.path / layout.file_of(batch, layout.ROWS)
-        return records.parse_rows(self._read_own(batch, layout.ROWS), batch.format, str(place))
+        return records.parse_rows(self._read_own(batch, layout.ROWS), format_of(batch), str(place))
 
     def manifests(self, batch: Batch) -> dict[str, Json]:
         """Read the batch's manifests, by digest."""

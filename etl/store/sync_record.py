@@ -38,6 +38,13 @@ class SyncedSource(NamedTuple):
         """The keys of its measurements and of its files."""
         return [*self.history, *(self.files or ())]
 
+    def answers_for(self, stored: set[str]) -> set[str]:
+        """Narrow the keys of its stored batches to those that its history still has."""
+        # Format 3 has no record of the files.
+        if self.files is None:
+            return stored
+        return stored.intersection(self.keys).union(self.unread)
+
 
 class Caveat(NamedTuple):
     """What the list says against a source's timings, or against one host's."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from etl.core.batch import FORMAT, Batch, Derived
+from etl.core.batch import Batch, Derived
 from etl.core.binding import Inputs, Modules, TreeKey
 from etl.core.canonical import sha256
 from etl.core.files import replacing, write_synced, writing
@@ -14,6 +14,7 @@ from etl.core.models import AnyPath
 from etl.core.today import RecordedToday, Today
 from etl.errors import StoreError
 from etl.store import disk, layout, records, strays
+from etl.store.fields import FORMAT
 from etl.store.records import Index
 from etl.store.store import Store
 from etl.store.sync_record import SyncRecord, Withdrawn, render_sync_record, render_withdrawn

@@ -9,12 +9,15 @@ from etl.core.problem_path import level_of, name_of, problem_order
 from etl.core.rows import Row, StoredRow, TimingSet
 from etl.core.text import some
 from etl.transform.evidence import is_impossible, suggests_16_bits
+from etl.transform.names import family
 from etl.transform.parsers import Parsers
+from etl.transform.timings import interval, nanoseconds
 from etl.transform.values import measurements
 
 # These end the reasons of rejected rows, which are stored.
 STATE_THE_GPU = "Name the GPU with --hardware."
 STATE_THE_PROBLEMS = "Name the problems that were timed with --source and --ref."
+NAMES_NO_GPU = f"The timing names no GPU. {STATE_THE_GPU}"
 
 
 def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingSet:
@@ -44,16 +47,38 @@ def rejected(entry: Entry, reason: str) -> Entry:
     return entry._replace(status=REJECTED, reason=reason)
 
 
-def with_rejections(timings: TimingSet, stored: Iterable[StoredRow]) -> TimingSet:
-    """Reject the timings that no manifest could hold, as their stored rows show."""
-    reasons = {row.path: row.reason or "" for row in stored if row.status == REJECTED}
-    rows = [
-        row._replace(entry=rejected(row.entry, reasons[row.path]), doubt=None)
-        if row.status == PASSED and row.path in reasons
-        else row
-        for row in timings.rows
-    ]
-    return timings._replace(rows=rows)
+def stored_form(row: Row) -> StoredRow:
+    """Give a row as a store has it, less what only its run can tell."""
+    entry = row.entry
+    stored = StoredRow(
+        level=entry.level,
+        problem=entry.problem,
+        status=entry.status,
+        reason=entry.reason,
+        family=family(entry.level, entry.problem),
+        stale=row.stale,
+        problem_version=row.problem_version,
+    )
+    if entry.status != PASSED:
+        return stored
+    low, high = interval(entry) or (None, None)
+    return stored._replace(
+        mean_ns=_stated_nanoseconds(entry.mean),
+        min_ns=_stated_nanoseconds(entry.min),
+        max_ns=_stated_nanoseconds(entry.max),
+        median_ns=_stated_nanoseconds(entry.median),
+        std_ns=_stated_nanoseconds(entry.std),
+        ci_low_ns=low,
+        ci_high_ns=high,
+        samples=entry.trials,
+        hardware=entry.hardware,
+        precision=entry.precision,
+        doubt=row.doubt,
+    )
+
+
+def _stated_nanoseconds(milliseconds: float | None) -> int | None:
+    return None if milliseconds is None else nanoseconds(milliseconds)
 
 
 def with_stated(entry: Entry, options: Options) -> Entry:
@@ -101,7 +126,7 @@ class _RowBuilder:
         self._inputs = job.inputs
         self._parsers = parsers
         self._needs_hardware = for_runs
-        self._stale = set(job.binding.stale or ())
+        self._stale = set(job.binding.stale)
 
     def row(self, entry: Entry) -> Row:
         path, parsers = entry.path, self._parsers
@@ -146,7 +171,7 @@ class _RowBuilder:
         elif self._inputs.modules is not None:
             return self._missing_module(stale)
         if self._needs_hardware and not entry.hardware:
-            return f"The timing names no GPU. {STATE_THE_GPU}"
+            return NAMES_NO_GPU
         return None
 
     def _missing_module(self, stale: bool | None) -> str:

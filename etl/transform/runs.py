@@ -9,11 +9,13 @@ from etl.core.binding import Tree
 from etl.core.canonical import comparison_key
 from etl.core.models import PASSED, SAMPLE, Entry, Problem
 from etl.core.rows import Row, StoredRow, TimingSet, row_counts
-from etl.core.text import count, slug, some
+from etl.core.text import count, shorten, slug, some
 from etl.transform import manifests, names
 from etl.transform.findings import has_tf32
 from etl.transform.manifests import ManifestError
-from etl.transform.rows import rejected
+from etl.transform.rows import rejected, stored_form
+
+_LONGEST_BENCHMARK, _LONGEST_ID = 200, 500
 
 
 class _OperationManifests:
@@ -51,20 +53,12 @@ class Deriver:
 
     def _stored_row(self, row: Row, tree: Tree, builder: "_RunBuilder") -> StoredRow:
         entry = row.entry
-        if entry.status == PASSED and row.facts:
+        if entry.status == PASSED and entry.hardware and row.facts:
             try:
                 return builder.add_run(row, self._operation(entry, row.facts, _address(tree, row)))
             except ManifestError as error:
-                entry = rejected(entry, str(error))
-        return StoredRow(
-            level=entry.level,
-            problem=entry.problem,
-            status=entry.status,
-            reason=entry.reason,
-            family=names.family(entry.level, entry.problem),
-            stale=row.stale,
-            problem_version=row.problem_version,
-        )
+                row = row._replace(entry=rejected(entry, str(error)))
+        return stored_form(row)
 
     def _operation(self, entry: Entry, facts: Problem, uri: str) -> _OperationManifests:
         known = self._operations.get(entry.path)
@@ -137,8 +131,8 @@ class _RunBuilder:
             "environmentDigest": environment.digest,
             "sourceNative": {
                 "source": self._source,
-                "benchmark": f"{file.host}/{file.name}",
-                "externalId": f"{file.host}/{file.mode}/{entry.level}/{entry.problem}",
+                "benchmark": shorten(f"{file.host}/{file.name}", _LONGEST_BENCHMARK),
+                "externalId": shorten(f"{file.host}/{file.mode}/{entry.path}", _LONGEST_ID),
                 "metrics": metrics,
             },
             "observedAt": file.observed_at,
@@ -149,26 +143,7 @@ class _RunBuilder:
         )
         if subject.facts.doubt:
             self._unknown_scalars.append(f"{entry.path} ({subject.facts.doubt})")
-        latency = spec["timing"]["latencyNs"]
-        low, high = latency.get("confidence95", (None, None))
-        return StoredRow(
-            level=entry.level,
-            problem=entry.problem,
-            status=PASSED,
-            reason=None,
-            family=subject.family,
-            stale=row.stale,
-            problem_version=row.problem_version,
-            mean_ns=latency["mean"],
-            min_ns=latency.get("minimum"),
-            max_ns=latency.get("maximum"),
-            median_ns=latency.get("median"),
-            std_ns=spec["measurements"][0]["value"] if "measurements" in spec else None,
-            ci_low_ns=low,
-            ci_high_ns=high,
-            samples=entry.trials,
-            hardware=entry.hardware,
-            precision=entry.precision,
+        return stored_form(row)._replace(
             shapes=operation.shapes(entry.precision),
             run_name=metadata["name"],
             run_digest=run.digest,
@@ -178,5 +153,4 @@ class _RunBuilder:
             module_digest=subject.facts.sha256,
             environment_digest=environment.digest,
             protocol_digest=protocol.digest,
-            doubt=row.doubt,
         )

@@ -41,7 +41,7 @@ def test_a_slow_file_is_set_beside_its_own_gpu_and_not_told_to_be_used(world):
 
 
 def test_a_stored_file_has_the_cautions_that_baseline_gives_it(world):
-    synced(world(), One=HONEST, Three=changed(HONEST, A_THIRD, 3))
+    synced(world(), One=HONEST, Three=changed(timed(LARGE, factor=1.01), A_THIRD, 3))
     slow = answer("baseline", "L4")["baselines"][-1]
     file = checked(slow["label"])
     assert (file["cautions"], file["slower_than"]) == (slow["cautions"], ["example/one:One/torch"])
@@ -96,7 +96,7 @@ def test_a_folder_of_hosts_checks_each(world):
 
 def test_a_file_whose_every_row_a_load_would_reject_is_not_usable(world):
     world()
-    file = checked(mine(HONEST, "h" * 180))
+    file = checked(mine(changed(HONEST, hardware="GPU " * 60)))
     assert (file["verdict"], file["counts"]["rejected"]) == ("unverified", 24)
 
 

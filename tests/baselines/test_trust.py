@@ -14,11 +14,13 @@ from support.world import (
     H100,
     H100_SXM,
     LARGE,
+    PRODUCT,
     RELEASES,
     START,
     changed,
     first,
     modules,
+    product,
     stalled,
     timed,
 )
@@ -42,17 +44,22 @@ def best(gpu="L4"):
 
 
 def test_files_that_agree_come_before_one_that_is_slow_on_some_problems(world):
-    synced(world(), One=HONEST, Two=timed(LARGE, factor=1.04), Three=changed(HONEST, A_THIRD, 3))
+    synced(
+        world(),
+        One=HONEST,
+        Two=timed(LARGE, factor=1.04),
+        Three=changed(timed(LARGE, factor=1.01), A_THIRD, 3),
+    )
     assert ranking() == [("Two",), ("One",), ("Three", "slower")]
     assert best()["agrees_with"] == ["example/one:One/torch"]
     assert "1 other repository agree with it: One from example/one" in opening("L4")
 
 
 def test_the_caution_says_on_how_many_problems_and_by_how_much(world):
-    synced(world(), One=HONEST, Three=changed(HONEST, A_THIRD, 3))
+    synced(world(), One=HONEST, Three=changed(timed(LARGE, factor=1.01), A_THIRD, 3))
     slow = answer("baseline", "L4")["baselines"][-1]
     assert slow["slower_than"] == ["example/one:One/torch"]
-    assert re.search("on 8 of 24 problems.* 3.00 times", slow["cautions"][0]["message"])
+    assert re.search("on 8 of 24 problems.* 3.03 times", slow["cautions"][0]["message"])
 
 
 @pytest.mark.parametrize(("slow", "kinds"), [(2, ()), (3, ("slower",))])
@@ -62,7 +69,11 @@ def test_a_file_is_slower_only_on_over_a_tenth(world, slow, kinds):
 
 
 def test_files_that_are_each_slow_as_often_neither_agree_nor_are_slower(world):
-    synced(world(), One=changed(HONEST, range(1, 6), 2), Two=changed(HONEST, range(6, 10), 2))
+    synced(
+        world(),
+        One=changed(HONEST, range(1, 6), 2),
+        Two=changed(timed(LARGE, factor=1.01), range(6, 10), 2),
+    )
     assert (ranking(), best()["agrees_with"]) == ([("Two",), ("One",)], [])
 
 
@@ -90,7 +101,8 @@ def test_a_copy_of_a_published_file_is_not_your_own(world):
     synced(world(), One=HONEST, extra='caveat = "Fans off."')
     write_files(Path(), {f"mine/{EAGER}": timed(first(23))})
     run("ingest", "--file", "mine")
-    assert ranking() == [("One", "caveat"), ("mine", "caveat")]
+    assert ranking() == [("One", "caveat")]
+    assert answer("check", "file:mine")["files"][0]["cautions"][0]["kind"] == "caveat"
 
 
 def test_a_near_copy_confirms_nothing(world):
@@ -207,3 +219,13 @@ def test_namesakes_are_told_apart(world):
 def test_without_a_gpu_each_has_one_line(world):
     synced(world(), One=HONEST, Two=timed(LARGE, factor=1.04))
     assert re.findall(r"example/\w+:(\w+)", run("baseline").stdout) == ["Big", "Two"]
+
+
+def test_a_file_with_tf32_on_is_no_peer(world):
+    def with_product(factor, mean):
+        file = json.loads(timed(LARGE, A100, factor))
+        file["level1"][PRODUCT] = {"mean": mean, "hardware": A100}
+        return json.dumps(file)
+
+    synced(world(*RELEASES, product()), One=with_product(2, 8), Two=with_product(1, 1.1))
+    assert ranking("A100")[:2] == [("One",), ("Two", "tf32")]

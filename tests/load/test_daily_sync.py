@@ -22,14 +22,14 @@ def answers(store):
     files = pool.stored("torch")
     best = {}
     for gpu in (A100, L4):
-        for first in pool.rank(gpu, files)[:1]:
+        for first in pool.rank(gpu, "torch")[:1]:
             if first.serves and not first.file.is_withdrawn:
                 best[gpu] = [(row.path, row.mean_ns) for row in first.usable]
     current = {
-        (file.keys[row.level], row.path)
+        (file.batch.measurements[row.level], row.path)
         for file in files
         for row in file.rows
-        if not file.is_withdrawn and standing(row, file.provenance, file.today).current
+        if not file.is_withdrawn and standing(row, file.batch.provenance, file.today).current
     }
     standing_keys = {key for file in files if not file.is_withdrawn for key in file.measurement}
     table = etl.table(store, distinct=True).filter("current")

@@ -484,3 +484,15 @@ def test_a_file_that_the_lead_mended_gets_one_warning_too(world):
     repo.commit({timing_path("Next"): timed(LARGE, factor=2)})
     repo.commit({FIRST: module(3)})
     assert run("sync").stderr == ""
+
+
+def test_a_file_is_traced_again_when_the_lead_gains_a_reference(world):
+    repo = world(modules(LARGE))
+    repo.commit({timing_path("Few"): timed(dict(list(LARGE.items())[:3]), H100)})
+    Repository(Path("copy").absolute()).commit(modules(LARGE) | {timing_path("Own"): timed(LARGE)})
+    listing("repo", "copy")
+    run("sync")
+    assert column("timed_by", "--host", "Own") == {""}
+    repo.commit({timing_path("Big"): timed(LARGE, H100)})
+    run("sync")
+    assert column("timed_by", "--host", "Own") == {"inferred"}

@@ -235,12 +235,12 @@ def test_a_citation_keeps_the_inputs_and_the_mark(site, host, number, ending):
     assert re.split(r"Run sha256:\w+\. ?", citation)[1] == ending
 
 
-def test_a_list_of_files_says_how_many_current_timings_are_unverified(world):
+def test_a_list_of_files_says_that_unverified_timings_are_not_current(world):
     world(modules(LARGE) | {timing_path("Copy"): timed(LARGE, H100)})
     run("ingest")
     run("site", "-o", "site")
     listing = [Page("site/files/index.html"), *pages("site", "gpus")]
-    assert all("24 of 24 24 unverified" in page.text for page in listing)
+    assert all("0 of 24 24 unverified" in page.text for page in listing)
 
 
 def test_a_rejected_entry_gives_its_cause_and_no_option(world):

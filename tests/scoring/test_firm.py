@@ -87,7 +87,12 @@ def test_a_copy_of_a_published_file_is_another_machines(world):
 
 
 def test_the_file_that_is_slow_on_some_problems_is_not_taken(world):
-    synced(world(), One=HONEST, Two=timed(LARGE, factor=1.04), Three=changed(HONEST, A_THIRD, 3))
+    synced(
+        world(),
+        One=HONEST,
+        Two=timed(LARGE, factor=1.04),
+        Three=changed(timed(LARGE, factor=1.01), A_THIRD, 3),
+    )
     ran(0.9)
     assert line()["fast_p"]["1.0"] == 0
 
@@ -179,7 +184,7 @@ def test_a_caution_is_in_every_format(world, form):
 
 
 def test_a_slower_baseline_leaves_no_count_of_firm_wins(world):
-    synced(world(), One=HONEST, Two=changed(HONEST, A_THIRD, 3))
+    synced(world(), One=HONEST, Two=changed(timed(LARGE, factor=1.01), A_THIRD, 3))
     ran(0.9)
     assert line("--baseline", "example/two:Two")["firm"] is None
 
@@ -191,7 +196,12 @@ def test_an_unverified_baseline_leaves_no_count_of_firm_wins(world):
 
 
 def test_the_range_is_over_the_files_that_fit(world):
-    synced(world(), One=HONEST, Two=changed(HONEST, A_THIRD, 3), Part=timed(first(16), factor=3))
+    synced(
+        world(),
+        One=HONEST,
+        Two=changed(timed(LARGE, factor=1.01), A_THIRD, 3),
+        Part=timed(first(16), factor=3),
+    )
     ran(0.9)
     assert line()["fast_1_range"] == [0, 8 / 24]
     assert "to 33% against the host Two of example/two" in opening()
@@ -199,7 +209,7 @@ def test_the_range_is_over_the_files_that_fit(world):
 
 
 def test_a_narrow_range_is_not_in_the_opening(world):
-    synced(world(), One=HONEST, Two=changed(HONEST, [1, 2], 3))
+    synced(world(), One=HONEST, Two=changed(timed(LARGE, factor=1.01), [1, 2], 3))
     ran(0.9)
     assert "ranges" not in opening()
 

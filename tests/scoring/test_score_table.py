@@ -18,7 +18,8 @@ from support.runs import means, result, sped_up, write_run
 from support.world import H100, L4, LARGE, changed, history, modules, timed
 
 from etl.core.models import Result
-from etl.scoring.lines import Baseline, BaselineTiming, Citation
+from etl.scoring.citation import Citation
+from etl.scoring.lines import Baseline, BaselineTiming
 from etl.scoring.table import Settings, table_line, tally
 
 

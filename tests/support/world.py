@@ -10,11 +10,24 @@ BYTES_PER_MS = {L4: 300e6, A100: 1555e6, H100: 2039e6, A800: 1555e6, H100_SXM: 3
 NAMES = {number: f"{number}_Step{number}.py" for number in range(1, 25)}
 SMALL = {number: 2 ** (14 + number % 8) for number in NAMES}
 LARGE = {number: 2 ** (23 + number * 5 % 7) for number in NAMES}
+PRODUCT = "25_Product.py"
+SQUARES = (4096, 4096), (4096, 4096)
 FIRST = f"KernelBench/level1/{NAMES[1]}"
 
 
 def modules(sizes, header=""):
     return {f"KernelBench/level1/{NAMES[n]}": header + module(rows) for n, rows in sizes.items()}
+
+
+def product(returned="torch.matmul(A, B)", shapes=SQUARES):
+    source = (
+        "import torch\n\n"
+        "class Model(torch.nn.Module):\n"
+        f'    def forward(self, A, B):\n        """Multiply."""\n        return {returned}\n\n'
+        f"def get_inputs():\n    return [torch.rand{shapes[0]}, torch.rand{shapes[1]}]\n\n"
+        "def get_init_inputs():\n    return []\n"
+    )
+    return {f"KernelBench/level1/{PRODUCT}": source}
 
 
 def timed(sizes, gpu=L4, factor=1.0):

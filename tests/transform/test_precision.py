@@ -7,24 +7,11 @@ from pathlib import Path
 import pytest
 from support.command import answer, column, rows, run
 from support.runs import result, write_run
-from support.world import A100, LARGE, RELEASES, timed
+from support.world import A100, LARGE, PRODUCT, RELEASES, product, timed
 
 FILE = "baseline_time_torch.json"
 LOAD = "ingest", "--file", FILE, "--host", "mine"
-PRODUCT = "25_Product.py"
-SQUARES = (4096, 4096), (4096, 4096)
 MS_AT_PEAK = 2 * 4096**3 / 19.5e9
-
-
-def product(returned="torch.matmul(A, B)", shapes=SQUARES):
-    source = (
-        "import torch\n\n"
-        "class Model(torch.nn.Module):\n"
-        f'    def forward(self, A, B):\n        """Multiply."""\n        return {returned}\n\n'
-        f"def get_inputs():\n    return [torch.rand{shapes[0]}, torch.rand{shapes[1]}]\n\n"
-        "def get_init_inputs():\n    return []\n"
-    )
-    return {f"KernelBench/level1/{PRODUCT}": source}
 
 
 def save(mean, gpu=A100, factor=1.0):

@@ -29,10 +29,7 @@ class EarlierMeasurements:
         for batch in batches:
             stored.add(file_key(batch.path, batch.timing_file.blob))
             stored.update(table.keys(batch).values())
-        # A source that is out of reach may have no record of its files, from an older kbetl.
-        if synced and synced.files is not None:
-            stored = stored.intersection(synced.keys).union(synced.unread)
-        self.keys |= stored
+        self.keys |= synced.answers_for(stored) if synced else stored
 
     def inherited_by(self, synced: SyncedSource) -> list[str]:
         """List the keys that a later source may leave to these."""
