@@ -9,7 +9,7 @@ from pathlib import Path
 from etl.core.files import writing
 from etl.core.text import some
 from etl.errors import StoreLockedError, UsageError
-from etl.store.disk import Lock
+from etl.store.disk import take_lock
 
 _MARKER = "kbetl-site.txt"
 _MARKER_TITLE = "kbetl made this folder, and its next build replaces all of these:"
@@ -81,7 +81,7 @@ def _workshop(target: Path) -> Iterator[Path]:
     if not set(os.listdir(workshop)) <= {_LOCK, _NEW, _OLD}:
         raise UsageError(f"kbetl builds the site in {workshop}, which holds other files.")
     try:
-        lock = Lock(workshop / _LOCK)
+        lock = take_lock(workshop / _LOCK)
     except StoreLockedError:
         raise StoreLockedError(f"Another kbetl is building {target}. Try again later.") from None
     try:

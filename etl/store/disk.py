@@ -3,12 +3,11 @@
 import os
 import sys
 from pathlib import Path
-from typing import BinaryIO
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from etl.core.files import writing
 from etl.errors import StoreLockedError
-
-_open_lock_files: set[BinaryIO] = set()
 
 
 def sync_directory(path: Path) -> None:
@@ -21,59 +20,15 @@ def sync_directory(path: Path) -> None:
             os.close(descriptor)
 
 
-class Lock:
-    """An exclusive lock on a file, taken when it is made.
-
-    The lock ends when it is released or the process dies, so it can never go stale.
-    """
-
-    def __init__(self, path: Path) -> None:
-        with writing(path):
-            self._file = path.open("ab", buffering=0)
-            _open_lock_files.add(self._file)
-            try:
-                _lock(self._file)
-            except OSError as error:
-                self._close()
-                if isinstance(error, BlockingIOError | PermissionError):
-                    raise StoreLockedError(
-                        f"The store {path.parent} is locked by another kbetl. Try again later."
-                    ) from None
-                raise
-
-    def release(self) -> None:
-        """Let the next writer in. Releasing twice does no harm."""
-        # Closing is not enough while a process that C code forked still has the file.
-        if not self._file.closed:
-            _unlock(self._file)
-        self._close()
-
-    def _close(self) -> None:
-        _open_lock_files.discard(self._file)
-        self._file.close()
-
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _lock(file: BinaryIO) -> None:
-        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-
-    def _unlock(file: BinaryIO) -> None:
-        msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
-
-else:
-    import fcntl
-
-    def _lock(file: BinaryIO) -> None:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-    def _unlock(file: BinaryIO) -> None:
-        fcntl.flock(file, fcntl.LOCK_UN)
-
-    def _close_inherited_locks() -> None:
-        """Close a forked child's lock files, so that the child cannot keep the store locked."""
-        while _open_lock_files:
-            _open_lock_files.pop().close()
-
-    os.register_at_fork(after_in_child=_close_inherited_locks)
+def take_lock(path: Path) -> BaseFileLock:
+    """Lock a file until the lock is released or the process dies."""
+    # A soft lock would outlive a killed process, and every store keeps its lock file.
+    lock = FileLock(path, blocking=False, fallback_to_soft=False, preserve_lock_file=True)
+    with writing(path):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StoreLockedError(
+                f"The store {path.parent} is locked by another kbetl. Try again later."
+            ) from None
+    return lock

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from filelock import BaseFileLock
+
 from etl.core.batch import Batch, Derived
 from etl.core.binding import Inputs, Modules, TreeKey
 from etl.core.canonical import sha256
@@ -30,7 +32,7 @@ class Writer:
         self.staged: list[Batch] = []
         self._staged_todays: dict[TreeKey, RecordedToday] = {}
         self._path = Path(path)
-        self._lock: disk.Lock | None = None
+        self._lock: BaseFileLock | None = None
         self._unsynced: set[str] = set()
         self._shared_digests: dict[str, str] = {}
         """The files under upstream/ that this writer has seen to."""
@@ -41,7 +43,7 @@ class Writer:
         if self.store.has_index:
             # A store that cannot be written is no error until there is something to write.
             with suppress(StoreError):
-                self._lock = disk.Lock(self._path / layout.LOCK)
+                self._lock = disk.take_lock(self._path / layout.LOCK)
         try:
             self.store.reload()
             if self._lock and not self.store.index_damage:
@@ -63,7 +65,7 @@ class Writer:
         if self._lock is None:
             with writing(self._path):
                 self._path.mkdir(parents=True, exist_ok=True)
-            self._lock = disk.Lock(self._path / layout.LOCK)
+            self._lock = disk.take_lock(self._path / layout.LOCK)
             self.store.reload()
         # With an index from the start, batches without one always mean that it was lost.
         if not self.store.has_index and not self.store.index_damage:
