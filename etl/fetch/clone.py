@@ -5,7 +5,6 @@ import re
 import shlex
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -19,10 +18,8 @@ from etl.errors import SourceError, UnknownRefError
 from etl.fetch.source import TIMING_FOLDER, Listing, Source
 
 _OLDEST_GIT = 2, 24
-_FOLDER_MODE = "40000"
 # So many ids fit in any pipe, so asking never waits for answers that nobody is reading yet.
 _ASKED_AT_ONCE = 60
-_REMEMBERED_TREES = 512
 # Set inside git hooks, where they would point our commands at another repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
@@ -54,8 +51,6 @@ class Clone(Source):
         self._head: Commit | None = None
         self._default_head: Commit | None = None
         self._cat_file: subprocess.Popen[bytes] | None = None
-        # Neighbouring commits share most of their folders.
-        self._tree_entries = lru_cache(maxsize=_REMEMBERED_TREES)(self._read_tree)
         self._check_ownership(path)
         self._check_version()
         self.is_shallow = self._git("rev-parse", "--is-shallow-repository").strip() == b"true"
@@ -133,19 +128,15 @@ class Clone(Source):
 
     def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
         """List what lies at or below these paths, or the whole commit if there are none."""
+        try:
+            entries = self._git("ls-tree", "-rz", "--full-tree", commit.tree, "--", *paths)
+        except SourceError as error:
+            raise self._damage_error(error.message) from None
         listing = Listing({}, {})
-        # Each folder to read: its path, its tree id, and whether all that it holds is wanted.
-        pending = [("", commit.tree, not paths)]
-        while pending:
-            folder, tree, is_folder_wanted = pending.pop()
-            for mode, name, object_id in self._tree_entries(tree):
-                path = folder + name
-                is_wanted = is_folder_wanted or path in paths
-                if mode == _FOLDER_MODE:
-                    if is_wanted or any(wanted.startswith(f"{path}/") for wanted in paths):
-                        pending.append((f"{path}/", object_id, is_wanted))
-                elif is_wanted:
-                    listing.add(path, mode, object_id)
+        for entry in entries.decode(errors="backslashreplace").split("\0")[:-1]:
+            details, _, path = entry.partition("\t")
+            mode, _kind, object_id = details.split()
+            listing.add(path, mode, object_id)
         return listing
 
     def overview(self, commit: Commit) -> Listing:
@@ -229,18 +220,10 @@ class Clone(Source):
         return bool(others)
 
     def _hosts(self, commit: Commit, timing_folder: str) -> list[str]:
-        """Name the folders in a commit's timing folder."""
-        folders = self._subfolders(commit.tree)
-        for name in timing_folder.split("/"):
-            if name not in folders:
-                return []
-            folders = self._subfolders(folders[name])
-        return list(folders)
-
-    def _subfolders(self, tree: str) -> dict[str, str]:
-        """Return the tree id of each folder in a tree, by name."""
-        entries = self._tree_entries(tree)
-        return {name: object_id for mode, name, object_id in entries if mode == _FOLDER_MODE}
+        """Return the paths of the folders in a commit's timing folder."""
+        options = "-dz", "--full-tree", "--name-only"
+        paths = self._git("ls-tree", *options, commit.tree, "--", f"{timing_folder}/")
+        return paths.decode(errors="backslashreplace").split("\0")[:-1]
 
     def _was_read(self, branch: str, is_head: bool) -> bool:
         """Tell whether a ref named this branch. If no ref was named, HEAD's branch was read."""
@@ -338,21 +321,6 @@ class Clone(Source):
             fault = "does not match its blob id (git's checksum)"
         self.close()
         raise self._damage_error(f"In the clone {self.name}, {path} at {commit.sha[:7]} {fault}.")
-
-    def _read_tree(self, tree: str) -> list[tuple[str, str, str]]:
-        """Read the mode, name and object id of each entry of one folder."""
-        self._request_objects([tree])
-        size = self._read_size()
-        if size is None:
-            raise self._damage_error(f"The clone {self.name} lacks tree {tree[:7]}.")
-        # git keeps each entry as its mode, a space, its name, a NUL and its id in binary.
-        id_bytes = len(tree) // 2
-        pattern = rb"(\d+) ([^\0]+)\0(.{%d})" % id_bytes
-        entries = re.findall(pattern, self._read_content(size), re.DOTALL)
-        return [
-            (mode.decode(), name.decode(errors="backslashreplace"), object_id.hex())
-            for mode, name, object_id in entries
-        ]
 
     def _look_up(self, ref: str | None) -> Commit:
         """Ask git for the commit that a ref names, and raise if there is none."""
