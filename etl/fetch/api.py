@@ -122,16 +122,18 @@ class Api:
     def _follow_redirects(self, address: str, limit: int, accept: str) -> Answer:
         """Request an address, follow its redirects, and return the final, successful answer."""
         try:
-            url = httpx.URL(self._current_address(address))
+            url = self._current_address(address)
+            request = self._client.build_request("GET", url, headers={"Accept": accept})
+            # httpx's follow_redirects would read a redirect's body whole, past any size limit.
             for _ in range(_MAX_REDIRECTS + 1):
-                answer = self._send(url, limit, accept)
-                if not answer.response.has_redirect_location:
+                answer = self._send(request, limit)
+                redirect = answer.response.next_request
+                if redirect is None:
                     self._check_status(answer)
                     return answer
-                target = url.join(answer.response.headers["location"])
                 if answer.response.status_code == 301:
-                    self._remember_move(url, target)
-                url = target
+                    self._remember_move(request.url, redirect.url)
+                request = redirect
         except (httpx.LocalProtocolError, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
             raise SourceError(
                 f"kbetl cannot follow GitHub's answer ({self._redact(error)})."
@@ -157,14 +159,13 @@ class Api:
         if before and after and before[1] != after[1] and before[2] == after[2]:
             self._new_addresses[before[1]] = after[1]
 
-    def _send(self, url: httpx.URL, limit: int, accept: str) -> Answer:
+    def _send(self, request: httpx.Request, limit: int) -> Answer:
         """Send one request. The token goes only to the API's own server."""
-        if self.url.scheme == "https" and url.scheme != "https":
+        if self.url.scheme == "https" and request.url.scheme != "https":
             raise SourceError(f"GitHub at {self.url} pointed to an address that is not https.")
-        headers = {"Accept": accept}
-        if self._token and _origin(url) == _origin(self.url):
-            headers["Authorization"] = f"Bearer {self._token}"
-        request = self._client.build_request("GET", url, headers=headers)
+        request.headers.pop("Authorization", None)
+        if self._token and _origin(request.url) == _origin(self.url):
+            request.headers["Authorization"] = f"Bearer {self._token}"
         return exchange(self._client, request, limit, self._timeout)
 
     def _check_status(self, answer: Answer) -> None:

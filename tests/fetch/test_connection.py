@@ -92,6 +92,13 @@ def test_a_bad_certificate_of_the_download_host_names_it(github, secure, start, 
     assert downloads.connections == 1
 
 
+def test_a_redirect_from_https_to_http_is_refused(github, secure, start):
+    plain = start(Proxy(400))
+    github.downloads = plain.url
+    assert "not https" in refusal("ingest")
+    assert plain.connections == 0
+
+
 def test_a_bad_certificate_of_the_proxy_names_it(secure, start):
     proxy = start(Proxy(200, stranger()))
     assert f"certificate of the proxy {proxy.host} " in refusal("ingest", env=through(proxy))

@@ -9,6 +9,8 @@ from support.github import Reply, json_reply
 from support.github import refusal as refused
 from support.repository import timing_path, timings
 
+from etl.core import limits
+
 TOKEN = "secret_token_1234"
 NO_WAIT = "--max-wait", "0", "--timeout", "1"
 
@@ -119,6 +121,14 @@ def test_pages_in_a_circle_end(github):
         "/commits", lambda r: r._replace(headers={"Link": '<commits>; rel="next"'}), times=9
     )
     assert "circle" in refusal("ingest")
+
+
+def test_a_redirects_body_is_read_no_further_than_the_limit(github, expected, monkeypatch):
+    monkeypatch.setattr(limits, "ARCHIVE_BYTES", 100_000)
+    # Half of this body never comes, so reading to its end would fail.
+    github.fail("/tarball/", lambda r: r._replace(body=bytes(10**6), delivery="short"), times=20)
+    run("ingest", *NO_WAIT)
+    assert contents() == expected
 
 
 def test_redirects_in_a_circle_end(github):
