@@ -10,7 +10,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from etl.core import defaults, limits
 from etl.core.binding import TreeKey
 from etl.core.text import well_formed
-from etl.errors import InputError
+from etl.errors import InputError, SourceError
+from etl.fetch.folder import read_file
 from etl.fetch.locate import parse_inner_path, parse_repository
 from etl.store.sync_record import Caveat
 from etl.transform.timings import PRECISIONS, precision_name
@@ -107,15 +108,14 @@ def read_source_list(path: Path) -> list[ListedSource]:
 
 def _read_toml(path: Path, place: str) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            data = file.read(limits.LIST_BYTES + 1)
-        if len(data) > limits.LIST_BYTES:
+        data = read_file(path, limits.LIST_BYTES)
+        if data is None:
             raise InputError(f"{place} is {limits.over(limits.LIST_BYTES)} for a list.")
         text = data.decode("utf-8-sig")
         _refuse_costly_lines(text, place)
         return tomllib.loads(text)
-    except OSError as error:
-        raise InputError(f"kbetl cannot read the list {place}: {error.strerror}.") from None
+    except SourceError as error:
+        raise InputError(error.message) from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{place} is not TOML in UTF-8: {error}.") from None
     except RecursionError:
