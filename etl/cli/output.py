@@ -1,7 +1,6 @@
 """Printing. Results go to stdout and all else to stderr, with control characters spelled out."""
 
 import io
-import os
 import re
 import sys
 from collections.abc import Iterator
@@ -17,24 +16,6 @@ from etl.core.text import printable
 from etl.reports.report import Report
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-@contextmanager
-def whole_stdout() -> Iterator[None]:
-    """Buffer stdout, since under PYTHONUNBUFFERED the rest of a short write would be lost."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        if isinstance(sys.stdout.buffer, io.RawIOBase):
-            descriptor, encoding = sys.stdout.fileno(), sys.stdout.encoding
-            sys.stdout = open(descriptor, "w", encoding=encoding, closefd=False)  # noqa: SIM115
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        yield
-    finally:
-        try:
-            sys.stdout.flush()
-        except OSError:
-            # It has been reported. Python would try once more as it exits, and exit with 120.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def note(line: str) -> None:
