@@ -20,6 +20,7 @@ from support.repository import PROBLEMS, release, timing_path, timings
 import etl
 from etl import errors
 from etl.cli.group import kbetl
+from etl.core.packaged import packaged
 from etl.exports.columns import COLUMNS
 from etl.load.sync.source_list import read_source_list
 
@@ -214,6 +215,10 @@ def test_the_wheel_syncs_its_own_list_in_an_empty_folder(unpacked, repo, github)
     done = run("sync", "--api-url", github.url, cwd="empty", env=unpacked)
     assert f"comes with: {Path('site/etl/sources.toml').resolve()}" in done.stderr
     assert all(source.repo in done.stdout for source in (lead, *forks))
+
+
+def test_a_checkout_comes_with_the_list_at_its_top():
+    assert packaged("sources.toml").samefile(ROOT / "sources.toml")
 
 
 def test_the_wheel_carries_the_sample_and_the_data_files(unpacked):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from etl.core import defaults
 from etl.core.models import AnyPath
+from etl.core.packaged import packaged
 from etl.core.progress import Progress
 from etl.fetch.locate import Location
 from etl.load.sync.run import sync_sources
-from etl.load.sync.source_list import read_source_list, shipped_list
+from etl.load.sync.source_list import read_source_list
 from etl.results import SyncReport
 
 
@@ -25,7 +26,7 @@ def sync(
     """Follow a list of sources into one store. Failed sources are reported, and not raised."""
     progress = progress or Progress()
     if file is None and not os.path.lexists(defaults.SOURCES):
-        file = shipped_list()
+        file = packaged(defaults.SOURCES)
         progress.say(
             f"There is no {defaults.SOURCES} here, so kbetl follows the list that it comes with: "
             f"{file}"

@@ -7,6 +7,7 @@ import orjson
 
 from etl.core.canonical import blob_id
 from etl.core.models import SAMPLE, Commit
+from etl.core.packaged import packaged
 from etl.errors import UnknownRefError
 from etl.fetch.folder import Folder
 from etl.fetch.source import Listing, Source
@@ -14,16 +15,9 @@ from etl.fetch.source import Listing, Source
 _SHORTEST_SHA = 4
 
 
-def _sample_directory() -> Path:
-    """Find the sample's files, in an installed package or else in the source tree."""
-    package = Path(__file__).parents[1]
-    installed = package / "sample_data"
-    return installed if installed.is_dir() else package.parent / "fixtures" / "sample"
-
-
 def sample_results() -> Path:
     """Return the path of the made-up evaluation results that come with the sample."""
-    return _sample_directory() / "eval_results.json"
+    return packaged("sample_data/eval_results.json")
 
 
 class Sample(Source):
@@ -33,7 +27,7 @@ class Sample(Source):
     origin = SAMPLE
 
     def __init__(self) -> None:
-        top = _sample_directory()
+        top = packaged("sample_data")
         self._commits: dict[str, Commit] = {}
         self._folders: dict[str, Folder] = {}
         parents: tuple[str, ...] = ()

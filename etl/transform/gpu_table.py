@@ -2,8 +2,9 @@
 
 import csv
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
+
+from etl.core.packaged import packaged
 
 
 class Card(NamedTuple):
@@ -37,7 +38,7 @@ class Card(NamedTuple):
 @cache
 def cards_by_model() -> dict[str, list[Card]]:
     """Read gpus.tsv, and group its cards by their model."""
-    lines = Path(__file__).with_name("gpus.tsv").read_text(encoding="utf-8").splitlines()
+    lines = packaged("transform/gpus.tsv").read_text(encoding="utf-8").splitlines()
     models: dict[str, list[Card]] = {}
     for line in csv.DictReader(lines, delimiter="\t"):
         card = Card(

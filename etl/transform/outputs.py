@@ -2,10 +2,10 @@
 
 import csv
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from etl.core.models import Input, Problem
+from etl.core.packaged import packaged
 from etl.transform.evidence import memory_bound_ms
 
 
@@ -38,7 +38,7 @@ def least_ms(facts: Problem, version: str | None, gpu: str | None, precision: st
 
 @cache
 def _outputs_by_version() -> dict[str, Outputs]:
-    lines = Path(__file__).with_name("outputs.tsv").read_text(encoding="utf-8").splitlines()
+    lines = packaged("transform/outputs.tsv").read_text(encoding="utf-8").splitlines()
     outputs = {}
     for line in csv.DictReader(lines, delimiter="\t"):
         counts = (each.split(":") for each in line["elements"].split())

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from etl.core import defaults, limits
+from etl.core import limits
 from etl.core.binding import TreeKey
 from etl.core.text import well_formed
 from etl.errors import InputError, SourceError
@@ -84,13 +84,6 @@ class ListedSource(_StrictKeys):
 
 class _SourceList(_StrictKeys):
     source: Annotated[list[ListedSource], Field(min_length=1)]
-
-
-def shipped_list() -> Path:
-    """Find the list of public repositories, in an installed package or else in the source tree."""
-    package = Path(__file__).parents[2]
-    installed = package / defaults.SOURCES
-    return installed if installed.is_file() else package.parent / defaults.SOURCES
 
 
 def read_source_list(path: Path) -> list[ListedSource]:
