@@ -18,8 +18,6 @@ from etl.errors import SourceError, UnknownRefError
 from etl.fetch.source import TIMING_FOLDER, Listing, Source
 
 _OLDEST_GIT = 2, 24
-# So many ids fit in any pipe, so asking never waits for answers that nobody is reading yet.
-_ASKED_AT_ONCE = 60
 # Set inside git hooks, where they would point our commands at another repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
@@ -163,21 +161,20 @@ class Clone(Source):
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
         """Read one file from git's objects. Return None if it is over its size limit."""
-        return self.blobs(commit, [(path, blob)])[0]
-
-    def blobs(self, commit: Commit, files: Sequence[tuple[str, str]]) -> list[bytes | None]:
-        """Read several files as `blob` does, asking git for many at a time."""
-        contents: list[bytes | None] = []
-        while len(contents) < len(files):
-            start = len(contents)
-            group = files[start : start + _ASKED_AT_ONCE]
-            self._request_objects(blob for _, blob in group)
-            for path, blob in group:
-                data = self._read_blob(commit, path, blob)
-                contents.append(data)
-                if data is None:
-                    break  # git was stopped, so the rest of the group must be requested again.
-        return contents
+        answers = self._request_object(blob)
+        # The object's id, kind and size, or its id and the word "missing".
+        header = answers.readline().split()
+        if len(header) != 3:
+            raise self._file_error(commit, path, "is missing")
+        size = int(header[2])
+        if size > limits.size_limit(path):
+            self.close()  # Quicker than reading past the file.
+            return None
+        data = answers.read(size)
+        answers.readline()
+        if not has_blob_id(data, blob):
+            raise self._file_error(commit, path, "does not match its blob id (git's checksum)")
+        return data
 
     def is_shallow_boundary(self, commit: Commit) -> bool:
         """Tell whether the commit names a parent that this shallow clone hides."""
@@ -274,8 +271,8 @@ class Clone(Source):
         except SourceError as error:
             raise self._partial_clone_error(error.message, remote) from None
 
-    def _request_objects(self, object_ids: Iterable[str]) -> None:
-        """Ask git for objects. Read each answer with `_read_size`, then `_read_content`."""
+    def _request_object(self, object_id: str) -> IO[bytes]:
+        """Ask git for an object, and return the stream on which it answers."""
         if self._cat_file is None:
             self._cat_file = subprocess.Popen(
                 [*self._command, "cat-file", "--batch"],
@@ -285,42 +282,14 @@ class Clone(Source):
                 env=self._environment,
             )
         assert self._cat_file.stdin
-        request = "".join(f"{object_id}\n" for object_id in object_ids)
-        os.write(self._cat_file.stdin.fileno(), request.encode())
-
-    def _answers(self) -> IO[bytes]:
-        """Return the stream on which git answers `_request_objects`."""
-        assert self._cat_file is not None
         assert self._cat_file.stdout
+        os.write(self._cat_file.stdin.fileno(), f"{object_id}\n".encode())
         return self._cat_file.stdout
 
-    def _read_size(self) -> int | None:
-        """Read the header of the next object, and return its size, or None if it is missing."""
-        fields = self._answers().readline().split()
-        if len(fields) != 3:
-            return None
-        _object_id, _kind, size = fields
-        return int(size)
-
-    def _read_content(self, size: int) -> bytes:
-        """Read an object's bytes, and drop the newline that git puts after them."""
-        return self._answers().read(size + 1)[:size]
-
-    def _read_blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
-        """Read the next requested file. If it is over its limit, stop git and return None."""
-        size = self._read_size()
-        if size is None:
-            fault = "is missing"
-        elif size > limits.size_limit(path):
-            self.close()  # Quicker than reading past the file.
-            return None
-        else:
-            data = self._read_content(size)
-            if has_blob_id(data, blob):
-                return data
-            fault = "does not match its blob id (git's checksum)"
+    def _file_error(self, commit: Commit, path: str, fault: str) -> SourceError:
+        """Stop git, whose answers may now be out of step, and build the error for a bad file."""
         self.close()
-        raise self._damage_error(f"In the clone {self.name}, {path} at {commit.sha[:7]} {fault}.")
+        return self._damage_error(f"In the clone {self.name}, {path} at {commit.sha[:7]} {fault}.")
 
     def _look_up(self, ref: str | None) -> Commit:
         """Ask git for the commit that a ref names, and raise if there is none."""

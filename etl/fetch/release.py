@@ -125,10 +125,13 @@ class Releases:
         if placed == self._last_placed:
             return self._last_modules
         self.prefetch(snapshot.commit, (), modules=True)
-        changed = [name for name in placed if self._last_placed.get(name) != placed[name]]
-        available = self._last_modules | self._read_modules(snapshot, changed)
-        self._last_placed = placed
-        self._last_modules = {name: available[name] for name in placed}
+        modules = {}
+        for name in placed:
+            if self._last_placed.get(name) == placed[name]:
+                modules[name] = self._last_modules[name]
+            else:
+                modules[name] = self._read_module(snapshot, name)
+        self._last_placed, self._last_modules = placed, modules
         return self._last_modules
 
     def licence(self, snapshot: Snapshot) -> bytes | None:
@@ -194,14 +197,10 @@ class Releases:
                 return parent
         return None
 
-    def _read_modules(self, snapshot: Snapshot, names: list[str]) -> dict[str, Blob]:
-        """Read the named modules from the source in one go."""
-        files = [(self._module_path(snapshot, name), snapshot.modules[name]) for name in names]
-        contents = self.source.blobs(snapshot.commit, files)
-        return {
-            name: Blob(snapshot.modules[name], data, snapshot.nested.get(name))
-            for name, data in zip(names, contents, strict=True)
-        }
+    def _read_module(self, snapshot: Snapshot, name: str) -> Blob:
+        blob = snapshot.modules[name]
+        data = self.source.blob(snapshot.commit, self._module_path(snapshot, name), blob)
+        return Blob(blob, data, snapshot.nested.get(name))
 
     def _list_snapshot(self, commit: Commit) -> Snapshot:
         """List a commit's tree, and sort its files into timings, modules and the licence."""

@@ -108,10 +108,6 @@ class Source(ABC):
         Both mappings go from a path to its blob id.
         """
 
-    def blobs(self, commit: Commit, files: Sequence[tuple[str, str]]) -> list[bytes | None]:
-        """Read several files as `blob` does. Each is given as a path and a blob id."""
-        return [self.blob(commit, path, blob) for path, blob in files]
-
     def merge_base(self, a: Commit, b: Commit) -> Commit | None:
         """Return the newest commit that both descend from, or None if they are unrelated.
 
