@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypedDict
 
+from etl.core.messages import REMARK, kind_of
 from etl.core.models import COUNTS, Json
 from etl.core.summaries import BatchSummary, TodaySummary, Trust
 
@@ -80,8 +81,11 @@ class SyncReport:
     sources: list[SourceReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     dry_run: bool = False
-    remarks: list[str] = field(default_factory=list)
-    """Those of the warnings that are about single files, and need nothing of the operator."""
+
+    @property
+    def remarks(self) -> list[str]:
+        """Those of the warnings that are about single files, and need nothing of the operator."""
+        return [warning for warning in self.warnings if kind_of(warning) == REMARK]
 
     @property
     def exit_code(self) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from etl.core import defaults
+from etl.core.messages import Message, kind_of, of_kind
 from etl.core.models import AnyPath
 from etl.core.text import count
 
@@ -25,7 +26,7 @@ _TIME_YOUR_GPU = (
 _NAME_YOUR_GPU = 'python -c "import torch; print(torch.cuda.get_device_name())"'
 
 
-class Advised(str):
+class Advised(Message):
     """A message that ends with a command to run, which printers put on a line of its own.
 
     As a plain string, in JSON for one, it is the text and then the command in backticks. Only
@@ -42,8 +43,8 @@ class Advised(str):
         message.command = command.removeprefix("`").removesuffix("`")
         return message
 
-    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
-        return type(self), (self.text, f"`{self.command}`")
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str], dict[str, str]]:
+        return type(self), (self.text, f"`{self.command}`"), vars(self)
 
 
 # The script itself times in bf16, and writes over the files of an H100. Its function does neither.
@@ -65,10 +66,11 @@ def _quoted(value: str | list[str]) -> str:
 
 
 def about(subject: str, message: str) -> str:
-    """Start a message with the file or host that it is about, keeping its advice."""
+    """Start a message with the file or host that it is about, keeping its advice and its kind."""
+    named = f"{subject}: {message}"
     if isinstance(message, Advised):
-        return Advised(f"{subject}: {message.text}", f"`{message.command}`")
-    return f"{subject}: {message}"
+        named = Advised(f"{subject}: {message.text}", f"`{message.command}`")
+    return of_kind(kind_of(message), named)
 
 
 def about_files(places: Sequence[str], message: str) -> str:

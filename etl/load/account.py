@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from etl.core.advice import Advice, Advised, about, about_files, list_line
 from etl.core.batch import Batch, Derived
 from etl.core.binding import Job
+from etl.core.messages import REMARK, of_kind
 from etl.core.models import COUNTS, FILE, INFERRED, PASSED, REJECTED, STATED, Finding, TimingPath
 from etl.core.rows import TimingSet
 from etl.core.text import count, some
@@ -15,11 +17,12 @@ from etl.errors import LoadError, StrictError
 from etl.resolve.session import Session
 from etl.results import LoadReport, PassedOverVersion
 from etl.transform.findings import HALF_PRECISION, IF_HALF_PRECISION, alarms, record_warnings
-from etl.transform.rows import STATE_THE_GPU
+from etl.transform.rows import NAMES_NO_GPU
 
 _REASONS_SHOWN = 10
 _FILES_SHOWN = 3
 _IN_A_LIST = "in a sync's list"
+_remark = partial(of_kind, REMARK)
 
 FileAt = tuple[TimingPath, str]
 """A timing file's path and blob id."""
@@ -44,8 +47,6 @@ class FileTally:
     new: dict[str, Batch] = field(default_factory=dict)
     with_findings: set[str] = field(default_factory=set)
     """The ids of the new batches that `check` has something to say against."""
-    remarks: set[str] = field(default_factory=set)
-    """The warnings about single files that no line of the list would settle."""
     file_of_error: dict[str, FileAt] = field(default_factory=dict)
 
 
@@ -88,16 +89,19 @@ class Account:
         for row in derived.rows:
             if row.stale and batch.host not in report.stale.setdefault(row.path, []):
                 report.stale[row.path].append(batch.host)
-        found = [_with_remedy(self._session, job, each).message for each in alarms(timings)]
+        found = [_with_remedy(self._session, job, each) for each in alarms(timings)]
         rejections = self._describe_rejections(derived)
         of_records = [each for each in derived.warnings if each not in timings.warnings]
         of_gpus = record_warnings(timings)
         for warning in (*of_records, *of_gpus, *_describe_assumed(timings)):
-            self._warn_of_shared(job.place, warning)
-        for message in (*timings.warnings, *found, *rejections, *job.notes):
+            self._warn_of_shared(job.place, _remark(warning))
+        for message in (
+            *map(_remark, timings.warnings),
+            *found,
+            *rejections,
+            *map(_remark, job.notes),
+        ):
             self.warn(about(job.place, message))
-            if _IN_A_LIST not in message:
-                self._tally.remarks.add(about(job.place, message))
         if found or rejections or of_gpus or timings.warnings:
             self._tally.with_findings.add(batch.id)
 
@@ -122,7 +126,6 @@ class Account:
         else:
             warnings.append(about(place, warning))
         places.append(place)
-        self._tally.remarks.add(about_files(places, warning))
 
     def _describe_rejections(self, derived: Derived) -> list[str]:
         paths_by_reason = defaultdict(list)
@@ -131,14 +134,13 @@ class Account:
                 paths_by_reason[row.reason].append(row.path)
         groups = list(paths_by_reason.items())
         shown, rest = groups[:_REASONS_SHOWN], groups[_REASONS_SHOWN:]
-        messages = [
-            _with_list_key(f"Rejected {some(paths, 3)}: {reason}", derived.batch)
-            for reason, paths in shown
-        ]
+        messages = [_describe_rejection(paths, reason, derived.batch) for reason, paths in shown]
         if rest:
             more = sum(len(paths) for _, paths in rest)
             export = Advice(self._session.store_path).command("export", format="csv")
-            messages.append(Advised(f"Rejected {more:,} more. For each reason, run", export))
+            messages.append(
+                _remark(Advised(f"Rejected {more:,} more. For each reason, run", export))
+            )
         return messages
 
 
@@ -172,10 +174,10 @@ def warn_of_skipped(paths: Collection[str]) -> list[str]:
     ]
 
 
-def _with_remedy(session: Session, job: Job, finding: Finding) -> Finding:
+def _with_remedy(session: Session, job: Job, finding: Finding) -> str:
     """Add to `half_precision` the load that restates this one file, and no other of its host."""
     if finding.kind != HALF_PRECISION:
-        return finding
+        return _remark(finding.message)
     binding, file = job.binding, job.binding.timing_file
     options = {"host": file.host, "mode": file.mode, **file.options, "precision": "bf16"}
     text = f"{finding.message} {IF_HALF_PRECISION}"
@@ -186,14 +188,13 @@ def _with_remedy(session: Session, job: Job, finding: Finding) -> Finding:
         ref = binding.tree.commit if binding.coverage else binding.provenance.measured_commit
         line = list_line("bf16", "hosts", file.host, "precision")
         text += f", or for all of the host's files as {line} {_IN_A_LIST}"
-    return finding._replace(
-        message=Advised(text, session.advice.command("ingest", **options, ref=ref))
-    )
+    return Advised(text, session.advice.command("ingest", **options, ref=ref))
 
 
-def _with_list_key(rejection: str, batch: Batch) -> str:
+def _describe_rejection(paths: list[str], reason: str | None, batch: Batch) -> str:
     """Name the list's key beside --hardware. A stored reason names only the option."""
-    if batch.origin == FILE or not rejection.endswith(STATE_THE_GPU):
-        return rejection
+    rejection = f"Rejected {some(paths, 3)}: {reason}"
+    if batch.origin == FILE or reason != NAMES_NO_GPU:
+        return _remark(rejection)
     line = list_line("THE GPU'S NAME", "hosts", batch.host, "hardware")
     return f"{rejection.removesuffix('.')}, or with {line} {_IN_A_LIST}."

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from etl.core.advice import Advice, Advised, about
+from etl.core.messages import REMARK, kind_of
 from etl.core.models import PASSED
 from etl.core.text import count, some
 from etl.errors import TryLaterError
@@ -20,8 +21,7 @@ def sync_report(report: SyncReport, store: str) -> Report:
     has_inherited = any(source["batches"]["inherited"] for source in report.sources)
     table = plain_table("", _HEADER, rows, _INHERITED if has_inherited else "")
     document = Document("Sync", _answer(report), [], [table], is_titled=False)
-    remarks = set(report.remarks)
-    warnings = [warning for warning in report.warnings if warning not in remarks]
+    warnings = [warning for warning in report.warnings if kind_of(warning) != REMARK]
     return PlainReport(document, report.to_dict(), warnings)
 
 

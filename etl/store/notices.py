@@ -8,6 +8,7 @@ from etl.core.advice import Advised
 from etl.core.batch import Batch
 from etl.core.binding import RULES, Job
 from etl.core.defaults import UPSTREAM
+from etl.core.messages import OF_THE_STORE, of_kind
 from etl.core.models import FOLDER, SAMPLE, SAMPLE_NOTICE
 from etl.core.text import count
 from etl.core.today import Today
@@ -79,13 +80,11 @@ def transform_notices(store: Store) -> list[str]:
     old = sum(batch.transform < transform.VERSION for batch in store.batches.values())
     if not old:
         return []
-    return [
-        Advised(
-            f"{count(old, 'batch', 'batches')} in {store.path} came from an older kbetl. "
-            "To bring the store up to date, run",
-            store.advice.command("rebuild"),
-        )
-    ]
+    text = (
+        f"{count(old, 'batch', 'batches')} in {store.path} came from an older kbetl. "
+        "To bring the store up to date, run"
+    )
+    return [of_kind(OF_THE_STORE, Advised(text, store.advice.command("rebuild")))]
 
 
 def guess_notices(store: Store, todays: Iterable[Today]) -> list[str]:

@@ -496,3 +496,10 @@ def test_a_file_is_traced_again_when_the_lead_gains_a_reference(world):
     repo.commit({timing_path("Big"): timed(LARGE, H100)})
     run("sync")
     assert column("timed_by", "--host", "Own") == {"inferred"}
+
+
+def test_a_files_own_words_do_not_decide_which_warnings_print(world):
+    file = json.loads(timed(LARGE)) | {"in a sync's list": 1}
+    fork(world(), "one", {timing_path("Theirs"): json.dumps(file)})
+    listing("repo", "one")
+    assert "Theirs" not in run("sync").stderr

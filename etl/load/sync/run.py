@@ -110,7 +110,7 @@ class _Sync:
             self._earlier.lead_state = work.synced.state if work.synced else None
             self._settle_lead(work, has_batches=bool(stored or new))
         self._record(work)
-        self._add_warnings(work)
+        self._report.warnings += [about(source.repo, each) for each in dict.fromkeys(work.warnings)]
         self._report.sources.append(self._summarize(work, len(existing), new, stored))
 
     def finish(self) -> SyncReport:
@@ -187,13 +187,6 @@ class _Sync:
         if record != last:
             with Writer(self._store.path) as writer:
                 writer.write_sync_record(record)
-
-    def _add_warnings(self, work: SourceSync) -> None:
-        for warning in dict.fromkeys(work.warnings):
-            named = about(work.source.repo, warning)
-            self._report.warnings.append(named)
-            if warning in work.tally.remarks:
-                self._report.remarks.append(named)
 
     def _summarize(
         self, work: SourceSync, existing: int, new: list[Batch], stored: list[Batch]

@@ -2,6 +2,7 @@
 
 from etl.core.advice import joined, list_line
 from etl.core.binding import TreeKey
+from etl.core.messages import OF_THE_STORE, kind_of
 from etl.core.models import TimingPath
 from etl.core.text import some, well_formed
 from etl.errors import InputError, KbetlError, LoadError
@@ -12,7 +13,6 @@ from etl.load.sync.plans import newest_commits, plans, state_of
 from etl.load.sync.source_list import ListedSource
 from etl.resolve.session import Session
 from etl.resolve.source_values import SourceValues
-from etl.store.notices import transform_notices
 from etl.store.store import Store
 from etl.store.sync_record import SyncedSource
 
@@ -68,8 +68,7 @@ class SourceSync:
                 self.inherited = fork.inherited if fork else 0
             errors += report.errors
             self._store.reload()
-            of_the_store = transform_notices(self._store)
-            self.warnings += [each for each in report.warnings if each not in of_the_store]
+            self.warnings += [each for each in report.warnings if kind_of(each) != OF_THE_STORE]
         broken, mended = self._sort_out(session, errors)
         versions = list(lineage.history.versions())
         read = [version for version in versions if version.path not in skipped]
