@@ -167,7 +167,7 @@ def test_a_baseline_comes_back_as_upstreams_script_reads_it(repo):
 
 def run_recipe(words):
     """Run the manual's one Python example that has these words, and return what it prints."""
-    manual = (ROOT / "docs" / "handover.md").read_text("utf-8")
+    manual = "".join((ROOT / p).read_text("utf-8") for p in ("docs/handover.md", "CHANGELOG.md"))
     (script,) = [s for s in re.findall(r"```python\n(.*?)```", manual, re.S) if words in s]
     return run("-c", script, command=[sys.executable]).stdout
 
