@@ -230,7 +230,7 @@ def test_a_search_of_history_stays_within_the_request_budget(upstream, reference
 def test_all_runs_reach_kernelindex(upstream, ingested, backfilled):
     shutil.copytree(backfilled, "output")
     run("ingest", "--source", upstream, "--ref", RELEASE)
-    run("export", "--format", "kernelindex", "-o", "parts")
+    run("export", "--format", "kernelindex", "--history", "-o", "parts")
     catalogue = Catalogue()
     for digest, manifest in manifests(ingested).items():
         if manifest["kind"] == "OperationSpec":

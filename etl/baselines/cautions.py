@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from etl.baselines.agreement import MACHINES_DIFFER_BY, is_over_a_tenth
 from etl.baselines.judgement import Judgement, Peer
+from etl.core.models import FILE
 from etl.core.summaries import Caution
 from etl.core.text import count, some, three_digits
 from etl.core.today import name_origin
@@ -91,9 +92,12 @@ def _tf32(judged: Judgement) -> str:
 def _withdrawn(judged: Judgement) -> str:
     if not judged.file.is_withdrawn:
         return ""
+    origin = judged.file.owner.origin
+    if origin == FILE:
+        return "The timings are withdrawn: a later file of the same host has replaced them."
     return (
-        f"The timings are withdrawn: the default branch of {name_origin(judged.file.owner.origin)} "
-        "no longer has them."
+        f"The timings are withdrawn: the default branch of {name_origin(origin)} no longer has "
+        "them, or the list skips them."
     )
 
 

@@ -9,6 +9,7 @@ from etl.core.models import FILE, HISTORY, PASSED
 from etl.fetch.locate import uncited_remote
 from etl.resolve.session import Session
 from etl.resolve.source_values import SourceValues
+from etl.store.local_history import is_replaced
 from etl.store.sync_record import Histories, SyncRecord
 from etl.store.table import Table
 
@@ -21,7 +22,8 @@ class Owners:
         self._session = session
         self._record = record = table.store.sync_record() if table else SyncRecord(None, {})
         self.withdrawn = table.store.withdrawn() if table else {}
-        self.first_listed = Histories(record).first_listed
+        histories = Histories(record)
+        self.first_listed, self.is_skipped = histories.first_listed, histories.is_skipped
         self._not_withdrawn = cache(self._ask_source)
 
     @property
@@ -35,7 +37,8 @@ class Owners:
             return replace(file, owner=TreeKey(file.claim.repository, ""), host=file.claim.host)
         if owner.origin == FILE:
             # A copy of a published file shares that file's history.
-            return replace(file, owner=owner, is_own=file.batch.timed_by != HISTORY)
+            is_own = file.batch.timed_by != HISTORY
+            return replace(file, owner=owner, is_own=is_own, is_withdrawn=self._is_replaced(file))
         is_unlisted = self.is_synced and not self.first_listed(file.measurement)
         is_withdrawn = bool(file.batch.counts[PASSED]) and self._is_withdrawn(file, owner, ref)
         return replace(
@@ -54,8 +57,13 @@ class Owners:
             return self._session.tree_key
         return self._record.lead or (self._table.todays.lead if self._table else None)
 
+    def _is_replaced(self, file: BaselineFile) -> bool:
+        return bool(self._table and not file.resolved and is_replaced(self._table, file.batch))
+
     def _is_withdrawn(self, file: BaselineFile, owner: TreeKey, ref: str | None) -> bool:
         session = self._session
+        if self.is_skipped(file.batch):
+            return True
         # A clone of another repository can tell only of the files that were read from it.
         if (
             session

@@ -29,7 +29,7 @@ from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve_publis
 from etl.resolve.session import Session
 from etl.store.selection import Filters, best_binding, select
 from etl.store.table import Table
-from etl.transform.gpu_names import chip_key, is_same_chip
+from etl.transform.gpu_names import chip_key, gpu_key, is_same_chip
 
 
 class Pool:
@@ -57,6 +57,7 @@ class Pool:
             self._by_values[self._values_of(batch)].append(batch)
         self._with_source: dict[tuple[str, str], list[BaselineFile]] = {}
         self._peers: dict[tuple[str, str, str | None], Peers] = {}
+        self._best: dict[tuple[str, str], Judgement | None] = {}
         self._judged: dict[str, Judgement] = {}
 
     def stored(self, mode: str) -> list[BaselineFile]:
@@ -106,6 +107,21 @@ class Pool:
         """Rank the files that timed a GPU or its twin, for today's problems."""
         return best_first(self.judge(file, gpu) for file in self.of_gpu(gpu, mode))
 
+    def best(self, gpu: str, mode: str) -> Judgement | None:
+        """Find the file to use on a GPU, if any serves."""
+        key = gpu_key(gpu), mode
+        if key not in self._best:
+            ranked = self.rank(gpu, mode)
+            self._best[key] = ranked[0] if ranked and ranked[0].serves else None
+        return self._best[key]
+
+    def recommended_gpus(self, batch: Batch) -> set[str]:
+        """Name the GPUs of which a stored batch is the best file for its mode."""
+        file = self.judge_batch(batch).file
+        best = (self.best(gpu, file.mode) for gpu in file.gpus)
+        own = {gpu_key(each.hardware) for each in best if each and each.batch.id == batch.id}
+        return {gpu for gpu in file.gpus if gpu_key(gpu) in own}
+
     def label_of(self, batch: Batch) -> Label | None:
         """Give the name under which commands find a stored batch, if it has one."""
         return shortest_label(batch, self._by_host[batch.origin, batch.host], self.owners.withdrawn)
@@ -134,7 +150,8 @@ class Pool:
     @cached_property
     def _best_bindings(self) -> list[BaselineFile]:
         """Each stored measurement, under its owner's best binding that has a label."""
-        shown = {batch.id for batch in select(self._batches, Filters())}
+        chosen = select(self._batches, Filters())
+        shown = {batch.id for batch in chosen if not self.owners.is_skipped(batch)}
         files = []
         for same_values in self._by_values.values():
             owner = self._owner_of(same_values[0])

@@ -71,6 +71,11 @@ class Standing(NamedTuple):
         """Whether a speedup on today's problem may divide by it."""
         return self.status == PASSED and bool(self.current) and not self.is_doubted
 
+    @property
+    def holds(self) -> bool:
+        """Whether it is usable, and its source still stands by it."""
+        return self.is_usable and not self.is_withdrawn
+
 
 def standing(
     row: StoredRow,

@@ -32,6 +32,9 @@ _distinct_option = click.option(
     is_flag=True,
     help="Write a timing only once, even if it is stored with several commits.",
 )
+_own_option = click.option(
+    "--own", is_flag=True, help="Publish your own files and folders too, which are left out."
+)
 
 
 @click.command(cls=Command)
@@ -104,7 +107,7 @@ def baseline(form: str, output: str | None, **options: Any) -> None:
 @click.option(
     "--mode", metavar="MODE", help="Only a problem's timings in this mode, such as eager."
 )
-@click.option("--current", is_flag=True, help="Only timings of today's version of the problem.")
+@click.option("--current", is_flag=True, help="Only timings that hold today.")
 @format_options()
 @output_option
 @store_option
@@ -144,13 +147,20 @@ def show(form: str, output: str | None, **options: Any) -> None:
 @output_option
 @filter_options
 @_distinct_option
-@click.option("--current", is_flag=True, help="Only rows that timed today's version of a problem.")
+@click.option(
+    "--current",
+    is_flag=True,
+    help="Only timings that hold: current, and neither doubted nor withdrawn.",
+)
+@click.option("--history", is_flag=True, help="For kernelindex: everything, not only what holds.")
+@_own_option
 @store_option
 def export(form: str, output: str | None, **options: Any) -> None:
     """Write loaded timings as a table, a baseline or records.
 
     Without a filter, everything in the store is written. The sample is left out once the store
-    holds anything else.
+    holds anything else. kernelindex is for publishing: it has only the timings that hold, each
+    once, and none of your own.
 
     \b
     Example:
@@ -174,6 +184,7 @@ def export(form: str, output: str | None, **options: Any) -> None:
 @click.option("-o", "--output", required=True, metavar="DIR", help="The folder to build it in.")
 @filter_options
 @_distinct_option
+@_own_option
 @json_option
 @store_option
 def site(form: str, **options: Any) -> None:

@@ -18,11 +18,12 @@ from etl.core.rows import StoredRow
 from etl.core.text import count, some
 from etl.errors import UsageError
 from etl.exports import kernelindex
-from etl.exports.row_table import RowTable, open_parts
+from etl.exports.row_table import RowTable
 from etl.exports.submission import ExportCaveats, record_lines, submission
 from etl.results import Exported
 from etl.store.notices import guess_notices, store_notices
-from etl.store.selection import FilterOptions, Filters
+from etl.store.selection import FilterOptions, Filters, select, select_to_publish
+from etl.store.store import Store
 from etl.store.table import Part, Table
 from etl.transform.rows import timing_set
 
@@ -34,21 +35,33 @@ def export(
     store: AnyPath = defaults.STORE,
     distinct: bool = False,
     current: bool = False,
+    history: bool = False,
+    own: bool = False,
     **filters: Unpack[FilterOptions],
 ) -> Exported:
-    """Write the chosen batches to a path or an open binary file; for `kernelindex`, to a folder."""
+    """Write the chosen batches to a path or an open binary file.
+
+    `kernelindex` goes to a folder. It has what holds, each measurement once, unless `history` asks
+    for everything. It leaves out your own files and folders, unless `own` or `origins` asks.
+    """
     if format not in defaults.EXPORT_FORMATS:
         raise UsageError(f"The format '{format}' is none of {', '.join(defaults.EXPORT_FORMATS)}.")
-    is_path = isinstance(output, str | os.PathLike)
-    if format == "kernelindex" and not is_path:
+    if format == "kernelindex" and not isinstance(output, str | os.PathLike):
         raise UsageError("--format kernelindex writes several files. Pass -o DIR.")
-    chosen = open_parts(store, Filters.of(**filters), distinct=distinct, current=current)
+    rows = RowTable(Table(Store.existing(store)))
+    stored, wanted = rows.table.store.batches.values(), Filters.of(**filters)
+    is_publishing = format == "kernelindex"
+    chosen, left_out = select_to_publish(stored, wanted, own=own or not is_publishing)
+    if is_publishing and not history:
+        distinct = current = True
+    parts = rows.parts(chosen, distinct=distinct, current=current)
     if not isinstance(output, str | os.PathLike):
-        return _to_stream(*chosen, format, output)
-    if format == "kernelindex":
-        return _to_kernelindex(*chosen, Path(output))
+        return _to_stream(rows, parts, format, output)
+    if is_publishing:
+        exported = _to_kernelindex(rows, parts, Path(output))
+        return exported._replace(warnings=left_out + exported.warnings)
     with output_file(Path(output)) as file:
-        return _to_stream(*chosen, format, file)
+        return _to_stream(rows, parts, format, file)
 
 
 def table(
@@ -62,9 +75,9 @@ def table(
 
     from etl.exports import frames  # Loads polars.
 
-    return frames.frame(
-        *open_parts(store, Filters.of(**filters), distinct=distinct, current=current)
-    )
+    rows = RowTable(Table(Store.existing(store)))
+    chosen = select(rows.table.store.batches.values(), Filters.of(**filters))
+    return frames.frame(rows, rows.parts(chosen, distinct=distinct, current=current))
 
 
 def _to_stream(rows: RowTable, parts: list[Part], form: str, output: BinaryIO) -> Exported:

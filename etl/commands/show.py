@@ -56,10 +56,11 @@ def show(
         )
     if runs:
         return _newest_run(table, name, runs)
-    parts = table.parts(chosen, distinct=True)
+    rows = RowTable(table)
+    parts = rows.parts(chosen, distinct=True)
     paths = matching_paths(table, parts, name)
     if paths:
-        return problem_history(RowTable(table), parts, paths, wanted)
+        return problem_history(rows, parts, paths, wanted)
     raise UnknownNameError(
         f"The store has no problem or timing called '{name}'. Name a problem as level1/19 or "
         "19_ReLU. Name a timing as HOST/MODE/LEVEL/PROBLEM, or by the start of its digest."

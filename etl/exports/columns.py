@@ -22,6 +22,8 @@ class TableRow(NamedTuple):
     rank: int | None
     ranked_among: int | None
     measurement: str
+    is_recommended: bool
+    """Whether it holds, and is of its GPU's best file for its mode."""
 
     @property
     def batch(self) -> Batch:
@@ -37,6 +39,11 @@ class TableRow(NamedTuple):
     def external_id(self) -> str:
         """The host, mode, level and problem."""
         return f"{self.batch.host}/{self.batch.mode}/{self.stored.path}"
+
+    @property
+    def cautions(self) -> str | None:
+        """The kinds of its file's cautions."""
+        return ",".join(caution["kind"] for caution in self.judged.cautions) or None
 
     def to_dict(self) -> Json:
         """Give its value in each column, and its standing in words."""
@@ -94,4 +101,8 @@ COLUMNS = (
     Column("current", bool, attrgetter("standing.current")),
     Column("measurement", str, attrgetter("measurement")),
     Column("problem_version", str, attrgetter("stored.problem_version")),
+    Column("withdrawn", bool, attrgetter("standing.is_withdrawn")),
+    Column("verdict", str, attrgetter("judged.verdict")),
+    Column("cautions", str, attrgetter("cautions")),
+    Column("recommended", bool, attrgetter("is_recommended")),
 )

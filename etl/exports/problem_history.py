@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from etl.core.models import PASSED, Json
+from etl.core.models import Json
 from etl.core.modes import EAGER, modes_named
 from etl.core.problem_path import level_and_number, level_of, name_of, path_order, problem_number
 from etl.core.text import some
@@ -53,7 +53,8 @@ def problem_history(
     versions, lines = [], []
     for number, rows in enumerate(groups.values(), 1):
         versions.append(_describe_version(table, number, rows))
-        lines += [row.to_dict() | {"version": number} for row in rows]
+        kept = (row for row in rows if row.standing.holds or not wanted.current)
+        lines += [row.to_dict() | {"version": number} for row in kept]
     for before, after in pairwise(versions):
         after["changes"] = changes_between(
             (before["problem"], before["shapes"]), (after["problem"], after["shapes"])
@@ -78,8 +79,6 @@ def _filtered(lines: list[Json], wanted: TimingFilters, modes: set[str]) -> list
     if wanted.mode is not None:
         keys = modes_named(wanted.mode, modes | {EAGER})
         lines = [line for line in lines if line["mode"] in keys]
-    if wanted.current:
-        lines = [line for line in lines if line["current"] and line["status"] == PASSED]
     return lines
 
 

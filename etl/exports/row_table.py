@@ -2,15 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from etl.baselines.pool import Pool
+from etl.baselines.ranking import is_shard
 from etl.core.batch import Batch
-from etl.core.models import AnyPath
+from etl.core.models import SAMPLE
 from etl.core.rows import StoredRow
 from etl.exports.columns import TableRow
-from etl.store.selection import Filters, select
-from etl.store.store import Store
 from etl.store.table import Part, Table
 
 _Cohort = tuple[str | None, ...]
@@ -25,14 +24,16 @@ class RowTable:
         self.pool = Pool(table, only=only)
         self._modes: dict[tuple[str, str, str], dict[str, list[Batch]]] = defaultdict(dict)
         batches = table.store.batches.values() if only is None else only
+        self._sample_pool = Pool(table, only=[each for each in batches if each.origin == SAMPLE])
         for batch in sorted(batches, key=lambda batch: (batch.age, batch.id)):
             modes = self._modes[batch.origin, batch.root, batch.host]
             modes.setdefault(batch.mode, []).append(batch)
 
     def rows(self, part: Part) -> list[TableRow]:
         """Return a part's lines."""
-        judged = self.pool.judge_batch(part.batch)
+        judged = self._pool_of(part.batch).judge_batch(part.batch)
         batch, rivals = judged.batch, self._rivals(part)
+        recommended_gpus = self._pool_of(batch).recommended_gpus(batch)
         lines = []
         for row, standing in judged.rows:
             if not part.has(row.path):
@@ -43,14 +44,50 @@ class RowTable:
                 rank = 1 + len({mean for mean in means if mean < row.mean_ns})
                 ranked_among = 1 + len(means)
             measurement = f"{batch.measurements[row.level]}:{row.path}"
-            lines.append(TableRow(judged, row, standing, rank, ranked_among, measurement))
+            is_recommended = standing.holds and row.hardware in recommended_gpus
+            lines.append(
+                TableRow(judged, row, standing, rank, ranked_among, measurement, is_recommended)
+            )
         return lines
 
-    def current_part(self, part: Part) -> Part:
-        """Narrow a part to the rows that timed today's version of their problem."""
-        rows = self.pool.judge_batch(part.batch).rows
-        current = (row.path for row, its in rows if its.current and part.has(row.path))
-        return part._replace(paths=frozenset(current))
+    def parts(
+        self, batches: Sequence[Batch], *, distinct: bool, current: bool = False
+    ) -> list[Part]:
+        """Make parts of batches. `current` keeps the rows that hold, and `distinct` no repeat."""
+        parts = [Part(batch) for batch in batches]
+        if current:
+            parts = [part for part in map(self._holding, batches) if part.paths]
+        return self._without_repeats(parts) if distinct else parts
+
+    def binding_order(self, batch: Batch) -> tuple[object, ...]:
+        """Order the batches that have one measurement, the one to keep first."""
+        pool = self._pool_of(batch)
+        file = pool.judge_batch(batch).file
+        is_best = bool(pool.recommended_gpus(batch))
+        order = self.table.binding_order(batch)
+        return file.is_withdrawn, is_shard(file, pool.stored()), not is_best, order
+
+    def _pool_of(self, batch: Batch) -> Pool:
+        """Keep the sample's made-up timings in a world of their own."""
+        return self._sample_pool if batch.origin == SAMPLE else self.pool
+
+    def _holding(self, batch: Batch) -> Part:
+        rows = self._pool_of(batch).judge_batch(batch).rows
+        return Part(batch, paths=frozenset(row.path for row, its in rows if its.holds))
+
+    def _without_repeats(self, parts: list[Part]) -> list[Part]:
+        keepers: dict[tuple[str, str], str] = {}
+        for batch in sorted((part.batch for part in parts), key=self.binding_order):
+            for level, key in self.table.keys(batch).items():
+                keepers.setdefault((level, key), batch.id)
+        levels = defaultdict(set)
+        for (level, _), keeper in keepers.items():
+            levels[keeper].add(level)
+        return [
+            part._replace(levels=frozenset(levels[part.batch.id]))
+            for part in parts
+            if part.batch.id in levels
+        ]
 
     def _rivals(self, part: Part) -> dict[_Cohort, dict[str, int]]:
         """Collect the other modes' means, each measurement once and never the batch's own."""
@@ -81,18 +118,6 @@ class RowTable:
             if end and mode != batch.mode:
                 start = bisect_left(batches, batches[end - 1].tree.release, key=_release)
                 yield max(batches[start:end], key=likeness)
-
-
-def open_parts(
-    store: AnyPath, filters: Filters, *, distinct: bool, current: bool = False
-) -> tuple[RowTable, list[Part]]:
-    """Open a store's row table, and choose the parts that fit the filters."""
-    table = Table(Store.existing(store))
-    row_table = RowTable(table)
-    parts = table.parts(select(table.store.batches.values(), filters), distinct=distinct)
-    if current:
-        parts = [part for part in map(row_table.current_part, parts) if part.paths]
-    return row_table, parts
 
 
 def _release(batch: Batch) -> tuple[str, int]:

@@ -66,7 +66,7 @@ class ExportCaveats:
         if self._outdated_runs:
             text += (
                 " KernelIndex cannot mark a run as outdated. To leave those runs out, pass "
-                "--current --distinct."
+                "--current."
             )
         return text
 

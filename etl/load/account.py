@@ -38,6 +38,8 @@ class Note(NamedTuple):
     advice: Sequence[str] = ()
     file: FileAt | None = None
     """The timing file that the errors are about, if they are about one."""
+    come_back: Batch | None = None
+    """A user's stored file that is its host's last again."""
 
 
 @dataclass

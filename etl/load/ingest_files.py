@@ -95,6 +95,8 @@ def _file_steps(session: Session, store: Store, file: OwnFile, bound: BoundFile)
     stored = history.stored_as(job.binding)
     if stored:
         yield history.as_stored(job, stored)
+        if history.has_come_back(stored):
+            yield Note(come_back=stored)
         return
     warnings: list[str] = [
         Advised(

@@ -16,11 +16,12 @@ from etl.errors import InputError, KbetlError, LoadError, SourceError, TryLaterE
 from etl.fetch.history import FileVersion
 from etl.fetch.locate import uncited_remote
 from etl.load.account import Account, FileTally, Note
-from etl.load.recording import find_withdrawn, plan_today
+from etl.load.recording import find_withdrawn, plan_today, withdraw_others
 from etl.resolve.session import Session
 from etl.results import LoadReport
 from etl.store.notices import transform_notices
 from etl.store.store import Store
+from etl.store.table import Table
 from etl.store.writer import Writer
 from etl.transform.rows import timing_set
 
@@ -125,6 +126,7 @@ class _Loader:
         self._account = account
         self._new_ids: set[str] = set()
         self._traced_again: set[str] = set()
+        self._come_back: list[Batch] = []
 
     def run(self, strict: bool) -> None:
         batches: Iterable[tuple[Job, Derived]] = self._derive_all()
@@ -174,6 +176,8 @@ class _Loader:
 
     def _record_withdrawn(self, writer: Writer) -> None:
         session, pinned = self._session, self._load.pinned
+        for batch in self._come_back:
+            writer.write_withdrawn(withdraw_others(Table(self._store, session.parsers), batch))
         if self._load.origin == FILE or self._is_idle_over_github():
             return
         found = find_withdrawn(session, [*self._store.batches.values(), *writer.staged], pinned)
@@ -201,6 +205,8 @@ class _Loader:
         for step in self._load.steps:
             if isinstance(step, Note):
                 self._account.add_note(step)
+                if step.come_back:
+                    self._come_back.append(step.come_back)
                 continue
             try:
                 derived = self._take(step)

@@ -13,7 +13,10 @@ from etl.fetch.locate import uncited_remote
 from etl.provenance import identity
 from etl.resolve.session import Problems, Session
 from etl.resolve.source_values import SourceValues
+from etl.store.local_history import of_same_setup
 from etl.store.store import Store
+from etl.store.sync_record import Withdrawn
+from etl.store.table import Table
 
 
 class TodayMove(NamedTuple):
@@ -67,6 +70,14 @@ def find_withdrawn(session: Session, batches: list[Batch], pinned: str | None) -
     own = [batch for batch in batches if batch.source == session.tree_key]
     stored = {key for batch in own for key in batch.measurements.values()}
     return stored - SourceValues(session, batches).not_withdrawn(pinned) if stored else set()
+
+
+def withdraw_others(table: Table, batch: Batch) -> Withdrawn:
+    """Record that a user has gone back to one of their files, and so left its successors."""
+    withdrawn = table.store.withdrawn()
+    keys = {key for other in of_same_setup(table, batch) for key in table.keys(other).values()}
+    keys |= withdrawn.get(batch.source, set())
+    return withdrawn | {batch.source: keys.difference(table.keys(batch).values())}
 
 
 def warn_if_today_is_behind(session: Session, store: Store) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from etl.core.files import writing
 from etl.core.models import SAMPLE
 from etl.core.progress import Progress
-from etl.errors import UnknownNameError, UsageError
+from etl.errors import UsageError
 from etl.exports import frames
 from etl.exports.row_table import RowTable
 from etl.pages import addresses
@@ -30,8 +30,6 @@ _ASSETS = "icon.svg", "search.js", "site.js", "style.css"
 def build_site(rows: RowTable, parts: list[Part], path: Path, progress: Progress) -> Site:
     """Write the site to `path`, in place of an earlier one."""
     table, batches = rows.table, [part.batch for part in parts]
-    if not batches:
-        raise UnknownNameError("No stored timing file fits the filters, so there is no site.")
     if len({batch.origin == SAMPLE for batch in batches}) > 1:
         raise UsageError("The sample's made-up timings cannot share a site with real ones.")
     with replacing_site(path) as folder:

@@ -12,7 +12,7 @@ from etl.exports.row_table import RowTable
 from etl.pages import addresses, words
 from etl.pages.gpus import Gpu, group_gpus
 from etl.store.table import Part
-from etl.transform.gpu_names import gpu_key, is_same_gpu
+from etl.transform.gpu_names import is_same_gpu
 
 
 class ListedProblem(NamedTuple):
@@ -40,15 +40,14 @@ class Catalogue:
     def __init__(self, rows: RowTable, parts: list[Part]) -> None:
         self.table = table = rows.table
         self.pool = rows.pool
-        table.remember_all_rows()
         self.batches = sorted((part.batch for part in parts), key=table.binding_order)
         self.rows = {part.batch.id: rows.rows(part) for part in parts}
         """By the batch's id."""
         self.todays = table.todays.judging(self.batches)
-        self.distinct = table.parts([part.batch for part in parts], distinct=True)
-        self.files = sorted((part.batch for part in self.distinct), key=table.binding_order)
+        self.distinct = rows.parts([part.batch for part in parts], distinct=True)
+        self.files = sorted((part.batch for part in self.distinct), key=rows.binding_order)
         """The batches that are no mere repetition of another."""
-        self.measurements = self._group_measurements()
+        self.measurements = self._group_measurements(sorted(self.batches, key=rows.binding_order))
         """Each timing's rows, the one that knows best what it timed first."""
         self.modules = self._find_modules()
         """A module of each version that was timed or is today's."""
@@ -56,20 +55,10 @@ class Catalogue:
         self.problems = self._group_problems()
         names = {row.stored.hardware or "" for rows in self.measurements.values() for row in rows}
         self.gpus = group_gpus(self.pool, self.batches, names)
-        self._recommended = {
-            (gpu_key(gpu.name), level)
-            for gpu in self.gpus
-            for best in gpu.best_by_mode.values()
-            for level in best.file.measurement
-        }
 
     def gpu_named(self, name: str) -> Gpu:
         """Find the GPU that a timing names."""
         return next(gpu for gpu in self.gpus if is_same_gpu(name, gpu.name))
-
-    def is_recommended(self, row: TableRow) -> bool:
-        """Tell whether a timing is of the best baseline of its GPU and mode."""
-        return row.standing.is_usable and _gpu_and_level(row) in self._recommended
 
     def objections(self, row: TableRow) -> list[str]:
         """List a timing's own flags, and then the cautions of its file."""
@@ -111,9 +100,9 @@ class Catalogue:
         """Name a file's mode, with its precision if it states one."""
         return words.mode_name(batch.mode, self.pool.judge_batch(batch).precision)
 
-    def _group_measurements(self) -> dict[str, list[TableRow]]:
+    def _group_measurements(self, best_first: list[Batch]) -> dict[str, list[TableRow]]:
         measurements = defaultdict(list)
-        for batch in self.batches:
+        for batch in best_first:
             for row in self.rows[batch.id]:
                 if row.stored.status == PASSED:
                     measurements[row.measurement].append(row)
@@ -154,11 +143,6 @@ class Catalogue:
         for row in sorted(best_rows, key=lambda row: date_of(row.batch), reverse=True):
             problem_of(row.stored.path).timings.append(row)
         return sorted(problems.values(), key=lambda each: path_order(each.path))
-
-
-def _gpu_and_level(row: TableRow) -> tuple[str, str]:
-    level_key, _, _ = row.measurement.partition(":")
-    return gpu_key(row.stored.hardware), level_key
 
 
 def date_of(batch: Batch) -> str:

@@ -9,7 +9,6 @@ from etl.core.modes import EAGER, usual_mode
 from etl.core.text import duration
 from etl.exports.columns import TableRow
 from etl.pages import words
-from etl.pages.catalogue import Catalogue
 from etl.transform import hardware
 from etl.transform.gpu_names import gpu_key
 from etl.transform.outputs import least_ms
@@ -61,14 +60,12 @@ class Chart(NamedTuple):
     """Whether a least time lies on the axis."""
 
 
-def draw_chart(catalogue: Catalogue, timings: list[TableRow], facts: Problem | None) -> Chart:
+def draw_chart(timings: list[TableRow], facts: Problem | None) -> Chart:
     """Arrange timings of one version of a problem, which come fastest first."""
     by_gpu = defaultdict(list)
     for row in timings:
         by_gpu[gpu_key(row.stored.hardware or "")].append(row)
-    gpus = [
-        (rows[0].stored.hardware or "", _lines(catalogue, rows, facts)) for rows in by_gpu.values()
-    ]
+    gpus = [(rows[0].stored.hardware or "", _lines(rows, facts)) for rows in by_gpu.values()]
     axis = choose_axis([row.stored.mean_ns for row in timings if row.stored.mean_ns])
     bounds = [line.bound_ns or 0 for _, lines in gpus for line in lines]
     return Chart(axis, gpus, max(bounds) > axis.low)
@@ -92,7 +89,7 @@ def _round_figures(low: float, high: float) -> list[float]:
     return [figure * 10.0**power for power in powers for figure in _ROUND_FIGURES]
 
 
-def _lines(catalogue: Catalogue, timings: list[TableRow], facts: Problem | None) -> list[Line]:
+def _lines(timings: list[TableRow], facts: Problem | None) -> list[Line]:
     by_setup = defaultdict(list)
     for row in timings:
         by_setup[usual_mode(row.batch.mode), row.stored.precision or ""].append(row)
@@ -103,7 +100,7 @@ def _lines(catalogue: Catalogue, timings: list[TableRow], facts: Problem | None)
         if facts and hardware.is_known(gpu):
             version = rows[0].stored.problem_version
             bound_ns = least_ms(facts, version, gpu, precision or None) * _NS_PER_MS
-        recommended = next(filter(catalogue.is_recommended, rows), None)
+        recommended = next((row for row in rows if row.is_recommended), None)
         name = words.mode_name(mode, precision)
         lines.append(Line(name, mode == EAGER, bound_ns, rows, recommended))
     return lines

@@ -71,7 +71,7 @@ def _todays_version(catalogue: Catalogue, version: str, rows: list[TableRow]) ->
         code=_highlighted(module),
         is_constant=is_constant(version),
         first_timed=_first_timed(rows),
-        chart=draw_chart(catalogue, current, parsers.known_facts(module)) if current else None,
+        chart=draw_chart(current, parsers.known_facts(module)) if current else None,
         current=current,
         others=[row for row in rows if row.standing.mark != CURRENT],
     )

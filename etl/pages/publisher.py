@@ -123,7 +123,6 @@ def _environment(catalogue: Catalogue) -> jinja2.Environment:
     )
     environment.filters |= {method.__name__: method for method in of_catalogue}
     environment.filters["page"] = lambda row: addresses.measurement(row.measurement)
-    environment.tests["recommended"] = catalogue.is_recommended
     environment.tests["advised"] = lambda text: isinstance(text, Advised)
     environment.globals = {
         "addresses": addresses,

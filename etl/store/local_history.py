@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from etl.core.batch import Batch
 from etl.core.binding import Binding, Job, TimingFile
-from etl.core.models import FOLDER, STATED, Entry
+from etl.core.models import FILE, FOLDER, STATED, USUAL_PRECISION, Entry
 from etl.core.modes import usual_mode
 from etl.core.rows import TimingSet
+from etl.core.text import commonest
 from etl.provenance import identity
 from etl.provenance.bind import bind_again
 from etl.provenance.kept import correct_for_kept, kept_from
@@ -89,6 +90,14 @@ class LocalHistory:
             default=None,
         )
 
+    def has_come_back(self, stored: Batch) -> bool:
+        """Tell whether the file has a stored one's values again, after another replaced those."""
+        if self._table.store.damaged_inputs(*self._namesakes):
+            return False
+        last = max((batch.timing_file for batch in self._namesakes), key=_time_of)
+        is_overwritten = self._file.name == last.name and _time_of(self._file) >= _time_of(last)
+        return is_overwritten and is_replaced(self._table, stored)
+
     def as_stored(self, job: Job, batch: Batch) -> Job:
         """Make a job that stands for a stored copy, with what has been learnt of it since."""
         store = self._table.store
@@ -114,6 +123,35 @@ class LocalHistory:
             return False
         entries = self._table.parsers.timings(store.timing(batch), batch.label).entries
         return identity.local_content(entries) == content
+
+
+def is_replaced(table: Table, batch: Batch) -> bool:
+    """Tell whether a later load of its host, mode and setup has replaced a user's file."""
+    same_setup = of_same_setup(table, batch)
+    # The record has the files that the user has left again for an earlier one.
+    left = table.store.withdrawn().get(batch.source, set())
+    standing = [each for each in same_setup if left.isdisjoint(table.keys(each).values())]
+    last = max(standing or same_setup, key=lambda each: (each.measured_at, each.timing_file.rerun))
+    return table.keys(last) != table.keys(batch)
+
+
+def of_same_setup(table: Table, batch: Batch) -> list[Batch]:
+    """List a user's files of this one's host, mode and setup that have any of its levels."""
+    levels, setup = table.keys(batch).keys(), _setup_of(table, batch)
+    others = [
+        other
+        for other in table.store.of_origin(FILE, batch.root)
+        if _name_of(other.timing_file) == _name_of(batch.timing_file)
+        and not levels.isdisjoint(table.keys(other))
+        and _setup_of(table, other) == setup
+    ]
+    return others or [batch]
+
+
+def _setup_of(table: Table, batch: Batch) -> tuple[str | None, ...]:
+    rows = table.rows(batch)
+    precision = commonest(row.precision for row in rows) or USUAL_PRECISION
+    return precision, commonest(row.environment_digest for row in rows)
 
 
 def _name_of(file: TimingFile) -> tuple[str, str]:

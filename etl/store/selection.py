@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 
 from etl.core.batch import Batch
 from etl.core.defaults import UPSTREAM
-from etl.core.models import FILE, OTHER_SIZES, PASSED, SAMPLE, STATED, Names
+from etl.core.models import FILE, FOLDER, OTHER_SIZES, PASSED, SAMPLE, STATED, Names
 from etl.core.modes import modes_named
 from etl.core.text import as_list, match_name, some
 from etl.errors import UnknownNameError
@@ -59,6 +59,24 @@ def select(batches: Iterable[Batch], filters: Filters) -> list[Batch]:
     if not asks_for_sample and any(batch.origin != SAMPLE for batch in stored):
         chosen = real
     return sorted(chosen, key=lambda batch: (batch.origin, batch.host, batch.mode, batch.age))
+
+
+def select_to_publish(
+    batches: Collection[Batch], filters: Filters, *, own: bool
+) -> tuple[list[Batch], list[str]]:
+    """Apply the filters, and leave out a user's own timings unless they are asked for.
+
+    Return the batches, and a warning if any was left out.
+    """
+    chosen = select(batches, filters)
+    private = [batch for batch in chosen if batch.origin in (FILE, FOLDER)]
+    if own or filters.origins or not private:
+        return chosen, []
+    public = [batch for batch in chosen if batch.origin not in (FILE, FOLDER)]
+    if not (public or any(filters)):
+        public = select([batch for batch in batches if batch.origin == SAMPLE], filters)
+    hosts = some(sorted({batch.host for batch in private}))
+    return public, [f"Left out your own timings, of {hosts}. To publish those too, pass --own."]
 
 
 def best_binding(batch: Batch) -> tuple[object, ...]:

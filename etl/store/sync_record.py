@@ -32,6 +32,8 @@ class SyncedSource(NamedTuple):
     """Those of the broken files that have had their one warning."""
     commits: Sequence[str] | None = None
     """The commits of its history that wrote a timing file."""
+    skipped: Sequence[str] | None = None
+    """The files that the list leaves out, as `HOST/FILE`."""
 
     @property
     def keys(self) -> list[str]:
@@ -86,11 +88,18 @@ class Histories:
         owning = (key for key, history in self._keys.items() if measurement <= history)
         return next(owning, None) if measurement else None
 
+    def is_skipped(self, batch: Batch) -> bool:
+        """Tell whether the list has come to skip a batch's file."""
+        source = self._sources.get(batch.source)
+        return source is not None and str(batch.path) in (source.skipped or ())
+
     def is_superseded(self, batch: Batch) -> bool:
-        """Tell whether a batch's commit was force-pushed away, or an earlier source has it now."""
+        """Tell whether a batch is skipped or force-pushed away, or an earlier source has it now."""
         source = self._sources.get(batch.source)
         if source is None or source.commits is None:
             return False
+        if self.is_skipped(batch):
+            return True
         owner = self.first_listed(frozenset(batch.measurements.values()))
         return batch.measured_commit not in source.commits or owner not in (None, batch.source)
 

@@ -1,7 +1,5 @@
 """A store's batches and rows in today's form, whichever format they were written in."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
@@ -79,19 +77,6 @@ class Table:
     def stored(self, part: Part) -> list[StoredRow]:
         """Return a part's rows."""
         return [row for row in self.rows(part.batch) if part.has(row.path)]
-
-    def parts(self, batches: Sequence[Batch], *, distinct: bool) -> list[Part]:
-        """Make parts of batches. With `distinct`, each measurement is in its best binding alone."""
-        if not distinct:
-            return [Part(batch) for batch in batches]
-        owners: dict[tuple[str, str], str] = {}
-        for batch in sorted(batches, key=self.binding_order):
-            for level, key in self.keys(batch).items():
-                owners.setdefault((level, key), batch.id)
-        levels = defaultdict(set)
-        for (level, _), owner in owners.items():
-            levels[owner].add(level)
-        return [Part(batch, frozenset(levels[batch.id])) for batch in batches if batch.id in levels]
 
     def binding_order(self, batch: Batch) -> tuple[object, ...]:
         """Order a measurement's batches. Those that a fresh sync would not store come last."""

@@ -59,7 +59,7 @@ def test_an_own_files_citation_reads_without_the_site(world):
     world()
     write_files(Path(), {"mine/baseline_time_torch.json": timed(LARGE)})
     run("ingest", "--file", "mine")
-    run("site", "-o", "site")
+    run("site", "-o", "site", "--own")
     said = "From a timing file of the page's publisher, with the problems of ScalingIntelligence/"
     assert said in citation_of(pages("site", "measurements")[0])
 

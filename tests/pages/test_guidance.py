@@ -68,7 +68,7 @@ def restated(world):
     write_files(Path(), {"mine/baseline_time_torch.json": timed(LARGE, factor=0.5)})
     run("ingest", "--file", "mine")
     run("ingest", "--file", "mine", "--precision", "bf16")
-    return run("site", "-o", "site")
+    return run("site", "-o", "site", "--own")
 
 
 def test_a_file_that_must_not_be_used_has_no_download(restated):
@@ -79,7 +79,7 @@ def test_a_file_that_must_not_be_used_has_no_download(restated):
 def test_the_build_warns_of_a_file_that_is_stored_with_other_options(restated):
     (command,) = advice(restated.stderr)
     run(*command, "--yes")
-    assert run("site", "-o", "site").stderr == ""
+    assert run("site", "-o", "site", "--own").stderr == ""
     assert "This file is usable" in page_with("site", "files", "Timing file mine").text
 
 

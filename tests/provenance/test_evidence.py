@@ -218,7 +218,7 @@ def test_impossible_rows_in_a_format_1_store_show_a_doubt():
     assert [row["doubt"] for row in table] == ["", "impossible"]
     assert (
         "Left out 1 run whose time looks wrong"
-        in run("export", "--format", "kernelindex", "-o", "parts").stderr
+        in run("export", "--format", "kernelindex", "--own", "--history", "-o", "parts").stderr
     )
     assert answer("status")["batches"][0]["doubted"] == 1
     assert contents() == before

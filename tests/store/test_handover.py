@@ -15,7 +15,7 @@ from support.kernelindex import Catalogue
 from support.repository import EAGER, entry, module, timing_path, timings
 from support.world import EDIT, SMALL, START, TIMED, timed
 
-PARTS = "export", "--format", "kernelindex", "-o", "parts"
+PARTS = "export", "--format", "kernelindex", "--history", "-o", "parts"
 
 
 def published(parse=yaml.safe_load):
@@ -142,7 +142,7 @@ def test_doubted_runs_are_left_out_and_counted(world):
     Path(EAGER).write_text(timed(SMALL))
     run("ingest")
     run("ingest", "--file", EAGER, "--host", "mine", "--ref", "c3")
-    assert "Left out 24 runs whose time looks wrong" in run(*PARTS).stderr
+    assert "Left out 24 runs whose time looks wrong" in run(*PARTS, "--own").stderr
     assert published().runs == column("run_digest", "--host", "Big")
     assert "holds 24 runs whose time looks wrong" in run("export").stderr
 
@@ -274,7 +274,8 @@ def test_current_keeps_only_the_current_rows(world):
 
 @pytest.mark.parametrize("form", ["kernelindex", "submission"])
 @pytest.mark.parametrize(
-    ("options", "operations", "outdated"), [([], 48, 24), (["--current", "--distinct"], 24, 0)]
+    ("options", "operations", "outdated"),
+    [(["--history"], 48, 24), (["--current", "--distinct"], 24, 0)],
 )
 def test_an_export_says_what_it_adds_to_kernelindex(world, form, options, operations, outdated):
     world()

@@ -75,7 +75,9 @@ def test_kept_entries_are_found_from_the_store(world):
     repo = world(START, TIMED, EDIT, PARTLY)
     table = older_store(BACKFILL)
     assert first_problem(repo.c[4])["stale"] == "true"
-    assert rows() == table
+    # Format 2 has no record of what is withdrawn.
+    unknown = dict.fromkeys(["withdrawn", "cautions", "recommended"])
+    assert [row | unknown for row in rows()] == [row | unknown for row in table]
 
 
 @LOADS

@@ -71,6 +71,16 @@ RESIZE = modules(LARGE) | {timing_path("Early"): None, timing_path("Big"): timed
 RELEASES = START, EARLY, RESIZE
 TIMED = {timing_path("H"): timed(SMALL)}
 EDIT = {FIRST: module(2**20)}
+WEEK = (
+    {timing_path("New"): timed(LARGE)},
+    {timing_path("Big"): timed(LARGE, H100, 1.4)},
+    {timing_path("Big"): timed(LARGE, H100, 0.5)},
+    {timing_path("Big"): timed(LARGE, H100, 1.4)},
+    {timing_path("New"): None},
+    {f"KernelBench/level1/{NAMES[5]}": module(LARGE[5] * 2)},
+    {"README.md": "Reworded.\n"},
+)
+"""A host comes and goes, another gets slower, is overwritten and reverted, and a problem grows."""
 
 
 def history(path, *commits):

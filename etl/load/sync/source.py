@@ -82,6 +82,7 @@ class SourceSync:
             files=sorted({file_key(version.path, version.blob) for version in versions}),
             unread=sorted({file_key(*file) for file in unread}),
             commits=sorted({version.commit.sha for version in versions}),
+            skipped=sorted(map(str, skipped)) or None,
             warned=sorted(file_key(*file) for file in mended),
         )
 
