@@ -12,7 +12,6 @@ from etl.results import ChangedRun, Rebuilt
 from etl.store import layout
 from etl.store.notices import provenance_notices
 from etl.store.store import Store
-from etl.store.sync_record import SyncRecord
 from etl.store.table import Table
 from etl.store.writer import Writer
 from etl.transform.parsers import Parsers
@@ -39,7 +38,7 @@ def _rebuild(writer: Writer) -> Rebuilt:
     for today in store.todays.values():
         work.mend_today(today)
     writer.commit()
-    work.mend_source_records()
+    work.repaired += writer.drop_damaged_source_records()
     warnings = [notice for notice in writer.notices if notice not in set_aside]
     return Rebuilt(
         batches=len(store.batches),
@@ -103,20 +102,6 @@ class _Rebuild:
             today = recorded.with_versions(self._parsers.versions(modules))
             self._writer.stage_today(today, modules)
             self.repaired += damaged
-
-    def mend_source_records(self) -> None:
-        """Drop a damaged record. Only the sources can tell what it said."""
-        damaged = self._store.damaged_source_records()
-        if layout.WITHDRAWN in damaged:
-            self._writer.write_withdrawn({})
-        if damaged and self._store.raw(layout.SYNC) is not None:
-            # Without its record, the next sync reads every source again.
-            kept = SyncRecord(None, {}) if layout.SYNC in damaged else self._store.sync_record()
-            self._writer.write_sync_record(kept._replace(sources={}))
-        self.repaired += damaged
-        self._writer.notices += [
-            f"{name} was damaged. The next sync or load records it again." for name in damaged
-        ]
 
     def _report_lost(self, names: list[str], command: str, caveat: str = "") -> None:
         self._lost.update(names)

@@ -9,7 +9,7 @@ from types import UnionType
 from etl.core.models import PASSED, Json
 from etl.errors import StoreError
 
-FORMAT = 4
+FORMAT = 5
 """The format in which new batches are written."""
 
 Fields = dict[str, type | UnionType]
@@ -56,11 +56,13 @@ _SINCE_3: Fields = {
     "timed_modules": str | None,
     "problems": str,
 }
+_BATCH_4: Fields = _BATCH_1 | _SINCE_2 | _SINCE_3 | {"tf32": bool}
 BATCH: dict[int, Fields] = {
     1: _BATCH_1,
     2: _BATCH_1 | _SINCE_2 | {"traced": bool},
     3: _BATCH_1 | _SINCE_2 | _SINCE_3,
-    4: _BATCH_1 | _SINCE_2 | _SINCE_3 | {"tf32": bool},
+    4: _BATCH_4,
+    5: _BATCH_4,
 }
 KEPT: Fields = {
     "timed_commit": str | None,
@@ -86,7 +88,7 @@ _ROW_1: Fields = {
     "stale": bool | None,
 }
 _ROW_3: Fields = {"format": int, **_ROW_1, "problem_version": str | None}
-_ROW: dict[int, Fields] = {1: _ROW_1, 2: _ROW_1, 3: _ROW_3, 4: _ROW_3}
+_ROW: dict[int, Fields] = {1: _ROW_1, 2: _ROW_1, 3: _ROW_3, 4: _ROW_3, 5: _ROW_3}
 _RUN_1: Fields = {
     "mean_ns": int,
     "min_ns": int | None,
@@ -108,7 +110,7 @@ _RUN_1: Fields = {
 }
 
 
-_RUN: dict[int, Fields] = {1: _RUN_1, 2: _RUN_1, 3: _RUN_1, 4: _RUN_1}
+_RUN: dict[int, Fields] = {1: _RUN_1, 2: _RUN_1, 3: _RUN_1, 4: _RUN_1, 5: _RUN_1}
 
 
 def row_fields(version: int, status: str | None, doubt: str | None) -> Fields:

@@ -12,6 +12,7 @@ from etl.store.batch_records import format_of
 
 INDEX, LOCK, PENDING = "index.json", "store.lock", "pending.tmp"
 SYNC, WITHDRAWN = "sync.json", "withdrawn.json"
+SOURCE_RECORDS = SYNC, WITHDRAWN
 BATCHES, UPSTREAM, STAGING, LOST = "batches", "upstream", "staging.tmp", "lost+found"
 DESCRIPTION, TIMING, MANIFESTS, ROWS = "batch.json", "timing.json", "manifests.jsonl", "rows.jsonl"
 BATCH_FILES = {DESCRIPTION, TIMING, MANIFESTS, ROWS}

@@ -21,6 +21,7 @@ from etl.store.fields import FORMAT
 # The index has a line for each batch and each today, so that it diffs and merges well.
 _BETWEEN_LINES = b",\n"
 _BEFORE_TODAYS = b'\n],"todays":[\n'
+_BEFORE_RECORDS = b'\n],"records":[\n'
 _INDEX_END = b"\n]}\n"
 _INDENTED = orjson.OPT_SORT_KEYS | orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
 
@@ -33,6 +34,8 @@ class Index(NamedTuple):
     lines: dict[str, bytes]
     """Each batch's line, by its id, kept so that a commit need not write them all anew."""
     todays: dict[TreeKey, RecordedToday]
+    records: frozenset[str] = frozenset()
+    """Those of sync.json and withdrawn.json that must be there."""
 
 
 def index_line(batch: Batch) -> bytes:
@@ -48,6 +51,7 @@ def render_index(index: Index) -> bytes:
     recorded = [index.todays[key] for key in sorted(index.todays)]
     todays = [orjson.dumps(_today_record(today, today.files)) for today in recorded]
     body = _BETWEEN_LINES.join(batches) + _BEFORE_TODAYS + _BETWEEN_LINES.join(todays)
+    body += _BEFORE_RECORDS + _BETWEEN_LINES.join(map(orjson.dumps, sorted(index.records)))
     return _index_head(FORMAT, body) + body + _INDEX_END
 
 
@@ -65,6 +69,7 @@ def parse_index(data: bytes, place: str) -> Index | None:
         {batch.id: batch for batch in batches},
         {batch.id: line for batch, line in zip(batches, batch_lines, strict=True)},
         {today.key: today for today in todays},
+        frozenset(document.get("records", ())),
     )
 
 

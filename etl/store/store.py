@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from etl.core.advice import Advice, Advised
 from etl.core.batch import Batch
@@ -20,6 +21,7 @@ from etl.store.records import Index
 from etl.store.sync_record import SyncRecord, Withdrawn, parse_sync_record, parse_withdrawn
 
 _REMEMBERED_MODULE_FILES = 4
+R = TypeVar("R")
 
 
 class Store:
@@ -211,22 +213,22 @@ class Store:
 
     def sync_record(self) -> SyncRecord:
         """Read what the last sync left."""
-        record = parse_sync_record(self.raw(layout.SYNC))
-        if record is None:
-            raise self._damage_error(layout.SYNC, "was edited or cut")
-        return record
+        return self._source_record(layout.SYNC, parse_sync_record)
 
     def withdrawn(self) -> Withdrawn:
         """Read which measurements the last load of each source found withdrawn."""
-        withdrawn = parse_withdrawn(self.raw(layout.WITHDRAWN))
-        if withdrawn is None:
-            raise self._damage_error(layout.WITHDRAWN, "was edited or cut")
-        return withdrawn
+        return self._source_record(layout.WITHDRAWN, parse_withdrawn)
 
-    def damaged_source_records(self) -> list[str]:
-        """List those of sync.json and withdrawn.json that are not as they were written."""
+    def missing_source_records(self) -> list[str]:
+        """List those of sync.json and withdrawn.json that were deleted."""
+        return [name for name in sorted(self.index.records) if self.raw(name) is None]
+
+    def damaged_source_records(self) -> dict[str, str]:
+        """Say what is wrong with sync.json and withdrawn.json, if anything."""
         parsers = {layout.SYNC: parse_sync_record, layout.WITHDRAWN: parse_withdrawn}
-        return [name for name, parse in parsers.items() if parse(self.raw(name)) is None]
+        cut = [name for name, parse in parsers.items() if parse(self.raw(name)) is None]
+        missing = dict.fromkeys(self.missing_source_records(), "is missing")
+        return missing | dict.fromkeys(cut, "was edited or cut")
 
     def stray_batches(self) -> list[str]:
         """List the batch folders that the index does not name."""
@@ -249,6 +251,16 @@ class Store:
     def unfinished(self) -> list[str]:
         """List the batch folders that a run left in staging."""
         return self._paths_like(layout.STAGING, layout.BATCH_NAME)
+
+    def _source_record(self, name: str, parse: Callable[[bytes | None], R | None]) -> R:
+        data = self.raw(name)
+        if data is None and name in self.index.records:
+            self.require_unchanged()
+            raise self._damage_error(name, "is missing")
+        record = parse(data)
+        if record is None:
+            raise self._damage_error(name, "was edited or cut")
+        return record
 
     def _paths_like(self, folder: str, pattern: re.Pattern[str]) -> list[str]:
         return [f"{folder}/{name}" for name in self._names_in(folder) if pattern.fullmatch(name)]

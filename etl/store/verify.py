@@ -20,7 +20,7 @@ def faults(store: Store) -> tuple[list[str], int]:
     damage: dict[str, str] = {}
     for today in store.todays.values():
         damage |= store.damage_in(today.files)
-    damage |= dict.fromkeys(store.damaged_source_records(), "was edited or cut")
+    damage |= store.damaged_source_records()
     whole = []
     for batch in store.batches.values():
         damaged = store.damaged_files(batch)

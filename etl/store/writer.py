@@ -118,24 +118,29 @@ class Writer:
 
     def write_sync_record(self, record: SyncRecord) -> None:
         """Replace sync.json. It only ever describes batches that are committed already."""
-        self.acquire()
-        self._write(layout.SYNC, render_sync_record(record))
-        self._sync()
+        self._write_source_record(layout.SYNC, render_sync_record(record))
 
     def write_withdrawn(self, withdrawn: Withdrawn) -> None:
         """Replace withdrawn.json, if this is news. With nothing withdrawn there is no such file."""
         stored = {batch.source for batch in (*self.store.batches.values(), *self.staged)}
         kept = {key: keys for key, keys in withdrawn.items() if keys and key in stored}
-        data = render_withdrawn(kept) if kept else None
-        if data == self.store.raw(layout.WITHDRAWN):
-            return
-        self.acquire()
-        if data is None:
-            with writing(self._path / layout.WITHDRAWN):
-                (self._path / layout.WITHDRAWN).unlink()
-        else:
-            self._write(layout.WITHDRAWN, data)
-        self._sync()
+        self._write_source_record(layout.WITHDRAWN, render_withdrawn(kept) if kept else None)
+
+    def drop_damaged_source_records(self) -> list[str]:
+        """Drop and list the records that are damaged. Only the sources can tell what they said."""
+        damaged = self.store.damaged_source_records()
+        if layout.WITHDRAWN in damaged:
+            self.write_withdrawn({})
+        if layout.SYNC in damaged:
+            self._write_source_record(layout.SYNC, None)
+        elif damaged and self.store.sync_record().sources:
+            # Without their states, the next sync reads every source again.
+            self.write_sync_record(self.store.sync_record()._replace(sources={}))
+        self.notices += [
+            f"{name} {damage}. The next sync or load records it again."
+            for name, damage in damaged.items()
+        ]
+        return list(damaged)
 
     def restore(self, batch: Batch, inputs: Inputs) -> list[str]:
         """Put back damaged inputs, where these are the very bytes that the index names."""
@@ -184,7 +189,24 @@ class Writer:
             # A today goes with the last batch of its tree.
             trees = {batch.tree.key for batch in batches.values()}
             todays = {key: today for key, today in todays.items() if key in trees}
-        return Index(FORMAT, batches, lines, todays)
+        present = {name for name in layout.SOURCE_RECORDS if (self._path / name).exists()}
+        return Index(FORMAT, batches, lines, todays, old.records | present)
+
+    def _write_source_record(self, name: str, data: bytes | None) -> None:
+        """Write or delete a record. The index names it only while it is on the disk."""
+        if data == self.store.raw(name) and (data or name not in self.store.index.records):
+            return
+        self.acquire()
+        if data is not None:
+            self._write(name, data)
+            self._sync()
+        index = self.store.index
+        named = index.records - {name} if data is None else index.records | {name}
+        if named != index.records:
+            self._write_index(index._replace(format=FORMAT, records=named))
+        if data is None:
+            with writing(self._path / name):
+                (self._path / name).unlink(missing_ok=True)
 
     def _publish(self, folder: str) -> None:
         staged, target = self._path / layout.staging(folder), self._path / folder

@@ -111,9 +111,10 @@ def test_the_lead_gets_what_an_ingest_and_a_backfill_give(world):
     run("sync")
     for load in (["ingest"], ["backfill", "--all"]):
         run(*load, "--repo", "example/repo", "--store", "by-hand")
-    assert contents().items() - contents("by-hand").items() == {
-        ("sync.json", contents()["sync.json"])
-    }
+    differing = contents().items() - contents("by-hand").items()
+    # The index lists sync.json.
+    assert {name for name, _ in differing} == {"sync.json", "index.json"}
+    assert answer("status")["batches"] == answer("status", "--store", "by-hand")["batches"]
 
 
 @pytest.mark.parametrize(("lead", "current"), [("repo", "Big"), ("old", "Early")])

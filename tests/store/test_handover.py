@@ -214,7 +214,7 @@ def test_status(repo):
     run("ingest", "--source", "sample")
     run("ingest", "--source", repo)
     status = answer("status")
-    assert (status["format"], len(status["batches"])) == (4, 5)
+    assert (status["format"], len(status["batches"])) == (5, 5)
     assert status["batches"][0]["batch"] == rows()[0]["batch"]
     assert "timings in 5 batches" in run("status").stdout
     assert len(answer("status", "--host", "Example_Small")["batches"]) == 1

@@ -86,7 +86,7 @@ def test_a_rebuild_changes_no_answer(world, loads):
     older_store(*loads)
     before = rows(), rows("--distinct"), etl.status().today
     run("rebuild")
-    assert json.loads(Path("output/index.json").read_bytes())["format"] == 4
+    assert json.loads(Path("output/index.json").read_bytes())["format"] == 5
     assert (rows(), rows("--distinct"), etl.status().today) == before
     run("verify")
 
@@ -118,9 +118,9 @@ def test_loading_an_own_file_again_finds_the_entries_that_it_kept(world):
 def test_format_3_opens_after_a_later_format_adds_a_field(monkeypatch):
     store = ROOT / "tests/stores/format-3"
     before = rows("--store", store)
-    monkeypatch.setattr(store_records, "FORMAT", 5)
+    monkeypatch.setattr(store_records, "FORMAT", 6)
     for table in (fields.BATCH, fields._ROW, fields._RUN):
-        monkeypatch.setitem(table, 5, table[4] | {"added": int})
+        monkeypatch.setitem(table, 6, table[5] | {"added": int})
     assert rows("--store", store) == before
 
 

@@ -57,6 +57,10 @@ def sync_sources(
     """Sync every source of a list. A source's failure is reported, and stops no other."""
     if not has_token() and any(source.clone is None for source in sources):
         progress.say(_NEEDS_TOKEN)
+    if not dry_run and Store(store).missing_source_records():
+        with Writer(store) as writer:
+            for name in writer.drop_damaged_source_records():
+                progress.say(f"{name} is missing from the store, so every source is read again.")
     with ExitStack() as open_until_the_end:
         run = _Sync(Store(store), sources, network, progress, dry_run, open_until_the_end)
         for number, source in enumerate(sources, 1):
