@@ -37,6 +37,7 @@ class Commit(NamedTuple):
 
     sha: str
     date: str
+    """Empty too if it cannot be read, as when a tool has written milliseconds for seconds."""
     parents: tuple[str, ...] = ()
     tree: str = ""
     authored: str = ""

@@ -449,14 +449,7 @@ class Clone(Source):
             if line.startswith("commit "):
                 continue
             sha, seconds, authored, tree, *parents = line.split()
-            date = _date(seconds[1:])
-            if not date:
-                raise SourceError(
-                    f"Commit {sha[:7]} of {self.name} has a date that kbetl cannot read: "
-                    f"'{seconds[1:]}'. Git counts seconds since 1970, and kbetl reads dates up to "
-                    "the year 9999. The repository's owner has to correct the commit's date."
-                )
-            commit = Commit(sha, date, tuple(parents), tree, _date(authored[1:]))
+            commit = Commit(sha, _date(seconds[1:]), tuple(parents), tree, _date(authored[1:]))
             self._commits_by_sha[sha] = commit
             commits.append(commit)
         return commits

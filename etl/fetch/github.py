@@ -326,14 +326,21 @@ def _parse_commit_page(document: Any, response: httpx.Response) -> tuple[list[Co
 
 
 def _parse_commit(item: Any) -> Commit:
-    author = item["commit"].get("author")
+    author = item["commit"].get("author") or {}
     return Commit(
         sha=_checked_sha(item["sha"]),
-        date=instant(datetime.fromisoformat(item["commit"]["committer"]["date"])),
+        date=_date(item["commit"]["committer"]["date"]),
         parents=tuple(_checked_sha(parent["sha"]) for parent in item["parents"]),
         tree=_checked_sha(item["commit"]["tree"]["sha"]),
-        authored=instant(datetime.fromisoformat(author["date"])) if author else "",
+        authored=_date(author.get("date")),
     )
+
+
+def _date(written: str | None) -> str:
+    try:
+        return instant(datetime.fromisoformat(written or ""))
+    except (ValueError, OverflowError):
+        return ""
 
 
 def _checked_sha(text: str) -> str:

@@ -163,6 +163,14 @@ def _describe_assumed(timings: TimingSet) -> list[str]:
     ]
 
 
+def warn_of_undated_commit(sha: str) -> str:
+    """Word the warning for a commit whose date cannot be read, and so fits in no manifest."""
+    return (
+        f"Left out the timing files that commit {sha[:7]} wrote, since its date is not before the "
+        "year 10000. Only the repository's owner can correct that date."
+    )
+
+
 def warn_of_skipped(paths: Collection[str]) -> list[str]:
     """Word the warning for JSON files that lie among the timings and are not loaded."""
     if not paths:

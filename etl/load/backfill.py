@@ -28,6 +28,10 @@ class Period(NamedTuple):
     since: str
     until: str
 
+    def has(self, commit: Commit) -> bool:
+        """Tell whether a commit may be of the period, as one without a readable date may."""
+        return not commit.date or self.since <= commit.date <= self.until
+
 
 def plan_backfill(session: Session, request: LoadRequest, period: Period, store: Store) -> Load:
     """Plan the load of some hosts' history, or with no hosts named, of every host's."""
@@ -38,7 +42,7 @@ def plan_backfill(session: Session, request: LoadRequest, period: Period, store:
     if not commits[0].sha:
         raise SourceError(f"{source.name} is a plain folder with no history. Use ingest for it.")
     oldest_first = reversed(range(len(commits)))
-    positions = [at for at in oldest_first if period.since <= commits[at].date <= period.until]
+    positions = [at for at in oldest_first if period.has(commits[at])]
     if request.hosts:
         known = {version.path.host for version in history.versions()}
         hosts = {match_name("host", host, known) for host in request.hosts}

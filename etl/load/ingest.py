@@ -12,7 +12,7 @@ from etl.core.modes import file_mode, modes_named
 from etl.core.text import match_name, some
 from etl.errors import InputError, SourceError, UsageError
 from etl.fetch.history import FileVersion
-from etl.load.account import Note, warn_of_skipped
+from etl.load.account import Note, warn_of_skipped, warn_of_undated_commit
 from etl.load.loader import Load, LoadRequest, Steps, is_settled
 from etl.load.missing_problems import no_problems_to_ingest
 from etl.load.passed_over import passed_over
@@ -22,6 +22,7 @@ from etl.resolve.checkouts import warn_of_uncommitted
 from etl.resolve.committed_jobs import batch_ids, is_stored_as_timed, job_at
 from etl.resolve.local_batches import folder_job
 from etl.resolve.session import Session
+from etl.store.selection import complete_batches
 from etl.store.store import Store
 from etl.store.table import Table
 
@@ -33,7 +34,11 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
         raise UsageError("--observed-at is for --file or a folder. A commit has its own date.")
     head = source.resolve(request.ref)
     pinned = head.sha if request.ref else None
-    left_out = [] if request.ref else warn_of_uncommitted(session, store, head)
+    undated = []
+    while head.parents and not head.date:
+        undated.append(warn_of_undated_commit(head.sha))
+        head = source.resolve(head.parents[0])
+    left_out = undated if request.ref or undated else warn_of_uncommitted(session, store, head)
     earlier = session.stored_batches(store)
     # What is newer than the head was pinned on another branch, or dropped by a force-push.
     stored = [
@@ -42,7 +47,7 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
         if batch.timing_file.options == request.options and _date(batch) <= head.date
     ]
     # A store that has all of the commit's files can stand in for its tree.
-    complete = _complete_batches(stored, head.sha)
+    complete = complete_batches(stored, head.sha)
     if complete:
         chosen = [complete[path] for path in _choose_files(session, complete, request)]
         if is_settled(store, chosen):
@@ -96,24 +101,13 @@ def _date(batch: Batch) -> str:
     return batch.tree.committed_at or ""
 
 
-def _complete_batches(stored: list[Batch], commit: str | None) -> dict[TimingPath, Batch]:
-    """Return the batches of a commit's own files, if none is missing."""
-    batches = {}
-    files_present = set()
-    for batch in stored:
-        if batch.commit == commit and batch.binding.coverage:
-            batches[batch.path] = batch
-            files_present.add(batch.binding.coverage.present)
-    return batches if files_present == {len(batches)} else {}
-
-
 def _batches_like_tip(
     stored: list[Batch], tip: Snapshot, paths: list[TimingPath], request: LoadRequest
 ) -> list[Batch]:
     """Return the newest stored batches of these files, if they have the tip's bytes and modules."""
     newest = {batch.path: batch for batch in stored if batch.binding.coverage}
     if stored and not request.is_filtered:
-        newest = _complete_batches(stored, stored[-1].commit)
+        newest = complete_batches(stored, stored[-1].commit)
         if newest.keys() != tip.timings.keys():
             return []
     modules_id = identity.modules_id(tip.placed_modules())
@@ -157,7 +151,8 @@ def _newest_change(lineage: Lineage, tip: Snapshot, stored: list[Batch]) -> Snap
         last_edit = next(releases.source.log(tip.commit.sha, releases.module_folder))
         commit = last_edit if is_like_tip(last_edit) else tip.commit
     # A merge or a revert may have brought back what is older than the newest stored batches.
-    if stored and stored[-1].tree.release > (commit.date, releases.sequence(commit)):
+    is_older = stored and stored[-1].tree.release > (commit.date, releases.sequence(commit))
+    if is_older or not commit.date:
         return tip
     return releases.snapshot(commit)
 

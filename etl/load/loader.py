@@ -15,7 +15,7 @@ from etl.core.text import count
 from etl.errors import InputError, KbetlError, LoadError, SourceError, TryLaterError
 from etl.fetch.history import FileVersion
 from etl.fetch.locate import uncited_remote
-from etl.load.account import Account, FileTally, Note
+from etl.load.account import Account, FileTally, Note, warn_of_undated_commit
 from etl.load.recording import find_withdrawn, plan_today, withdraw_others
 from etl.resolve.session import Session
 from etl.results import LoadReport
@@ -64,8 +64,6 @@ class Load(NamedTuple):
     """The commit that --ref names."""
     resumable: bool = False
     """Whether batches count as they finish, or only all together."""
-    has_moved: bool = False
-    """Whether the source is known to have changed, if only back to an earlier commit."""
 
 
 def is_settled(store: Store, batches: Sequence[Batch]) -> bool:
@@ -178,20 +176,21 @@ class _Loader:
         session, pinned = self._session, self._load.pinned
         for batch in self._come_back:
             writer.write_withdrawn(withdraw_others(Table(self._store, session.parsers), batch))
-        if self._load.origin == FILE or self._is_idle_over_github():
+        if self._load.origin == FILE or self._is_idle_at_today():
             return
-        found = find_withdrawn(session, [*self._store.batches.values(), *writer.staged], pinned)
+        recorded = self._store.withdrawn()
+        batches = [*self._store.batches.values(), *writer.staged]
+        found = find_withdrawn(session, batches, pinned, recorded.get(session.tree_key, set()))
         if found is not None:
-            writer.write_withdrawn(self._store.withdrawn() | {session.tree_key: found})
+            writer.write_withdrawn(recorded | {session.tree_key: found})
 
-    def _is_idle_over_github(self) -> bool:
-        """Tell whether the load met nothing new at the last one's commit, to spare requests."""
-        source = self._session.releases.source
-        today = self._store.todays.get(self._session.tree_key)
-        has_news = self._new_ids or self._traced_again or self._load.has_moved
-        if not source.is_metered or today is None or has_news:
+    def _is_idle_at_today(self) -> bool:
+        """Tell whether a --ref has nothing to withdraw or to restore, to spare GitHub a request."""
+        key = self._session.tree_key
+        today = self._store.todays.get(key)
+        if today is None or self._new_ids or self._store.withdrawn().get(key):
             return False
-        return today.commit == (self._load.pinned or source.default_head().sha)
+        return self._session.releases.source.is_metered and today.commit == self._load.pinned
 
     def _commit(self, writer: Writer) -> None:
         staged = writer.staged
@@ -219,7 +218,10 @@ class _Loader:
 
     def _take(self, job: Job) -> Derived | None:
         """Derive a job's batch, unless the store has it and knows as much of it."""
-        batch_id = job.binding.id
+        batch_id, provenance = job.binding.id, job.binding.provenance
+        if provenance.measured_commit and not provenance.measured_at:
+            self._account.warn(warn_of_undated_commit(provenance.measured_commit))
+            return None
         if batch_id in self._new_ids or batch_id in self._traced_again:
             self._account.add_note(Note(existing=1))
             return None

@@ -63,13 +63,23 @@ def plan_today(
     return _new_today(session, head, []) if new_ids else None
 
 
-def find_withdrawn(session: Session, batches: list[Batch], pinned: str | None) -> set[str] | None:
+def find_withdrawn(
+    session: Session, batches: list[Batch], pinned: str | None, recorded: set[str]
+) -> set[str] | None:
     """List the source's stored measurements that its default branch lacks, if it can tell."""
-    if uncited_remote(session.releases.source) or _default_head(session) is None:
+    source = session.releases.source
+    if uncited_remote(source) or _default_head(session) is None:
         return None
     own = [batch for batch in batches if batch.source == session.tree_key]
     stored = {key for batch in own for key in batch.measurements.values()}
-    return stored - SourceValues(session, batches).not_withdrawn(pinned) if stored else set()
+    if not stored:
+        return set()
+    values = SourceValues(session, batches)
+    # Over GitHub, the files that no batch has are downloaded only before anything is withdrawn.
+    unseen = stored - values.not_withdrawn(pinned, download=False)
+    if not unseen or (source.is_metered and unseen <= recorded):
+        return unseen
+    return stored - values.not_withdrawn(pinned)
 
 
 def withdraw_others(table: Table, batch: Batch) -> Withdrawn:

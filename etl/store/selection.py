@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 
 from etl.core.batch import Batch
 from etl.core.defaults import UPSTREAM
-from etl.core.models import FILE, FOLDER, OTHER_SIZES, PASSED, SAMPLE, STATED, Names
+from etl.core.models import FILE, FOLDER, OTHER_SIZES, PASSED, SAMPLE, STATED, Names, TimingPath
 from etl.core.modes import modes_named
 from etl.core.text import as_list, match_name, some
 from etl.errors import UnknownNameError
@@ -155,6 +155,17 @@ def _match_prefix(kind: str, prefix: str, known: Iterable[str]) -> str:
     if found:
         raise UnknownNameError(f"The {kind} '{prefix}' is ambiguous. Write one of {listed}.")
     raise UnknownNameError(f"The store has no {kind} '{prefix}'. The store has {listed}.")
+
+
+def complete_batches(stored: list[Batch], commit: str | None) -> dict[TimingPath, Batch]:
+    """Return the batches of a commit's own files, if none is missing."""
+    batches = {}
+    files_present = set()
+    for batch in stored:
+        if batch.commit == commit and batch.binding.coverage:
+            batches[batch.path] = batch
+            files_present.add(batch.binding.coverage.present)
+    return batches if files_present == {len(batches)} else {}
 
 
 def ingested_commits(batches: Sequence[Batch]) -> list[str]:

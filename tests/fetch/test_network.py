@@ -4,7 +4,7 @@ import tarfile
 import time
 
 import pytest
-from support.command import contents, refusal, run
+from support.command import answer, contents, refusal, run
 from support.github import Reply, json_reply
 from support.github import refusal as refused
 from support.repository import timing_path, timings
@@ -222,3 +222,8 @@ def test_the_token_appears_in_no_output(github, token, reply):
     assert done.returncode in (1, 75)
     assert "Traceback" in done.stderr
     assert TOKEN not in done.stdout + done.stderr
+
+
+def test_a_commit_may_lack_its_authors_date(repo, github):
+    github.add(repo.path, "example/undated").has_author_dates = False
+    assert answer("ingest", "--source", "example/undated")["counts"]["passed"] == 6

@@ -319,15 +319,24 @@ def test_a_fork_is_read_again_when_a_source_before_it_leaves_the_list(forks):
     assert ("example/two", "Theirs") in hosts_by_origin()
 
 
-def test_a_commit_dated_in_milliseconds_is_its_sources_error(forks):
-    odd = fork(forks, "odd")
-    write_files(odd.path, {timing_path("Odd"): timed(LARGE, A100)})
-    odd.git("add", "-A")
-    git(odd.path, "commit", "-qmOdd", date="@1750000000000 +0000")
-    listing("repo", "odd", "one")
-    error = run("sync", code=1).stderr
-    assert f"example/odd: Commit {odd.git('rev-parse', 'HEAD')[:7]}" in error
-    assert ("example/one", "Theirs") in hosts_by_origin()
+@pytest.mark.parametrize("load", [("sync",), ("ingest",), ("backfill", "--all")], ids=" ".join)
+@pytest.mark.parametrize(
+    "later", [None, {"README.md": "More."}, THEIRS], ids=["last", "text", "timings"]
+)
+def test_a_commit_dated_in_milliseconds_costs_only_its_own_files(world, load, later):
+    repo = world()
+    write_files(repo.path, {timing_path("Odd"): timed(LARGE, A100)})
+    repo.git("add", "-A")
+    git(repo.path, "commit", "-qmOdd", date="@1750000000000 +0000")
+    odd = repo.git("rev-parse", "HEAD")[:7]
+    if later:
+        repo.commit(later)
+    listing("repo")
+    assert run(*load).stderr.count(f"Left out the timing files that commit {odd} wrote") == 1
+    assert column("host", "--current") == ({"Big", "Theirs"} if later is THEIRS else {"Big"})
+    before = contents()
+    run(*load)
+    assert contents() == before
 
 
 def test_any_exception_stays_with_its_source(forks):

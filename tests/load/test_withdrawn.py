@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
-from support.command import contents, run
-from support.repository import timing_path
+import pytest
+from support.command import column, contents, refusal, run
+from support.repository import timing_path, timings
+from support.sources import fork, listing
 from support.world import LARGE, RELEASES, timed
 
 from etl.store.store import Store
@@ -71,3 +73,44 @@ def test_a_damaged_record_is_named_and_mended(world):
     run("rebuild")
     run("backfill", "--all")
     assert contents() == whole
+
+
+@pytest.fixture
+def bad_is_withdrawn(world):
+    bad = timing_path("Bad")
+    fork(world(), "one", {ONE: timed(LARGE)}, {bad: timed(LARGE, factor=1.2)}, {bad: None})
+    listing("repo", "one")
+    run("sync")
+    return contents()
+
+
+RECORDS = pytest.mark.parametrize("name", ["withdrawn.json", "sync.json"])
+
+
+@RECORDS
+def test_a_deleted_record_is_named_and_nothing_is_recommended_without_it(bad_is_withdrawn, name):
+    Path("output", name).unlink()
+    assert f"{name} is missing" in run("verify", code=1).stdout
+    assert f"{name} is missing" in refusal("baseline", "L4")
+
+
+@RECORDS
+@pytest.mark.parametrize("commands", [("rebuild", "sync"), ("sync",)], ids=" and ".join)
+def test_a_sync_brings_a_deleted_record_back(bad_is_withdrawn, name, commands):
+    Path("output", name).unlink()
+    for command in commands:
+        run(command)
+    assert contents() == bad_is_withdrawn
+
+
+@pytest.mark.parametrize("load", [("ingest",), ("backfill", "--all")])
+def test_a_force_push_over_github_restores_a_withdrawn_file(repo, github, load):
+    repo.commit({timing_path("Back"): timings(4.0, 5.0, 6.0)})
+    run("backfill", "--all")
+    run(*load)
+    repo.commit({timing_path("Back"): None})
+    run("backfill", "--all")
+    assert column("withdrawn", "--host", "Back") == {"true"}
+    repo.git("reset", "--hard", "HEAD~")
+    run(*load)
+    assert column("withdrawn") == {"false"}

@@ -82,6 +82,7 @@ class Hosted:
     number: int
     former_name: str | None = None
     is_deleted: bool = False
+    has_author_dates: bool = True
     private_to: str | None = None
     """The one token that may read the repository."""
     is_failing: bool = False
@@ -226,7 +227,7 @@ class GitHub:
                 "commit": {
                     "tree": {"sha": tree},
                     "committer": {"date": date},
-                    "author": {"date": authored},
+                    "author": {"date": authored} if hosted.has_author_dates else {},
                 },
             }
             for sha, tree, date, authored, *parents in map(str.split, log.decode().splitlines())

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
+import etl
 from support.repository import Repository, module, timing_path
-from support.sources import listing
 from support.world import A100, FIRST, L4, LARGE, SMALL, modules, timed
 
 HOSTS = "Ash", "Birch", "Cedar", "Elm"
@@ -18,7 +18,7 @@ DAYS = 5
 class Life:
     """Repositories in the working directory, to which something happens on each day."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, github=None):
         self.random = random.Random(seed)
         self.log = []
         lead = Repository(Path(NAMES[0]).absolute())
@@ -28,7 +28,10 @@ class Life:
         self.repositories = {NAMES[0]: lead}
         for name in self.order[1:]:
             self.repositories[name] = lead.copy_to(Path(name).absolute())
-        listing(*self.order)
+        self.github, self.skips = github, {}
+        for name, repository in self.repositories.items() if github else ():
+            github.add(repository.path, f"example/{name}")
+        self.write_list()
 
     def pass_a_day(self):
         weights = {
@@ -43,6 +46,9 @@ class Life:
             self.copy: 2,
             self.break_a_file: 1,
             self.reorder: 1,
+            self.skip_a_file: 2,
+            self.lose_a_record: 1,
+            self.withdraw_and_restore: 2,
         }
         for event in self.random.choices(list(weights), weights.values(), k=3):
             name = self.random.choice(self.order)
@@ -52,7 +58,7 @@ class Life:
 
     @contextmanager
     def some_out_of_reach(self):
-        away = [name for name in self.order if self.random.random() < 0.15]
+        away = [name for name in self.order if self.random.random() < 0.15 and not self.github]
         self.log.append(f"sync, with {away} out of reach")
         for name in away:
             Path(name).rename(f"{name}.away")
@@ -126,8 +132,39 @@ class Life:
 
     def reorder(self, repository):
         self.random.shuffle(self.order)
-        listing(*self.order)
+        self.write_list()
         return self.order
+
+    def skip_a_file(self, repository):
+        """Make the list skip one of a source's hosts, in place of any that it skipped before."""
+        host = self.random.choice(HOSTS)
+        self.skips[repository.path.name] = f'skip = ["{timing_path(host)}"]\n'
+        self.write_list()
+        return host
+
+    def lose_a_record(self, repository):
+        name = self.random.choice(["sync.json", "withdrawn.json"])
+        Path("daily", name).unlink(missing_ok=True)
+        return name
+
+    def withdraw_and_restore(self, repository):
+        """Delete a file, which a sync sees, and force-push the deletion away."""
+        paths = self.delete(repository)
+        self.sync("daily")
+        repository.git("reset", "-q", "--hard", "HEAD~")
+        return paths
+
+    def sync(self, store):
+        return (
+            etl.sync(store=store, api_url=self.github.url) if self.github else etl.sync(store=store)
+        )
+
+    def write_list(self):
+        tables = []
+        for name in self.order:
+            clone = "" if self.github else f'clone = "{name}"\n'
+            tables.append(f'[[source]]\nrepo = "example/{name}"\n{clone}{self.skips.get(name, "")}')
+        Path("sources.toml").write_text("\n".join(tables))
 
 
 def _files(repository):

@@ -49,10 +49,10 @@ def plans(
 def _plan_backfill(session: Session, request: LoadRequest, store: Store) -> Load:
     has_timings = session.lineage(None, frugal=False).history.commits
     if has_timings or not session.stored_batches(store):
-        return plan_backfill(session, request, _ALL_TIME, store)._replace(has_moved=True)
+        return plan_backfill(session, request, _ALL_TIME, store)
     # The load has no steps, but records that everything is withdrawn.
     note = Note(warnings=["The history has no timing file any more. What was stored stays."])
-    return Load(session.releases.source.origin, None, [note], has_moved=True)
+    return Load(session.releases.source.origin, None, [note])
 
 
 def newest_commits(session: Session) -> list[str]:
