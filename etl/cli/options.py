@@ -189,8 +189,9 @@ source_options = together(
     _environment_option(
         "repo",
         "OWNER/REPO",
-        defaults.UPSTREAM,
-        "The GitHub repository that a local clone is a copy of, for names and links.",
+        None,
+        "The GitHub repository that a local clone is a copy of, for names and links. "
+        f"Default: the one that its remote names, else {defaults.UPSTREAM}.",
     ),
     _environment_option(
         "root",

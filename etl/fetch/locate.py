@@ -28,7 +28,8 @@ class Location(NamedTuple):
     """Where releases come from. Every command that reads a source takes these as options."""
 
     source: str | os.PathLike[str] | None = None
-    repo: str = UPSTREAM
+    repo: str | None = None
+    """What a clone is cited as. Default: the repository that its remote names, else upstream."""
     root: str = ""
     api_url: str = API_URL
     max_wait: float = MAX_WAIT
@@ -56,17 +57,22 @@ def with_checkout_as_source(
 def uncited_remote(source: Source) -> str | None:
     """Return the repository of a clone's main remote, if the clone is cited as another one.
 
-    The main remote is origin, else the first on GitHub. A fork may be cited if any remote names
-    it. Upstream needs the main remote, because clones of forks often have upstream as a second.
+    A fork may be cited if any remote names it. Upstream needs the main remote, because clones of
+    forks often have upstream as a second.
     """
-    repositories = _github_remotes(source)
-    main = repositories.get("origin") or next(iter(repositories.values()), "")
+    repositories, main = _github_remotes(source), main_remote(source)
     if not main:
         return None
     citable = [main] if source.repository == UPSTREAM else list(repositories.values())
     if any(repository.lower() == source.origin.lower() for repository in citable):
         return None
     return main
+
+
+def main_remote(source: Source) -> str:
+    """Return the repository on GitHub that a clone's origin names, else its first remote there."""
+    repositories = _github_remotes(source)
+    return repositories.get("origin") or next(iter(repositories.values()), "")
 
 
 def _github_remotes(source: Source) -> dict[str, str]:
@@ -141,7 +147,9 @@ def _open_source(location: Location, say: Callable[[str], None], work_tree: bool
     return _open_github(repository, location, say)
 
 
-def _open_directory(path: Path, repo: str, say: Callable[[str], None], work_tree: bool) -> Source:
+def _open_directory(
+    path: Path, repo: str | None, say: Callable[[str], None], work_tree: bool
+) -> Source:
     """Open a directory as a clone that is cited as `repo`, or else as a plain folder."""
     git_dir = git_directory(path)
     if git_dir is None:
@@ -149,10 +157,13 @@ def _open_directory(path: Path, repo: str, say: Callable[[str], None], work_tree
     is_bare = git_dir == path
     if work_tree and not is_bare:
         return Folder(path)
-    cited = parse_repository(repo)
+    cited = parse_repository(UPSTREAM if repo is None else repo)
     if cited is None:
         raise UsageError(f"--repo must be owner/repo, not '{repo}'.")
-    return Clone(path, git_dir, cited, say)
+    clone = Clone(path, git_dir, cited, say)
+    if repo is None:
+        clone.origin = clone.repository = main_remote(clone) or cited
+    return clone
 
 
 def _open_github(repository: str, location: Location, say: Callable[[str], None]) -> Source:

@@ -30,7 +30,7 @@ class Where(TypedDict, total=False):
     store: AnyPath
     progress: Progress | None
     source: AnyPath | None
-    repo: str
+    repo: str | None
     root: str
     problems: str
     api_url: str
@@ -121,7 +121,7 @@ class Session:
         if self.releases.source.is_metered:
             options["api_url"] = given.api_url if given.api_url != usual.api_url else None
         else:
-            options["repo"] = given.repo if given.repo != usual.repo else None
+            options["repo"] = given.repo
         return Advice(self.store_path, **options)
 
     @property

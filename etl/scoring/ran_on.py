@@ -7,7 +7,7 @@ from typing import NamedTuple
 from etl.core.models import Commit
 from etl.fetch.checkout import Checkout, find_checkout
 from etl.fetch.folder import read_json_file
-from etl.fetch.locate import uncited_remote
+from etl.fetch.locate import main_remote
 from etl.resolve.checkouts import find_work_tree
 from etl.resolve.session import Problems, Session
 
@@ -33,7 +33,7 @@ def find_ran_on(session: Session, results: Path | None, ref: str | None) -> RanO
         commit = _commit_that_added(clone, checkout, results)
         problems = clone.problems_at(commit or clone.releases.source.resolve(None))
         # The checkout is whichever repository its remote names, whatever --repo says.
-        origin = uncited_remote(clone.releases.source) or "the checkout"
+        origin = main_remote(clone.releases.source) or "the checkout"
     today = replace(problems.today, key=problems.today.key._replace(origin=origin))
     if commit and problems.modules:
         return RanOn(Problems(today, problems.modules), COMMIT)

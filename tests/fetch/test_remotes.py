@@ -88,3 +88,19 @@ def test_a_sync_with_nothing_new_tells_a_clone_that_is_behind_how_to_catch_up(re
     follow_advice(run("sync").stderr)
     run("sync")
     assert "Later" in column("host")
+
+
+@pytest.mark.parametrize(
+    "url", ["https://github.com/example/fork.git", "git@github.com:example/fork"]
+)
+def test_a_clone_is_credited_to_the_repository_that_its_remote_names(repo, url):
+    repo.git("remote", "add", "upstream", "https://github.com/ScalingIntelligence/KernelBench")
+    repo.git("remote", "add", "origin", url)
+    assert run("ingest", "--source", repo).stderr == ""
+    assert column("origin") == {"example/fork"}
+
+
+def test_repo_overrides_the_remote(repo):
+    repo.git("remote", "add", "origin", "https://github.com/example/fork.git")
+    run("ingest", "--source", repo, "--repo", "example/other")
+    assert column("origin") == {"example/other"}

@@ -231,7 +231,7 @@ def test_backfill_and_ingest_agree_in_either_order_and_turn_the_gate_green(world
 )
 def test_a_clone_of_a_fork_is_not_cited_as_upstream_in_silence(world, url):
     git(world(), "remote", "add", "origin", url)
-    assert "--repo example/fork" in answer("ingest")["warnings"][0]
+    assert "--repo example/fork" in answer("ingest", "--repo", "example/other")["warnings"][0]
     assert answer("ingest", "--repo", "Example/Fork")["warnings"] == []
 
 

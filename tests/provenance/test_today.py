@@ -141,14 +141,14 @@ def test_a_clone_of_another_repository_does_not_move_today(world):
     fork = branch_off(repo, "fork", "c2", EDIT)
     fork.git("remote", "add", "origin", f"https://github.com/{FORK}.git")
     run("ingest")
-    assert f"--repo {FORK}" in run("ingest", "--source", "fork").stderr
+    assert f"--repo {FORK}" in run("ingest", "--source", "fork", "--repo", UPSTREAM).stderr
     assert today() == (UPSTREAM, repo.c[2])
 
 
 def test_a_clone_of_another_repository_records_today_if_there_is_none(world):
     repo = world(START, TIMED)
     repo.git("remote", "add", "origin", f"https://github.com/{FORK}.git")
-    run("ingest")
+    run("ingest", "--repo", UPSTREAM)
     assert today() == (UPSTREAM, repo.c[2])
 
 
