@@ -56,8 +56,12 @@ class Report(ABC):
             self.document(everything=everything), format, everything=everything, plot=plot
         )
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.render()
+
+    def _repr_markdown_(self) -> str:
+        """Let a notebook show the report."""
+        return self.render("markdown")
 
 
 class PlainReport(Report):

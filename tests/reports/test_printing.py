@@ -7,6 +7,8 @@ import pytest
 from support.command import answer, prose, refusal, run
 from support.world import EDIT, LARGE, START, TIMED, modules, timed
 
+import etl
+
 LISTINGS = [["status"], ["hosts"], ["show", "1_Step1"], ["show", "Big/torch/level1/1_Step1"]]
 
 
@@ -71,3 +73,9 @@ def test_show_says_why_a_timing_is_doubted(world):
 )
 def test_help_has_an_example(command):
     assert f"Example: kbetl {command} " in prose(command, "--help")
+
+
+def test_a_report_shows_itself_in_a_notebook():
+    report = etl.score("sample", 1, "Example_Large", source="sample")
+    assert repr(report).startswith("fast_1 is 50%")
+    assert "(3 of 6)" in report._repr_markdown_().replace("\\", "")
