@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 
 from etl.core.messages import REMARK, kind_of
 from etl.core.models import COUNTS, Json
-from etl.core.summaries import BatchSummary, TodaySummary, Trust
+from etl.core.summaries import BatchSummary, Change, TodaySummary, Trust
 
 _TRY_LATER = 75
 
@@ -52,6 +52,8 @@ class LoadReport:
     advice: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    """Only an ingest that stores can tell them."""
 
     def to_dict(self) -> Json:
         """Return what `--json` prints."""
@@ -81,6 +83,7 @@ class SyncReport:
     sources: list[SourceReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     dry_run: bool = False
+    changes: list[Change] = field(default_factory=list)
 
     @property
     def remarks(self) -> list[str]:
@@ -97,7 +100,7 @@ class SyncReport:
 
     def to_dict(self) -> Json:
         """Return what `--json` prints."""
-        return {"sources": self.sources, "warnings": self.warnings, "dry_run": self.dry_run}
+        return dict(vars(self))
 
 
 class HostSummary(TypedDict):

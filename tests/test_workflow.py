@@ -81,12 +81,12 @@ def test_scheduled_runs_keep_the_store_on_a_branch(job, repo):
     failed, summary = job()
     assert (failed, "9 timings" in summary) == ([], True)
     failed, summary = job()
-    assert (failed, "Nothing changed" in summary) == ([], True)
+    assert (failed, "Nothing is new" in summary) == ([], True)
     repo.commit({timing_path("Brief"): timings(4.0, 5.0, 6.0)})
     repo.commit({timing_path("Brief"): None, timing_path("Alpha_Modal"): timings(1.5, 2.0, 3.0)})
     failed, summary = job()
     assert failed == []
-    assert summary.index("1.50x slower") < summary.index("their/fork")
+    assert summary.lstrip().startswith(f"retimed: {UPSTREAM}:Alpha_Modal (torch).")
     subjects, stored = saved()
     assert subjects == ["Sync the sources", "Sync the sources"]
     assert len(stored) == 18
@@ -116,7 +116,7 @@ def test_it_fails_only_when_a_person_is_needed(job, repo, github):
     github.remaining = None
     assert job("--all $(echo x)")[0] == ["Load"]
     repo.commit({timing_path("Broken"): "{"})
-    assert job()[0] == ["Report what is new", "Load"]
+    assert job()[0] == ["Load"]
     assert {row["host"] for row in saved()[1]} == {"Alpha_Modal", "Theirs"}
 
 

@@ -61,20 +61,9 @@ jobs:
             printf '%s\n' store.lock pending.tmp staging.tmp > data/.gitignore
           fi
 
-      - name: Report what is new
+      - name: Load
         env:
           # Another GitHub's token is of no use to upstream's, and must not be sent there.
-          GITHUB_TOKEN: ${{ github.server_url == 'https://github.com' && github.token || '' }}
-        run: |
-          [ -z "$HOST" ] || exit 0
-          status=0
-          kbetl diff --format markdown >> "$GITHUB_STEP_SUMMARY" || status=$?
-          [ "$status" = 75 ] || exit "$status"
-          echo "::warning::GitHub could not be read, so this run has no diff."
-
-      - name: Load
-        if: ${{ !cancelled() && steps.open.outcome == 'success' }}
-        env:
           GITHUB_TOKEN: ${{ github.server_url == 'https://github.com' && github.token || '' }}
         run: |
           if [ -n "$HOST" ]; then
@@ -85,8 +74,11 @@ jobs:
             load=(sync sources.toml)
           fi
           status=0
-          kbetl "${load[@]}" 2>&1 | tee "$RUNNER_TEMP/load.log" || status=$?
-          tail -c 200000 "$RUNNER_TEMP/load.log" | sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
+          kbetl "${load[@]}" > "$RUNNER_TEMP/report" 2> "$RUNNER_TEMP/warnings" || status=$?
+          # The report opens with the changes. Indented, a fork's text cannot be taken for markup.
+          for part in report warnings; do
+            head -c 200000 "$RUNNER_TEMP/$part" | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
+          done
           [ "$status" = 75 ] || exit "$status"
           if [ -n "$HOST" ]; then
             echo "::error::The backfill stopped early, and no schedule resumes it. Run it again."

@@ -112,7 +112,7 @@ class Diff:
         new_files = _files_by_host_and_mode(new, old)
         self.rows = judge(old_files, new_files, threshold, sigma)
         self.counts = count_values(self.rows["verdict"], VERDICTS)
-        self.shifts = _find_shifts(self.rows, threshold)
+        self.shifts = find_shifts(self.rows, threshold)
         self.files = FileChanges(
             added=_unpaired_files(new_files, old_files),
             removed=_unpaired_files(old_files, new_files),
@@ -192,7 +192,8 @@ def _unpaired_files(side: Files, other: Files) -> list[UnpairedFile]:
     ]
 
 
-def _find_shifts(rows: pl.DataFrame, threshold: float) -> list[Shift]:
+def find_shifts(rows: pl.DataFrame, threshold: float) -> list[Shift]:
+    """List the files whose median ratio passes the threshold."""
     by_file = rows.drop_nulls("ratio").group_by("host", "mode")
     files = by_file.agg(rows=pl.len(), **SUMMARY, by_medians=BY_MEDIANS)
     shifted = files.filter(

@@ -60,9 +60,9 @@ class Pool:
         self._best: dict[tuple[str, str], Judgement | None] = {}
         self._judged: dict[str, Judgement] = {}
 
-    def stored(self, mode: str) -> list[BaselineFile]:
-        """List the stored files of a mode. Beside real timings, the sample's are left out."""
-        return [file for file in self._stored if file.mode == mode]
+    def stored(self, mode: str | None = None) -> list[BaselineFile]:
+        """List the stored files, or a mode's. Beside real timings, the sample's are left out."""
+        return [file for file in self._stored if mode in (None, file.mode)]
 
     def unnamed(self, mode: str) -> list[Batch]:
         """List the replaced files of a mode that no label can name, and `stored` leaves out."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import etl
+from etl.cli.gates import exit_if_found, fail_on_option, names_against_a_file, parse_fail_on
 from etl.cli.options import (
     Command,
     F,
@@ -22,7 +23,7 @@ from etl.cli.options import (
 from etl.cli.output import complain, note, print_report
 from etl.cli.progress import ShownProgress
 from etl.core import defaults
-from etl.errors import MismatchError, StrictError, UsageError
+from etl.errors import MismatchError, UsageError
 
 if TYPE_CHECKING:
     from etl.reports.score import ScoreReport
@@ -52,14 +53,10 @@ def _report_options(formats: Sequence[str] = defaults.REPORT_FORMATS) -> Callabl
     )
 
 
-def _fail_on_option(text: str) -> Callable[[F], F]:
-    return click.option("--fail-on", metavar="NAME,...", default="", help=text)
-
-
 @click.command(cls=Command)
 @click.argument("old", required=False)
 @click.argument("new", required=False)
-@_fail_on_option("Exit with code 3 if one of these is found. The names are listed above.")
+@fail_on_option("Exit with code 3 if one of these is found. The names are listed above.")
 @_threshold_option
 @click.option(
     "--sigma",
@@ -97,10 +94,10 @@ def diff(fail_on: str, form: str, everything: bool, output: str | None, **option
     """
     from etl.transform.findings import KINDS  # Late, to spare --help.
 
-    fatal = _parse_fail_on(fail_on, ["edited", *defaults.VERDICTS, *KINDS])
+    fatal = parse_fail_on(fail_on, ["edited", *defaults.VERDICTS, *KINDS])
     result = etl.diff(progress=ShownProgress(), **options)
     print_report(result, form, output, everything)
-    _exit_if_found(fatal, result.gate_counts)
+    exit_if_found(fatal, result.gate_counts)
 
 
 @click.command(cls=Command)
@@ -136,7 +133,7 @@ def compare(form: str, everything: bool, output: str | None, **options: Any) -> 
     multiple=True,
     help="Check every stored file that was loaded from here, such as OWNER/REPO.",
 )
-@_fail_on_option("Exit with code 3 if a file has one of these verdicts, findings or cautions.")
+@fail_on_option("Exit with code 3 if a file has one of these verdicts, findings or cautions.")
 @_ref_option
 @stated_options
 @_report_options()
@@ -170,13 +167,10 @@ def check(
     cautions, such as slower for a file that another machine of its GPU clearly beats.
     --fail-on takes verdicts, findings and cautions, and lists them if given an unknown name.
     """
-    from etl.baselines.cautions import CAUTIONS  # Late, to spare --help.
-    from etl.transform.findings import KINDS
-
-    fatal = _parse_fail_on(fail_on, [*defaults.FILE_VERDICTS, *KINDS, *CAUTIONS])
+    fatal = parse_fail_on(fail_on, names_against_a_file())
     result = etl.check(*targets, progress=ShownProgress(), **options)
     print_report(result, form, output, everything)
-    _exit_if_found(fatal, result.counts)
+    exit_if_found(fatal, result.counts)
 
 
 @click.command(cls=Command)
@@ -281,22 +275,3 @@ def _parse_numbers(option: str, values: Sequence[str], kind: Callable[[str], N])
         return [kind(number) for number in written.split(",")]
     except ValueError:
         raise UsageError(f"{option} takes numbers, such as 1,2, not '{written}'.") from None
-
-
-def _parse_fail_on(written: str, known: Sequence[str]) -> list[str]:
-    names = [name.strip() for name in written.split(",") if name.strip()]
-    for name in names:
-        if name not in known:
-            choices = ", ".join(dict.fromkeys(known))
-            raise UsageError(f"--fail-on does not know '{name}'. Choose from: {choices}.")
-    if "impossible" in names:
-        # As they are stated, these timings are impossible too.
-        names.append("half_precision")
-    return names
-
-
-def _exit_if_found(fatal: Sequence[str], counts: Mapping[str, int]) -> None:
-    found = [f"{counts[name]:,} {name}" for name in dict.fromkeys(fatal) if counts.get(name, 0)]
-    if found:
-        note(f"Failed, as --fail-on asks. Found: {', '.join(found)}.")
-        sys.exit(StrictError.exit_code)

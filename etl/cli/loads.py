@@ -8,6 +8,13 @@ from typing import Any
 import click
 
 import etl
+from etl.cli.gates import (
+    count_changes,
+    exit_if_found,
+    fail_on_option,
+    names_against_a_file,
+    parse_fail_on,
+)
 from etl.cli.options import (
     Command,
     fail,
@@ -24,10 +31,14 @@ from etl.cli.options import (
 from etl.cli.output import complain, print_report
 from etl.cli.progress import ShownProgress, SyncProgress
 from etl.core.advice import joined
-from etl.core.text import count
-from etl.errors import InputError, LoadError, TryLaterError
+from etl.core.defaults import CHANGES
+from etl.core.summaries import Change
+from etl.core.text import count, printable
+from etl.errors import InputError, KbetlError, LoadError, TryLaterError, UsageError
+from etl.reports.changes import describe_changes_of_load
 from etl.reports.hosts import hosts_report
 from etl.reports.load import load_report
+from etl.reports.report import Report
 from etl.reports.sync import sync_errors, sync_report
 from etl.results import LoadReport
 
@@ -42,6 +53,15 @@ _load_options = together(
     json_option,
     store_option,
     source_options,
+)
+_job_options = together(
+    fail_on_option(
+        f"Store everything, then exit with code 3 on one of these changes: {', '.join(CHANGES)}. "
+        "Also takes what `check --fail-on` takes, for the files that changed."
+    ),
+    click.option(
+        "--quiet", is_flag=True, help="Print only changes, and failures that need a person."
+    ),
 )
 
 
@@ -74,18 +94,21 @@ _load_options = together(
     metavar="DATE",
     help="When you took the timings. Default: when the file was last changed.",
 )
+@_job_options
 @_load_options
-def ingest(form: str, **options: Any) -> None:
+def ingest(form: str, fail_on: str, quiet: bool, **options: Any) -> None:
     """Load KernelBench's newest timings, or your own.
 
     The timings go into the store, a local folder, each with the code of its problem. Running the
-    command again loads only what has changed.
+    command again loads only what is new, and says what that changes.
 
     \b
     Example:
       kbetl ingest --source sample
     """
-    _run_load(etl.ingest, options, form)
+    fatal = _parse_job_options(fail_on, quiet, options["dry_run"])
+    report = _run_load(etl.ingest, options, form, quiet=quiet)
+    exit_if_found(fatal, count_changes(report.changes))
 
 
 @click.command(cls=Command)
@@ -131,8 +154,8 @@ def hosts(form: str, output: str | None, **options: Any) -> None:
 @click.command(cls=Command)
 @click.argument("file", required=False)
 @click.option("--dry-run", is_flag=True, help="Say what would be loaded, and store nothing.")
-@together(json_option, store_option, network_options)
-def sync(form: str, **options: Any) -> None:
+@together(_job_options, json_option, store_option, network_options)
+def sync(form: str, fail_on: str, quiet: bool, **options: Any) -> None:
     """Load the timings of KernelBench and of its forks, from a list.
 
     FILE lists the repositories. Without it, kbetl reads sources.toml if there is one, and else the
@@ -144,26 +167,50 @@ def sync(form: str, **options: Any) -> None:
     Example:
       kbetl sync
     """
+    fatal = _parse_job_options(fail_on, quiet, options["dry_run"])
     with closing(SyncProgress()) as progress:
-        report = etl.sync(progress=progress, **options)
-    print_report(sync_report(report, options["store"]), form)
-    for error in sync_errors(report):
+        report = etl.sync(progress=None if quiet else progress, **options)
+    _print_load(sync_report(report, options["store"]), report.changes, form, quiet)
+    for error in sync_errors(report, with_waiting=not quiet):
         complain(error)
+    # A change is reported only once, so it counts for more than a source that must wait.
+    if report.exit_code != KbetlError.exit_code:
+        exit_if_found(fatal, count_changes(report.changes))
     if report.exit_code:
         sys.exit(report.exit_code)
 
 
-def _run_load(load: Callable[..., LoadReport], options: dict[str, Any], form: str) -> None:
+def _parse_job_options(fail_on: str, quiet: bool, dry_run: bool) -> list[str]:
+    if dry_run and (fail_on or quiet):
+        raise UsageError("--fail-on and --quiet go by what a load changes, so drop --dry-run.")
+    return parse_fail_on(fail_on, [*CHANGES, *names_against_a_file()]) if fail_on else []
+
+
+def _run_load(
+    load: Callable[..., LoadReport], options: dict[str, Any], form: str, *, quiet: bool = False
+) -> LoadReport:
     progress = ShownProgress()
     try:
         with closing(progress):
-            report = load(progress=progress, **options)
+            report = load(progress=None if quiet else progress, **options)
     except LoadError as error:
-        print_report(load_report(error.report, failure_json(str(error), error)), form)
+        failed = load_report(error.report, failure_json(str(error), error))
+        _print_load(failed, error.report.changes, form, quiet)
         fail(error)
     except TryLaterError as error:
         if not progress.batches:
             raise
         kept = count(progress.batches, "timing file")
         raise type(error)(f"{error} {kept} stored, and the same command resumes.") from error
-    print_report(load_report(report, {}), form)
+    _print_load(load_report(report, {}), report.changes, form, quiet)
+    return report
+
+
+def _print_load(report: Report, changes: list[Change], form: str, quiet: bool) -> None:
+    if not quiet:
+        print_report(report, form)
+    elif form == "json":
+        click.echo(report.render(form), nl=False)
+    else:
+        for line in describe_changes_of_load(changes):
+            click.echo(printable(line))

@@ -11,7 +11,7 @@ import click
 
 from etl.cli.output import complain
 from etl.core import defaults
-from etl.errors import KbetlError, UsageError
+from etl.errors import KbetlError, TryLaterError, UsageError
 from etl.reports.report import to_json
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -71,7 +71,8 @@ class Command(click.Command):
             if debug:
                 traceback.print_exc()
             message = _explain(error)
-            complain(message)
+            if not (ctx.params.get("quiet") and isinstance(error, TryLaterError)):
+                complain(message)
             _print_failure(ctx, message, error)
             ctx.exit(_exit_code(error))
 

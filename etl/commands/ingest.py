@@ -4,15 +4,18 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
+from etl.analysis.changes import find_changes
 from etl.core.dates import When
 from etl.core.models import AnyPath, Names
 from etl.core.text import as_list
+from etl.errors import LoadError
 from etl.load.ingest import plan_ingest
 from etl.load.ingest_files import plan_own_files, read_own_files
 from etl.load.loader import LoadRequest, run_load
 from etl.resolve.resolver import stated_options
 from etl.resolve.session import Where, open_session
 from etl.results import LoadReport
+from etl.store.before import Before
 
 
 def ingest(
@@ -40,4 +43,11 @@ def ingest(
         else:
             own = read_own_files(session, Path(file).expanduser(), request)
             plan = partial(plan_own_files, session, own, request)
-        return run_load(session, plan, dry_run=dry_run, strict=strict)
+        before = Before(session.store_path)
+        try:
+            report = run_load(session, plan, dry_run=dry_run, strict=strict)
+        except LoadError as error:
+            error.report.changes = find_changes(before)
+            raise
+    report.changes = find_changes(before)
+    return report

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from etl.analysis.changes import find_changes
 from etl.core import defaults
 from etl.core.models import AnyPath
 from etl.core.packaged import packaged
@@ -11,6 +12,7 @@ from etl.fetch.locate import Location
 from etl.load.sync.run import sync_sources
 from etl.load.sync.source_list import read_source_list
 from etl.results import SyncReport
+from etl.store.before import Before
 
 
 def sync(
@@ -33,4 +35,7 @@ def sync(
         )
     network = Location(api_url=api_url, max_wait=max_wait, timeout=timeout)
     sources = read_source_list(Path(os.path.expanduser(defaults.SOURCES if file is None else file)))
-    return sync_sources(sources, store, network, progress, dry_run=dry_run)
+    before = Before(store)
+    report = sync_sources(sources, store, network, progress, dry_run=dry_run)
+    report.changes = find_changes(before)
+    return report

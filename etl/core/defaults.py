@@ -22,3 +22,5 @@ VERDICTS = (
 USABLE, UNVERIFIED, OUTDATED, UNRELIABLE = "usable", "unverified", "outdated", "unreliable"
 FILE_VERDICTS = (USABLE, UNVERIFIED, OUTDATED, UNRELIABLE)
 """What `check` can say of a file, best first."""
+CHANGES = ("added", "retimed", "shifted", "withdrawn", "edited", "baseline")
+"""What a load can change."""

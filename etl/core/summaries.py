@@ -1,6 +1,6 @@
 """The plain records that describe a batch, a baseline, a today or a changed problem in JSON."""
 
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 
 class BatchSummary(TypedDict):
@@ -41,6 +41,20 @@ class Trust(TypedDict):
     """The problems whose timing is stalled, however few."""
     copy_of: str | None
     """The label of the file that most of its timings come from."""
+
+
+class Change(TypedDict):
+    """Something that a load changed. `label` names the file, the GPU or the source of problems."""
+
+    kind: str
+    label: str
+    message: str
+    verdict: NotRequired[str]
+    cautions: NotRequired[list[Caution]]
+    findings: NotRequired[list[str]]
+    """These three are of a file that was added or timed again."""
+    problems: NotRequired[list[str]]
+    """All that were edited, added or removed."""
 
 
 class Written(NamedTuple):

@@ -22,7 +22,7 @@ class _Credit(NamedTuple):
     licences: list[tuple[str, str] | None]
 
 
-class _Change(NamedTuple):
+class _Arrival(NamedTuple):
     """The timing files that one host got on one day."""
 
     date: str
@@ -50,13 +50,13 @@ def publish_home(publisher: Publisher, checked: Checked) -> None:
     )
 
 
-def _recent_changes(files: list[Batch]) -> list[_Change]:
+def _recent_changes(files: list[Batch]) -> list[_Arrival]:
     def event(batch: Batch) -> tuple[str, str, str]:
         return date_of(batch), batch.origin, batch.host
 
     eager_first = sorted(files, key=lambda batch: words.mode_order(batch.mode))
     newest_first = sorted(eager_first, key=event, reverse=True)
-    changes = [_Change(key[0], list(batches)) for key, batches in groupby(newest_first, event)]
+    changes = [_Arrival(key[0], list(batches)) for key, batches in groupby(newest_first, event)]
     return changes[:_RECENT_CHANGES]
 
 

@@ -5,6 +5,7 @@ from etl.core.problem_path import path_order
 from etl.core.summaries import BatchSummary
 from etl.core.text import count
 from etl.core.today import name_origin
+from etl.reports.changes import describe_changes_of_load
 from etl.reports.document import Document, Section, plain_table
 from etl.reports.report import PlainReport, Report
 from etl.reports.stored import date_column, describe_timings, name_file
@@ -21,7 +22,8 @@ def load_report(report: LoadReport, failure: Json) -> Report:
     if report.origin == SAMPLE:
         closing.append("The sample's figures are made up.")
     sections = [_files_section(report.loaded), _edited_section(report)]
-    document = Document("Load", _answer(report), _notes(report), sections, closing, is_titled=False)
+    opening = [*describe_changes_of_load(report.changes), _answer(report), *_notes(report)]
+    document = Document("Load", opening[0], opening[1:], sections, closing, is_titled=False)
     return PlainReport(document, report.to_dict() | failure, report.warnings)
 
 

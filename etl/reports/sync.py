@@ -7,6 +7,7 @@ from etl.core.messages import REMARK, kind_of
 from etl.core.models import PASSED
 from etl.core.text import count, some
 from etl.errors import TryLaterError
+from etl.reports.changes import describe_changes_of_load
 from etl.reports.document import Document, plain_table
 from etl.reports.report import PlainReport, Report
 from etl.results import SourceReport, SyncReport
@@ -20,16 +21,17 @@ def sync_report(report: SyncReport, store: str) -> Report:
     rows = [_line(source, report.dry_run, store) for source in report.sources]
     has_inherited = any(source["batches"]["inherited"] for source in report.sources)
     table = plain_table("", _HEADER, rows, _INHERITED if has_inherited else "")
-    document = Document("Sync", _answer(report), [], [table], is_titled=False)
+    answer, *notes = *describe_changes_of_load(report.changes), _answer(report)
+    document = Document("Sync", answer, notes, [table], is_titled=False)
     warnings = [warning for warning in report.warnings if kind_of(warning) != REMARK]
     return PlainReport(document, report.to_dict(), warnings)
 
 
-def sync_errors(report: SyncReport) -> list[str]:
+def sync_errors(report: SyncReport, *, with_waiting: bool) -> list[str]:
     """Give each error once, under the names of the sources that it stopped."""
     names_by_error = defaultdict(list)
     for source in report.sources:
-        if source["error"]:
+        if source["error"] and (with_waiting or not _must_wait(source)):
             names_by_error[source["error"]].append(source["repo"])
     return [about(some(names, 3), error) for error, names in names_by_error.items()]
 
@@ -42,7 +44,7 @@ def _answer(report: SyncReport) -> str:
         timings = count(sum(source["counts"][PASSED] for source in giving), "timing")
         verb = "Would load" if report.dry_run else "Loaded"
         answer = f"{verb} {timings} from {len(giving):,} of {count(len(sources), 'source')}."
-    elif failed:
+    elif failed or report.changes:
         answer = "Nothing new was loaded."
     else:
         answer = f"Nothing is new in {count(len(sources), 'source')}."
