@@ -32,6 +32,8 @@ DURATIONS = ("under 100 µs", "100 µs to 1 ms", "1 ms or more")
 _SIDES = ("a", "b")
 _DEVIATIONS_IN_JSON = 10
 _FEWEST_IN_A_FAMILY = 3
+_IS_IN_A_LARGE_FAMILY = pl.len().over("family") >= _FEWEST_IN_A_FAMILY
+_LARGE_FAMILY_OR_OTHER = pl.when(_IS_IN_A_LARGE_FAMILY).then("family").otherwise(pl.lit("other"))
 _IS_DOUBTED = pl.coalesce("a_doubt", "b_doubt").is_not_null()
 
 
@@ -42,14 +44,6 @@ class ComparedFile(NamedTuple):
     timings: TimingSet
     alarms: list[Finding]
     notes: list[str]
-
-
-class Likeness(NamedTuple):
-    """How the profiles of two plain files compare."""
-
-    spread: float
-    fits: bool
-    other_unit: bool
 
 
 class SideSummary(TypedDict):
@@ -65,15 +59,6 @@ class SideSummary(TypedDict):
     findings: list[FindingSummary]
 
 
-class OverallRatio(TypedDict):
-    """The second side's time over the first's, for all matched problems, or else Nones."""
-
-    median: float | None
-    geomean: float | None
-    p05: float | None
-    p95: float | None
-
-
 class GroupRatio(RatioSummary):
     """The second side's time over the first's, for one level, family or duration."""
 
@@ -86,10 +71,13 @@ class Comparison:
     def __init__(self, a: ComparedFile, b: ComparedFile, threshold: float) -> None:
         self.a = _summarize_side(a)
         self.b = _summarize_side(b)
-        self.likeness = _likeness(a.timings, b.timings)
-        self.threshold = threshold
-        self.warnings = _side_warnings(a, b)
         self.modules_checked = a.timings.modules is not None and b.timings.modules is not None
+        self.distance = None if self.modules_checked else _distance(a.timings, b.timings)
+        """All that can be told of two files whose modules are not known."""
+        self.threshold = threshold
+        self.warnings = [*a.notes, *b.notes]
+        for side in (a, b):
+            self.warnings += [about(side.label, finding.message) for finding in side.alarms]
 
         self.rows = _compare_rows(a.timings, b.timings)
         self.counts = count_values(self.rows["outcome"], OUTCOMES)
@@ -97,11 +85,12 @@ class Comparison:
         self.renamed = renames(self.paths("left_only"), self.paths("right_only"))
 
         matched = self.rows.drop_nulls("ratio")
-        self.ratio = cast(OverallRatio, matched.select(**SUMMARY).row(0, named=True))
+        self.ratio = matched.select(**SUMMARY).row(0, named=True)
+        """The figures of `SUMMARY`, which are None if no problem is matched."""
         self.by_medians: float | None = matched.select(BY_MEDIANS).item()
         self.by_level = _group_ratios(matched, pl.col("level"))
         self.by_family = _group_ratios(matched, pl.col("family"))
-        self.by_large_family = _ratios_by_large_family(matched)
+        self.by_large_family = _group_ratios(matched, _LARGE_FAMILY_OR_OTHER)
         self.by_duration = _ratios_by_duration(matched)
         self.agreement = Agreement(
             [Pair(*pair) for pair in matched.select("family", "ratio").rows()]
@@ -133,7 +122,7 @@ class Comparison:
             "by_medians": self.by_medians,
             "shifted": self.shifted,
             "modules_checked": self.modules_checked,
-            "spread": self.likeness.spread if self.likeness else None,
+            "spread": self.distance.spread if self.distance else None,
             "by_level": self.by_level,
             "by_family": self.by_family,
             "by_duration": self.by_duration,
@@ -157,13 +146,6 @@ def _summarize_side(side: ComparedFile) -> SideSummary:
         "precision": sorted({entry.precision for entry in entries if entry.precision}),
         "findings": [summarize_finding(finding) for finding in side.alarms],
     }
-
-
-def _side_warnings(a: ComparedFile, b: ComparedFile) -> list[str]:
-    warnings = [*a.notes, *b.notes]
-    for side in (a, b):
-        warnings += [about(side.label, finding.message) for finding in side.alarms]
-    return warnings
 
 
 def _compare_rows(a: TimingSet, b: TimingSet) -> pl.DataFrame:
@@ -206,29 +188,15 @@ def _outcome() -> pl.Expr:
 
 def _group_ratios(matched: pl.DataFrame, key: pl.Expr) -> dict[str, GroupRatio]:
     groups = matched.with_columns(key=key).group_by("key").agg(matched=pl.len(), **SUMMARY)
-    ratios = {}
-    for group in groups.sort("key").to_dicts():
-        name = group.pop("key")
-        ratios[name] = cast(GroupRatio, group)
-    return ratios
-
-
-def _ratios_by_large_family(matched: pl.DataFrame) -> dict[str, GroupRatio]:
-    """Group by family, with all small families together as `other`."""
-    is_large = pl.len().over("family") >= _FEWEST_IN_A_FAMILY
-    return _group_ratios(matched, pl.when(is_large).then("family").otherwise(pl.lit("other")))
+    by_key = groups.sort("key").rows_by_key("key", named=True, unique=True)
+    return cast(dict[str, GroupRatio], by_key)
 
 
 def _ratios_by_duration(matched: pl.DataFrame) -> dict[str, GroupRatio]:
     """Group by the first side's time, shortest first."""
     short, middling, long = DURATIONS
-    duration = (
-        pl.when(pl.col("a_mean_ns") < 1e5)
-        .then(pl.lit(short))
-        .when(pl.col("a_mean_ns") < 1e6)
-        .then(pl.lit(middling))
-        .otherwise(pl.lit(long))
-    )
+    time = pl.col("a_mean_ns")
+    duration = first_fitting([(short, time < 1e5), (middling, time < 1e6)], long)
     groups = _group_ratios(matched, duration)
     return {name: groups[name] for name in DURATIONS if name in groups}
 
@@ -244,14 +212,7 @@ def _furthest_from_median_first(matched: pl.DataFrame) -> pl.DataFrame:
     return matched.sort(distance, descending=True, maintain_order=True)
 
 
-def _likeness(a: TimingSet, b: TimingSet) -> Likeness | None:
-    """Work out all that can be told of two files whose modules are not known."""
-    if a.modules is not None and b.modules is not None:
-        return None
+def _distance(a: TimingSet, b: TimingSet) -> evidence.Distance | None:
     profile_a = evidence.time_profile(row.entry for row in a.rows)
     profile_b = evidence.time_profile(row.entry for row in b.rows)
-    distance = evidence.distance(profile_b, profile_a)
-    if distance is None:
-        return None
-    other_unit = distance.fits and distance.offset >= evidence.OTHER_UNIT_FACTOR
-    return Likeness(distance.spread, distance.fits, other_unit)
+    return evidence.distance(profile_b, profile_a)

@@ -1,14 +1,14 @@
 """Reads the two sides of a diff from refs, folders or the store."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from etl.core.advice import Advised, shell
 from etl.core.batch import Batch
 from etl.core.binding import Job, Modules
-from etl.core.models import FOLDER, SAMPLE, SAMPLE_NOTICE, AnyPath, Commit, Entry, Snapshot
+from etl.core.models import FOLDER, SAMPLE, SAMPLE_NOTICE, AnyPath, Commit, Snapshot
 from etl.core.text import dated, well_formed
 from etl.errors import InputError, SourceError, UnknownRefError, UsageError
 from etl.fetch.release import Releases
@@ -172,13 +172,19 @@ def _read_commit(
         data = releases.timing(commit, path, blob)
         file = ReadFile(described, data, blob, releases.place(path, commit))
         jobs.append(untraced(file, tree))
-    ambiguous = snapshot.warn_of_ambiguous(_entries(session, jobs))
+    warnings = [SAMPLE_NOTICE] if releases.source.origin == SAMPLE else []
+    if not (snapshot.modules or commit.sha):
+        warnings.append(
+            f"{name or 'The new side'} has no problem files, so only timings are compared."
+        )
+    parsed = (session.parsers.timings(job.inputs.timing, job.place) for job in jobs)
+    ambiguous = snapshot.warn_of_ambiguous(entry for file in parsed for entry in file.entries)
     return DiffSide(
         label=_label(releases, commit, name),
         commit=commit.sha or None,
         jobs=jobs,
         modules=tree.modules or {},
-        warnings=_warn_of_snapshot(releases, snapshot, name) + ambiguous,
+        warnings=warnings + snapshot.unread + ambiguous,
         snapshot=snapshot if commit.sha else None,
         skipped=_skipped_blobs(releases, snapshot),
     )
@@ -189,23 +195,6 @@ def _skipped_blobs(releases: Releases, snapshot: Snapshot) -> dict[str, str]:
         return {}
     files = releases.source.tree(snapshot.commit, [releases.timing_folder]).files
     return {path: files[path] for path in snapshot.skipped}
-
-
-def _entries(session: Session, jobs: list[Job]) -> Iterator[Entry]:
-    """Yield the entries of one side's timing files."""
-    for job in jobs:
-        yield from session.parsers.timings(job.inputs.timing, job.place).entries
-
-
-def _warn_of_snapshot(releases: Releases, snapshot: Snapshot, name: str | None) -> list[str]:
-    warnings = []
-    if releases.source.origin == SAMPLE:
-        warnings.append(SAMPLE_NOTICE)
-    if not (snapshot.modules or snapshot.commit.sha):
-        warnings.append(
-            f"{name or 'The new side'} has no problem files, so only timings are compared."
-        )
-    return warnings + snapshot.unread
 
 
 def _label(releases: Releases, commit: Commit, name: str | None) -> str:

@@ -34,23 +34,19 @@ def diff(
     require_amount("--threshold", threshold)
     require_amount("--sigma", sigma)
     with open_session(**where) as session:
-        return _diff(session, old, new, threshold, sigma)
-
-
-def _diff(
-    session: Session, old: AnyPath | None, new: AnyPath | None, threshold: float, sigma: float
-) -> DiffReport:
-    old_side, new_side = read_sides(session, old, new)
-    has_modules = not (old_side.is_timings_alone or new_side.is_timings_alone)
-    old_blobs = _blobs(old_side.jobs)
-    written = {path for path, blob in _blobs(new_side.jobs).items() if old_blobs.get(path) != blob}
-    old_jobs = _trace_written(session, old_side, written)
-    new_jobs = _trace_written(session, new_side, written)
-    was = _release(session, old_side, old_jobs, has_modules)
-    now = _release(session, new_side, new_jobs, has_modules)
+        old_side, new_side = read_sides(session, old, new)
+        old_blobs, new_blobs = _blobs(old_side.jobs), _blobs(new_side.jobs)
+        written = {path for path, blob in new_blobs.items() if old_blobs.get(path) != blob}
+        old_jobs = _trace_written(session, old_side, written)
+        new_jobs = _trace_written(session, new_side, written)
+        has_modules = not (old_side.is_timings_alone or new_side.is_timings_alone)
+        was = _release(session, old_side, old_jobs, has_modules)
+        now = _release(session, new_side, new_jobs, has_modules)
 
     warnings = [*new_side.warnings, *old_side.warnings]
-    warnings += _notes([*new_jobs, *old_jobs], written)
+    for job in (*new_jobs, *old_jobs):
+        if job.binding.timing_file.path in written:
+            warnings += [about(job.place, note) for note in job.notes]
     warnings += _warn_of_skipped(old_side, new_side)
     found, alarms = [], []
     for side, release in (("new", now), ("old", was)):
@@ -71,14 +67,6 @@ def _diff(
 
 def _blobs(jobs: list[Job]) -> dict[TimingPath, str]:
     return {job.binding.timing_file.path: job.binding.timing_file.blob for job in jobs}
-
-
-def _notes(jobs: list[Job], written: set[TimingPath]) -> list[str]:
-    notes = []
-    for job in jobs:
-        if job.binding.timing_file.path in written:
-            notes += [about(job.place, note) for note in job.notes]
-    return notes
 
 
 def _warn_of_skipped(old: DiffSide, new: DiffSide) -> list[str]:

@@ -16,18 +16,13 @@ from etl.results import Hosts, HostSummary
 from etl.transform.rows import stored_form
 
 
-class _TimingCounts(NamedTuple):
-    timings: int = 0
-    current: int = 0
-
-
 class _ReadVersion(NamedTuple):
     mode: str
     date: str | None
     gpus: set[str]
     is_stored: bool
-    tally: _TimingCounts
-    """Counts only a file's last version."""
+    are_current: list[bool]
+    """An item for each timing, if this is the file's last version."""
 
 
 def hosts(*, ref: str | None = None, **where: Unpack[Where]) -> Hosts:
@@ -50,19 +45,20 @@ def _list_hosts(session: Session, ref: str | None) -> Hosts:
     by_host = defaultdict(list)
     errors = []
     for version in oldest_first:
-        tally = _TimingCounts()
+        are_current = []
         try:
             place = releases.place(version.path, version.commit)
             session.parsers.timings(lineage.data(version), place)
             if version in last:
-                tally = _count_timings(session, lineage, version, today)
+                are_current = _are_current(session, lineage, version, today)
         except InputError as error:
             errors.append(error.message)
         host, mode = version.path.host, file_mode(version.path.file)
         blobs = version.blob, lineage.original(version).blob
         is_stored = any((host, mode, blob) in stored for blob in blobs)
         gpus = {entry.hardware for entry in lineage.entries(version) if entry.hardware}
-        by_host[host].append(_ReadVersion(mode, _date(lineage, version), gpus, is_stored, tally))
+        date = _date(lineage, version)
+        by_host[host].append(_ReadVersion(mode, date, gpus, is_stored, are_current))
     tip = releases.snapshot(head)
     present = {path.host for path in tip.timings}
     summaries = [_summarize(name, by_host[name], name in present) for name in sorted(by_host)]
@@ -80,17 +76,12 @@ def _list_hosts(session: Session, ref: str | None) -> Hosts:
     )
 
 
-def _count_timings(
+def _are_current(
     session: Session, lineage: Lineage, version: FileVersion, today: Today
-) -> _TimingCounts:
+) -> list[bool]:
     timings = resolve_published(session, lineage, version, ResolveOptions()).timings(session)
-    provenance = timings.binding.provenance
-    return _TimingCounts(
-        timings=sum(row.status == PASSED for row in timings.rows),
-        current=sum(
-            standing(stored_form(row), provenance, today).is_usable for row in timings.rows
-        ),
-    )
+    passed = [stored_form(row) for row in timings.rows if row.status == PASSED]
+    return [standing(row, timings.binding.provenance, today).is_usable for row in passed]
 
 
 def _date(lineage: Lineage, version: FileVersion) -> str | None:
@@ -113,6 +104,6 @@ def _summarize(name: str, versions: list[_ReadVersion], is_present: bool) -> Hos
         "stored": stored > 0,
         "versions": len(versions),
         "versions_stored": stored,
-        "timings": sum(version.tally.timings for version in versions),
-        "current": sum(version.tally.current for version in versions),
+        "timings": sum(len(version.are_current) for version in versions),
+        "current": sum(sum(version.are_current) for version in versions),
     }

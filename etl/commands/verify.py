@@ -11,22 +11,19 @@ from etl.store.verify import faults
 
 def verify(store: AnyPath = defaults.STORE) -> Verification:
     """Check every digest, reference and stored upstream file. `problems` lists the faults."""
-    return _verify(Store(store))
-
-
-def _verify(store: Store) -> Verification:
-    store.require_folder()
-    problems, rows = faults(store)
-    if store.index_damage:
+    opened = Store(store)
+    opened.require_folder()
+    problems, rows = faults(opened)
+    if opened.index_damage:
         return Verification(0, 0, problems, [], [])
-    strays = store.stray_batches()
-    left = store.unfinished()
+    strays = opened.stray_batches()
+    left = opened.unfinished()
     if not strays:
-        left += store.stray_shared_files()
-    warnings = store_notices(store, ())
+        left += opened.stray_shared_files()
+    warnings = store_notices(opened, ())
     if left:
         files = count(len(left), "file or folder", "files or folders")
         warnings.append(
             f"An unfinished run left {files} outside the index. The next load cleans up."
         )
-    return Verification(len(store.batches), rows, problems, sorted(left + strays), warnings)
+    return Verification(len(opened.batches), rows, problems, sorted(left + strays), warnings)

@@ -7,7 +7,7 @@ from etl.analysis.pairs import FEWEST_FOR_A_SHIFT
 from etl.baselines.agreement import MACHINES_DIFFER_BY, Agreement, is_over_a_tenth
 from etl.core.text import count
 from etl.reports.phrases import factor, listed, medians_disagree, times_as_fast
-from etl.transform.evidence import FEWEST_TIMINGS
+from etl.transform.evidence import FEWEST_TIMINGS, OTHER_UNIT_FACTOR
 from etl.transform.findings import KINDS
 from etl.transform.gpu_names import gpu_key
 
@@ -92,14 +92,12 @@ def _list_reservations(comparison: Comparison, names: SideNames) -> list[str]:
 
 def _suspected_mismatch(comparison: Comparison, names: SideNames) -> str | None:
     """Say what the figures of two plain files give away: another unit, or other sizes."""
-    likeness = comparison.likeness
-    if likeness is None:
+    distance = comparison.distance
+    if distance is None:
         return None
-    if likeness.other_unit:
+    if distance.fits and distance.offset >= OTHER_UNIT_FACTOR:
         return f"{names.both} are probably not in the same unit, being hundreds of times apart."
-    if likeness.fits:
-        return None
-    if not comparison.renamed and likeness.spread < _TELLING_SPREAD:
+    if distance.fits or (distance.spread < _TELLING_SPREAD and not comparison.renamed):
         return None
     is_probable = bool(comparison.renamed) or _is_same_setup(comparison)
     certainty = "probably" if is_probable else "may have"
@@ -180,7 +178,7 @@ def _disagreement_by_duration(comparison: Comparison, names: SideNames) -> list[
         for durations, group in comparison.by_duration.items()
         if group["matched"] >= FEWEST_FOR_A_SHIFT
     }
-    directions = {_direction(median, limit) for median in medians.values()}
+    directions = {(median > limit, median < 1 / limit) for median in medians.values()}
     if len(directions) < 2 or max(medians.values()) <= min(medians.values()) * limit**2:
         return []
     sentences = ["But the result depends on how long a problem takes."]
@@ -188,11 +186,3 @@ def _disagreement_by_duration(comparison: Comparison, names: SideNames) -> list[
         lead = _describe_lead(median, names, comparison.threshold)
         sentences.append(f"On problems that take {durations}, {lead}.")
     return sentences
-
-
-def _direction(ratio: float, limit: float) -> str:
-    if ratio > limit:
-        return "slower"
-    if ratio < 1 / limit:
-        return "faster"
-    return "as fast"

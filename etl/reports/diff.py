@@ -21,8 +21,7 @@ class DiffReport(Diff, Report):
         sections = [
             diff_sections.findings(self),
             diff_sections.unpaired_files(self),
-            diff_sections.added_problems(self),
-            diff_sections.removed_problems(self),
+            *diff_sections.unpaired_problems(self),
             diff_sections.renamed_problems(self),
             diff_sections.edited_problems(self),
             diff_sections.unpaired_entries(self),

@@ -43,26 +43,19 @@ def unpaired_files(diff: Diff) -> Section:
     )
 
 
-def added_problems(diff: Diff) -> Section:
-    """List the new problems, but for those that only have a new name."""
-    renamed = {rename["new"] for rename in diff.outline["renamed"]}
-    rows = [
-        (added["problem"], added["new_shapes"] or _UNKNOWN_SHAPES)
-        for added in diff.outline["added"]
-        if added["problem"] not in renamed
-    ]
-    return Section("Problems added", ("problem", "input shapes"), rows)
-
-
-def removed_problems(diff: Diff) -> Section:
-    """List the problems that are gone, but for those that only have a new name."""
-    renamed = {rename["old"] for rename in diff.outline["renamed"]}
-    rows = [
-        (removed["problem"], removed["old_shapes"] or _UNKNOWN_SHAPES)
-        for removed in diff.outline["removed"]
-        if removed["problem"] not in renamed
-    ]
-    return Section("Problems removed", ("problem", "input shapes"), rows)
+def unpaired_problems(diff: Diff) -> list[Section]:
+    """List the new problems, then those that are gone, but for those that were only renamed."""
+    problems = diff.outline
+    renamed = {path for rename in problems["renamed"] for path in (rename["old"], rename["new"])}
+    sections = []
+    for title, changes in (("added", problems["added"]), ("removed", problems["removed"])):
+        rows = [
+            (each["problem"], each["new_shapes"] or each["old_shapes"] or _UNKNOWN_SHAPES)
+            for each in changes
+            if each["problem"] not in renamed
+        ]
+        sections.append(Section(f"Problems {title}", ("problem", "input shapes"), rows))
+    return sections
 
 
 def renamed_problems(diff: Diff) -> Section:

@@ -54,13 +54,19 @@ def _section_lines(section: Section, everything: bool) -> Iterator[str]:
 
 
 def _column_lines(section: Section, rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Align the rows, and put each command that a cell advises below its row."""
-    texts = [[_without_command(cell) for cell in row] for row in rows]
-    lines = _table_lines(section.header, texts, indent="  ", figures=section.figures)
-    if any(section.header):
-        yield lines.pop(0)
-    for row, line in zip(rows, lines, strict=True):
-        yield line
+    """Align the rows, and put each command that a cell advises below its row.
+
+    Nothing is folded, since a name that is split across lines cannot be searched for.
+    """
+    shown = [section.header, *rows] if any(section.header) else rows
+    table = [[printable(_without_command(cell)) for cell in row] for row in shown]
+    name_width, *widths = column_widths(table)
+    if section.figures:
+        name_width = min(name_width, _WIDEST_NAME_BEFORE_FIGURES)
+    align = str.rjust if section.figures else str.ljust
+    for row, (name, *others) in zip(shown, table, strict=True):
+        cells = [name.ljust(name_width), *map(align, others, widths)]
+        yield "  " + "  ".join(cells).rstrip()
         for cell in row:
             if isinstance(cell, Advised):
                 yield f"      {printable(cell.command)}"
@@ -111,30 +117,6 @@ def _wrap(text: str, indent: int = 0) -> str:
         break_long_words=False,
     )
     return lines.replace("\0", " ")
-
-
-def _table_lines(
-    header: Sequence[str], rows: Iterable[Sequence[str]], *, indent: str = "", figures: bool = False
-) -> list[str]:
-    """Align the rows in columns, under the header unless that is blank.
-
-    With `figures`, every column but the first is aligned to the right. Nothing is folded, since
-    a name that is split across lines cannot be searched for.
-    """
-    shown = [header, *rows] if any(header) else list(rows)
-    table = [[printable(cell) for cell in row] for row in shown]
-    if not table:
-        return []
-    name_width, *widths = column_widths(table)
-    if figures:
-        name_width = min(name_width, _WIDEST_NAME_BEFORE_FIGURES)
-    lines = []
-    for name, *others in table:
-        cells = [name.ljust(name_width)]
-        for cell, width in zip(others, widths, strict=True):
-            cells.append(cell.rjust(width) if figures else cell.ljust(width))
-        lines.append(indent + "  ".join(cells).rstrip())
-    return lines
 
 
 def column_widths(rows: Iterable[Sequence[str]]) -> list[int]:
