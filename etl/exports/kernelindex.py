@@ -2,14 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import orjson
 
-from etl.core.batch import Batch
 from etl.core.files import output_file, writing
 from etl.core.rows import StoredRow
 from etl.exports.submission import SUBMISSION_BYTES, ExportCaveats, SelectedRows
@@ -25,53 +23,8 @@ _OWN_NAME = re.compile(r"kbetl-([0-9a-f]{16}\.yaml|[0-9a-f]{64}\.py)")
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-class RunItems(NamedTuple):
-    """A run and all that it refers to, as items of a submission's five lists."""
-
-    project: bytes
-    operation: bytes
-    workload: bytes
-    implementation: bytes
-    record: bytes
-
-
-class WrittenParts(NamedTuple):
-    """The names of the parts that an export wrote, and warnings about its folder."""
-
-    parts: list[str]
-    warnings: list[str]
-
-
-class _Submission:
-    """A submission that is being filled. An item that several runs share is held once."""
-
-    def __init__(self) -> None:
-        # Each dict serves as a set that keeps its order.
-        self._lists: list[dict[bytes, None]] = [{} for _ in _LISTS]
-        self._size = _EMPTY_BYTES
-
-    @property
-    def is_empty(self) -> bool:
-        return not any(self._lists)
-
-    def size_with(self, run: RunItems) -> int:
-        """Count the bytes that the part would have with this run, at a comma for each item."""
-        size = self._size
-        for items, item in zip(self._lists, run, strict=True):
-            if item not in items:
-                size += len(item) + 1
-        return size
-
-    def add(self, run: RunItems) -> None:
-        self._size = self.size_with(run)
-        for items, item in zip(self._lists, run, strict=True):
-            items[item] = None
-
-    def serialise(self) -> bytes:
-        document = {}
-        for name, items in zip(_LISTS, self._lists, strict=True):
-            document[name] = [orjson.Fragment(item) for item in items]
-        return orjson.dumps(document) + b"\n"
+RunItems = tuple[bytes, ...]
+"""A run and all that it refers to: one item for each of a submission's five lists."""
 
 
 def runs(
@@ -82,7 +35,7 @@ def runs(
     Each run is counted in `caveats`, and its module's bytes are added to `modules`.
     The batches of one commit must follow each other in `chosen`.
     """
-    for _, batches in groupby(chosen, key=_commit_of):
+    for _, batches in groupby(chosen, key=lambda pair: pair[0].commit):
         while group := list(islice(batches, _BATCHES_AT_ONCE)):
             group_runs: set[RunItems] = set()
             for batch, rows in group:
@@ -98,23 +51,28 @@ def runs(
 
 def parts(runs: Iterable[RunItems]) -> Iterator[bytes]:
     """Pack runs, in their order, into submissions within KernelIndex's size limit."""
-    part = _Submission()
+    part: list[RunItems] = []
+    held: set[bytes] = set()
+    size = _EMPTY_BYTES
     for run in runs:
-        if part.size_with(run) > SUBMISSION_BYTES and not part.is_empty:
-            yield part.serialise()
-            part = _Submission()
-        part.add(run)
-    if not part.is_empty:
-        yield part.serialise()
+        if part and size + _added_bytes(run, held) > SUBMISSION_BYTES:
+            yield _submission(part)
+            part, held, size = [], set(), _EMPTY_BYTES
+        size += _added_bytes(run, held)
+        held.update(run)
+        part.append(run)
+    if part:
+        yield _submission(part)
 
 
 def write_folder(
     folder: Path, documents: Iterable[bytes], modules: Iterable[bytes]
-) -> WrittenParts:
+) -> tuple[list[str], list[str]]:
     """Replace the parts and modules of an earlier export. `modules` is read after `documents`.
 
     Each file is named by a hash of its bytes. A file that no longer fits its name has been edited,
     and is neither overwritten nor deleted. A failure takes back the files that were added.
+    Returns the names of the parts, and warnings about the folder.
     """
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -138,9 +96,20 @@ def write_folder(
     warnings = [
         f"{folder / name} was edited or is not from kbetl, so the file stays." for name in edited
     ]
-    return WrittenParts(
-        sorted(name for name in written if name.endswith(".yaml")), sorted(warnings)
-    )
+    return sorted(name for name in written if name.endswith(".yaml")), sorted(warnings)
+
+
+def _added_bytes(run: RunItems, held: set[bytes]) -> int:
+    """Count the bytes of the run's items that a part lacks, with a comma for each."""
+    return sum(len(item) + 1 for item in run if item not in held)
+
+
+def _submission(runs: list[RunItems]) -> bytes:
+    """Write a submission, in which an item that several runs share stands once."""
+    document = {}
+    for name, items in zip(_LISTS, zip(*runs, strict=True), strict=True):
+        document[name] = [orjson.Fragment(item) for item in dict.fromkeys(items)]
+    return orjson.dumps(document) + b"\n"
 
 
 def _named_files(
@@ -150,11 +119,6 @@ def _named_files(
         yield _part_name(document), document
     for module in modules:
         yield _module_name(module), module
-
-
-def _commit_of(chosen_batch: tuple[Batch, Sequence[StoredRow]]) -> str | None:
-    batch, _ = chosen_batch
-    return batch.commit
 
 
 def _runs_of(
@@ -173,16 +137,9 @@ def _runs_of(
         protocol = manifests[spec["protocolDigest"]]
         environment = manifests[spec["environmentDigest"]]
         record = b'{"run":%s,"protocol":%s,"environment":%s}' % (run, protocol, environment)
-        items = RunItems(
-            project=_escape_for_yaml(project),
-            operation=_escape_for_yaml(operation),
-            workload=_escape_for_yaml(workload),
-            implementation=_escape_for_yaml(
-                b'{"manifest":%s,"projectSlug":"pytorch"}' % implementation
-            ),
-            record=_escape_for_yaml(record),
-        )
-        yield row, operation_digest, items
+        in_project = b'{"manifest":%s,"projectSlug":"pytorch"}' % implementation
+        items = project, operation, workload, in_project, record
+        yield row, operation_digest, tuple(map(_escape_for_yaml, items))
 
 
 def _find_project(manifests: Iterable[bytes]) -> bytes:
@@ -209,11 +166,7 @@ def _with_unique_name(canonical: bytes, digest: str) -> bytes:
 
 def _escape_for_yaml(json: bytes) -> bytes:
     """Escape the characters that keep JSON from also being YAML."""
-    return _NOT_IN_YAML.sub(_unicode_escape, json.decode()).encode()
-
-
-def _unicode_escape(match: re.Match[str]) -> str:
-    return f"\\u{ord(match[0]):04x}"
+    return _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", json.decode()).encode()
 
 
 def _part_name(document: bytes) -> str:
