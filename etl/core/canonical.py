@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import orjson
@@ -72,7 +73,7 @@ def has_blob_id(data: bytes, blob: str) -> bool:
 def _normalised(value: Any) -> Any:
     """Copy a value with its keys in the RFC's order and its floats in the RFC's spelling."""
     if isinstance(value, dict):
-        keys = sorted(value, key=_utf16)
+        keys = sorted(value, key=lambda key: key.encode("utf-16-be"))
         return {key: _normalised(value[key]) for key in keys}
     if isinstance(value, list | tuple):
         return [_normalised(item) for item in value]
@@ -81,28 +82,16 @@ def _normalised(value: Any) -> Any:
     return value
 
 
-def _utf16(key: str) -> bytes:
-    return key.encode("utf-16-be")
-
-
 def _javascript_number(value: float) -> str:
     """Write a float as JavaScript does: with no exponent from 1e-6 to below 1e21."""
     if not math.isfinite(value):
         raise ValueError(f"not canonical JSON: {value}")
     if value == 0:
         return "0"
+    if 1e-6 <= abs(value) < 1e21:
+        return f"{Decimal(repr(value)):f}".removesuffix(".0")
     mantissa, _, exponent = repr(value).partition("e")
-    if not exponent:
-        return mantissa.removesuffix(".0")
-    power = int(exponent)
-    if not -7 < power < 21:
-        return f"{mantissa}e{power:+d}"
-    sign = "-" if value < 0 else ""
-    digits = mantissa.lstrip("-").replace(".", "")
-    if power > 0:
-        return sign + digits.ljust(power + 1, "0")
-    leading_zeros = "0" * (-power - 1)
-    return f"{sign}0.{leading_zeros}{digits}"
+    return f"{mantissa}e{int(exponent):+d}"
 
 
 _NO_CORRECTNESS_DIGEST = digest({"correctness": {"comparator": "not_asserted"}})

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -35,12 +36,8 @@ def write_synced(path: Path, data: bytes) -> None:
 @contextmanager
 def replacing(path: Path, temporary: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Open `temporary` for writing. Rename it to `path` on success, and delete it on failure."""
-
-    def open_with_mode(name: str, flags: int) -> int:
-        return os.open(name, flags, mode)
-
     try:
-        with open(temporary, "wb", opener=open_with_mode) as file:
+        with open(temporary, "wb", opener=partial(os.open, mode=mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

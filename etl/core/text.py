@@ -19,8 +19,6 @@ def slug(text: str) -> str:
 
 def well_formed(text: str) -> str:
     """Spell out lone surrogates, which JSON escapes and file names allow and UTF-8 does not."""
-    if text.isascii():
-        return text
     return text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -28,13 +26,7 @@ def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot steer a terminal or forge a line."""
     if text.isprintable():
         return text
-    return "".join(_printable_character(character) for character in text)
-
-
-def _printable_character(character: str) -> str:
-    if character.isprintable():
-        return character
-    return character.encode("unicode_escape").decode()
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def shorten(text: str, width: int) -> str:
@@ -82,10 +74,7 @@ def three_digits(value: float) -> str:
 def commonest(names: Iterable[str | None]) -> str | None:
     """Return the most frequent name that is not empty. The first one seen wins a tie."""
     counts = Counter(name for name in names if name)
-    if not counts:
-        return None
-    name, _ = counts.most_common(1)[0]
-    return name
+    return max(counts, key=lambda name: counts[name], default=None)
 
 
 def names_like(wanted: str, known: Iterable[str]) -> list[str]:

@@ -44,9 +44,10 @@ def read_archive(archive: bytes, files: Mapping[str, str]) -> dict[str, bytes]:
                     raise SourceError(_TOO_LARGE)
                 # GitHub puts the whole repository in one top folder.
                 _, _, path = member.name.partition("/")
-                if path in files:
-                    data = _read_member(tar, member, limits.size_limit(path))
-                    if data is not None and blob_id(data) == files[path]:
+                is_wanted = path in files and member.size <= limits.size_limit(path)
+                if is_wanted and member.isreg() and (content := tar.extractfile(member)):
+                    data = content.read()
+                    if blob_id(data) == files[path]:
                         found[path] = data
             # tarfile can take a cut for the end; only gzip's trailer shows that all arrived.
             while stream.read(64 * 1024):
@@ -54,11 +55,3 @@ def read_archive(archive: bytes, files: Mapping[str, str]) -> dict[str, bytes]:
     except (tarfile.TarError, zlib.error, EOFError, OSError, ValueError, RecursionError):
         raise NetworkError("the archive arrived cut off or damaged") from None
     return found
-
-
-def _read_member(tar: tarfile.TarFile, member: tarfile.TarInfo, limit: int) -> bytes | None:
-    """Read a regular file of at most `limit` bytes. Return None for any other member."""
-    if not member.isreg() or member.size > limit:
-        return None
-    content = tar.extractfile(member)
-    return content.read() if content else None

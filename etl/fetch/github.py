@@ -17,7 +17,7 @@ from etl.core.dates import instant
 from etl.core.models import Commit
 from etl.core.text import well_formed
 from etl.errors import NetworkError, SourceError, UnknownRefError
-from etl.fetch.api import JSON, Api, NotFoundError
+from etl.fetch.api import Api, NotFoundError
 from etl.fetch.archive import read_archive
 from etl.fetch.source import GitHubMemory, Listing, Source, is_below, overlaps
 from etl.fetch.transfer import Answer
@@ -57,6 +57,11 @@ class GitHub(Source):
         self._head: Commit | None = None
         self._archives_requested: set[str] = set()
         self._bytes_by_blob = memory.blobs
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether a request has been redirected to the repository's new address."""
+        return self._api.has_moved(self._url)
 
     def close(self) -> None:
         """Close the connections to GitHub."""
@@ -103,8 +108,7 @@ class GitHub(Source):
         key = commit.tree, frozenset(paths)
         if key not in self._listings:
             self._listings[key] = self._list_paths(commit.tree, paths)
-        listing = self._listings[key]
-        return Listing(dict(listing.files), dict(listing.others))
+        return self._listings[key]
 
     def overview(self, commit: Commit) -> Listing:
         """List as much of the commit as one request gives."""
@@ -123,7 +127,7 @@ class GitHub(Source):
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
         """Return a file's bytes, downloading it unless it is at hand or over its limit."""
-        if self._is_too_large(path, blob):
+        if (path, blob) in self._oversized:
             return None
         if blob not in self._bytes_by_blob:
             downloaded = self._download_blob(path, blob)
@@ -173,11 +177,8 @@ class GitHub(Source):
         return {
             path: blob
             for path, blob in files.items()
-            if blob not in self._bytes_by_blob and not self._is_too_large(path, blob)
+            if blob not in self._bytes_by_blob and (path, blob) not in self._oversized
         }
-
-    def _is_too_large(self, path: str, blob: str) -> bool:
-        return (path, blob) in self._oversized
 
     def _list_commits(self, ref: str | None, **query: str) -> Iterator[Commit]:
         """Yield the commits from a ref backwards, requesting each page only when it is reached."""
@@ -276,7 +277,7 @@ class GitHub(Source):
             return read_archive(answer.body, files)
 
         try:
-            return self._get(f"{self._url}/tarball/{commit.sha}", read, limits.ARCHIVE_BYTES)
+            return self._api.get(f"{self._url}/tarball/{commit.sha}", read, limits.ARCHIVE_BYTES)
         except NotFoundError as error:
             raise SourceError(
                 f"kbetl cannot fetch {self.name} at {commit.sha[:7]}. {error}"
@@ -292,7 +293,7 @@ class GitHub(Source):
 
         url = f"{self._url}/git/blobs/{blob}"
         try:
-            return self._get(url, read, limits.size_limit(path), accept=_RAW_BYTES)
+            return self._api.get(url, read, limits.size_limit(path), accept=_RAW_BYTES)
         except NotFoundError as error:
             raise SourceError(f"kbetl cannot fetch {path} from {self.name}. {error}") from None
 
@@ -305,14 +306,7 @@ class GitHub(Source):
             except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
                 raise NetworkError("the answer is not the JSON that GitHub sends") from None
 
-        return self._get(url, read, limits.API_ANSWER_BYTES)
-
-    def _get(self, url: str, read: Callable[[Answer], T], limit: int, accept: str = JSON) -> T:
-        """Send a request as `Api.get` does, and note if the repository turns out to have moved."""
-        try:
-            return self._api.get(url, read, limit, accept)
-        finally:
-            self.has_moved = self._api.has_moved(self._url)
+        return self._api.get(url, read, limits.API_ANSWER_BYTES)
 
 
 def _parse_commit_page(document: Any, response: httpx.Response) -> tuple[list[Commit], str | None]:

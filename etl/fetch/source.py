@@ -60,14 +60,17 @@ class Source(ABC):
     """The `owner/repo` that manifests cite."""
     work_tree: Path | None = None
     """Where a clone's files are checked out, unless the clone is bare."""
-    has_moved = False
-    """Whether GitHub has said that the repository was renamed or transferred."""
     is_shallow = False
     """Whether some of its history is missing."""
     is_remote = False
     """Whether files come from elsewhere, so that it pays to ask for many at once."""
     is_metered = False
     """Whether each question counts against a rate limit."""
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether GitHub has said that the repository was renamed or transferred."""
+        return False
 
     @abstractmethod
     def resolve(self, ref: str | None) -> Commit:

@@ -3,6 +3,7 @@
 import ssl
 import threading
 import time
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import httpx
@@ -123,6 +124,7 @@ def exchange(client: httpx.Client, request: httpx.Request, limit: int, timeout: 
     route = _Route(request.url)
     request.extensions["trace"] = route.trace
     outcome = _send_with_deadline(client, request, limit, timeout)
+    # Not in an `except`, whose traceback would show a proxy's words, and so its password.
     if isinstance(outcome, Exception):
         route.check_failure(outcome)
         raise outcome
@@ -143,14 +145,11 @@ def _send_with_deadline(
 
     def receive() -> None:
         try:
-            response = client.send(request, stream=True)
-            try:
+            with closing(client.send(request, stream=True)) as response:
                 for chunk in response.iter_bytes():
                     body.extend(chunk)
                     if len(body) > limit or abandoned.is_set():
                         break
-            finally:
-                response.close()
             outcome.append(Answer(response, bytes(body) if len(body) <= limit else None))
         except Exception as error:
             outcome.append(error)

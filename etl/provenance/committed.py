@@ -1,7 +1,7 @@
 """Traces a committed timing file through its source's history."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from etl.core.binding import Options, Timed
 from etl.core.models import HISTORY, Finding
@@ -57,15 +57,11 @@ class CommittedFiles:
             )
 
     def _kept_entries(self, original: FileVersion) -> Kept:
-        by_file: dict[FileVersion, dict[str, str]] = defaultdict(dict)
-        for path, first in self.lineage.first_entries(original).items():
-            by_file[first.version][path] = first.path
         kept = {}
-        for version, old_paths in by_file.items():
-            earlier = self._earlier[version]
-            modules, provenance = earlier.modules, earlier.provenance
-            for path, old_path in old_paths.items():
-                kept[path] = KeptEntry(modules.get(old_path), provenance.timed_of(old_path))
+        for path, first in self.lineage.first_entries(original).items():
+            earlier = self._earlier[first.version]
+            timed = earlier.provenance.timed_of(first.path)
+            kept[path] = KeptEntry(earlier.modules.get(first.path), timed)
         return kept
 
     def _trace_new_entries(self, original: FileVersion, kept: Kept, always: bool) -> Trace:
@@ -128,14 +124,9 @@ class CommittedFiles:
 
     def _came_after_modules(self, version: FileVersion) -> bool:
         """Tell if modules were there before. Timings that came with the first ones were copied."""
-        releases = self._releases
-        if any(
-            releases.snapshot(c).modules
-            for c in self.lineage.history.inherited_from(version.position)
-        ):
-            return True
-        parents = map(releases.source.resolve, version.commit.parents)
-        return any(releases.snapshot(parent).modules for parent in parents)
+        inherited = self.lineage.history.inherited_from(version.position)
+        parents = map(self._releases.source.resolve, version.commit.parents)
+        return any(self._releases.snapshot(each).modules for each in chain(inherited, parents))
 
     def _repetition(self, version: FileVersion, original: FileVersion) -> Finding | None:
         if original.path == version.path:

@@ -39,7 +39,9 @@ def timed_rather(
     )
     votes = [by_times, by_names]
     if trusts_unit:
-        votes += [_vote_by_bound(entries, one, other), _vote_by_speed(one, other)]
+        # A reference that is further off than any two GPUs are speaks against its generation.
+        by_speed = _fewer(one.nearest.is_too_far_off, other.nearest.is_too_far_off)
+        votes += [_vote_by_bound(entries, one, other), by_speed]
     return True in (by_times, by_names) and False not in votes
 
 
@@ -79,11 +81,6 @@ def _vote_by_bound(entries: list[Entry], one: Generation, other: Generation) -> 
         count_impossible(halved, one.best_named.modules, parsers),
         count_impossible(halved, other.best_named.modules, parsers),
     )
-
-
-def _vote_by_speed(one: Generation, other: Generation) -> bool | None:
-    """Vote against a generation whose reference is further off than any two GPUs are."""
-    return _fewer(one.nearest.is_too_far_off, other.nearest.is_too_far_off)
 
 
 def _fewer(ours: float, theirs: float) -> bool | None:

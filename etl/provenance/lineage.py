@@ -41,7 +41,6 @@ class Lineage:
         self.sizes = cache(self._sizes)
         self._is_frugal = frugal and history.releases.source.is_metered
         self._readers: dict[str, Callable[[], bytes]] = {}
-        self._last_blob, self._last_data = "", b""
         self._fingerprints: dict[str, int] = {}
         self._first_entries: dict[FileVersion, dict[str, FirstEntry]] = {}
         # These three list the oldest versions first, and cover the `_indexed` oldest commits.
@@ -67,10 +66,7 @@ class Lineage:
         """Return the file's bytes."""
         if version.blob in self._readers:
             return self._readers[version.blob]()
-        if version.blob != self._last_blob:
-            self._last_data = self.releases.timing(version.commit, version.path, version.blob)
-            self._last_blob = version.blob
-        return self._last_data
+        return self.releases.timing(version.commit, version.path, version.blob)
 
     def entries(self, version: FileVersion) -> list[Entry]:
         """Return the file's entries. An unreadable file has none, and is reported if loaded."""
@@ -106,11 +102,9 @@ class Lineage:
 
     def original(self, version: FileVersion) -> FileVersion:
         """Find the first version with these values, under any path or spelling."""
-        while True:
-            earlier = self._earlier_copy(version)
-            if earlier is None:
-                return version
+        while earlier := self._earlier_copy(version):
             version = earlier
+        return version
 
     def first_entries(self, original: FileVersion) -> dict[str, FirstEntry]:
         """Follow each entry that an original kept back to the file that first had it."""

@@ -1,7 +1,6 @@
 """What lies in a store outside its index. Only what kbetl wrote, and can do without, is deleted."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -145,8 +144,7 @@ def _stray_todays(store: Store) -> dict[TreeKey, RecordedToday]:
 
 def _delete_own_files(folder: Path) -> None:
     for name in sorted(layout.BATCH_FILES):
-        with suppress(FileNotFoundError):
-            (folder / name).unlink()
+        (folder / name).unlink(missing_ok=True)
     _delete_if_empty(folder)
 
 

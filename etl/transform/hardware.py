@@ -76,12 +76,9 @@ def memory(hardware: str | None) -> Memory:
 @lru_cache(maxsize=256)
 def fp32_peak(hardware: str | None) -> float | None:
     """Look up the most TFLOPS that a GPU of this name does without tensor cores, if known."""
-    peaks = []
-    for card in _possible_cards(hardware or ""):
-        if card.fp32_tflops is None:
-            return None
-        peaks.append(card.fp32_tflops)
-    if not peaks:
+    cards = _possible_cards(hardware or "")
+    peaks = [card.fp32_tflops for card in cards if card.fp32_tflops]
+    if not cards or len(peaks) < len(cards):
         return None
     return max(peaks) * _largest_share_of_card(hardware or "")
 

@@ -50,19 +50,10 @@ def family(level: str, problem: str) -> str:
     if number.isdecimal() and number not in ("1", "2"):
         return "model"
     for word in problem_title(problem).lower().split():
-        name = _word_family(word)
-        if name:
-            return name
+        for mark, name in _MARKS:
+            if mark in f"^{word}$":
+                return name
     return "other"
-
-
-@lru_cache(maxsize=4096)
-def _word_family(word: str) -> str | None:
-    marked = f"^{word}$"
-    for mark, name in _MARKS:
-        if mark in marked:
-            return name
-    return None
 
 
 @lru_cache(maxsize=4096)
