@@ -56,6 +56,8 @@ class SideSummary(TypedDict):
     timed_by: str | None
     hardware: list[str]
     precision: list[str]
+    departures: str
+    """The stated switches and timer that are not the defaults."""
     findings: list[FindingSummary]
 
 
@@ -144,6 +146,7 @@ def _summarize_side(side: ComparedFile) -> SideSummary:
         "timed_by": binding.provenance.timed.by,
         "hardware": sorted({entry.hardware for entry in entries if entry.hardware}),
         "precision": sorted({entry.precision for entry in entries if entry.precision}),
+        "departures": side.timings.stated.departures,
         "findings": [summarize_finding(finding) for finding in side.alarms],
     }
 

@@ -1,23 +1,24 @@
 """Pairs the timings of two sides by name, and sums up their ratios. For diff and compare."""
 
 from collections.abc import Mapping
+from functools import cache
+from operator import attrgetter
 from typing import TypedDict
 
 import polars as pl
 
 from etl.core.binding import Binding
-from etl.core.models import Entry
 from etl.core.rows import Row, TimingSet
 from etl.transform.gpu_names import gpu_key
 
 _TIMES = ("mean", "std", "min", "max", "median")
-VALUES = (*_TIMES, "trials", "hardware", "precision")
+VALUES = (*_TIMES, "trials", "hardware", "precision", "departures")
 
 Files = Mapping[tuple[str, str], TimingSet]
 """Timing files by host and mode."""
 
 _KEYS = ["host", "mode", "level", "problem"]
-_COLUMNS = (*Entry._fields, "host", "mode", "doubt", "module", "timed", "gpu")
+_COLUMNS = (*_KEYS, "status", "reason", *VALUES, "doubt", "module", "timed", "gpu")
 _NUMBER_TYPES = dict.fromkeys(_TIMES, pl.Float64()) | {"trials": pl.Int64()}
 _SCHEMA = {name: _NUMBER_TYPES.get(name, pl.String()) for name in _COLUMNS}
 # A median of fewer rows says nothing about a file as a whole.
@@ -85,11 +86,16 @@ def _prefix_columns(rows: pl.DataFrame, prefix: str) -> pl.DataFrame:
 
 
 def _side_rows(files: Files) -> pl.DataFrame:
+    departures = cache(attrgetter("departures"))
     rows = []
     for (host, mode), timings in files.items():
         for row in timings.rows:
-            timed, gpu = _timed_code(row, timings.binding), gpu_key(row.entry.hardware)
-            rows.append((*row.entry, host, mode, row.doubt, row.module_version, timed, gpu))
+            entry = row.entry
+            keys = host, mode, entry.level, entry.problem
+            values = *entry.figures, entry.hardware, entry.precision, departures(entry.setup)
+            code = row.module_version, _timed_code(row, timings.binding)
+            gpu = gpu_key(entry.hardware)
+            rows.append((*keys, entry.status, entry.reason, *values, row.doubt, *code, gpu))
     if not rows:
         return pl.DataFrame(schema=_SCHEMA)
     columns = list(zip(*rows, strict=True))

@@ -21,7 +21,7 @@ def describe_retiming(old: TimingSet, new: TimingSet) -> tuple[str, str]:
     verdicts, ratios = rows["verdict"].to_list(), rows["ratio"].drop_nulls().to_list()
     timed = sum(row.status == PASSED for row in new.rows)
     if not ratios:
-        cause = "another GPU or precision" if "setup_changed" in verdicts else "other code"
+        cause = "another GPU or setup" if "setup_changed" in verdicts else "other code"
         return "retimed", f"The new timings are of {cause}." if timed else "No timing is left."
     message = (
         f"The new times are {three_digits(median(ratios))} times the old at the median. Of "

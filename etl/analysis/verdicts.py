@@ -50,6 +50,8 @@ def judge(old: Files, new: Files, threshold: float, sigma: float) -> pl.DataFram
         pl.when(_ENTRY_CHANGED).then("old_doubt").alias("old_doubt"),
         pl.when(_ENTRY_CHANGED).then("new_doubt").alias("new_doubt"),
         pl.when(is_compared).then(median_ratio(_SIDES)).alias("median_ratio"),
+        "old_departures",
+        "new_departures",
     )
 
 
@@ -66,7 +68,7 @@ def _verdict(threshold: float, sigma: float) -> pl.Expr:
         ("redefined", module_changed),
         ("unchanged", ~_ENTRY_CHANGED),
         ("redefined", differs(_SIDES, "timed")),
-        ("setup_changed", differs(_SIDES, "gpu", "precision")),
+        ("setup_changed", differs(_SIDES, "gpu", "precision", "departures")),
         ("doubted", pl.coalesce("old_doubt", "new_doubt").is_not_null()),
         ("slower", moved & (_RATIO > 1)),
         ("faster", moved),

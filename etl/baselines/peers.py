@@ -7,8 +7,8 @@ from etl.baselines.agreement import Agreement, Pair
 from etl.baselines.files import BaselineFile, fingerprint
 from etl.baselines.judgement import Judgement, Peer
 from etl.baselines.ranking import best_first
-from etl.core.models import USUAL_PRECISION
 from etl.core.problem_path import level_and_number
+from etl.core.setup import USUAL_PRECISION
 
 _FEWEST_SHARED = 20
 # Keeps the cost of a ranking linear in its files.

@@ -7,7 +7,7 @@ from etl.baselines.cautions import kinds_of
 from etl.baselines.files import BaselineFile, Measurement
 from etl.baselines.judgement import Judgement
 from etl.core.defaults import FILE_VERDICTS
-from etl.core.models import USUAL_PRECISION
+from etl.core.setup import USUAL_PRECISION
 
 
 def best_first(candidates: Iterable[Judgement], precision: str | None = None) -> list[Judgement]:

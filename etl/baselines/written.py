@@ -62,7 +62,7 @@ def render_timing_file(entries: Iterable[Entry], top: Json | None = None) -> byt
             "median": entry.median,
             "num_trials": entry.trials,
             "hardware": entry.hardware,
-            "precision": entry.precision,
+            **entry.setup.known(),
             "device": entry.device,
         }
         stated = {key: value for key, value in fields.items() if value is not None}

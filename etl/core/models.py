@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from etl.core.problem_path import name_of
+from etl.core.setup import UNKNOWN_SETUP, Setup
 
 FILE, FOLDER, SAMPLE = "file", "folder", "sample"
 """The origins that are no repository."""
@@ -18,18 +19,10 @@ OTHER_SIZES, UNIT, IMPOSSIBLE, PRECISION = "other_sizes", "unit", "impossible", 
 """The doubts that a row can have."""
 FLOATS = ("fp16", "bf16", "fp32", "fp64")
 
-USUAL_PRECISION = "fp32"
-"""KernelBench takes it unless told otherwise."""
-
 Json = dict[str, Any]
 AnyPath = str | os.PathLike[str]
 Names = str | Sequence[str]
 """One name or several, as the Python API takes them."""
-
-
-def may_be_fp32(precision: str | None) -> bool:
-    """Tell whether a run may have been in fp32."""
-    return precision in (None, USUAL_PRECISION)
 
 
 class Commit(NamedTuple):
@@ -113,8 +106,15 @@ class Entry(NamedTuple):
     median: float | None = None
     trials: int | None = None
     hardware: str | None = None
-    precision: str | None = None
+    setup: Setup = UNKNOWN_SETUP
     device: str | None = None
+    measured_at: str | None = None
+    module_sha256: str | None = None
+
+    @property
+    def precision(self) -> str | None:
+        """The precision, if it is stated."""
+        return self.setup.precision
 
     @property
     def path(self) -> str:
@@ -128,8 +128,15 @@ class Entry(NamedTuple):
 
     @property
     def values(self) -> tuple[object, ...]:
-        """All that identifies a measurement: its figures, its GPU and its precision."""
-        return *self.figures, self.hardware, self.precision
+        """All that identifies a measurement: its figures, its GPU and its setup."""
+        precision, *others = self.setup
+        # Stores hold digests of these, so a file that states no more than a precision adds nothing.
+        is_stated = others.count(None) < len(others)
+        return *self.figures, self.hardware, precision, *(others if is_stated else ())
+
+    def at_precision(self, precision: str | None) -> "Entry":
+        """Return it at this precision, unless it states one."""
+        return self._replace(setup=self.setup._replace(precision=self.precision or precision))
 
 
 class Input(NamedTuple):

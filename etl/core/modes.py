@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from etl.core.setup import NOT_COMPILED, Setup
 from etl.core.text import match_name, slug
 
 EAGER = "torch"
@@ -75,6 +76,24 @@ def modes_named(written: str, known: Collection[str]) -> list[str]:
 def file_mode(file: str) -> str:
     """Read the mode from a timing file's name. Return "" if the name does not tell."""
     return mode_key(_mode_as_written(file) or "")
+
+
+def stated_mode(setup: Setup) -> str:
+    """Read the mode from a setup's compile keys. Return "" if they do not tell."""
+    if setup.compile_backend is None:
+        return ""
+    if setup.compile_backend == NOT_COMPILED:
+        return EAGER
+    setting = "" if setup.compile_mode in (None, "default") else setup.compile_mode
+    return mode_key(f"{_COMPILE_PREFIX}{setup.compile_backend} {setting}")
+
+
+def contradicts(named: str, stated: str) -> bool:
+    """Tell whether a file's name gives another mode than its setup. An odd name gives none."""
+    meant = full_mode(named)
+    if not (named and stated and _USUAL_WORDS.issuperset(meant.split("-"))):
+        return False
+    return stated == EAGER if meant == "torch-compile" else stated != meant
 
 
 def mode_title(mode: str, file: str) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from etl.core.binding import Binding, Modules
 from etl.core.models import COUNTS, Blob, Entry, Finding, Problem
+from etl.core.setup import UNKNOWN_SETUP, Setup
 from etl.core.summaries import Written
 
 
@@ -48,6 +49,8 @@ class TimingSet(NamedTuple):
     findings: tuple[Finding, ...]
     written: Written | None
     """What the file says of itself, if `baseline -o` wrote it."""
+    stated: Setup
+    """What the file states of its setup, without the user's options."""
 
 
 class Release(NamedTuple):
@@ -78,7 +81,7 @@ class StoredRow(NamedTuple):
     ci_high_ns: int | None = None
     samples: int | None = None
     hardware: str | None = None
-    precision: str | None = None
+    setup: Setup = UNKNOWN_SETUP
     shapes: str | None = None
     run_name: str | None = None
     run_digest: str | None = None
@@ -92,6 +95,11 @@ class StoredRow(NamedTuple):
     def path(self) -> str:
         """The problem with its level, as `level1/1_Name.py`."""
         return f"{self.level}/{self.problem}"
+
+    @property
+    def precision(self) -> str | None:
+        """The precision, if it is stated."""
+        return self.setup.precision
 
 
 def row_counts(rows: Sequence[Row | StoredRow]) -> dict[str, int]:

@@ -105,4 +105,7 @@ COLUMNS = (
     Column("verdict", str, attrgetter("judged.verdict")),
     Column("cautions", str, attrgetter("cautions")),
     Column("recommended", bool, attrgetter("is_recommended")),
+    Column("tf32_matmul", bool, attrgetter("stored.setup.tf32_matmul")),
+    Column("tf32_convolution", bool, attrgetter("stored.setup.tf32_convolution")),
+    Column("torch_version", str, attrgetter("stored.setup.torch_version")),
 )

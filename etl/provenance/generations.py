@@ -76,7 +76,7 @@ def _vote_by_times(entries: list[Entry], one: Generation, other: Generation) -> 
 def _vote_by_bound(entries: list[Entry], one: Generation, other: Generation) -> bool | None:
     """Compare the impossible timings at 16 bits, so that half precision is not taken for size."""
     parsers = one.nearest.lineage.parsers
-    halved = [entry._replace(precision=entry.precision or "bf16") for entry in entries]
+    halved = [entry.at_precision("bf16") for entry in entries]
     return _fewer(
         count_impossible(halved, one.best_named.modules, parsers),
         count_impossible(halved, other.best_named.modules, parsers),

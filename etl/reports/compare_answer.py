@@ -68,6 +68,10 @@ def joint_warnings(comparison: Comparison, names: SideNames) -> list[str]:
             f"{names.first} states {listed(first) or 'no precision'}, "
             f"and {names.second} states {listed(second) or 'no precision'}."
         )
+    if comparison.a["departures"] != comparison.b["departures"]:
+        for name, side in (names.first, comparison.a), (names.second, comparison.b):
+            if side["departures"]:
+                warnings.append(f"The setups differ: {name} was timed with {side['departures']}.")
     return warnings
 
 

@@ -108,7 +108,7 @@ def _describe_timings(diff: Diff) -> list[str]:
     facts = [
         (counts["stale"], timing_is, "still for the code before the edit"),
         (counts["redefined"], timing_was, "measured again on different code"),
-        (counts["setup_changed"], timing_is, "now from another GPU or precision"),
+        (counts["setup_changed"], timing_is, "now from another GPU or setup"),
         (counts["doubted"], timing_was, "not compared, since the old or new value looks wrong"),
         (_count_changed_but_unusable(diff), timing_is, "different, but still unusable"),
         (counts["newly_failing"], timing_is, "now missing or unusable"),

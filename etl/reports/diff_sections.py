@@ -117,13 +117,13 @@ def failures(diff: Diff) -> Section:
 
 
 def setup_changes(diff: Diff) -> Section:
-    """Count each file's timings that moved to another GPU or precision."""
+    """Count each file's timings that moved to another GPU or setup."""
     timings: Counter[tuple[str, str]] = Counter()
     for row in _rows_with_verdict(diff, "setup_changed"):
-        old = _describe_setup(row["old_hardware"], row["old_precision"])
-        new = _describe_setup(row["new_hardware"], row["new_precision"])
+        old = _describe_setup(row, "old")
+        new = _describe_setup(row, "new")
         timings[name_file(row), f"{old} -> {new}"] += 1
-    return Section("Changes of GPU or precision", ("file", "change"), _counted_rows(timings))
+    return Section("Changes of GPU or setup", ("file", "change"), _counted_rows(timings))
 
 
 def doubts(diff: Diff) -> Section:
@@ -203,8 +203,9 @@ def _describe_shapes(problem: ProblemChange | ProblemRename) -> str:
     return f"input shapes stay {old}" if old == new else f"{old} -> {new}"
 
 
-def _describe_setup(hardware: str | None, precision: str | None) -> str:
-    return f"{hardware or 'no GPU stated'} {precision or ''}".strip()
+def _describe_setup(row: Json, side: str) -> str:
+    gpu = f"{row[f'{side}_hardware'] or 'no GPU stated'} {row[f'{side}_precision'] or ''}".strip()
+    return " with ".join(filter(None, [gpu, row[f"{side}_departures"]]))
 
 
 def _code_detail(code: CodeChange, stale_files: list[str]) -> Detail:

@@ -13,6 +13,7 @@ from etl.resolve.committed_jobs import read_from_snapshot
 from etl.store.local_history import LocalHistory
 from etl.store.table import Table
 from etl.transform.rows import with_levels
+from etl.transform.values import stated_date
 
 
 def folder_job(
@@ -23,9 +24,8 @@ def folder_job(
     file = read_from_snapshot(files, snapshot, version)
     entries = parsers.timings(file.data, file.place).entries
     modified_at = releases.source.modified_at(releases.timing_path(version.path))
-    timing_file = replace(
-        file.timing_file, observed_at=files.options.get("observed_at", modified_at)
-    )
+    observed_at = files.options.get("observed_at") or stated_date(entries) or modified_at
+    timing_file = replace(file.timing_file, observed_at=observed_at)
     history = LocalHistory(table, timing_file, releases.root, entries)
     timing_file = replace(timing_file, rerun=history.next_rerun())
     file = file._replace(timing_file=timing_file, content=identity.local_content(entries))

@@ -10,8 +10,9 @@ from etl.core.advice import Advised
 from etl.core.binding import Job, Options, Timed, TimingFile
 from etl.core.canonical import blob_id
 from etl.core.models import FILE, OTHER_SIZES, Commit, Entry, Finding, Snapshot
-from etl.core.modes import EAGER, file_mode, mode_key
+from etl.core.modes import EAGER, file_mode, mode_key, stated_mode
 from etl.core.problem_path import name_of
+from etl.core.setup import common_setup
 from etl.core.summaries import Written
 from etl.core.text import count, dated, some, well_formed
 from etl.errors import InputError, UnknownRefError
@@ -46,13 +47,14 @@ class OwnFile(NamedTuple):
 
     def stated(self, options: Options) -> ReadFile:
         """Describe it for binding, with what the user states about it."""
+        observed_at = options.get("observed_at") or values.stated_date(self.entries)
         timing_file = TimingFile(
             origin=FILE,
             host=self.host,
             mode=self.mode,
             name=well_formed(self.path.name),
             blob=blob_id(self.data),
-            observed_at=options.get("observed_at") or modification_time(self.path),
+            observed_at=observed_at or modification_time(self.path),
             options=options,
         )
         content = identity.local_content(self.entries)
@@ -80,13 +82,14 @@ def timing_files(path: Path) -> list[Path]:
 
 
 def read_own_file(session: Session, path: Path) -> OwnFile:
-    """Read a file, whose folder names its host and whose name its mode, unless it says both."""
+    """Read a file, whose folder names its host and whose name or setup its mode."""
     data = read_json_file(path)
     entries, _, written = session.parsers.timings(data, well_formed(str(path)))
     if written:
         return OwnFile(path, written.host, mode_key(written.mode), data, entries, written)
     host = well_formed(path.absolute().parent.resolve().name)
-    return OwnFile(path, host, file_mode(path.name), data, entries, None)
+    mode = file_mode(path.name) or stated_mode(common_setup(entry.setup for entry in entries))
+    return OwnFile(path, host, mode, data, entries, None)
 
 
 def bind_own_files(

@@ -6,7 +6,8 @@ from typing import NamedTuple, TypedDict
 
 from etl.baselines.agreement import MACHINES_DIFFER_BY, is_beyond_machines
 from etl.core.defaults import IN_RUN
-from etl.core.models import Blob, Problem, Result, may_be_fp32
+from etl.core.models import Blob, Problem, Result
+from etl.core.setup import may_be_fp32
 from etl.core.summaries import TodaySummary, Trust
 from etl.core.text import duration
 from etl.scoring.citation import Citation

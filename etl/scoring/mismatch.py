@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import median
 
-from etl.core.models import PASSED, Entry, Problem, Result
-from etl.transform.evidence import is_impossible
+from etl.core.models import Problem, Result
+from etl.transform.evidence import is_below_bound, memory_bound_ms
 
 FEWEST_RESULTS = 3
 """Fewer timed results tell nothing of sizes: one kernel that cheats is merely suspect."""
@@ -23,10 +23,7 @@ def is_too_fast(
     """Tell whether a correct result breaks a problem's memory bound. `gpu` is for one without."""
     if facts is None or not result.correct:
         return False
-    timed = Entry(
-        "", "", PASSED, mean=result.runtime, hardware=result.hardware or gpu, precision=precision
-    )
-    return is_impossible(timed, facts)
+    return is_below_bound(result.runtime, memory_bound_ms(facts, result.hardware or gpu, precision))
 
 
 def ran_on_smaller_sizes(too_fast: int, timed: int, speedups: Sequence[float] = ()) -> bool:

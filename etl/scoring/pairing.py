@@ -14,16 +14,10 @@ from etl.baselines.summary import summarize_trust
 from etl.core.advice import about
 from etl.core.binding import Modules
 from etl.core.defaults import IN_RUN, UNRELIABLE, UNVERIFIED
-from etl.core.models import (
-    PASSED,
-    USUAL_PRECISION,
-    Blob,
-    Entry,
-    Result,
-    may_be_fp32,
-)
+from etl.core.models import PASSED, Blob, Entry, Result
 from etl.core.problem_path import paths_by_number, problem_number
 from etl.core.rows import StoredRow, TimingSet
+from etl.core.setup import USUAL_PRECISION, may_be_fp32
 from etl.core.text import commonest, count, duration, some, three_digits
 from etl.core.today import Today
 from etl.errors import InputError

@@ -1,6 +1,5 @@
 """Reads the results of generated kernels: upstream's two layouts, its paper's, and records."""
 
-import math
 import re
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -8,12 +7,10 @@ from typing import Any, NamedTuple
 from etl.core.models import Result
 from etl.core.text import some, well_formed
 from etl.errors import InputError
-from etl.transform.json_text import parse_all
+from etl.transform.json_text import fields_of, parse_all, plausible_number, truth, whole_number
 
 _LAYOUT = '{"1": [{"sample_id": 0, "correctness": true, "runtime": <milliseconds>}]}'
-_TRUTHS = {"true": True, "false": False, 1: True, 0: False}
 _SHORTEST_RUNTIME_MS = 1e-6
-_NUMBER_LIMIT = 1e12
 
 Samples = dict[int, list[Result]]
 """All results of each problem, by its number."""
@@ -36,13 +33,13 @@ def read_results(data: bytes, place: str) -> ResultFile:
     """Read every sample of every problem."""
     values = parse_all(data, place)
     ignored: list[str] = []
-    if len(values) > 1 or "problem_id" in _fields(values[0]):
+    if len(values) > 1 or "problem_id" in fields_of(values[0]):
         listed = _list_records(values, place)
     elif type(values[0]) is list:
         listed = _list_records(values[0], place)
     else:
         listed, ignored = _list_by_number(values[0])
-    if not any(_fields(each.sample).keys() & {"correctness", "correct"} for each in listed):
+    if not any(fields_of(each.sample).keys() & {"correctness", "correct"} for each in listed):
         raise InputError(
             f"{place} is not a file of KernelBench results: expected {_LAYOUT}, "
             "or a list of such results that each have a problem_id."
@@ -100,8 +97,8 @@ def _list_by_number(document: Any) -> tuple[list[_Listed], list[str]]:
 def _list_records(records: list[Any], place: str) -> list[_Listed]:
     listed = []
     for position, record in enumerate(records, 1):
-        fields = _fields(record)
-        number = _whole_number(fields.get("problem_id"))
+        fields = fields_of(record)
+        number = whole_number(fields.get("problem_id"))
         if number is None:
             raise InputError(f"{place}: Record {position} has no problem_id that is a number.")
         level = None
@@ -114,39 +111,30 @@ def _list_records(records: list[Any], place: str) -> list[_Listed]:
 
 
 def _read_result(sample: Any) -> Result:
-    fields = _fields(sample)
-    sample_id = _whole_number(fields.get("sample_id", 0.0))
+    fields = fields_of(sample)
+    sample_id = whole_number(fields.get("sample_id", 0.0))
     if fields and len(fields) < len(sample):
         return Result(fault="The result has a key twice. Keep one.", sample=sample_id)
-    correct = _truth(fields.get("correctness", fields.get("correct")))
+    correct = truth(fields.get("correctness", fields.get("correct")))
     if correct is None or sample_id is None:
         fault = "The result does not say whether it is correct, or which sample it is."
         return Result(fault=fault, sample=sample_id)
-    statistics = _fields(fields.get("runtime_stats"))
+    statistics = fields_of(fields.get("runtime_stats"))
     return Result(
         correct=correct,
         runtime=_time(fields.get("runtime", fields.get("avg_runtime"))),
-        std=max(_number(statistics.get("std")) or 0, 0),
-        hardware=_first_gpu(_fields(fields.get("metadata")), fields, statistics),
+        std=max(plausible_number(statistics.get("std")) or 0, 0),
+        hardware=_first_gpu(fields_of(fields.get("metadata")), fields, statistics),
         sample=sample_id,
-        compiled=_truth(fields.get("compiled")),
+        compiled=truth(fields.get("compiled")),
         ref_runtime=_time(fields.get("ref_runtime")),
     )
 
 
 def _time(value: Any) -> float | None:
     """Read milliseconds. Upstream writes -1 for a kernel that was not timed."""
-    time = _number(value)
+    time = plausible_number(value)
     return time if time is not None and time >= _SHORTEST_RUNTIME_MS else None
-
-
-def _truth(value: Any) -> bool | None:
-    """Read true or false from a boolean, from 1 or 0, or from the word."""
-    if isinstance(value, str):
-        return _TRUTHS.get(value.strip().lower())
-    if isinstance(value, bool | float):
-        return _TRUTHS.get(value)
-    return None
 
 
 def _first_gpu(*sections: dict[str, Any]) -> str | None:
@@ -155,29 +143,4 @@ def _first_gpu(*sections: dict[str, Any]) -> str | None:
         gpu = section.get("hardware")
         if type(gpu) is str and gpu.strip():
             return well_formed(gpu.strip())
-    return None
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    """Turn a JSON object into a dict with lower-case keys. Any other value has no fields."""
-    if type(value) is not tuple:
-        return {}
-    return {key.strip().lower(): item for key, item in value}
-
-
-def _whole_number(value: Any) -> int | None:
-    number = _number(value)
-    return int(number) if number is not None and number.is_integer() and number >= 0 else None
-
-
-def _number(value: Any) -> float | None:
-    """Read a finite number of plausible size, from a JSON number or a string."""
-    if type(value) not in (str, float):
-        return None
-    try:
-        number = float(value)
-    except ValueError:
-        return None
-    if math.isfinite(number) and abs(number) < _NUMBER_LIMIT:
-        return number
     return None

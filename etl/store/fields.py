@@ -108,9 +108,9 @@ _RUN_1: Fields = {
     "environment_digest": str,
     "protocol_digest": str,
 }
-
-
-_RUN: dict[int, Fields] = {1: _RUN_1, 2: _RUN_1, 3: _RUN_1, 4: _RUN_1, 5: _RUN_1}
+_RUN_5: Fields = _RUN_1 | {"setup": dict}
+"""`setup` has the stated fields of a `Setup`, but for the precision."""
+_RUN: dict[int, Fields] = {1: _RUN_1, 2: _RUN_1, 3: _RUN_1, 4: _RUN_1, 5: _RUN_5}
 
 
 def row_fields(version: int, status: str | None, doubt: str | None) -> Fields:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from etl.core.batch import Batch
 from etl.core.binding import Binding, Job, TimingFile
-from etl.core.models import FILE, FOLDER, STATED, USUAL_PRECISION, Entry
+from etl.core.models import FILE, FOLDER, STATED, Entry
 from etl.core.modes import usual_mode
 from etl.core.rows import TimingSet
+from etl.core.setup import Setup, common_setup
 from etl.core.text import commonest
 from etl.provenance import identity
 from etl.provenance.bind import bind_again
@@ -148,10 +149,11 @@ def of_same_setup(table: Table, batch: Batch) -> list[Batch]:
     return others or [batch]
 
 
-def _setup_of(table: Table, batch: Batch) -> tuple[str | None, ...]:
+def _setup_of(table: Table, batch: Batch) -> tuple[Setup, str | None]:
+    """Give a file's conditions, and its GPU and software."""
     rows = table.rows(batch)
-    precision = commonest(row.precision for row in rows) or USUAL_PRECISION
-    return precision, commonest(row.environment_digest for row in rows)
+    conditions = common_setup(row.setup for row in rows).conditions
+    return conditions, commonest(row.environment_digest for row in rows)
 
 
 def _name_of(file: TimingFile) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import orjson
@@ -12,6 +13,7 @@ from etl.core.binding import Modules, TreeKey
 from etl.core.canonical import sha256
 from etl.core.models import Blob, Json
 from etl.core.rows import StoredRow
+from etl.core.setup import Setup
 from etl.core.today import Head, RecordedToday, Today
 from etl.errors import StoreError
 from etl.store import fields, layout
@@ -114,7 +116,8 @@ def render_rows(rows: Iterable[StoredRow]) -> bytes:
     """Write rows.jsonl. A row leaves out the fields that its status does not have."""
     lines = []
     for row in rows:
-        values = {"format": FORMAT, **row._asdict()}
+        setup = row.setup._replace(precision=None).known()
+        values = {"format": FORMAT, **row._asdict(), "precision": row.precision, "setup": setup}
         names = fields.row_fields(FORMAT, row.status, row.doubt)
         lines.append({name: values[name] for name in names})
     return _json_lines(lines)
@@ -127,8 +130,13 @@ def parse_rows(data: bytes, version: int, place: str) -> list[StoredRow]:
         expected = fields.row_fields(version, line.get("status"), line.get("doubt"))
         fields.check(line, expected, place)
         line.pop("format", None)
-        rows.append(StoredRow(**line))
+        setup = _setup(line.pop("precision", None), **line.pop("setup", {}))
+        rows.append(StoredRow(**line, setup=setup))
     return rows
+
+
+_setup = cache(Setup)
+"""All rows of one setup share an object, which saves memory."""
 
 
 def render_manifests(manifests: Mapping[str, bytes]) -> bytes:

@@ -115,6 +115,11 @@ class Table:
     def _read_rows(self, batch_id: str) -> list[StoredRow]:
         batch = self.store.batches[batch_id]
         rows = self.store.rows(batch)
+        if format_of(batch) < 5 and (options := batch.timing_file.options):
+            rows = [
+                row._replace(setup=row.setup.filled_from(options)) if row.mean_ns else row
+                for row in rows
+            ]
         if format_of(batch) >= 3:
             return rows
         derived = {row.path: row for row in self._derive(batch).rows}

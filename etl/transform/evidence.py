@@ -70,7 +70,7 @@ def is_below_bound(milliseconds: float | None, least: float) -> bool:
 def suggests_16_bits(too_fast: list[tuple[Entry, Problem]]) -> bool:
     """Tell whether a file has impossible timings, and 16-bit inputs would explain them all."""
     for entry, facts in too_fast:
-        if entry.precision or is_impossible(entry._replace(precision="bf16"), facts):
+        if entry.precision or is_impossible(entry.at_precision("bf16"), facts):
             return False
     return bool(too_fast)
 

@@ -16,10 +16,10 @@ from etl.core.models import (
     Entry,
     Finding,
     Problem,
-    may_be_fp32,
 )
-from etl.core.modes import strip_names_from_mode
+from etl.core.modes import contradicts, stated_mode, strip_names_from_mode
 from etl.core.rows import Row, StoredRow, TimingSet
+from etl.core.setup import CUDA_EVENT, may_be_fp32
 from etl.core.text import count, duration, some, three_digits
 from etl.transform import hardware
 from etl.transform.evidence import memory_bound_ms, suggests_16_bits
@@ -120,12 +120,18 @@ def record_warnings(timings: TimingSet) -> list[str]:
             f"The records for KernelIndex give the architecture of {some(unknown)} as 'unknown', "
             "since PyTorch spells that GPU's name otherwise."
         )
-    if foreign:
+    if foreign and timings.stated.conditions.timing_method == CUDA_EVENT:
         on_devices.append(
             f"CUDA events cannot time {some(sorted(foreign))}. The exported records still say "
             "that CUDA events were used, as in KernelBench's own script."
         )
     found = [" ".join(on_devices)] if on_devices else []
+    stated = stated_mode(timings.stated)
+    if contradicts(file.mode, stated):
+        found.append(
+            f"The file is named as mode '{file.mode}', but states the mode '{stated}'. "
+            f"If the file is right, rename it, or load it with --file and --mode {stated}."
+        )
     meant = strip_names_from_mode(file.mode, [file.host, *gpus])
     if meant:
         found.append(

@@ -8,6 +8,7 @@ from typing import Any
 
 from etl.core import limits
 from etl.core.advice import Advised, shell
+from etl.core.text import shorten, well_formed
 from etl.errors import InputError
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -19,6 +20,8 @@ LFS_REMEDY = (
 Pairs = tuple[tuple[str, Any], ...]
 """A JSON object. A dict would hide duplicate keys."""
 
+_TRUTHS = {"true": True, "false": False, 1: True, 0: False}
+_NUMBER_LIMIT = 1e12
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=float)
 
 
@@ -44,6 +47,54 @@ def parse_all(data: bytes, place: str) -> list[Any]:
             value, position = _DECODER.raw_decode(text, position)
             values.append(value)
     return values
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """Turn a JSON object into a dict with lower-case keys. Any other value has no fields."""
+    if type(value) is not tuple:
+        return {}
+    return {key.strip().lower(): item for key, item in value}
+
+
+def truth(value: Any) -> bool | None:
+    """Read true or false from a boolean, from 1 or 0, or from the word."""
+    if isinstance(value, str):
+        return _TRUTHS.get(value.strip().lower())
+    if isinstance(value, bool | float):
+        return _TRUTHS.get(value)
+    return None
+
+
+def plausible_number(value: Any) -> float | None:
+    """Read a finite number of plausible size, from a JSON number or a string."""
+    if type(value) not in (str, float):
+        return None
+    try:
+        number = float(value)
+    except ValueError:
+        return None
+    return number if abs(number) < _NUMBER_LIMIT else None
+
+
+def whole_number(value: Any) -> int | None:
+    """Read a whole number that is not negative."""
+    number = plausible_number(value)
+    return int(number) if number is not None and number.is_integer() and number >= 0 else None
+
+
+def describe(value: Any) -> str:
+    """Word a JSON value for a message."""
+    if type(value) is str:
+        return f"'{well_formed(shorten(value, 60))}'"
+    if type(value) is float:
+        return f"{value:g}".replace("nan", "NaN").replace("inf", "Infinity")
+    if type(value) is bool:
+        return str(value).lower()
+    if value is None:
+        return "null"
+    if type(value) is tuple:
+        return "an object"
+    return "a list"
 
 
 def _checked_text(data: bytes, place: str) -> str:

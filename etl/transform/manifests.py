@@ -1,6 +1,6 @@
 """Builds each manifest kind. The format fixes everything inside a `spec`, oddities included."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from etl.core import modes
 from etl.core.canonical import canonical, canonical_of_valid, sha256
 from etl.core.models import Entry, Json, Problem
+from etl.core.setup import CUDA_EVENT, Setup
 from etl.core.text import slug
 from etl.transform import hardware, names, schema
 from etl.transform.timings import interval, nanoseconds
@@ -121,38 +122,57 @@ def implementation(problem: Subject, operation_digest: str, titled_mode: tuple[s
     return _seal("ImplementationRevision", metadata, spec)
 
 
-def protocol(trials: int | None) -> Sealed:
-    """Build the BenchmarkProtocol of KernelBench's timing scripts for this many trials."""
+def protocol(trials: int | None, setup: Setup, in_file: Setup) -> Sealed:
+    """Build the BenchmarkProtocol of KernelBench's timing scripts.
+
+    `in_file` is what the timing file itself states, which the note must not deny.
+    """
+    method = setup.timing_method or CUDA_EVENT
+    timer, timer_name = ("cuda_events", "CUDA events") if method == CUDA_EVENT else (method, method)
+    measurement: Json = {"timer": timer, "primaryStatistic": "mean"}
+    if setup.warmup is not None:
+        measurement["warmupIterations"] = setup.warmup
+    notes = [
+        f"Mean of {trials or 'an unstated number of'} timed forward passes ({timer_name}, warm-up "
+        "excluded) of the reference module on fixed inputs; the 95% interval is the mean's, from "
+        "the reported standard deviation."
+    ]
+    versions = {"torch": in_file.torch_version, "CUDA": in_file.cuda_version}
+    unstated = [name for name, version in versions.items() if not version]
+    if unstated:
+        notes.append(f"The upstream JSON records no {' or '.join(unstated)} version.")
+    # The schema has no field for TF32. In the note, a switch gives runs another comparison key.
+    if setup.tf32_matmul:
+        notes.append("TF32 was on for matrix products.")
+    if setup.tf32_convolution is False:
+        notes.append("TF32 was off for convolutions.")
+    notes.append("Comparable only within one problem and one timing host.")
     spec = {
         "harness": {
             "name": "KernelBench timing scripts",
             "repository": "https://github.com/ScalingIntelligence/KernelBench",
         },
-        "measurement": {"timer": "cuda_events", "primaryStatistic": "mean"},
-        "comparability": {
-            "family": "kernelbench_baseline_timing",
-            "notes": (
-                f"Mean of {trials or 'an unstated number of'} timed forward passes (CUDA events, "
-                "warm-up excluded) of the reference module on fixed inputs; the 95% interval is "
-                "the mean's, from the reported standard deviation. The upstream JSON records no "
-                "torch or CUDA version. Comparable only within one problem and one timing host."
-            ),
-        },
+        "measurement": measurement,
+        "comparability": {"family": "kernelbench_baseline_timing", "notes": " ".join(notes)},
     }
     metadata = names.metadata("timing-v1", "KernelBench baseline timing")
     return _seal("BenchmarkProtocol", metadata, spec)
 
 
-def environment(host: str, gpu: str, options: Mapping[str, str], *, mixed: bool) -> Sealed:
+def environment(host: str, gpu: str, setup: Setup, *, mixed: bool) -> Sealed:
     """Build the ExecutionEnvironment of a host's GPU.
 
     `mixed` says that the timing file names several GPUs. The manifest's name then includes the GPU.
     """
     software: Json = {}
-    if "torch_version" in options:
-        software["framework"] = {"name": "pytorch", "version": options["torch_version"]}
-    if "cuda_version" in options:
-        software["cudaToolkit"] = options["cuda_version"]
+    if setup.torch_version:
+        software["framework"] = {"name": "pytorch", "version": setup.torch_version}
+    if setup.cuda_version:
+        software["cudaToolkit"] = setup.cuda_version
+    if setup.cudnn_version:
+        software["libraries"] = {"cudnn": setup.cudnn_version}
+    if setup.driver_version:
+        software["driver"] = setup.driver_version
     name = f"{host}-{gpu}" if mixed else host
     metadata = names.metadata(
         slug(name) or "host",

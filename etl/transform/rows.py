@@ -7,6 +7,7 @@ from etl.core.binding import Job, Options
 from etl.core.models import IMPOSSIBLE, PASSED, PRECISION, REJECTED, Blob, Entry, Problem
 from etl.core.problem_path import level_of, name_of, problem_order
 from etl.core.rows import Row, StoredRow, TimingSet
+from etl.core.setup import common_setup
 from etl.core.text import some
 from etl.transform.evidence import is_impossible, suggests_16_bits
 from etl.transform.names import family
@@ -33,7 +34,10 @@ def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingS
     file, provenance = binding.timing_file, binding.provenance
     when = provenance.measured_commit or provenance.measured_at
     keys = measurements(entries, file.host, file.mode, when)
-    return TimingSet(binding, job.place, rows, modules, keys, list(warnings), job.findings, written)
+    stated = common_setup(entry.setup for entry in entries)
+    return TimingSet(
+        binding, job.place, rows, modules, keys, list(warnings), job.findings, written, stated
+    )
 
 
 def impossible_timings(rows: list[Row]) -> list[tuple[Entry, Problem]]:
@@ -72,7 +76,7 @@ def stored_form(row: Row) -> StoredRow:
         ci_high_ns=high,
         samples=entry.trials,
         hardware=entry.hardware,
-        precision=entry.precision,
+        setup=entry.setup,
         doubt=row.doubt,
     )
 
@@ -82,12 +86,12 @@ def _stated_nanoseconds(milliseconds: float | None) -> int | None:
 
 
 def with_stated(entry: Entry, options: Options) -> Entry:
-    """Fill in the GPU and the precision that the user stated, where the entry has none."""
+    """Fill in the GPU and the setup that the user stated, where the entry has none."""
     if not options:
         return entry
     return entry._replace(
         hardware=entry.hardware or options.get("hardware"),
-        precision=entry.precision or options.get("precision"),
+        setup=entry.setup.filled_from(options),
     )
 
 

@@ -97,10 +97,8 @@ class _RunBuilder:
         self._source = "kernelbench" if is_published else "kernelbench-local"
         self._unknown_scalars: list[str] = []
         self._project = manifests.project()
-        self._protocol = cache(manifests.protocol)
-        self._environment = cache(
-            partial(manifests.environment, file.host, options=file.options, mixed=len(gpus) > 1)
-        )
+        self._protocol = cache(partial(manifests.protocol, in_file=timings.stated))
+        self._environment = cache(partial(manifests.environment, file.host, mixed=len(gpus) > 1))
 
     def warnings(self) -> list[str]:
         if not self._unknown_scalars:
@@ -117,8 +115,8 @@ class _RunBuilder:
         file, entry, subject = self._file, row.entry, operation.subject
         workload = operation.workload(entry.precision)
         implementation = operation.implementation(self._mode)
-        protocol = self._protocol(entry.trials)
-        environment = self._environment(entry.hardware)
+        protocol = self._protocol(entry.trials, entry.setup)
+        environment = self._environment(entry.hardware, entry.setup)
         metadata = names.metadata(
             f"{self._name_start}-{subject.slug}",
             self._title_start + subject.title + self._title_end,

@@ -232,6 +232,7 @@ class Method(TypedDict):
     """The timer, and the statistic that runs are ranked by."""
 
     timer: Token
+    warmupIterations: NotRequired[Natural]
     primaryStatistic: Literal["mean"]
 
 
@@ -239,7 +240,7 @@ class Comparability(TypedDict):
     """A protocol's family, and a note on which of its runs may be compared."""
 
     family: Token
-    notes: Text500
+    notes: Annotated[str, StringConstraints(max_length=1000)]
 
 
 class Protocol(TypedDict):
@@ -251,7 +252,7 @@ class Protocol(TypedDict):
 
 
 class BenchmarkProtocol(Manifest):
-    """The manifest of how timings were taken. Each number of trials has its own."""
+    """The manifest of how timings were taken. Each setup and number of trials has its own."""
 
     kind: Literal["BenchmarkProtocol"]
     spec: Protocol
@@ -274,10 +275,12 @@ class Framework(TypedDict):
 
 
 class Software(TypedDict, total=False):
-    """The versions of PyTorch and CUDA, where the user stated them."""
+    """The versions of PyTorch and of what it ran on, where they are stated."""
 
     framework: Framework
     cudaToolkit: Text100
+    libraries: dict[Token, Text100]
+    driver: Text100
 
 
 class Environment(TypedDict):

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from etl.core import limits
 from etl.core.models import FAILED, PASSED, REJECTED, Entry
 from etl.core.problem_path import problem_order
+from etl.core.setup import Setup
 from etl.core.summaries import Written
 from etl.core.text import shorten, some, well_formed
 from etl.errors import InputError
-from etl.transform.json_text import Pairs, parse
+from etl.transform.json_text import Pairs, describe, fields_of, parse
+from etl.transform.stated import read_stated
 from etl.transform.written import KEY, read_written
 
 PRECISIONS = {
@@ -39,6 +41,26 @@ class ParsedTimings(NamedTuple):
 
 class _Rejected(Exception):
     """An entry that cannot be read. The message becomes its row's reason."""
+
+
+class _Meta:
+    """What a file states for all of its entries."""
+
+    def __init__(self, sections: Pairs) -> None:
+        self.precisions = _file_precisions(sections)
+        self.warnings: dict[str, str] = {}
+        self._stated: dict[str, Any] = {}
+        for key, section in sections:
+            if _is_meta(key):
+                self._stated |= read_stated(fields_of(section), self.warnings)
+        # One digest cannot be that of every module.
+        self._stated.pop("module_sha256", None)
+
+    def stated_of(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """Add what an entry states itself, which wins."""
+        if fields.keys() <= _USUAL_KEYS:
+            return self._stated
+        return self._stated | read_stated(fields, self.warnings)
 
 
 def nanoseconds(milliseconds: float) -> int:
@@ -69,15 +91,14 @@ def read_timings(data: bytes, place: str) -> ParsedTimings:
     """Read a timing file's entries, sorted so that their order in the file changes nothing."""
     document = parse(data, place)
     if type(document) is not tuple:
-        raise _layout_error(
-            place, f"The file holds {_describe(document)}, not an object of levels."
-        )
+        raise _layout_error(place, f"The file holds {describe(document)}, not an object of levels.")
     sections: Pairs = tuple(pair for pair in document if pair[0] != KEY)
     levels, ignored_keys = _find_levels(sections, place)
-    entries = _read_entries(levels, _file_precisions(sections))
+    meta = _Meta(sections)
+    entries = _read_entries(levels, meta)
     entries.sort(key=lambda entry: problem_order(entry.level, entry.problem))
 
-    warnings = []
+    warnings = list(meta.warnings.values())
     if ignored_keys:
         listed = well_formed(some(ignored_keys))
         warnings.append(f"These top-level keys are not levels, and were ignored: {listed}.")
@@ -134,14 +155,14 @@ def _describe_layout(sections: Pairs) -> str:
         return "The file holds an empty object."
     for key, value in sections:
         if _is_numbered_level(key):
-            return f"{_describe(key)} holds {_describe(value)}, not an object of problems."
-    keys = some([_describe(key) for key, _ in sections])
+            return f"{describe(key)} holds {describe(value)}, not an object of problems."
+    keys = some([describe(key) for key, _ in sections])
     difference = f"No top-level key is a level such as 'level1': the file has {keys}."
     for key, value in sections:
         if type(value) is list:
-            return f"{difference} {_describe(key)} holds a list, not an object keyed by problem."
+            return f"{difference} {describe(key)} holds a list, not an object keyed by problem."
         if type(value) is tuple and any(_is_numbered_level(name) for name, _ in value):
-            return f"{difference} The levels are inside {_describe(key)}, and belong at the top."
+            return f"{difference} The levels are inside {describe(key)}, and belong at the top."
     return difference
 
 
@@ -167,13 +188,13 @@ def _repeats_precision(written: str, earlier: list[Any]) -> bool:
     return precision_name(written) in names
 
 
-def _read_entries(levels: list[tuple[str, Any]], file_precisions: list[Any]) -> list[Entry]:
+def _read_entries(levels: list[tuple[str, Any]], meta: _Meta) -> list[Entry]:
     """Make an entry for each problem, and a rejected one for a level that is no object."""
     entries = []
     values_by_problem: dict[tuple[str, str], list[Any]] = {}
     for level, problems in levels:
         if type(problems) is not tuple:
-            reason = f"The level is {_describe(problems)}, not an object of problems."
+            reason = f"The level is {describe(problems)}, not an object of problems."
             entries.append(Entry(level, "", REJECTED, reason))
             continue
         for key, value in problems:
@@ -181,7 +202,7 @@ def _read_entries(levels: list[tuple[str, Any]], file_precisions: list[Any]) -> 
             values_by_problem.setdefault((level, problem), []).append(value)
     for (level, problem), values in values_by_problem.items():
         try:
-            entries.append(_read_entry(level, problem, values, file_precisions))
+            entries.append(_read_entry(level, problem, values, meta))
         except _Rejected as cause:
             entries.append(Entry(level, problem, REJECTED, str(cause)))
     return entries
@@ -229,7 +250,7 @@ def _level_name(key: str) -> str:
     return key if key.startswith("level") else key.lower()
 
 
-def _read_entry(level: str, problem: str, values: list[Any], file_precisions: list[Any]) -> Entry:
+def _read_entry(level: str, problem: str, values: list[Any], meta: _Meta) -> Entry:
     """Make a passed or failed entry from all that the file has for a problem, or reject it."""
     if len(values) > 1:
         raise _Rejected(f"The file has this problem {len(values)} times. Keep only one entry.")
@@ -244,7 +265,7 @@ def _read_entry(level: str, problem: str, values: list[Any], file_precisions: li
     failure = _stated_failure(fields)
     if failure:
         return Entry(level, problem, FAILED, failure)
-    return _read_passed_entry(level, problem, fields, file_precisions)
+    return _read_passed_entry(level, problem, fields, meta)
 
 
 def _stated_failure(fields: dict[str, Any]) -> str | None:
@@ -261,7 +282,7 @@ def _stated_failure(fields: dict[str, Any]) -> str | None:
 def _read_fields(value: Any) -> dict[str, Any]:
     """Turn an entry's JSON object into a dict with lower-case keys, none of them repeated."""
     if type(value) is not tuple:
-        raise _Rejected(f"The entry is {_describe(value)}, not an object with a mean.")
+        raise _Rejected(f"The entry is {describe(value)}, not an object with a mean.")
     fields = dict(value)
     if not fields.keys() <= _USUAL_KEYS:
         fields = {key.strip().lower(): item for key, item in value}
@@ -269,19 +290,17 @@ def _read_fields(value: Any) -> dict[str, Any]:
         key_counts = Counter(key.strip().lower() for key, _ in value)
         repeated, _ = key_counts.most_common(1)[0]
         raise _Rejected(
-            f"The entry has the key {_describe(repeated)} more than once. Keep only one."
+            f"The entry has the key {describe(repeated)} more than once. Keep only one."
         )
     return fields
 
 
 def _failure_reason(error: Any) -> str:
-    message = well_formed(" ".join(error.split())) if type(error) is str else _describe(error)
+    message = well_formed(" ".join(error.split())) if type(error) is str else describe(error)
     return shorten(f"error: {message}", 500)
 
 
-def _read_passed_entry(
-    level: str, problem: str, fields: dict[str, Any], file_precisions: list[Any]
-) -> Entry:
+def _read_passed_entry(level: str, problem: str, fields: dict[str, Any], meta: _Meta) -> Entry:
     mean = _read_milliseconds(fields, "mean")
     std = _read_milliseconds(fields, "std")
     low = _read_milliseconds(fields, "min")
@@ -296,22 +315,20 @@ def _read_passed_entry(
         _check_between("median", median, low, high)
     trials = _read_trials(fields)
     hardware = _read_text(fields.get("hardware"), "hardware")
-    precision = _read_precision(fields, file_precisions)
-    device = _read_device(fields)
+    stated = meta.stated_of(fields)
+    setup = Setup(_read_precision(fields, meta.precisions))
+    figures = mean, std, low, high, median, trials
     return Entry(
         level,
         problem,
         PASSED,
         None,
-        mean,
-        std,
-        low,
-        high,
-        median,
-        trials,
-        hardware,
-        precision,
-        device,
+        *figures,
+        hardware=hardware,
+        setup=setup.filled_from(stated) if stated else setup,
+        device=_read_device(fields),
+        measured_at=stated.get("measured_at"),
+        module_sha256=stated.get("module_sha256"),
     )
 
 
@@ -327,7 +344,7 @@ def _read_number(value: Any, name: str) -> float:
     if type(value) is str and re.fullmatch(_DECIMAL, value.strip(), re.ASCII):
         value = float(value)
     if type(value) is not float or not math.isfinite(value):
-        raise _Rejected(f"The {name} is {_describe(value)}, not a finite number.")
+        raise _Rejected(f"The {name} is {describe(value)}, not a finite number.")
     return value
 
 
@@ -363,7 +380,7 @@ def _read_text(value: Any, name: str) -> str | None:
     if value is None:
         return None
     if type(value) is not str:
-        raise _Rejected(f"The {name} is {_describe(value)}, not a string.")
+        raise _Rejected(f"The {name} is {describe(value)}, not a string.")
     return well_formed(value.strip()) or None
 
 
@@ -386,20 +403,5 @@ def _read_precision(fields: dict[str, Any], file_precisions: list[Any]) -> str |
         return None
     name = precision_name(written)
     if name is None:
-        raise _Rejected(f"The precision {_describe(written)} is none of {', '.join(PRECISIONS)}.")
+        raise _Rejected(f"The precision {describe(written)} is none of {', '.join(PRECISIONS)}.")
     return name
-
-
-def _describe(value: Any) -> str:
-    """Word a JSON value for a message."""
-    if type(value) is str:
-        return f"'{well_formed(shorten(value, 60))}'"
-    if type(value) is float:
-        return f"{value:g}".replace("nan", "NaN").replace("inf", "Infinity")
-    if type(value) is bool:
-        return str(value).lower()
-    if value is None:
-        return "null"
-    if type(value) is tuple:
-        return "an object"
-    return "a list"

@@ -26,6 +26,11 @@ def has_timings(entries: Iterable[Entry]) -> bool:
     return any(entry.status == PASSED for entry in entries)
 
 
+def stated_date(entries: Iterable[Entry]) -> str | None:
+    """Give the newest `measured_at` that a file states."""
+    return max((entry.measured_at for entry in entries if entry.measured_at), default=None)
+
+
 def have_equal_values(entries: Sequence[Entry], other: Sequence[Entry]) -> bool:
     """Tell whether two files hold the same values. A file with no timing equals no other."""
     return has_timings(entries) and values_digest(entries) == values_digest(other)

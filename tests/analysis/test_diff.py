@@ -31,6 +31,8 @@ MODULE = f"KernelBench/{PROBLEMS[0]}"
         (1.0, entry(mean=1, num_trials="100"), None, "unchanged"),
         (1.0, entry(2.0, hardware="NVIDIA L4"), None, "setup_changed"),
         (1.0, entry(0.5, precision="bf16"), None, "setup_changed"),
+        (1.0, entry(0.5, tf32_matmul=True), None, "setup_changed"),
+        (1.0, entry(0.5, tf32_matmul=False, torch_version="2.9"), None, "faster"),
         (1.0, 1.11, None, "slower"),
         (1.11, 1.0, None, "faster"),
         ({"mean": 1}, {"mean": 1.11}, None, "slower"),

@@ -96,5 +96,5 @@ def test_two_roots_are_told_apart(world):
 def test_the_wording_of_a_rejection_is_no_part_of_an_id(repo, monkeypatch):
     Path(EAGER).write_text(timings(1.0, entry(mean=True)))
     first = etl.ingest(source=repo, file=EAGER, hosts="mine").loaded[0]["batch"]
-    monkeypatch.setattr(timing_files, "_describe", lambda value: "worded otherwise")
+    monkeypatch.setattr(timing_files, "describe", lambda value: "worded otherwise")
     assert etl.ingest(source=repo, file=EAGER, hosts="mine", store="b").loaded[0]["batch"] == first

@@ -61,6 +61,7 @@ def open_lines(folder):
 
 def older_row(row, record, kept, version):
     del row["format"], row["problem_version"]
+    row.pop("setup", None)
     if f"{row['level']}/{row['problem']}" in kept:
         row["stale"] = False if record["timed_by"] else None
     if version == 1:

@@ -13,6 +13,20 @@ LARGE = {number: 2 ** (23 + number * 5 % 7) for number in NAMES}
 PRODUCT = "25_Product.py"
 SQUARES = (4096, 4096), (4096, 4096)
 FIRST = f"KernelBench/level1/{NAMES[1]}"
+FULL_SETUP = {
+    "precision": "fp32",
+    "tf32_matmul": False,
+    "tf32_convolution": True,
+    "compile_backend": None,
+    "compile_mode": None,
+    "timing_method": "cuda_event",
+    "warmup": 5,
+    "torch_version": "2.11.0+cu130",
+    "cuda_version": "13.0",
+    "cudnn_version": 91900,
+    "driver_version": "580.178.04",
+    "measured_at": "2026-01-02T03:04:05Z",
+}
 
 
 def modules(sizes, header=""):
@@ -48,6 +62,11 @@ def changed(text, numbers=NAMES, factor=1, **fields):
         entry = file["level1"][NAMES[number]]
         entry |= {name: entry[name] * factor for name in ("mean", "std", "min", "max")} | fields
     return json.dumps(file)
+
+
+def with_meta(text, **meta):
+    """A timing file that states this of its setup."""
+    return json.dumps({"meta": meta} | json.loads(text))
 
 
 def stalled(text, numbers):
