@@ -7,6 +7,7 @@ from typing import NamedTuple
 from etl.baselines.agreement import MACHINES_DIFFER_BY, is_over_a_tenth
 from etl.baselines.judgement import Judgement, Peer
 from etl.core.models import FILE
+from etl.core.problem_path import level_of
 from etl.core.summaries import Caution
 from etl.core.text import count, some, three_digits
 from etl.core.today import name_origin
@@ -105,6 +106,14 @@ def _partial(judged: Judgement) -> str:
     wanted = len(judged.wanted.problems)
     if not (judged.serves and is_over_a_tenth(len(judged.missing), wanted)):
         return ""
+    timed = {judged.wanted.today.path_of(row.path) or row.path for row in judged.usable}
+    levels = set(map(level_of, timed))
+    if not levels.issuperset(map(level_of, judged.wanted.problems)):
+        of_levels = [path for path in judged.wanted.today.versions if level_of(path) in levels]
+        return (
+            f"The file covers only {' and '.join(sorted(levels))}, "
+            f"with {len(timed):,} of the {count(len(of_levels), 'problem')} there."
+        )
     share = judged.covered / wanted
     return f"The file covers only {share:.0%} of the problems, {judged.covered:,} of {wanted:,}."
 
