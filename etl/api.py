@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from etl.commands.export import table as table
     from etl.commands.hosts import hosts as hosts
     from etl.commands.ingest import ingest as ingest
+    from etl.commands.measure import measure as measure
     from etl.commands.rebuild import rebuild as rebuild
     from etl.commands.remove import remove as remove
     from etl.commands.score import score as score
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from etl.results import *  # noqa: F403
 
 _COMMANDS = (
-    "backfill baseline check compare diff export hosts ingest rebuild remove score show "
+    "backfill baseline check compare diff export hosts ingest measure rebuild remove score show "
     "site status sync verify"
 )
 _ERRORS = (

@@ -10,7 +10,7 @@ from etl.analysis.reasons import next_step, reason
 from etl.baselines.cautions import CAUTIONS, name_kinds
 from etl.baselines.judgement import Judgement
 from etl.baselines.summary import summarize_trust
-from etl.core.advice import TIME_YOUR_OWN, Advised, joined
+from etl.core.advice import Advised, joined, time_your_own
 from etl.core.binding import Modules
 from etl.core.defaults import FILE_VERDICTS, OUTDATED, UNVERIFIED
 from etl.core.models import OTHER_SIZES, Finding, Json
@@ -189,8 +189,11 @@ def _next_step(file: Checked) -> str:
     usual = next_step(file.judged, file.findings)
     if file.advice:
         return joined([usual, file.advice])
-    needs_timing = file.judged.verdict in (OUTDATED, UNVERIFIED)
-    return joined([usual, TIME_YOUR_OWN]) if needs_timing else usual
+    judged = file.judged
+    if judged.verdict not in (OUTDATED, UNVERIFIED):
+        return usual
+    measure = time_your_own(judged.precision, judged.file.mode, tf32=bool(judged.batch.tf32))
+    return joined([usual, measure])
 
 
 def _nearest_peer(candidate: Judgement) -> NearestFile | None:

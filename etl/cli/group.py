@@ -2,7 +2,7 @@
 
 import click
 
-from etl.cli import analyses, loads, store
+from etl.cli import analyses, loads, measure, store
 
 _GROUPS = {
     "Load and follow KernelBench's timings": (
@@ -12,7 +12,12 @@ _GROUPS = {
         analyses.diff,
         loads.hosts,
     ),
-    "Check and use your own timings": (analyses.check, analyses.score, analyses.compare),
+    "Make, check and use your own timings": (
+        measure.measure,
+        analyses.check,
+        analyses.score,
+        analyses.compare,
+    ),
     "Read what you have loaded": (
         store.baseline,
         store.status,

@@ -86,14 +86,15 @@ def _score(
     runs, unread, skipped = read_runs(arguments, how.level)
     finder = BaselineFinder(session, options)
     failures = [(each.name, each.place, each.error) for each in unread]
-    scored = []
+    scored, advice = [], []
     for run in runs:
         try:
             scored.append(_prepare(session, run, finder, how))
         except _OF_ONE_RUN as error:
             failures.append((run.name, run.place, error))
-    needs_a_baseline = any(isinstance(error, NoBaselineError) for _, _, error in failures)
-    advice = [finder.advice()] if needs_a_baseline else []
+            if isinstance(error, NoBaselineError):
+                advice.append(finder.advice(run))
+    advice = list(dict.fromkeys(advice))
     if not scored:
         raise _nothing_scored_error(failures, skipped, advice)
     refused = [Refusal(name=name, results=place, error=e.message) for name, place, e in failures]

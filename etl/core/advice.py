@@ -11,6 +11,7 @@ from typing import Self
 from etl.core import defaults
 from etl.core.messages import Message, kind_of, of_kind
 from etl.core.models import AnyPath
+from etl.core.modes import COMPILED, EAGER
 from etl.core.text import count
 
 Value = AnyPath | list[str] | bool | None
@@ -18,12 +19,15 @@ NEEDS_A_CLONE = (
     "Clone the repository, and give the clone as --source, or as `clone` in a sync's list."
 )
 
-
-_TIME_YOUR_GPU = (
-    'PYTHONPATH=src:scripts python -c "from generate_baseline_time import record_baseline_times '
-    "as r; r(file_name='my-host/baseline_time_torch.json')\""
-)
-_NAME_YOUR_GPU = 'python -c "import torch; print(torch.cuda.get_device_name())"'
+# Plain `python` may be kbetl's, which has no PyTorch. KernelBench's README runs its own so.
+_UPSTREAMS_PYTHON = "uv", "run", "python"
+_COMPILE_OPTIONS = {
+    COMPILED: "default",
+    f"{COMPILED}-reduce-overhead": "reduce-overhead",
+    f"{COMPILED}-max-autotune": "max-autotune",
+    f"{COMPILED}-max-autotune-no-cudagraphs": "max-autotune-no-cudagraphs",
+    "torch-compile-cudagraphs": "cudagraphs",
+}
 
 
 class Advised(Message):
@@ -47,12 +51,10 @@ class Advised(Message):
         return type(self), (self.text, f"`{self.command}`"), vars(self)
 
 
-# The script itself times in bf16, and writes over the files of an H100. Its function does neither.
-TIME_YOUR_OWN = Advised(
-    "To time your own GPU into results/timing/my-host, run in a checkout of KernelBench",
-    _TIME_YOUR_GPU,
+NAME_YOUR_GPU = Advised(
+    "To see which GPU you have, run in a checkout of KernelBench",
+    shlex.join([*_UPSTREAMS_PYTHON, "-c", "import torch; print(torch.cuda.get_device_name())"]),
 )
-NAME_YOUR_GPU = Advised("To see which GPU you have, run", _NAME_YOUR_GPU)
 
 
 def list_line(value: str | list[str], *keys: str) -> str:
@@ -92,6 +94,27 @@ def shell(*words: str) -> str:
     return f"`{shlex.join(words)}`"
 
 
+def time_your_own(
+    precision: str | None = None, mode: str = EAGER, *, tf32: bool = False, level: str = ""
+) -> Advised:
+    """Advise `measure` for this setup. A file holds one setup, so each gets a host of its own."""
+    host, flags = "my-host", []
+    if precision in ("fp16", "bf16"):
+        host += f"-{precision}"
+        flags += ["--precision", precision]
+    if tf32:
+        host += "-tf32"
+        flags.append("--tf32")
+    if mode in _COMPILE_OPTIONS:
+        flags += ["--compile", _COMPILE_OPTIONS[mode]]
+    if level not in ("", "level1", "level2", "level3"):
+        flags += ["--level", level.removeprefix("level")]
+    return Advised(
+        f"To time your own GPU into results/timing/{host}, run in a checkout of KernelBench",
+        shell("kbetl", "measure", host, *flags),
+    )
+
+
 def use_with_upstream(path: str) -> Advised:
     """Advise giving a written baseline to KernelBench's own analysis.
 
@@ -99,7 +122,7 @@ def use_with_upstream(path: str) -> Advised:
     """
     settings = "run_name=YOUR_RUN", "level=1", "hardware=YOUR_GPU", "baseline=kbetl"
     command = shell(
-        "python", "scripts/benchmark_eval_analysis.py", *settings, f"baseline_file={path}"
+        *_UPSTREAMS_PYTHON, "scripts/benchmark_eval_analysis.py", *settings, f"baseline_file={path}"
     )
     return Advised("To give the file to KernelBench's analysis, run in its checkout", command)
 

@@ -21,6 +21,7 @@ HOME = "index.html"
 TIMING_FILES = "files/index.html"
 COMPARISON = "compare/index.html"
 ABOUT = "about/index.html"
+SCRIPT = "kbetl_measure.py"
 TABLE, DISTINCT_TABLE = "data/timings", "data/timings-distinct"
 """Each is there with the endings .parquet and .csv."""
 

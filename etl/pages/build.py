@@ -5,6 +5,7 @@ from pathlib import Path
 
 from etl.core.files import writing
 from etl.core.models import SAMPLE
+from etl.core.packaged import packaged
 from etl.core.progress import Progress
 from etl.errors import UsageError
 from etl.exports import frames
@@ -39,6 +40,7 @@ def build_site(rows: RowTable, parts: list[Part], path: Path, progress: Progress
         _publish_tables(catalogue, folder, path)
         for name in _ASSETS:
             folder.write(f"assets/{name}", (files("etl.pages") / "assets" / name).read_bytes())
+        folder.write(addresses.SCRIPT, packaged(f"measuring/{addresses.SCRIPT}").read_bytes())
         progress.advance()
     return Site(
         home=str(path / addresses.HOME),

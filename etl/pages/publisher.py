@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from etl.baselines.cautions import describe_agreement, describe_twin
 from etl.baselines.written import warn_of_written
-from etl.core.advice import NAME_YOUR_GPU, TIME_YOUR_OWN, Advised
+from etl.core.advice import NAME_YOUR_GPU, Advised, time_your_own
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
 from etl.core.models import SAMPLE
@@ -128,7 +128,7 @@ def _environment(catalogue: Catalogue) -> jinja2.Environment:
         "addresses": addresses,
         "describe_twin": describe_twin,
         "name_your_gpu": NAME_YOUR_GPU,
-        "time_your_own": TIME_YOUR_OWN,
+        "time_your_own": time_your_own(),
         "catalogue": catalogue,
         "is_sample": any(batch.origin == SAMPLE for batch in catalogue.batches),
         "todays": [describe_today(today.summary()) for today in catalogue.todays],

@@ -3,7 +3,7 @@
 import os
 
 from etl.baselines.cautions import CAUTIONS, describe_twin
-from etl.core.advice import NAME_YOUR_GPU, TIME_YOUR_OWN, Advice, Advised, joined, use_with_upstream
+from etl.core.advice import NAME_YOUR_GPU, Advice, Advised, joined, time_your_own, use_with_upstream
 from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED, USABLE
 from etl.core.models import SAMPLE
 from etl.core.modes import EAGER, short_mode
@@ -96,8 +96,7 @@ def _several_gpus(result: Baselines, best: BaselineSummary, advice: Advice) -> _
 def _no_baseline(result: Baselines, advice: Advice) -> _Opening:
     subject = "any GPU" if result.gpu is None else f"'{result.gpu}'"
     answer = f"The store has no baseline of today's problems for {subject}{_in_mode(result)}."
-    check = advice.command("check", "results/timing/my-host")
-    notes: list[str] = [TIME_YOUR_OWN, Advised("To check that file, run", check)]
+    notes: list[str] = [time_your_own(mode=result.mode)]
     if result.baselines:
         files = count(len(result.baselines), "stored timing file is", "stored timing files are")
         answer += f" {files} of no use today, for the reasons below."
@@ -120,7 +119,8 @@ def _ways_to_use(
             else "Use this file, unless you can time your own machine."
         )
     elif not best["own"]:
-        ways.append(joined(["Your own timings would be a better baseline.", TIME_YOUR_OWN]))
+        measure = time_your_own(mode=result.mode)
+        ways.append(joined(["Your own timings would be a better baseline.", measure]))
     if written:
         wrote = f"Wrote {count(best['current'], 'timing')} to {written}."
         ways.append(joined([wrote, use_with_upstream(os.path.abspath(written))]))

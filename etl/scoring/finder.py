@@ -8,7 +8,7 @@ from etl.baselines.files import BaselineFile, Measurement
 from etl.baselines.judgement import Judgement
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import best_first
-from etl.core.advice import TIME_YOUR_OWN, Advice, Advised
+from etl.core.advice import Advice, joined, time_your_own
 from etl.core.binding import TreeKey
 from etl.core.models import AnyPath
 from etl.core.modes import EAGER, file_mode, usual_mode
@@ -23,6 +23,7 @@ from etl.resolve.session import Problems, Session
 from etl.scoring.at_hand import files_at_hand
 from etl.scoring.lines import Baseline
 from etl.scoring.pairing import Pairing, Scoring
+from etl.scoring.runs import KernelRun
 
 _NO_PROBLEMS = Today(
     key=TreeKey("", ""), commit=None, committed_at=None, modules_id="", versions={}
@@ -43,7 +44,7 @@ class Chosen(NamedTuple):
 
 
 class NoBaselineError(UnknownNameError):
-    """No file fits a run. Its advice is the same for every run, and is given once."""
+    """No file fits a run. Runs that need the same baseline share one advice."""
 
 
 class BaselineFinder:
@@ -107,14 +108,13 @@ class BaselineFinder:
         other_names = [str(file.label) for file in files[1:]]
         return Chosen(fitting, other_names, _in_range(judged))
 
-    def advice(self) -> Advised:
-        """Say how to get a baseline where none fits."""
+    def advice(self, run: KernelRun) -> str:
+        """Say how to get a baseline for a run that none fits."""
+        measure = time_your_own(run.precision, level=run.level)
         if self.is_synced:
-            return TIME_YOUR_OWN
+            return measure
         sync = Advice(self._session.store_path).command("sync")
-        return Advised(
-            f"{sync} may find one in a fork. {TIME_YOUR_OWN.text}", TIME_YOUR_OWN.command
-        )
+        return joined([f"{sync} may find one in a fork.", measure])
 
     def _fitting(self, scoring: Scoring, unfit: dict[str, str]) -> list[_Paired]:
         """Judge each file that fits, and note in `unfit` why each other host's does not."""

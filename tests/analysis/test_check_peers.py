@@ -1,14 +1,23 @@
 """`check` sets a file beside other machines of its GPU, and gives its cautions."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
-from support.command import answer, prose, run
+import pytest
+from support.command import advice, answer, prose, run
 from support.repository import EAGER, git, timing_path, write_files
 from support.sources import synced
-from support.world import LARGE, NAMES, RELEASES, changed, stalled, timed
+from support.world import (
+    LARGE,
+    NAMES,
+    RELEASES,
+    SMALL,
+    START,
+    changed,
+    first,
+    modules,
+    stalled,
+    timed,
+)
 
 HONEST = timed(LARGE)
 A_THIRD = range(3, 25, 3)
@@ -100,11 +109,19 @@ def test_a_file_whose_every_row_a_load_would_reject_is_not_usable(world):
     assert (file["verdict"], file["counts"]["rejected"]) == ("unverified", 24)
 
 
-def test_the_advice_to_time_your_own_calls_the_function_and_not_the_script(world):
-    world()
-    command = run("check", "Early").stdout.split("KernelBench:\n")[1].splitlines()[0].strip()
-    script = "def record_baseline_times(file_name, precision='fp32'): print(file_name, precision)"
-    write_files(Path(), {"scripts/generate_baseline_time.py": script})
-    path = {"PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]}
-    printed = subprocess.check_output(command, shell=True, text=True, env=os.environ | path)
-    assert printed == "my-host/baseline_time_torch.json fp32\n"
+def test_an_outdated_file_is_to_be_measured_again_in_its_own_setup(world):
+    compiled = timing_path("Early", "baseline_time_torch_compile_cudagraphs.json")
+    world(START, {compiled: changed(timed(SMALL), precision="bf16")}, modules(LARGE))
+    assert advice(run("check", "Early").stdout) == [
+        ["measure", "my-host-bf16", "--precision", "bf16", "--compile", "cudagraphs"]
+    ]
+
+
+@pytest.mark.parametrize("level", ["level2", "level4"])
+def test_a_file_of_one_level_is_counted_against_that_level(world, level):
+    problems = {path.replace("level1", level): text for path, text in modules(LARGE).items()}
+    world(
+        modules(LARGE) | problems, {timing_path("One"): timed(first(20)).replace("level1", level)}
+    )
+    (caution,) = checked("One")["cautions"]
+    assert caution["message"] == f"The file covers only {level}, with 20 of the 24 problems there."

@@ -11,6 +11,7 @@ from support.site import CAVEAT, Page, page_with, pages
 from support.sources import fork, listing
 from support.world import A100, H100, H100_SXM, L4, LARGE, NAMES, first, timed
 
+from etl.core.packaged import packaged
 from etl.pages.chart import choose_axis
 
 
@@ -130,14 +131,19 @@ def test_a_file_to_which_a_fork_added_a_level_is_still_the_best(world):
 def test_a_gpu_without_a_baseline_has_the_reason_and_the_steps(synced_site):
     text = gpu_page(synced_site, A100).text
     assert re.search(r"Its best eager file, \w+, is (outdated|unreliable)\. \w", text)
-    assert "record_baseline_times" in text
+    assert "kbetl measure my-host" in text
     assert 'repo = "YOU/KernelBench"' in text
 
 
 def test_the_site_says_what_kbetl_is_and_what_to_do_about_a_missing_gpu(synced_site):
     (about,) = set(Page(synced_site / "index.html").linked("#your-gpu"))
     assert "kbetl is the command-line tool" in Page(about).text
-    assert "record_baseline_times" in Page(about).text
+    assert "kbetl measure my-host" in Page(about).text
+
+
+def test_the_site_offers_the_timing_script(synced_site):
+    (script,) = Page(synced_site / "about/index.html").linked("kbetl_measure.py")
+    assert script.read_bytes() == packaged("measuring/kbetl_measure.py").read_bytes()
 
 
 def test_a_gpus_page_lists_eager_compiled_and_their_ratio(synced_site):

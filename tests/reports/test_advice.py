@@ -6,7 +6,7 @@ from support.command import advice, column, run
 from support.repository import timing_path
 from support.runs import sped_up, write_run
 from support.sources import fork, listing, synced
-from support.world import EDIT, H100, L4, LARGE, RELEASES, timed
+from support.world import EDIT, H100, L4, LARGE, RELEASES, modules, timed
 
 
 def with_host(repo, host, text):
@@ -20,6 +20,28 @@ def test_the_command_for_upstreams_script_holds_no_host(world):
     printed = run("baseline", "L4", "-o", "b.json").stdout
     (command,) = [line for line in printed.splitlines() if "benchmark_eval_analysis" in line]
     assert "1+1" not in command
+    assert command.split()[:3] == ["uv", "run", "python"]
+
+
+def test_each_run_without_a_baseline_is_advised_its_own_precision(world):
+    world()
+    for name, precision in (("a", "fp32"), ("b", "fp16"), ("c", "fp16")):
+        write_run(name, sped_up(2, gpu=L4), f"level: 1\nprecision: {precision}\n")
+    advised = advice(run("score", "a", "b", "c", code=3).stderr)
+    assert [command for command in advised if command[0] == "measure"] == [
+        ["measure", "my-host"],
+        ["measure", "my-host-fp16", "--precision", "fp16"],
+    ]
+
+
+def test_a_missing_compiled_baseline_is_advised_in_its_mode(world):
+    world(
+        modules(LARGE),
+        {timing_path("One", "baseline_time_torch_compile_inductor_default.json"): timed(LARGE)},
+    )
+    run("ingest")
+    printed = run("baseline", "4090", "--mode", "inductor", code=3).stdout
+    assert ["measure", "my-host", "--compile", "default"] in advice(printed)
 
 
 def test_a_host_named_like_an_option_is_backfilled_as_a_host(world):

@@ -262,7 +262,7 @@ def test_with_no_baseline_the_advice_is_given_once(world):
     world()
     ran(1)
     error = refusal("score", RUN, write_run("repo/runs/b", sped_up(1, gpu=L4)), code=3)
-    assert [error.count(words) for words in ("No baseline", "kbetl sync", "PYTHONPATH")] == [1] * 3
+    assert [error.count(words) for words in ("No baseline", "kbetl sync", " measure ")] == [1] * 3
     assert "kbetl sync" in refusal("score", RUN)
 
 

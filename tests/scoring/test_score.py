@@ -170,7 +170,7 @@ def test_with_no_baseline_it_takes_all_that_fit(world):
         ("Old", "torch"),
         ("mine", "torch"),
     ]
-    assert "record_baseline_times" in refusal(*results(SMALL, H100))
+    assert refusal(*results(SMALL, H100)).endswith("kbetl measure my-host")
 
 
 @pytest.mark.parametrize(
