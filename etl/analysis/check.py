@@ -163,7 +163,7 @@ def summarize_file(file: Checked) -> FileSummary:
         "findings": [summarize_finding(finding) for finding in file.findings],
         "today": judged.wanted.today.summary(),
         "verdict": judged.verdict,
-        "reason": reason(judged, binding, file.sizes),
+        "reason": reason(judged, file.timings, file.sizes),
         "next_step": _next_step(file),
         "outdated": len(assessment.outdated),
         "assumed": len(assessment.assumed),

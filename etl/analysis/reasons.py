@@ -8,18 +8,19 @@ from etl.baselines.verdict import Assessment
 from etl.core.binding import Binding
 from etl.core.defaults import OUTDATED, UNRELIABLE, UNVERIFIED
 from etl.core.models import FILE, INFERRED, OTHER_SIZES, STATED, Finding
+from etl.core.rows import TimingSet
 from etl.core.text import count
 from etl.transform.findings import KINDS, MIXED_GPUS
 
 
-def reason(judged: Judgement, binding: Binding, sizes: str | None) -> str:
+def reason(judged: Judgement, timings: TimingSet, sizes: str | None) -> str:
     """Give the one real cause of a verdict. `sizes` compares the timed problems with today's."""
     if judged.verdict == UNRELIABLE:
         return f"The file {' and '.join(KINDS[kind].wording for kind in judged.faults)}."
     if judged.verdict == OUTDATED:
-        return _why_outdated(judged.assessment, binding, sizes)
+        return _why_outdated(judged.assessment, timings.binding, sizes)
     if judged.verdict == UNVERIFIED:
-        return _why_unverified(judged.assessment, binding)
+        return _why_unverified(judged.assessment, timings)
     return _describe_coverage(judged.assessment)
 
 
@@ -77,8 +78,11 @@ def _why_outdated(assessment: Assessment, binding: Binding, sizes: str | None) -
     return f"{outdated:,} of its {timings} are of other versions of the problems than today's."
 
 
-def _why_unverified(assessment: Assessment, binding: Binding) -> str:
+def _why_unverified(assessment: Assessment, timings: TimingSet) -> str:
+    binding = timings.binding
     timed = binding.provenance.timed
+    if any(row.entry.module_sha256 and not row.problem_version for row in timings.rows):
+        return "kbetl cannot tell what it timed: its module_sha256 digests fit no known module."
     if timed.fits_nothing:
         return "kbetl cannot tell what it timed: its times are like no published file's."
     if len(assessment.rejected) > assessment.timings:

@@ -116,6 +116,7 @@ def _advise(
         return None
     timed = binding.provenance.timed
     can_state = file.origin == FILE and timed.by != STATED and not timed.fits_nothing
+    can_state = can_state and not any(row.entry.module_sha256 for row in checked.timings.rows)
     if not (can_state and commit and checked.judged.assessment.assumed):
         return None
     command = session.advice.command("check", target, **options.stated, ref=commit[:12])

@@ -12,6 +12,7 @@ from etl.errors import InputError, UsageError
 from etl.load.account import Note, warn_of_skipped
 from etl.load.loader import Load, LoadRequest, Steps
 from etl.load.recording import warn_if_today_is_behind
+from etl.provenance.module_digests import all_have_digests
 from etl.provenance.older_names import find_older_commit
 from etl.resolve.own_files import (
     BoundFile,
@@ -90,9 +91,8 @@ def _read_folder(session: Session, folder: Path, request: LoadRequest) -> OwnFil
 
 
 def _file_steps(session: Session, store: Store, file: OwnFile, bound: BoundFile) -> Steps:
-    job, history = bound.job, bound.history
+    job, history, stored = bound.job, bound.history, bound.stored
     assert history is not None
-    stored = history.stored_as(job.binding)
     if stored:
         yield history.as_stored(job, stored)
         if history.has_come_back(stored):
@@ -114,7 +114,7 @@ def _file_steps(session: Session, store: Store, file: OwnFile, bound: BoundFile)
 
 def _advise_older_ref(session: Session, file: OwnFile, bound: BoundFile) -> str | None:
     tree, modules = bound.job.binding.tree, bound.job.inputs.modules
-    if bound.trace.inference.fits or not modules:
+    if bound.trace.inference.fits or all_have_digests(file.entries) or not modules:
         return None
     paths = [entry.path for entry in with_levels(file.entries, modules)]
     committed = [path for path in paths if path not in tree.uncommitted]

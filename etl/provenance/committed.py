@@ -9,6 +9,7 @@ from etl.fetch.history import FileVersion
 from etl.provenance.inference import Inference, Question, infer
 from etl.provenance.kept import Kept, KeptEntry, as_evidence, correct_for_kept
 from etl.provenance.lineage import Lineage
+from etl.provenance.module_digests import all_have_digests, believe_digests
 from etl.provenance.rebases import describe_rebase, settle, spans_generations, versions_meanwhile
 from etl.provenance.references import ProblemsAtCommit
 from etl.provenance.trace import Trace, WholeFile
@@ -33,12 +34,15 @@ class CommittedFiles:
         original = self.lineage.original(version)
         self._trace_earlier_versions(original)
         kept = self._kept_entries(original)
-        trace = self._trace_new_entries(original, kept, always)
+        entries = self.lineage.entries(original)
+        trace = self._trace_new_entries(original, kept, always and not all_have_digests(entries))
         provenance, modules = correct_for_kept(
             trace.provenance, trace.modules, kept, self.lineage.parsers
         )
         repeats = self._repetition(version, original)
-        return trace._replace(provenance=provenance, modules=modules, repeats=repeats)
+        trace = trace._replace(provenance=provenance, modules=modules, repeats=repeats)
+        own = ProblemsAtCommit(self.lineage, original.commit)
+        return believe_digests(trace, entries, own, own.modules)
 
     def _trace_earlier_versions(self, original: FileVersion) -> None:
         """Trace the files that this one kept entries from, and so on back, oldest first."""

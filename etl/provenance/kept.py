@@ -28,6 +28,7 @@ Kept = Mapping[str, KeptEntry]
 def kept_from(entries: Sequence[Entry], earlier: Iterable[TimingSet]) -> dict[str, KeptEntry]:
     """Find the entries that these files have too. The first file that has an entry counts."""
     kept: dict[str, KeptEntry] = {}
+    entries = [entry for entry in entries if not entry.module_sha256]
     for timings in earlier:
         rows = {row.path: row for row in timings.rows}
         for path, old_path in kept_paths(entries, [row.entry for row in timings.rows]).items():
@@ -61,6 +62,13 @@ def correct_for_kept(
         is_known_otherwise = whole.by != INFERRED and entry.timed.by != whole.by
         if is_other_module or is_known_otherwise:
             exceptions[path] = entry
+    return with_exceptions(provenance, modules, exceptions)
+
+
+def with_exceptions(
+    provenance: Provenance, modules: Modules, exceptions: Kept
+) -> tuple[Provenance, Modules]:
+    """Record that these entries timed something else than their file as a whole."""
     if not exceptions:
         return provenance, modules
     corrected = {path: module for path, module in modules.items() if path not in exceptions}

@@ -13,6 +13,7 @@ from etl.provenance.committed import CommittedFiles
 from etl.provenance.inference import UNCOMMITTED, Inference, Question, infer
 from etl.provenance.kept import KeptEntry, as_evidence, correct_for_kept, kept_from, kept_paths
 from etl.provenance.lineage import Lineage
+from etl.provenance.module_digests import all_have_digests, believe_digests
 from etl.provenance.references import ProblemsAtCommit
 from etl.provenance.trace import Trace, WholeFile
 from etl.transform import evidence, values
@@ -46,7 +47,7 @@ def trace_local(
     kept |= _kept_from_commit(published, file, assumed)
     fresh = as_evidence(entries, kept, modules, parsers)
     question = Question(file.timing_file.host, fresh, published.options, assumed, modules)
-    inference = infer(lineage, question, always=True)
+    inference = infer(lineage, question, always=not all_have_digests(entries))
     copied = _published_copy(lineage, file, assumed, inference)
 
     state = ProblemsAtCommit(lineage, assumed.commit)
@@ -55,14 +56,14 @@ def trace_local(
     else:
         whole = WholeFile.by_figures(state, inference)
     provenance = whole.provenance(None, file.timing_file.observed_at)
-    if whole.timed_state != state:
-        modules = whole.timed_state.modules
+    timed = modules if whole.timed_state == state else whole.timed_state.modules
     if copied is None:
-        provenance, modules = correct_for_kept(provenance, modules, kept, parsers)
-    trace = Trace(provenance, whole.bound, modules, inference, copied)
+        provenance, timed = correct_for_kept(provenance, timed, kept, parsers)
+    trace = Trace(provenance, whole.bound, timed, inference, copied)
     if copied and not assumption.is_stated:
         return _as_copy(trace, published.trace(copied))
-    return trace
+    trace = believe_digests(trace, entries, state, modules)
+    return trace._replace(snapshot=assumed) if assumption.is_stated else trace
 
 
 def _as_copy(own: Trace, published: Trace) -> Trace:

@@ -47,5 +47,5 @@ def folder_job(
     provenance = replace(trace.provenance, measured_at=measured_at)
     provenance, timed_modules = correct_for_kept(provenance, trace.modules, kept, parsers)
     job = bind(file, tree, trace._replace(provenance=provenance, modules=timed_modules), parsers)
-    same = history.stored_as(job.binding)
+    same = history.stored_as(job.binding, is_pinned=True)
     return history.as_stored(job, same) if same else job

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etl.core.advice import Advised
+from etl.core.batch import Batch
 from etl.core.binding import Job, Options, Timed, TimingFile
 from etl.core.canonical import blob_id
 from etl.core.models import FILE, OTHER_SIZES, Commit, Entry, Finding, Snapshot
@@ -67,6 +68,8 @@ class BoundFile(NamedTuple):
     job: Job
     trace: Trace
     history: LocalHistory | None
+    stored: Batch | None
+    """The stored copy that it adds nothing to."""
 
 
 def timing_files(path: Path) -> list[Path]:
@@ -167,7 +170,9 @@ class _Binder(NamedTuple):
         if is_of_work_tree:
             notes.append(self._note_on_other_commit(own))
         job = job._replace(findings=tuple(filter(None, findings)))
-        return BoundFile(job.with_notes(*filter(None, notes)), trace, history)
+        is_pinned = self.assumption.is_stated
+        stored = history.stored_as(job.binding, is_pinned=is_pinned) if history else None
+        return BoundFile(job.with_notes(*filter(None, notes)), trace, history, stored)
 
     def _other_sizes(self, file: OwnFile, trace: Trace) -> Finding | None:
         inference = trace.inference
@@ -202,7 +207,7 @@ class _Binder(NamedTuple):
         return message
 
     def _note_on_edits(self, file: OwnFile, are_used: bool) -> str | None:
-        names = {entry.problem for entry in file.entries}
+        names = {entry.problem for entry in file.entries if not entry.module_sha256}
         timed = sorted(path for path in self.assumption.edits if name_of(path) in names)
         if not timed:
             return None
@@ -222,7 +227,7 @@ class _Binder(NamedTuple):
         bound = self.session.releases.modules(self.assumed)
         changed = self.session.parsers.changed(self.work_tree.committed, bound)
         differing = set(changed).difference(self.assumption.edits)
-        timed = [entry.path for entry in file.entries if entry.path in differing]
+        timed = [e.path for e in file.entries if e.path in differing and not e.module_sha256]
         if not timed:
             return None
         return (

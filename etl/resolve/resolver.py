@@ -177,8 +177,7 @@ def resolve_stored(table: Table, batch: Batch) -> ResolvedTimings:
 
 def _keep_stored_binding(session: Session, bound: BoundFile) -> Job:
     """Use what was stated when the file was ingested, or known before the problems changed."""
-    job = bound.job
-    stored = bound.history.stored_as(job.binding) if bound.history else None
+    job, stored = bound.job, bound.stored
     is_stated = job.binding.provenance.timed.by == STATED
     if stored is None or is_stated or _adds_nothing(stored, job):
         return job

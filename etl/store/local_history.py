@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from etl.core.batch import Batch
 from etl.core.binding import Binding, Job, TimingFile
-from etl.core.models import FILE, FOLDER, STATED, Entry
+from etl.core.models import FILE, FOLDER, Entry
 from etl.core.modes import usual_mode
 from etl.core.rows import TimingSet
 from etl.core.setup import Setup, common_setup
@@ -78,12 +78,12 @@ class LocalHistory:
         reruns = [file.rerun for file in files if file.observed_at == self._file.observed_at]
         return max(reruns, default=-1) + 1
 
-    def stored_as(self, binding: Binding) -> Batch | None:
-        """Find the copy that this binding adds nothing to."""
+    def stored_as(self, binding: Binding, *, is_pinned: bool) -> Batch | None:
+        """Find the copy that this binding adds nothing to. A pinned one stands for its commit."""
         same = [batch for batch in self.copies if _is_same_batch(batch.binding, binding)]
         if same:
             return same[0]
-        if binding.timing_file.origin == FOLDER or binding.provenance.timed.by == STATED:
+        if is_pinned:
             return None
         return min(
             (batch for batch in self.copies if _stays_bound(batch, binding)),

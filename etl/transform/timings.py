@@ -50,9 +50,10 @@ class _Meta:
         self.precisions = _file_precisions(sections)
         self.warnings: dict[str, str] = {}
         self._stated: dict[str, Any] = {}
-        for key, section in sections:
-            if _is_meta(key):
-                self._stated |= read_stated(fields_of(section), self.warnings)
+        self.failed: list[Entry] = []
+        for fields in (fields_of(section) for key, section in sections if _is_meta(key)):
+            self._stated |= read_stated(fields, self.warnings)
+            self.failed += _listed_failures(fields.get("failed"))
         # One digest cannot be that of every module.
         self._stated.pop("module_sha256", None)
 
@@ -96,6 +97,8 @@ def read_timings(data: bytes, place: str) -> ParsedTimings:
     levels, ignored_keys = _find_levels(sections, place)
     meta = _Meta(sections)
     entries = _read_entries(levels, meta)
+    paths = {entry.path for entry in entries}
+    entries += [entry for entry in meta.failed if entry.path not in paths]
     entries.sort(key=lambda entry: problem_order(entry.level, entry.problem))
 
     warnings = list(meta.warnings.values())
@@ -298,6 +301,17 @@ def _read_fields(value: Any) -> dict[str, Any]:
 def _failure_reason(error: Any) -> str:
     message = well_formed(" ".join(error.split())) if type(error) is str else describe(error)
     return shorten(f"error: {message}", 500)
+
+
+def _listed_failures(failed: Any) -> list[Entry]:
+    """Read `meta.failed`, in which `measure` gives the cause for each problem's path."""
+    entries = []
+    for path, cause in dict(failed).items() if type(failed) is tuple else ():
+        level, _, problem = path.partition("/")
+        if _is_numbered_level(level) and _is_problem(problem):
+            reason = _failure_reason(cause)
+            entries.append(Entry(_level_name(level), _problem_name(problem), FAILED, reason))
+    return entries
 
 
 def _read_passed_entry(level: str, problem: str, fields: dict[str, Any], meta: _Meta) -> Entry:
