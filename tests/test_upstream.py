@@ -13,6 +13,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from support.command import ROOT, answer, contents, occurring, prose, records, rows, run
 from support.github import GitHub
+from support.h200 import FOLDER
 from support.kernelindex import Catalogue
 from support.repository import EAGER, git
 from support.site import page_of_digest
@@ -319,3 +320,17 @@ def test_the_site_finds_the_published_records_by_digest(ingested):
         (file,) = page.linked(row["run_digest"].removeprefix("sha256:"))
         assert json.loads(file.read_bytes()) == manifest
         assert row["comparison_key"] in page.text
+
+
+@pytest.mark.parametrize(
+    ("setup", "verdict", "cautions"),
+    [
+        ("default", "usable", []),
+        ("tf32_convolution_off", "usable", ["tf32_off"]),
+        ("tf32_matmul_on", "usable", ["tf32"]),
+        ("bf16", "unreliable", []),
+    ],
+)
+def test_the_h200s_setups_are_told_apart(upstream, setup, verdict, cautions):
+    (file,) = answer("check", FOLDER / setup, "--source", upstream)["files"]
+    assert (file["verdict"], [each["kind"] for each in file["cautions"]]) == (verdict, cautions)

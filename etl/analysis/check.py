@@ -186,14 +186,14 @@ def _generation(file: Checked) -> str | None:
 
 
 def _next_step(file: Checked) -> str:
-    usual = next_step(file.judged, file.findings)
+    judged = file.judged
+    usual, conditions = next_step(judged, file.findings), judged.conditions
+    measure = time_your_own(judged.precision, judged.file.mode, tf32=bool(conditions.tf32_matmul))
+    if not conditions.tf32_convolution:
+        return joined([usual, measure])
     if file.advice:
         return joined([usual, file.advice])
-    judged = file.judged
-    if judged.verdict not in (OUTDATED, UNVERIFIED):
-        return usual
-    measure = time_your_own(judged.precision, judged.file.mode, tf32=bool(judged.batch.tf32))
-    return joined([usual, measure])
+    return joined([usual, measure]) if judged.verdict in (OUTDATED, UNVERIFIED) else usual
 
 
 def _nearest_peer(candidate: Judgement) -> NearestFile | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from etl.baselines.agreement import MACHINES_DIFFER_BY, is_over_a_tenth
 from etl.baselines.judgement import Judgement, Peer
 from etl.core.models import FILE
+from etl.core.modes import stated_mode
 from etl.core.problem_path import level_of
 from etl.core.summaries import Caution
 from etl.core.text import count, some, three_digits
@@ -85,9 +86,31 @@ def _caveat(judged: Judgement) -> str:
 
 
 def _tf32(judged: Judgement) -> str:
-    if not judged.batch.tf32:
+    if not judged.conditions.tf32_matmul:
         return ""
-    return "The file was probably timed with TF32 on for matrix products."
+    if judged.stated.tf32_matmul:
+        return "The file states that TF32 was on for matrix products."
+    denial = " The file states the opposite." if judged.stated.tf32_matmul is False else ""
+    return f"The file was probably timed with TF32 on for matrix products.{denial}"
+
+
+def _tf32_off(judged: Judgement) -> str:
+    if judged.conditions.tf32_convolution:
+        return ""
+    if not judged.slow_convolutions:
+        return "The file states that TF32 was off for convolutions, which PyTorch has on."
+    slow, shared, reference = judged.slow_convolutions
+    return (
+        "The file was probably timed with TF32 off for convolutions, which PyTorch has on. "
+        f"Beside {reference}, {slow:,} of its {shared:,} convolutions take over twice as long as "
+        "the speed of its memory would suggest."
+    )
+
+
+def _other_mode(judged: Judgement) -> str:
+    if not judged.has_other_mode:
+        return ""
+    return f"The file states the mode {stated_mode(judged.stated)}, and not {judged.file.mode}."
 
 
 def _withdrawn(judged: Judgement) -> str:
@@ -200,8 +223,24 @@ _TABLE = (
     CautionKind(
         "tf32",
         _tf32,
-        meaning="Matrix products probably ran with TF32 on.",
+        meaning="Matrix products ran with TF32 on, as the file states or its figures show.",
         next_step="Divide by this file only kernels that also ran with TF32 on.",
+        is_carried=True,
+    ),
+    CautionKind(
+        "tf32_off",
+        _tf32_off,
+        meaning="Convolutions ran with TF32 off, which is slow, so the file flatters a kernel.",
+        next_step="Time the problems again, with PyTorch's default of TF32 on for convolutions.",
+        why_not_firm="The baseline was timed with TF32 off for convolutions.",
+        is_carried=True,
+    ),
+    CautionKind(
+        "other_mode",
+        _other_mode,
+        meaning="The file's name gives another mode than the file states.",
+        next_step="Rename the file, or correct its compile_backend.",
+        why_not_firm="The baseline states another mode than its name gives.",
         is_carried=True,
     ),
     CautionKind(

@@ -6,19 +6,23 @@ from functools import cache, cached_property, partial
 from typing import NamedTuple, Self
 
 from etl.baselines.agreement import Agreement
+from etl.baselines.convolutions import SlowConvolutions
 from etl.baselines.files import BaselineFile
 from etl.baselines.standing import Standing, standing
 from etl.baselines.verdict import Assessment, assess, verdict_of
 from etl.core.batch import Batch
 from etl.core.defaults import UNRELIABLE, UNVERIFIED, USABLE
 from etl.core.models import PASSED
+from etl.core.modes import contradicts, stated_mode
 from etl.core.problem_path import level_of, path_order
 from etl.core.rows import StoredRow
+from etl.core.setup import Setup, common_setup
 from etl.core.summaries import Caution
 from etl.core.text import commonest
 from etl.core.today import Today
 from etl.transform.findings import stored_faults
 from etl.transform.gpu_names import gpu_key, is_same_chip, is_same_gpu
+from etl.transform.hardware import has_tf32_cores
 
 # The levels that KernelBench's own script times.
 _TIMED_LEVELS = "level1", "level2", "level3"
@@ -51,7 +55,7 @@ class Peer(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Judgement:
-    """A file as judged for a GPU. Only the pool knows its `peers` and `cautions`.
+    """A file as judged for a GPU. Only the pool knows the last three fields.
 
     It keeps no row, so that all files of a large store can be judged in little memory.
     """
@@ -61,13 +65,14 @@ class Judgement:
     hardware: str | None
     is_twin: bool
     """Whether it timed the twin of the GPU that it is judged for."""
-    precision: str | None
-    """The one that most of the file's timings state, if any state one."""
+    stated: Setup
+    """What the file, the user's options and the list state of its timings of the GPU."""
     faults: list[str]
     """The kinds of finding that make the file unreliable."""
     verdict: str
     standings: list[Standing]
     """Of each of the file's rows, in their order."""
+    slow_convolutions: SlowConvolutions | None = None
     peers: Sequence[Peer] = ()
     cautions: Sequence[Caution] = ()
 
@@ -75,6 +80,32 @@ class Judgement:
     def batch(self) -> Batch:
         """The file with the problems that it is bound to."""
         return self.file.batch
+
+    @property
+    def precision(self) -> str | None:
+        """The one that most of its timings state, if any state one."""
+        return self.stated.precision
+
+    @cached_property
+    def setup(self) -> Setup:
+        """What is stated of its setup, with what its figures show."""
+        setup = self.stated
+        if self.batch.tf32:
+            setup = setup._replace(tf32_matmul=True)
+        return setup._replace(tf32_convolution=False) if self.slow_convolutions else setup
+
+    @cached_property
+    def conditions(self) -> Setup:
+        """What another file must share to be its peer. Without TF32, a GPU heeds no switch."""
+        setup = self.setup
+        if has_tf32_cores(self.hardware) is False and not self.batch.tf32:
+            setup = setup._replace(tf32_matmul=None, tf32_convolution=None)
+        return setup.conditions
+
+    @property
+    def has_other_mode(self) -> bool:
+        """Whether it states another mode than it is filed under."""
+        return contradicts(self.file.mode, stated_mode(self.stated))
 
     @property
     def rows(self) -> list[tuple[StoredRow, Standing]]:
@@ -176,7 +207,9 @@ def judge_file(file: BaselineFile, gpu: str | None, wanted: Wanted | None = None
         wanted=wanted,
         hardware=hardware,
         is_twin=bool(gpu and hardware) and not is_same_gpu(hardware, gpu),
-        precision=commonest(row.precision for row in rows),
+        stated=common_setup(
+            row.setup for row in rows if gpu_key(row.hardware) == gpu_key(hardware)
+        ),
         faults=faults,
         verdict=UNRELIABLE if faults else verdict_of(standings),
         standings=standings,

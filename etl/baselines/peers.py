@@ -1,4 +1,4 @@
-"""Sets a file beside other machines' files of its GPU, mode and precision."""
+"""Sets a file beside other machines' files of its GPU, mode and setup."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from etl.baselines.files import BaselineFile, fingerprint
 from etl.baselines.judgement import Judgement, Peer
 from etl.baselines.ranking import best_first
 from etl.core.problem_path import level_and_number
-from etl.core.setup import USUAL_PRECISION
+from etl.core.setup import Setup
 
 _FEWEST_SHARED = 20
 # Keeps the cost of a ranking linear in its files.
@@ -25,17 +25,16 @@ _ByVersion = dict[object, _Figures]
 
 
 class Peers:
-    """The files of one GPU, mode and precision that may serve as a measure for another."""
+    """The files of one GPU, mode and setup that may serve as a measure for another."""
 
-    def __init__(self, judged: Iterable[Judgement], precision: str | None) -> None:
+    def __init__(self, judged: Iterable[Judgement], conditions: Setup) -> None:
         sound = [
             each
             for each in judged
-            if (each.precision or USUAL_PRECISION) == (precision or USUAL_PRECISION)
-            and not (each.faults or each.batch.tf32)
+            if each.conditions == conditions and not (each.faults or each.has_other_mode)
         ]
         # None has peers yet, so this is the ranking without the tests that need them.
-        self._best_first = best_first(sound, precision)
+        self._best_first = best_first(sound, conditions.precision)
         self._by_version: dict[BaselineFile, _ByVersion] = {}
 
     def of(self, own: Judgement, original: Judgement | None) -> list[Peer]:

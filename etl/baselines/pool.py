@@ -1,11 +1,12 @@
 """Gathers the timing files that a command can see, each measurement once, and judges them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from etl.baselines.cautions import find_cautions
+from etl.baselines.convolutions import find_slow_convolutions, has_enough_convolutions
 from etl.baselines.copies import marked_if_copy, with_copies_marked
 from etl.baselines.files import (
     BaselineFile,
@@ -20,8 +21,9 @@ from etl.baselines.ranking import best_first
 from etl.core.batch import Batch
 from etl.core.binding import TreeKey
 from etl.core.models import FILE, PASSED
-from etl.core.modes import file_mode, usual_mode
+from etl.core.modes import EAGER, file_mode, usual_mode
 from etl.core.rows import TimingSet
+from etl.core.setup import Setup, may_be_fp32
 from etl.core.text import commonest
 from etl.core.today import Today
 from etl.resolve.labels import Label, shortest_label
@@ -30,6 +32,7 @@ from etl.resolve.session import Session
 from etl.store.selection import Filters, best_binding, select
 from etl.store.table import Table
 from etl.transform.gpu_names import chip_key, gpu_key, is_same_chip
+from etl.transform.hardware import has_tf32_cores
 
 
 class Pool:
@@ -56,7 +59,7 @@ class Pool:
         for batch in sorted(self._batches, key=table.binding_order) if table else ():
             self._by_values[self._values_of(batch)].append(batch)
         self._with_source: dict[tuple[str, str], list[BaselineFile]] = {}
-        self._peers: dict[tuple[str, str, str | None], Peers] = {}
+        self._peers: dict[tuple[str, str, Setup], Peers] = {}
         self._best: dict[tuple[str, str], Judgement | None] = {}
         self._judged: dict[str, Judgement] = {}
 
@@ -89,10 +92,10 @@ class Pool:
         self, file: BaselineFile, gpu: str | None = None, wanted: Wanted | None = None
     ) -> Judgement:
         """Judge a file beside its peers. Every verdict and caution of any output is made here."""
-        judged = judge_file(file, gpu, wanted)
+        judged = self._judge_alone(file, gpu, wanted)
         original = self.judge(file.original, gpu, judged.wanted) if file.original else None
-        if judged.hardware:
-            peers = self._peers_of(judged.hardware, file.mode, judged.precision)
+        if judged.hardware and not judged.has_other_mode:
+            peers = self._peers_of(judged.hardware, file.mode, judged.conditions)
             judged = replace(judged, peers=peers.of(judged, original))
         return replace(judged, cautions=find_cautions(judged, original))
 
@@ -181,7 +184,7 @@ class Pool:
         key = chip_key(gpu), mode
         if key not in self._with_source:
             files = {(file.mode, file.measurement): file for file in self._best_bindings}
-            for file in self._published(self._session, gpu, mode):
+            for file in self._published(self._session, partial(is_same_chip, gpu), mode):
                 stored = files.get((mode, file.measurement))
                 # The store knows more of a file that it has synced, or has stated options for.
                 if not (stored and (self.owners.is_synced or stored.batch.timing_file.options)):
@@ -189,24 +192,61 @@ class Pool:
             self._with_source[key] = with_copies_marked(files.values())
         return self._with_source[key]
 
-    def _peers_of(self, gpu: str, mode: str, precision: str | None) -> Peers:
-        key = chip_key(gpu), mode, precision
+    def _peers_of(self, gpu: str, mode: str, conditions: Setup) -> Peers:
+        key = chip_key(gpu), mode, conditions
         if key not in self._peers:
-            alone = (judge_file(file, gpu) for file in self.of_gpu(gpu, mode))
+            alone = (self._judge_alone(file, gpu) for file in self.of_gpu(gpu, mode))
             judged = (replace(each, cautions=find_cautions(each)) for each in alone)
-            self._peers[key] = Peers(judged, precision)
+            self._peers[key] = Peers(judged, conditions)
         return self._peers[key]
 
-    def _published(self, session: Session, gpu: str, mode: str) -> Iterator[BaselineFile]:
-        """Yield the source's files of a GPU, oldest first and each host's last one at the end."""
+    def _judge_alone(
+        self, file: BaselineFile, gpu: str | None, wanted: Wanted | None = None
+    ) -> Judgement:
+        """Judge a file without its peers, and infer what it does not state of its convolutions."""
+        judged = judge_file(file, gpu, wanted)
+        if judged.stated.tf32_convolution is not None or not _is_eager_fp32_with_tf32_cores(judged):
+            return judged
+        own = [row for row, its in judged.timings if row.problem_version and not its.is_doubted]
+        reference = self._reference if has_enough_convolutions(own) else None
+        if reference is None:
+            return judged
+        slow = find_slow_convolutions(own, reference.usable, reference.file.host)
+        return replace(judged, slow_convolutions=slow)
+
+    @cached_property
+    def _reference(self) -> Judgement | None:
+        """The lead's newest current file that shows how fast convolutions are by default."""
+        files: Iterable[BaselineFile]
+        if self._session and not self.owners.is_synced:
+            files = self._published(self._session, has_tf32_cores, EAGER, newest_first=True)
+        else:
+            files = sorted(self.stored(EAGER), key=_newness, reverse=True)
+        for file in (file for file in files if file.is_lead and not file.is_withdrawn):
+            judged = judge_file(file, None)
+            is_usual = _is_eager_fp32_with_tf32_cores(judged) and not judged.setup.departures
+            if is_usual and judged.serves and has_enough_convolutions(judged.usable):
+                return judged
+        return None
+
+    def _published(
+        self,
+        session: Session,
+        is_wanted: Callable[[str | None], bool | None],
+        mode: str,
+        *,
+        newest_first: bool = False,
+    ) -> Iterator[BaselineFile]:
+        """Yield the source's files of some GPUs. Each host's last one counts as newest."""
         lineage = session.lineage(self._ref)
         last = lineage.history.last_versions()
         versions = [
             v for v in lineage.history.versions() if usual_mode(file_mode(v.path.file)) == mode
         ]
         lineage.prefetch(versions)
-        for version in sorted(versions, key=lambda v: (v == last.get(v.path), -v.position)):
-            if is_same_chip(gpu, commonest(entry.hardware for entry in lineage.entries(version))):
+        versions.sort(key=lambda v: (v == last.get(v.path), -v.position))
+        for version in reversed(versions) if newest_first else versions:
+            if is_wanted(commonest(entry.hardware for entry in lineage.entries(version))):
                 ref = None if version == last.get(version.path) else version.commit.sha[:7]
                 label = Label(version.path.host, file_mode(version.path.file), ref)
                 resolved = resolve_published(session, lineage, version, ResolveOptions(self._ref))
@@ -223,3 +263,12 @@ class Pool:
             return self.owners.assign(file, owner)
         ref = None if resolved.batch else resolved.pinned
         return self.owners.assign(file, file.batch.source, ref)
+
+
+def _is_eager_fp32_with_tf32_cores(judged: Judgement) -> bool:
+    is_eager = judged.file.mode == EAGER and not judged.has_other_mode
+    return is_eager and may_be_fp32(judged.precision) and bool(has_tf32_cores(judged.hardware))
+
+
+def _newness(file: BaselineFile) -> tuple[str, str]:
+    return file.batch.measured_at or "", file.host

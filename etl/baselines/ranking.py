@@ -50,6 +50,7 @@ def _merit(candidate: Judgement, precision: str | None) -> tuple[object, ...]:
         candidate.serves,
         not file.is_withdrawn,
         -FILE_VERDICTS.index(candidate.verdict),
+        not (candidate.conditions.departures or candidate.has_other_mode),
         not any(kind.lowers_rank for kind in kinds_of(candidate)),
         file.is_own,
         file.is_lead,

@@ -2,7 +2,9 @@
 
 from etl.baselines.cautions import describe_agreement
 from etl.baselines.judgement import Judgement
-from etl.core.summaries import Trust
+from etl.core.models import INFERRED, STATED
+from etl.core.setup import Setup
+from etl.core.summaries import SetupField, Trust
 from etl.results import BaselineSummary
 
 
@@ -17,7 +19,14 @@ def summarize_trust(candidate: Judgement) -> Trust:
         "faster_than": [str(peer.file.label) for peer in candidate.faster_than],
         "stalled": candidate.stalled,
         "copy_of": str(original.label) if original else None,
+        "setup": {name: _setup_field(candidate, name) for name in Setup._fields},
     }
+
+
+def _setup_field(candidate: Judgement, name: str) -> SetupField:
+    value = getattr(candidate.setup, name)
+    by = STATED if value == getattr(candidate.stated, name) else INFERRED
+    return {"value": value, "by": None if value is None else by}
 
 
 def summarize_baseline(candidate: Judgement) -> BaselineSummary:

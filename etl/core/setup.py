@@ -9,6 +9,19 @@ USUAL_PRECISION = "fp32"
 NOT_COMPILED = "eager"
 """The `compile_backend` of a file that states a null."""
 CUDA_EVENT = "cuda_event"
+_WORDS = {
+    "precision": "{}",
+    "tf32_matmul": "TF32 {} for matrix products",
+    "tf32_convolution": "TF32 {} for convolutions",
+    "compile_backend": "backend {}",
+    "compile_mode": "compile mode {}",
+    "timing_method": "the timer {}",
+    "warmup": "{} warm-up runs",
+    "torch_version": "PyTorch {}",
+    "cuda_version": "CUDA {}",
+    "cudnn_version": "cuDNN {}",
+    "driver_version": "driver {}",
+}
 
 
 class Setup(NamedTuple):
@@ -41,13 +54,15 @@ class Setup(NamedTuple):
     @property
     def departures(self) -> str:
         """How its conditions differ from the defaults, apart from the precision, in words."""
-        conditions = self.conditions
-        found = {
-            "TF32 on for matrix products": conditions.tf32_matmul,
-            "TF32 off for convolutions": not conditions.tf32_convolution,
-            f"the timer {conditions.timing_method}": conditions.timing_method != CUDA_EVENT,
-        }
-        return " and ".join(words for words, is_found in found.items() if is_found)
+        usual = Setup(self.precision).conditions.words()
+        return " and ".join(words for words in self.conditions.words() if words not in usual)
+
+    def words(self) -> list[str]:
+        """Word each field that is known."""
+        return [
+            _WORDS[name].format(("on" if value else "off") if type(value) is bool else value)
+            for name, value in self.known().items()
+        ]
 
     def known(self) -> dict[str, Any]:
         """Give the fields that are not unknown."""

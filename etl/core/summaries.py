@@ -28,6 +28,13 @@ class Caution(TypedDict):
     message: str
 
 
+class SetupField(TypedDict):
+    """One fact of a file's setup. `by` is stated or inferred, and both are None if unknown."""
+
+    value: str | int | bool | None
+    by: str | None
+
+
 class Trust(TypedDict):
     """How far a file can be trusted. Its peers are given by their labels."""
 
@@ -41,6 +48,8 @@ class Trust(TypedDict):
     """The problems whose timing is stalled, however few."""
     copy_of: str | None
     """The label of the file that most of its timings come from."""
+    setup: dict[str, SetupField]
+    """Each field of a `Setup`."""
 
 
 class Change(TypedDict):

@@ -12,7 +12,7 @@ from etl.reports.document import Document, Section
 from etl.reports.phrases import listed
 from etl.reports.report import Report
 from etl.reports.short_names import named_file, short_names
-from etl.reports.stored import take_care
+from etl.reports.stored import describe_setup, take_care
 from etl.transform.findings import KINDS, Severity, is_alarm
 
 _EVIDENCE = {
@@ -56,6 +56,7 @@ def describe_file(file: FileSummary, everything: bool) -> list[_Fact]:
             facts.append(_finding_fact(finding, everything))
     facts += _exception_facts(file, everything)
     facts.append(("GPU", ", ".join(file["hardware"]) or "not stated"))
+    facts.append(("Setup", describe_setup(file["setup"])))
     facts.append(("Timed", _describe_what_was_timed(file)))
     if file["nearest"]:
         facts.append(("Compared", _describe_nearest(file["nearest"])))

@@ -4,6 +4,7 @@ from etl.baselines.standing import CURRENT, DOUBTED, MEANINGS
 from etl.core.defaults import OUTDATED, UNVERIFIED
 from etl.core.models import HISTORY, INFERRED, STATED, Json
 from etl.core.modes import short_mode
+from etl.core.setup import Setup
 from etl.core.text import duration
 from etl.core.today import describe_today, name_origin
 from etl.reports.document import Document, Section, plain_table
@@ -128,15 +129,20 @@ def setup_facts(run: Run) -> _Facts:
     """Word a run's GPU, software and method."""
     environment = run.record["environment"]["spec"]
     protocol = run.record["protocol"]["spec"]
+    software = environment["software"]
     versions = {
-        "PyTorch": environment["software"].get("framework", {}).get("version"),
-        "CUDA": environment["software"].get("cudaToolkit"),
+        "PyTorch": software.get("framework", {}).get("version"),
+        "CUDA": software.get("cudaToolkit"),
+        "cuDNN": software.get("libraries", {}).get("cudnn"),
+        "driver": software.get("driver"),
     }
+    switches = Setup(None, run.row["tf32_matmul"], run.row["tf32_convolution"])
     harness, timer = protocol["harness"]["name"], protocol["measurement"]["timer"]
     trials = run.row["samples"] or "an unstated number of"
     return {
         "GPU": f"{run.row['hardware']} ({environment['hardware']['architecture']})",
         "software": ", ".join(f"{name} {version}" for name, version in versions.items() if version),
+        "switches": ", ".join(switches.words()),
         "method": f"{harness}, {timer}, mean of {trials} trials",
         "correctness": "not asserted by the timing file",
     }

@@ -3,9 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from etl.core.models import FAILED, IMPOSSIBLE, OTHER_SIZES, PASSED, PRECISION, REJECTED, UNIT
+from etl.core.models import (
+    FAILED,
+    IMPOSSIBLE,
+    INFERRED,
+    OTHER_SIZES,
+    PASSED,
+    PRECISION,
+    REJECTED,
+    STATED,
+    UNIT,
+)
 from etl.core.modes import short_mode
-from etl.core.summaries import BatchSummary, Caution
+from etl.core.setup import Setup
+from etl.core.summaries import BatchSummary, Caution, SetupField
 from etl.core.text import count
 
 Dated = Mapping[str, Any]
@@ -74,3 +85,13 @@ def take_care(cautions: Sequence[Caution], file: str | None = None) -> list[str]
     """Word each of a file's cautions for a report's opening, which may have to name the file."""
     start = f"Take care with {file}" if file else "Take care"
     return [f"{start} ({caution['kind']}): {caution['message']}" for caution in cautions]
+
+
+def describe_setup(setup: Mapping[str, SetupField]) -> str:
+    """List what is stated of a file's setup, and then what is inferred."""
+    sentences = []
+    for by in STATED, INFERRED:
+        known = {name: field["value"] for name, field in setup.items() if field["by"] == by}
+        if known:
+            sentences.append(f"{by.capitalize()}: {', '.join(Setup().filled_from(known).words())}.")
+    return " ".join(sentences) or "Not stated. kbetl assumes PyTorch's defaults."

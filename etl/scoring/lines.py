@@ -27,6 +27,7 @@ _NO_PEERS = Trust(
     faster_than=[],
     stalled=[],
     copy_of=None,
+    setup={},
 )
 
 

@@ -28,6 +28,7 @@ _PORTABLE = r"(?i)laptop|mobile|notebook|max[ -]q(?! workstation)"
 _MIG_SLICE = r"\bmig (?:\d+c )?(?P<units>[1-7])g \d+gb"
 # A card has four or seven MIG units, and no unit gets over a quarter of its bandwidth or cores.
 _LARGEST_SHARE_OF_A_MIG_UNIT = 1 / 4
+_FIRST_WITH_TF32 = 80
 _NON_CUDA_DEVICE = r"cpu|mps|xla|xpu|npu|hpu|musa|mlu|tpu"
 _NON_CUDA_HARDWARE = (
     r"(?i)\b(tpu|cpu|npu|xpu|mps|mtt|apple|intel|xeon|epyc|ascend|gaudi|trainium)(?![a-uw-z])"
@@ -86,6 +87,14 @@ def fp32_peak(hardware: str | None) -> float | None:
 def is_known(hardware: str | None) -> bool:
     """Tell whether the GPU table has figures for a GPU of this name."""
     return bool(_possible_cards(hardware or ""))
+
+
+def has_tf32_cores(hardware: str | None) -> bool | None:
+    """Tell whether an NVIDIA GPU is from sm_80 on. Of any other GPU, that is not known."""
+    cards = _possible_cards(hardware or "")
+    if not (cards and cards[0].architecture.startswith("sm_")):
+        return None
+    return int(cards[0].architecture.removeprefix("sm_")) >= _FIRST_WITH_TF32
 
 
 def describe_card(hardware: str) -> str:

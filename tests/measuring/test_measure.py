@@ -321,6 +321,12 @@ def test_json_is_checks_even_from_a_subfolder():
     assert (file["host"], file["counts"]["passed"]) == ("mine", len(PROBLEMS))
 
 
+def test_a_measured_file_is_stated_and_has_no_unverified_timing():
+    (file,) = answer("measure", "mine", *PYTHON, "--source", ".")["files"]
+    assert (file["timed_by"], file["current"], file["assumed"]) == ("stated", len(PROBLEMS), 0)
+    assert file["setup"]["tf32_convolution"] == {"value": True, "by": "stated"}
+
+
 def test_the_function_returns_the_file_and_prints_nothing(capfd):
     assert etl.measure("mine", levels=[2], python=sys.executable) == FILE
     assert (timed(), capfd.readouterr()) == ({"level2/1_D.py"}, ("", ""))
