@@ -43,6 +43,8 @@ def test_every_reference_gpu_has_its_figures(reference):
         name, architecture, bandwidth, cache, peak, *_ = line.split("\t")
         if name == "NVIDIA A100 80GB PCIe":
             cache = 40  # The reference has 80, which no A100 has.
+        if name == "NVIDIA B200":
+            peak = 80  # The reference has none.
         assert hardware.profile(name)["architecture"] == architecture
         assert figures(name) == (int(bandwidth), int(cache), float(peak) if peak else None), name
 

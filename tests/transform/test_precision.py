@@ -72,8 +72,14 @@ def test_other_problems_have_no_arithmetic_bound(world, returned):
 
 def test_a_gpu_without_a_known_peak_shows_no_tf32(world):
     world(*RELEASES, product())
-    save(0.1, "NVIDIA B200")
+    save(0.1, "NVIDIA GH200 144G HBM3e")
     assert "tf32" not in findings()
+
+@pytest.mark.parametrize("gpu", ["NVIDIA B200", "NVIDIA GB200"])
+def test_tf32_shows_on_blackwell(world, gpu):
+    world(*RELEASES, product())
+    save(0.2, gpu)
+    assert "at most 80" in findings()["tf32"]["message"]
 
 
 @pytest.mark.parametrize(("precision", "is_found"), [("fp32", True), ("bf16", False)])
