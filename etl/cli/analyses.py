@@ -258,8 +258,8 @@ def _complain_of_refused(report: ScoreReport, form: str) -> None:
     refused = report.refused
     if form in ("csv", "latex"):
         # These formats hold the table alone.
-        for refusal in refused:
-            complain(f"{refusal['results']}: {refusal['error']}")
+        for refusal in report.refusal_lines():
+            complain(refusal)
         for advice in report.advice:
             note(advice)
     else:

@@ -1,7 +1,6 @@
 """Score: pairs each run with its baselines, and refuses the runs whose score would mislead."""
 
 import os
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Unpack
 
@@ -20,8 +19,8 @@ from etl.scoring.lines import Baseline
 from etl.scoring.pairing import Pairing, Scoring
 from etl.scoring.ran_on import ASSUMED, RanOn, find_ran_on
 from etl.scoring.results import choose_sample, level_name, sample_ids
-from etl.scoring.runs import KernelRun, read_runs, split_name
-from etl.scoring.scores import Refusal, RunToScore
+from etl.scoring.runs import KernelRun, Unread, read_runs, split_name
+from etl.scoring.scores import Refusal, RunToScore, refusals_by_cause
 from etl.scoring.skip import Skip
 from etl.scoring.table import Settings
 
@@ -83,22 +82,20 @@ def _score(
     session: Session, arguments: Sequence[AnyPath], options: ResolveOptions, how: ScoreOptions
 ) -> ScoreReport:
     """Score every run that can be scored. If none can, raise the reason."""
-    runs, unread, skipped = read_runs(arguments, how.level)
+    runs, failures, skipped = read_runs(arguments, how.level)
     finder = BaselineFinder(session, options)
-    failures = [(each.name, each.place, each.error) for each in unread]
     scored, advice = [], []
     for run in runs:
         try:
             scored.append(_prepare(session, run, finder, how))
         except _OF_ONE_RUN as error:
-            failures.append((run.name, run.place, error))
+            failures.append(Unread(run.name, run.place, error))
             if isinstance(error, NoBaselineError):
                 advice.append(finder.advice(run))
     advice = list(dict.fromkeys(advice))
     if not scored:
         raise _nothing_scored_error(failures, skipped, advice)
-    refused = [Refusal(name=name, results=place, error=e.message) for name, place, e in failures]
-    return ScoreReport(scored, how.settings, refused, skipped, advice)
+    return ScoreReport(scored, how.settings, _refusals(failures), skipped, advice)
 
 
 def _prepare(
@@ -170,7 +167,7 @@ def _named(
 
 def _require_unskipped(run: KernelRun, results: Collection[int], skipped: Collection[int]) -> None:
     if set(results).issubset(skipped):
-        raise InputError(f"--skip leaves none of the results in {run.place}.")
+        raise InputError(f"{run.place}: --skip leaves none of its results.")
 
 
 def _mismatch_error(causes: list[str]) -> MismatchError:
@@ -181,7 +178,7 @@ def _mismatch_error(causes: list[str]) -> MismatchError:
 
 
 def _nothing_scored_error(
-    failures: list[tuple[str, str, KbetlError]], skipped: list[str], advice: Sequence[str]
+    failures: list[Unread], skipped: list[str], advice: Sequence[str]
 ) -> KbetlError:
     """Give each cause once, with the runs that it holds for."""
     if not failures:
@@ -189,11 +186,12 @@ def _nothing_scored_error(
     if len(failures) == 1:
         _, _, error = failures[0]
         return UnknownNameError(joined([error.message, *advice])) if advice else error
-    places_by_cause = defaultdict(list)
-    for _, place, error in failures:
-        places_by_cause[error.message].append(place)
-    causes = [f"{some(places, 3)}: {cause}" for cause, places in places_by_cause.items()]
+    causes = [f"{files}: {cause}" for files, cause in refusals_by_cause(_refusals(failures))]
     return MismatchError(joined(["No run could be scored.", *causes, *advice]))
+
+
+def _refusals(failures: list[Unread]) -> list[Refusal]:
+    return [Refusal(name=name, results=place, error=e.message) for name, place, e in failures]
 
 
 def _as_paths(given: AnyPath | Sequence[AnyPath]) -> list[AnyPath]:

@@ -1,7 +1,6 @@
 """Puts a score into words: the answer, the table, what to look at twice, and how to cite it."""
 
 import shlex
-from collections import defaultdict
 from itertools import groupby
 from pathlib import PurePath
 from typing import Literal
@@ -25,7 +24,14 @@ from etl.reports.score_table import (
 )
 from etl.reports.short_names import NamedFile, short_names
 from etl.reports.stored import take_care
-from etl.scoring.scores import BaselineScore, FlaggedResult, RunScore, Score, TableEntry
+from etl.scoring.scores import (
+    BaselineScore,
+    FlaggedResult,
+    RunScore,
+    Score,
+    TableEntry,
+    refusals_by_cause,
+)
 from etl.scoring.table import TableLine
 
 _Flag = Literal["not_firm", "suspect", "unscored"]
@@ -66,6 +72,10 @@ class ScoreReport(Score, Report):
         added = self._reservations(is_typeset=False) if format == "csv" else []
         return super().warnings_beside(format) + added
 
+    def refusal_lines(self) -> list[str]:
+        """Say why runs were refused, for a format that holds the table alone."""
+        return [f"{files}: {cause}" for files, cause in refusals_by_cause(self.refused)]
+
     def document(self, *, everything: bool) -> Document:
         """Give the figures, the flagged results, and a line to cite."""
         if self.is_single:
@@ -75,10 +85,7 @@ class ScoreReport(Score, Report):
             sections = [plain_table("", header, rows, self._describe_denominator())]
         for flag, heading, note in _FLAG_SECTIONS:
             sections.append(Section(heading, ("problem", ""), self._flagged_rows(flag), note))
-        runs_by_error = defaultdict(list)
-        for refusal in self.refused:
-            runs_by_error[refusal["error"]].append(refusal["results"])
-        refusals = [(", ".join(runs), error) for error, runs in runs_by_error.items()]
+        refusals = refusals_by_cause(self.refused)
         sections.append(Section("Refused", ("run", ""), refusals, brief=len(refusals)))
         closing = [*self.advice, *self._other_baselines(), *self._provisos()]
         return Document(

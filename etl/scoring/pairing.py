@@ -126,7 +126,7 @@ class Scoring:
     def pair_in_run(self, ran_on: RanOn | None) -> Pairing:
         """Pair each result with the time that PyTorch took in the same evaluation."""
         if not any(result.ref_runtime for result in self.results.values()):
-            raise InputError(f"No result in {self.run.place} has a ref_runtime to divide by.")
+            raise InputError(f"{self.run.place} has no ref_runtime to divide by.")
         citation = Citation(IN_RUN, IN_RUN, None, self.gpu, self.run.precision, IN_RUN)
         # Kernel and reference ran on the same sizes, so an assumption about those decides nothing.
         faults = [*self._check_numbers(ran_on, []), *self._check_bound(self.known, None, None, [])]

@@ -1,4 +1,4 @@
-"""Reads the results of generated kernels: upstream's two layouts, its paper's, and records."""
+"""Reads the results of generated kernels: upstream's layouts, its paper's, forks', and records."""
 
 import re
 from collections import defaultdict
@@ -10,6 +10,11 @@ from etl.errors import InputError
 from etl.transform.json_text import fields_of, parse_all, plausible_number, truth, whole_number
 
 _LAYOUT = '{"1": [{"sample_id": 0, "correctness": true, "runtime": <milliseconds>}]}'
+_KEY = re.compile(
+    r"(?:(?P<level>level[ _-]?\d{1,9})/)?"
+    r"(?P<number>\d{1,15})(?:_(?P<sample>\d{1,9})|(?P<name>_.+))?",
+    re.IGNORECASE,
+)
 _SHORTEST_RUNTIME_MS = 1e-6
 
 Samples = dict[int, list[Result]]
@@ -27,6 +32,8 @@ class _Listed(NamedTuple):
     level: str | None
     number: int
     sample: Any
+    sample_id: int | None = None
+    """Set if its key gives one."""
 
 
 def read_results(data: bytes, place: str) -> ResultFile:
@@ -38,20 +45,24 @@ def read_results(data: bytes, place: str) -> ResultFile:
     elif type(values[0]) is list:
         listed = _list_records(values[0], place)
     else:
-        listed, ignored = _list_by_number(values[0])
+        listed, ignored = _list_by_key(values[0])
     if not any(fields_of(each.sample).keys() & {"correctness", "correct"} for each in listed):
         raise InputError(
-            f"{place} is not a file of KernelBench results: expected {_LAYOUT}, "
-            "or a list of such results that each have a problem_id."
+            f"{place} is not a file of KernelBench results. kbetl expected {_LAYOUT}, with keys "
+            'such as "1", "1_0" (problem and sample) or "level1/19_ReLU", or a list of such '
+            "results that each have a problem_id."
         )
     levels: dict[str | None, Samples] = defaultdict(dict)
-    for level, number, sample in listed:
-        levels[level].setdefault(number, []).append(_read_result(sample))
+    for level, number, sample, sample_id in listed:
+        result = _read_result(sample)
+        if sample_id is not None:
+            result = result._replace(sample=sample_id)
+        levels[level].setdefault(number, []).append(result)
     if None in levels and len(levels) > 1:
-        raise InputError(f"{place}: Some records state their level and others do not.")
+        raise InputError(f"{place}: Some results state their level and others do not.")
     warnings = []
     if ignored:
-        warnings.append(f"{place}: Ignored keys that are no problem's number: {some(ignored)}.")
+        warnings.append(f"{place}: Ignored keys that name no problem: {some(ignored)}.")
     return ResultFile(dict(levels), warnings)
 
 
@@ -81,16 +92,18 @@ def sample_ids(samples: Samples) -> list[int]:
     return sorted(each for each in ids if each is not None)
 
 
-def _list_by_number(document: Any) -> tuple[list[_Listed], list[str]]:
-    """List the samples under each problem's number, and the keys that are no number."""
+def _list_by_key(document: Any) -> tuple[list[_Listed], list[str]]:
+    """List the samples under each key, and the keys that name no problem."""
     listed, ignored = [], []
     for key, value in document if type(document) is tuple else ():
-        if not (key.strip().isdecimal() and len(key) < 16):
+        parts = _KEY.fullmatch(key.strip())
+        samples = value if type(value) is list else [value]
+        if parts is None or (parts["name"] and not all(map(fields_of, samples))):
             ignored.append(well_formed(key))
-        elif type(value) is list:
-            listed += [_Listed(None, int(key), sample) for sample in value]
         elif value is not None:
-            listed.append(_Listed(None, int(key), value))
+            level, number = level_name(parts["level"]), int(parts["number"])
+            sample_id = int(parts["sample"]) if parts["sample"] else None
+            listed += [_Listed(level, number, sample, sample_id) for sample in samples]
     return listed, ignored
 
 

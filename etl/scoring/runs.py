@@ -105,9 +105,19 @@ def _marked_name(file: Path) -> str:
     return file.absolute().parent.resolve().name if file.name in _RESULT_FILES else file.stem
 
 
+def _level_mark(name: str) -> re.Match[str] | None:
+    """Find the mark of a level in a name. `L4` counts only if there is no other."""
+    return min(_LEVEL_MARK.finditer(name), key=_may_be_the_gpu, default=None)
+
+
+def _may_be_the_gpu(mark: re.Match[str]) -> bool:
+    return mark["word"].lower() == "l" and mark["number"] == "4"
+
+
 def _default_name(file: Path) -> str:
     marked = _marked_name(file)
-    unmarked = _LEVEL_MARK.sub("", marked, count=1).strip("_.-")
+    mark = _level_mark(marked)
+    unmarked = (marked[: mark.start()] + marked[mark.end() :] if mark else marked).strip("_.-")
     # A folder that is called just "level1" belongs to the run above it.
     return unmarked or file.absolute().parent.resolve().parent.name or marked
 
@@ -130,6 +140,9 @@ def _read_run(name: str, file: Path, asked_level: str | None) -> list[KernelRun]
     config = _read_config(file.parent / _CONFIG)
     precision = _precision_in(config, file)
     baseline_files = [path for path in beside if is_timing_file(path.name)]
+    unscored = [path.name for path in beside if path.match("eval_results_*.json*")]
+    if unscored:
+        warnings.append(f"{place}: The score leaves out {some(unscored)}, which lies beside it.")
     stated = sorted(level for level in levels if level)
     if stated and asked_level and asked_level not in stated and len(stated) > 1:
         raise UsageError(f"{place} has no results of {asked_level}, only of {some(stated)}.")
@@ -192,10 +205,10 @@ def _level_evidence(file: Path, config: dict[str, str], beside: list[Path]) -> l
     of_kernels = {f"level{int(kernel[1])}" for kernel in kernels if kernel}
     if of_kernels:
         evidence.append(_Levels(of_kernels, "the names of its kernels say"))
-    mark = _LEVEL_MARK.search(_marked_name(file))
+    mark = _level_mark(_marked_name(file))
     if mark and not evidence:
-        may_be_the_gpu = mark["word"].lower() == "l" and mark["number"] == "4"
-        evidence.append(_Levels({f"level{mark['number']}"}, "its name says", not may_be_the_gpu))
+        level = f"level{mark['number']}"
+        evidence.append(_Levels({level}, "its name says", not _may_be_the_gpu(mark)))
     return evidence
 
 
@@ -204,7 +217,7 @@ def _only_level(place: str, evidence: list[_Levels]) -> str:
         if len(each.levels) == 1:
             return min(each.levels)
     raise UsageError(
-        f"kbetl cannot tell which KernelBench level the results in {place} are for. "
+        f"{place}: kbetl cannot tell which KernelBench level these results are for. "
         "Pass --level, as in --level 1."
     )
 

@@ -108,6 +108,18 @@ class Refusal(TypedDict):
     error: str
 
 
+def refusals_by_cause(refused: Sequence[Refusal]) -> list[tuple[str, str]]:
+    """Give each cause once, after the files that it holds for. The cause then names no file."""
+    files_by_cause = defaultdict(list)
+    for refusal in refused:
+        place = refusal["results"]
+        cause = refusal["error"].removeprefix(f"{place}: ")
+        if cause.startswith(f"{place} "):
+            cause = f"The file{cause.removeprefix(place)}"
+        files_by_cause[cause].append(place)
+    return [(", ".join(dict.fromkeys(files)), cause) for cause, files in files_by_cause.items()]
+
+
 class RunToScore(NamedTuple):
     """One level of one run, with the baselines that it may be divided by."""
 

@@ -75,6 +75,7 @@ def test_a_gpu_without_a_known_peak_shows_no_tf32(world):
     save(0.1, "NVIDIA GH200 144G HBM3e")
     assert "tf32" not in findings()
 
+
 @pytest.mark.parametrize("gpu", ["NVIDIA B200", "NVIDIA GB200"])
 def test_tf32_shows_on_blackwell(world, gpu):
     world(*RELEASES, product())
