@@ -18,7 +18,7 @@ from etl.scoring.finder import BaselineFinder, NoBaselineError
 from etl.scoring.lines import Baseline
 from etl.scoring.pairing import Pairing, Scoring
 from etl.scoring.ran_on import ASSUMED, RanOn, find_ran_on
-from etl.scoring.results import choose_sample, level_name, sample_ids
+from etl.scoring.results import by_sample, level_name
 from etl.scoring.runs import KernelRun, Unread, read_runs, split_name
 from etl.scoring.scores import Refusal, RunToScore, refusals_by_cause
 from etl.scoring.skip import Skip
@@ -101,9 +101,10 @@ def _score(
 def _prepare(
     session: Session, run: KernelRun, finder: BaselineFinder, how: ScoreOptions
 ) -> RunToScore:
-    results, ids = choose_sample(run.samples, how.sample), sample_ids(run.samples)
+    samples = by_sample(run.samples)
+    results = samples.get(how.sample)
     if not results:
-        takes = some([str(each) for each in ids], 20)
+        takes = some([str(each) for each in samples], 20)
         raise InputError(f"{run.place} has no sample {how.sample}; --sample takes {takes}.")
     _require_unskipped(run, results, how.skip.of_level(run.level, {}))
     if run.conflicts and not how.force:
@@ -143,7 +144,7 @@ def _prepare(
         label=run.place,
         level=run.level,
         sample=how.sample,
-        samples={sample: choose_sample(run.samples, sample) for sample in {*ids, how.sample}},
+        samples=samples,
         baselines=[pairing.baseline for pairing in pairings],
         in_table=len(in_table),
         also_fit=also_fit,

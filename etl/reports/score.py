@@ -165,6 +165,7 @@ class ScoreReport(Score, Report):
                 else ""
             )
             sentences += _describe_firm(entry, against)
+            sentences += _describe_firm_at_k(entry.line)
         sentences += self._reservations(is_typeset=False)
         if self.refused:
             sentences.append(f"{count(len(self.refused), 'run was', 'runs were')} refused.")
@@ -236,6 +237,8 @@ class ScoreReport(Score, Report):
                 if flag == "not_firm" and _is_said_elsewhere(result, entry):
                     continue
                 problem = result["problem"] or f"problem {result['number']}"
+                if "sample" in result:
+                    problem += f", sample {result['sample']}"
                 if not self.is_single:
                     problem = f"{entry.line['name']}, {problem}"
                 if len(names) > 1:
@@ -293,6 +296,15 @@ def _describe_firm(entry: TableEntry, against: str) -> list[str]:
     return [f"{firm:,} of the {count(wins, 'win')}{against} {verb} firm."]
 
 
+def _describe_firm_at_k(line: TableLine) -> list[str]:
+    """Set the firm share beside fast_1 at the largest k, since other samples may be suspect."""
+    for k, fast in reversed(line["fast_p_at"].items()):
+        firm = line["firm_at"][k]
+        if fast and "1.0" in fast and firm is not None:
+            return [f"fast_1@{k} is {fast['1.0']:.1%}, or {firm:.1%} with firm wins alone."]
+    return []
+
+
 def _describe_firm_share(line: TableLine) -> str:
     firm = line["firm"]
     if firm is None:
@@ -314,7 +326,8 @@ def _describe_range(entry: TableEntry, shares: list[float], is_single: bool) -> 
 
 def _is_said_elsewhere(result: FlaggedResult, entry: TableEntry) -> bool:
     """Tell whether a win that is not firm is listed as suspect, for the same reason."""
-    return entry.baseline is not None and result in entry.baseline["suspect"]
+    suspects = entry.baseline["suspect"] if entry.baseline else []
+    return any(result.items() <= suspect.items() for suspect in suspects)
 
 
 def _describe_share(entry: TableEntry, p: str) -> str:

@@ -68,13 +68,15 @@ def figures(line: TableLine) -> dict[str, str]:
 
 
 def figures_at_k(line: TableLine) -> dict[str, str]:
-    """Word pass@k, and fast_p@k for the leading threshold."""
+    """Word pass@k, fast_p@k for the leading threshold, and its firm share."""
     cells = {}
     p = headline_p(line)
     for k, share in line["pass_at"].items():
         fast = line["fast_p_at"][k]
         cells[f"pass@{k}"] = "-" if share is None else f"{share:.1%}"
         cells[f"{metric_name(p)}@{k}"] = "-" if fast is None else f"{fast[p]:.1%}"
+        firm = line["firm_at"][k]
+        cells[f"firm@{k}"] = "-" if firm is None else f"{firm:.1%}"
     return cells
 
 
@@ -95,7 +97,8 @@ def table_frame(lines: Sequence[TableLine]) -> pl.DataFrame:
         row["firm"] = line["firm"]
         row["fast_1_range"] = None if least is None else f"{least} to {most}"
         row |= {"fast_1_least": least, "fast_1_greatest": most}
-        rows.append(row | {"cautions": name_kinds(line["cautions"])})
+        row["cautions"] = name_kinds(line["cautions"])
+        rows.append(row | {f"firm@{k}": share for k, share in line["firm_at"].items()})
     return pl.DataFrame(rows, infer_schema_length=None)
 
 

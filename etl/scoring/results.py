@@ -73,23 +73,23 @@ def level_name(written: object) -> str | None:
     return f"level{found[1]}" if found else None
 
 
-def choose_sample(samples: Samples, wanted: int) -> dict[int, Result]:
-    """Take one sample of each problem that has it."""
-    results = {}
-    for number in sorted(samples):
-        candidates = [result for result in samples[number] if result.sample in (wanted, None)]
-        if len(candidates) > 1:
-            fault = f"The file has this sample {len(candidates)} times. Keep one."
-            results[number] = Result(fault=fault, sample=wanted)
-        elif candidates:
-            results[number] = candidates[0]
-    return results
-
-
-def sample_ids(samples: Samples) -> list[int]:
-    """List the sample ids that occur."""
+def by_sample(samples: Samples) -> dict[int, dict[int, Result]]:
+    """Give the results under each sample id, by problem. One without an id may be any sample."""
     ids = {result.sample for results in samples.values() for result in results}
-    return sorted(each for each in ids if each is not None)
+    known_ids = sorted(each for each in ids if each is not None) or [0]
+    grouped: dict[int, dict[int, Result]] = {sample: {} for sample in known_ids}
+    for number in sorted(samples):
+        candidates = defaultdict(list)
+        for result in samples[number]:
+            for sample in known_ids if result.sample is None else [result.sample]:
+                candidates[sample].append(result)
+        for sample, results in candidates.items():
+            fault = f"The file has this sample {len(results)} times. Keep one."
+            is_single = len(results) == 1
+            grouped[sample][number] = (
+                results[0] if is_single else Result(fault=fault, sample=sample)
+            )
+    return grouped
 
 
 def _list_by_key(document: Any) -> tuple[list[_Listed], list[str]]:

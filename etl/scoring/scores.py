@@ -1,6 +1,6 @@
 """Runs' results over their baselines: the table, and which results to look at twice."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, NotRequired, TypedDict
 
@@ -43,6 +43,8 @@ class FlaggedResult(TypedDict):
     number: int
     speedup: NotRequired[float]
     reason: NotRequired[str]
+    sample: NotRequired[int]
+    """Only for a suspect among several samples."""
 
 
 class BaselineScore(Trust):
@@ -79,6 +81,7 @@ class BaselineScore(Trust):
     """A sentence, if it timed the twin of the results' GPU."""
     firm: int | None
     firm_reason: str | None
+    firm_at: dict[str, float | None]
     not_firm: list[FlaggedResult]
 
 
@@ -229,12 +232,7 @@ class Score:
         results = {n: result for n, result in run.samples[run.sample].items() if n not in skipped}
         ends = range_of(results, run.in_range)
         warnings = [*(f"Forced. {cause}" for cause in run.forced), *run.warnings]
-        too_many = [k for k in self.settings.ks if k > len(run.samples)]
-        if too_many:
-            warnings.append(
-                f"{run.label} has fewer than {min(too_many)} samples, so pass@{min(too_many)} "
-                "cannot be estimated."
-            )
+        warnings += _warn_of_samples(run, self.settings.ks)
         summary: RunScore = {
             "name": run.name,
             "results": run.label,
@@ -252,12 +250,10 @@ class Score:
         }
         scored = []
         for baseline in run.baselines:
-            counted = tally(run.samples, run.sample, baseline, self.settings.out_of)._replace(
-                range=ends
-            )
+            counted = tally(run.samples, run.sample, baseline, self.settings)._replace(range=ends)
             label = baseline.citation.label
             line = table_line(run.name, summary["level"], label, [counted], self.settings)
-            against = _summarize_baseline(baseline, line, counted.lines)
+            against = _summarize_baseline(counted, line)
             summary["baselines"].append(against)
             summary["rows"] += counted.lines
             self.speedups.append(counted.speedups)
@@ -266,9 +262,24 @@ class Score:
         return scored
 
 
-def _summarize_baseline(
-    baseline: Baseline, total: TableLine, lines: list[ScoreLine]
-) -> BaselineScore:
+def _warn_of_samples(run: RunToScore, ks: Sequence[int]) -> list[str]:
+    """Say where pass@k has too few samples to go by."""
+    counts = Counter(number for results in run.samples.values() for number in results).values()
+    fewest, most = min(counts), max(counts)
+    warnings = []
+    if too_many := [k for k in ks if k > most]:
+        k = min(too_many)
+        warnings.append(f"{run.label} has fewer than {k} samples, so pass@{k} cannot be estimated.")
+    if ks and fewest < most:
+        warnings.append(
+            f"The counts of samples in {run.label} differ, from {fewest:,} to {most:,} a problem. "
+            "Each problem counts by its own samples, with k at most that many."
+        )
+    return warnings
+
+
+def _summarize_baseline(counted: Tally, total: TableLine) -> BaselineScore:
+    baseline, lines = counted.baseline, counted.lines
     citation, gpu = baseline.citation, baseline.results_gpu
     is_twin = is_same_chip(citation.hardware, gpu) and not is_same_gpu(citation.hardware, gpu)
     return {
@@ -286,7 +297,12 @@ def _summarize_baseline(
         "fast_p": total["fast_p"],
         "geomean": total["geomean"],
         "near_ties": [_flag(line) for line in lines if line["near_tie"]],
-        "suspect": [_flag(line, line["suspect"]) for line in lines if line["suspect"]],
+        "suspect": [
+            _flag(line, line["suspect"], sample if counted.most_samples > 1 else None)
+            for by_sample in counted.by_problem.values()
+            for sample, line in by_sample.items()
+            if line["suspect"]
+        ],
         "unscored": [_flag(line, line["unscored"]) for line in lines if line["unscored"]],
         "ran_on": baseline.ran_on,
         "ran_on_by": baseline.ran_on_by,
@@ -301,6 +317,7 @@ def _summarize_baseline(
         "twin": describe_twin(citation.hardware, gpu) if is_twin else None,
         "firm": total["firm"],
         "firm_reason": total["firm_reason"],
+        "firm_at": total["firm_at"],
         "not_firm": [_flag(line, line["not_firm"]) for line in lines if line["not_firm"]],
         **baseline.trust,
     }
@@ -312,8 +329,10 @@ def _flat_rows(run: RunScore) -> list[Json]:
     return [{**line, **own, "cautions": kinds[line["baseline"]]} for line in run["rows"]]
 
 
-def _flag(line: ScoreLine, reason: str | None = None) -> FlaggedResult:
+def _flag(line: ScoreLine, reason: str | None = None, sample: int | None = None) -> FlaggedResult:
     flagged = FlaggedResult(problem=line["problem"], number=line["number"])
+    if sample is not None:
+        flagged["sample"] = sample
     if line["speedup"] is not None:
         flagged["speedup"] = line["speedup"]
     if reason:

@@ -1,8 +1,10 @@
 """The paper's table: a line for each run and level, and a pooled line for each run."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from operator import itemgetter
 from statistics import geometric_mean, median
 from typing import NamedTuple, TypedDict
 
@@ -18,6 +20,9 @@ class Settings(NamedTuple):
     ks: Sequence[int]
     out_of: str
     """`all` of the level's problems, or the `attempted` ones."""
+
+
+_WINS_ALONE = Settings(thresholds=[1], ks=[], out_of="all")
 
 
 class TableLine(TypedDict):
@@ -42,6 +47,8 @@ class TableLine(TypedDict):
     firm_reason: str | None
     fast_1_range: list[float] | None
     cautions: list[Caution]
+    firm_at: dict[str, float | None]
+    """For each k, the chance that one of k samples is a firm win."""
 
 
 class RangeEnd(NamedTuple):
@@ -51,13 +58,6 @@ class RangeEnd(NamedTuple):
     baseline: Baseline
 
 
-class ProblemSamples(NamedTuple):
-    """How all the samples of one problem did."""
-
-    correct: int
-    speedups: list[float]
-
-
 class Tally(NamedTuple):
     """All that the figures of one level of one run come from."""
 
@@ -65,8 +65,8 @@ class Tally(NamedTuple):
     results: list[Result]
     """Those of the sample that is scored."""
     speedups: list[float]
-    samples: int
-    by_problem: list[ProblemSamples]
+    by_problem: dict[int, dict[int, ScoreLine]]
+    """Each attempted problem's lines, by sample. Without --k, only the scored sample counts."""
     lines: list[ScoreLine]
     """Those of the sample that is scored."""
     baseline: Baseline
@@ -78,6 +78,11 @@ class Tally(NamedTuple):
         """How many kernels beat the baseline."""
         return sum(speedup > 1 for speedup in self.speedups)
 
+    @property
+    def most_samples(self) -> int:
+        """How many samples the problem with the most has."""
+        return max(map(len, self.by_problem.values()), default=0)
+
 
 def pass_at_k(samples: int, good: int, k: int) -> float:
     """Give the chance that k samples, drawn without replacement, include a good one."""
@@ -85,37 +90,32 @@ def pass_at_k(samples: int, good: int, k: int) -> float:
 
 
 def tally(
-    samples: Mapping[int, Mapping[int, Result]], scored: int, baseline: Baseline, out_of: str
+    samples: Mapping[int, Mapping[int, Result]], scored: int, baseline: Baseline, settings: Settings
 ) -> Tally:
-    """Count one level of a run. A sample that a problem lacks counts as a failure."""
+    """Count one level of a run."""
     samples = {sample: _unskipped(results, baseline) for sample, results in samples.items()}
-    correct: Counter[int] = Counter()
-    speedups: dict[int, dict[int, float]] = {}
-    lines_by_sample = {}
-    for sample, results in samples.items():
-        correct.update(number for number, result in results.items() if result.correct)
-        lines = lines_by_sample[sample] = score_lines(results, baseline)
-        speedups[sample] = {line["number"]: line["speedup"] for line in lines if line["speedup"]}
+    lines = {
+        sample: score_lines(samples[sample], baseline)
+        for sample in (samples if settings.ks else [scored])
+    }
+    by_problem: dict[int, dict[int, ScoreLine]] = defaultdict(dict)
+    for sample, of_sample in lines.items():
+        for line in of_sample:
+            if line["attempted"]:
+                by_problem[line["number"]][sample] = line
     attempted = {number for results in samples.values() for number in results}
     counted = attempted | {reference.number for reference in baseline.references}
-    if out_of == "attempted":
+    if settings.out_of == "attempted":
         counted = attempted
-        for line in lines_by_sample[scored]:
+        for line in lines[scored]:
             if line["number"] not in attempted:
                 line["correct"] = None
-    by_problem = [
-        ProblemSamples(
-            correct[number], [each[number] for each in speedups.values() if number in each]
-        )
-        for number in sorted(counted)
-    ]
     return Tally(
         problems=len(counted),
         results=list(samples[scored].values()),
-        speedups=list(speedups[scored].values()),
-        samples=len(samples),
+        speedups=[line["speedup"] for line in lines[scored] if line["speedup"]],
         by_problem=by_problem,
-        lines=lines_by_sample[scored],
+        lines=lines[scored],
         baseline=baseline,
     )
 
@@ -128,15 +128,15 @@ def table_line(
     results = [result for each in tallies for result in each.results]
     speedups = [speedup for each in tallies for speedup in each.speedups]
     wins = {_key(p): sum(speedup > p for speedup in speedups) for p in settings.thresholds}
-    pass_at: dict[str, float | None] = {}
-    fast_p_at: dict[str, dict[str, float] | None] = {}
-    for k in settings.ks:
-        pass_at[str(k)] = fast_p_at[str(k)] = None
-        if all(k <= each.samples for each in tallies):
-            pass_at[str(k)] = _expected(tallies, k, None) / problems
-            shares = {_key(p): _expected(tallies, k, p) / problems for p in settings.thresholds}
-            fast_p_at[str(k)] = shares
     firm_reason = next(filter(None, (each.baseline.why_not_firm for each in tallies)), None)
+    pass_at: dict[str, float | None] = dict.fromkeys(map(str, settings.ks))
+    fast_p_at: dict[str, dict[str, float] | None] = dict.fromkeys(pass_at)
+    firm_at = dict(pass_at)
+    for k in (k for k in settings.ks if all(k <= each.most_samples for each in tallies)):
+        share = partial(_expected_share, tallies, k)
+        pass_at[str(k)] = share(itemgetter("correct"))
+        fast_p_at[str(k)] = {_key(p): share(partial(_beats, p)) for p in settings.thresholds}
+        firm_at[str(k)] = None if firm_reason else share(itemgetter("firm"))
     firm = sum(1 for each in tallies for line in each.lines if line["firm"])
     cautions = {c["message"]: c for each in tallies for c in each.baseline.trust["cautions"]}
     return {
@@ -158,6 +158,7 @@ def table_line(
         "firm_reason": firm_reason,
         "fast_1_range": _pooled_range(tallies, problems),
         "cautions": list(cautions.values()),
+        "firm_at": firm_at,
     }
 
 
@@ -165,7 +166,7 @@ def range_of(
     results: Mapping[int, Result], fitting: Sequence[Baseline]
 ) -> tuple[RangeEnd, RangeEnd] | None:
     """Find the files that give the least and the most wins, if there are two or more."""
-    ends = [RangeEnd(tally({0: results}, 0, each, "all").wins, each) for each in fitting]
+    ends = [RangeEnd(tally({0: results}, 0, each, _WINS_ALONE).wins, each) for each in fitting]
     if len(ends) < 2:
         return None
     return min(ends, key=lambda end: end.wins), max(ends, key=lambda end: end.wins)
@@ -184,14 +185,20 @@ def _unskipped(results: Mapping[int, Result], baseline: Baseline) -> dict[int, R
     return {number: result for number, result in results.items() if number not in baseline.skipped}
 
 
-def _expected(tallies: Iterable[Tally], k: int, p: float | None) -> float:
-    """Count the problems expected to have, among k samples, one correct or over p times as fast."""
+def _expected_share(
+    tallies: Sequence[Tally], k: int, is_good: Callable[[ScoreLine], object]
+) -> float:
+    """Give the share of problems that can expect a good one among k of their own samples."""
     total = 0.0
     for each in tallies:
-        for problem in each.by_problem:
-            good = problem.correct if p is None else sum(s > p for s in problem.speedups)
-            total += pass_at_k(each.samples, good, k)
-    return total
+        for lines in each.by_problem.values():
+            good = sum(1 for line in lines.values() if is_good(line))
+            total += pass_at_k(len(lines), good, min(k, len(lines)))
+    return total / sum(each.problems for each in tallies)
+
+
+def _beats(p: float, line: ScoreLine) -> bool:
+    return line["speedup"] is not None and line["speedup"] > p
 
 
 def _count_compiled(results: list[Result]) -> int | None:

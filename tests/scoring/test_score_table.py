@@ -155,6 +155,38 @@ def test_pass_at_k_uses_every_sample(three_samples):
     assert line["fast_p_at"]["2"]["1.0"] == pytest.approx(2 / 3)
 
 
+def test_one_more_sample_of_one_problem_lowers_nothing(world):
+    world()
+    results = sped_up(1.1)
+    results[1].append(results[1][0] | {"sample_id": 1})
+    score = answer("score", write_run("a", results), "--k", "1,2")
+    assert score["table"][0]["pass_at"] == {"1": 1, "2": 1}
+    assert any("counts of samples" in warning for warning in score["warnings"])
+
+
+@pytest.fixture
+def impossible_second_samples(world):
+    """Three second samples are 500 times as fast, and one is a sound win."""
+    world()
+    speedups = {4: 500, 5: 500, 6: 500, 7: 1.3}
+    results = {
+        number: [result(time / 0.9), result(time / speedups.get(number, 0.9), sample_id=1)]
+        for number, time in means().items()
+    }
+    return write_run("a", results)
+
+
+def test_the_firm_share_stands_beside_fast_1_at_k(impossible_second_samples):
+    said = "fast_1@2 is 16.7%, or 4.2% with firm wins alone."
+    assert said in prose("score", impossible_second_samples, "--k", "2")
+
+
+def test_the_suspects_of_every_sample_are_named(impossible_second_samples):
+    (baseline,) = answer("score", impossible_second_samples, "--k", "2")["runs"][0]["baselines"]
+    named = [(each["number"], each["sample"]) for each in baseline["suspect"]]
+    assert named == [(4, 1), (5, 1), (6, 1)]
+
+
 def test_a_kernel_of_exactly_p_times_is_no_win_at_k(world):
     world()
     (line,) = answer("score", write_run("a", sped_up(1)), "--k", "1")["table"]
@@ -169,28 +201,26 @@ def test_more_than_the_samples_cannot_be_drawn(three_samples):
 
 @st.composite
 def runtimes_and_k(draw):
-    samples = draw(st.integers(1, 7))
-    problem = st.lists(st.sampled_from([None, 0.5, 2.0]), min_size=samples, max_size=samples)
-    return draw(st.lists(problem, min_size=1, max_size=4)), draw(st.integers(1, samples))
+    problem = st.lists(st.sampled_from([None, 0.5, 2.0]), min_size=1, max_size=7)
+    problems = draw(st.lists(problem, min_size=1, max_size=4))
+    return problems, draw(st.integers(1, max(map(len, problems))))
 
 
 @given(runtimes_and_k())
 def test_pass_at_k_is_the_share_of_all_subsets(drawn):
     problems, k = drawn
-    samples = {
-        sample: {
-            number: Result(correct=runtime is not None, runtime=runtime)
-            for number, runtime in enumerate(runtimes)
-        }
-        for sample, runtimes in enumerate(zip(*problems, strict=True))
-    }
+    samples = {}
+    for number, runtimes in enumerate(problems):
+        for sample, runtime in enumerate(runtimes):
+            samples.setdefault(sample, {})[number] = Result(runtime is not None, runtime)
     references = [BaselineTiming(None, number, mean=1.0) for number in range(len(problems))]
     citation = Citation("b", "b", None, None, None, "file")
-    counted = tally(samples, 0, Baseline(citation, references, None, None, None, None), "all")
-    line = table_line("a", 1, "b", [counted], Settings([1.0], [k], "all"))
+    settings = Settings([1.0], [k], "all")
+    counted = tally(samples, 0, Baseline(citation, references, None, None, None, None), settings)
+    line = table_line("a", 1, "b", [counted], settings)
 
     def share(is_good):
-        return mean(mean(map(is_good, combinations(each, k))) for each in problems)
+        return mean(mean(map(is_good, combinations(each, min(k, len(each))))) for each in problems)
 
     assert line["pass_at"][str(k)] == pytest.approx(share(any))
     assert line["fast_p_at"][str(k)]["1.0"] == pytest.approx(share(lambda subset: 0.5 in subset))
