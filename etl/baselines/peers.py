@@ -34,7 +34,7 @@ class Peers:
             if each.conditions == conditions and not (each.faults or each.has_other_mode)
         ]
         # None has peers yet, so this is the ranking without the tests that need them.
-        self._best_first = best_first(sound, conditions.precision)
+        self._best_first = best_first(sound, conditions)
         self._by_version: dict[BaselineFile, _ByVersion] = {}
 
     def of(self, own: Judgement, original: Judgement | None) -> list[Peer]:

@@ -7,11 +7,11 @@ from etl.baselines.cautions import kinds_of
 from etl.baselines.files import BaselineFile, Measurement
 from etl.baselines.judgement import Judgement
 from etl.core.defaults import FILE_VERDICTS
-from etl.core.setup import USUAL_PRECISION
+from etl.core.setup import UNKNOWN_SETUP, Setup
 
 
-def best_first(candidates: Iterable[Judgement], precision: str | None = None) -> list[Judgement]:
-    """Rank the candidates for kernels of a precision, which is fp32 unless it is stated.
+def best_first(candidates: Iterable[Judgement], setup: Setup = UNKNOWN_SETUP) -> list[Judgement]:
+    """Rank the candidates for kernels of a setup, which is PyTorch's default unless it is stated.
 
     A copy of another candidate is left out, and so is a file whose levels are all in a better one.
     """
@@ -19,7 +19,9 @@ def best_first(candidates: Iterable[Judgement], precision: str | None = None) ->
     originals = {each.file.measurement for each in by_label if not each.file.original}
     ranked = []
     files_with_key: dict[str, list[Measurement]] = defaultdict(list)
-    for candidate in sorted(by_label, key=lambda each: _merit(each, precision), reverse=True):
+    for candidate in sorted(
+        by_label, key=lambda each: _merit(each, setup.conditions), reverse=True
+    ):
         own, original = candidate.file.measurement, candidate.file.original
         if original and original.measurement in originals:
             continue
@@ -41,16 +43,16 @@ def is_shard(file: BaselineFile, others: Iterable[BaselineFile]) -> bool:
     )
 
 
-def _merit(candidate: Judgement, precision: str | None) -> tuple[object, ...]:
+def _merit(candidate: Judgement, wanted: Setup) -> tuple[object, ...]:
     """Give the tests of the ranking. The first on which two files differ decides."""
     file = candidate.file
-    has_precision = (candidate.precision or USUAL_PRECISION) == (precision or USUAL_PRECISION)
+    has_precision = candidate.conditions.precision == wanted.precision
     return (
         candidate.serves and has_precision,
         candidate.serves,
         not file.is_withdrawn,
         -FILE_VERDICTS.index(candidate.verdict),
-        not (candidate.conditions.departures or candidate.has_other_mode),
+        candidate.conditions.departures == wanted.departures and not candidate.has_other_mode,
         not any(kind.lowers_rank for kind in kinds_of(candidate)),
         file.is_own,
         file.is_lead,

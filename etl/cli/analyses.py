@@ -14,6 +14,7 @@ from etl.cli.options import (
     Command,
     F,
     format_options,
+    hardware_option,
     output_option,
     source_options,
     stated_options,
@@ -220,7 +221,12 @@ def check(
     "--force", is_flag=True, help="Score even if the level, GPU, precision or problems differ."
 )
 @_ref_option
-@stated_options
+@hardware_option
+@click.option(
+    "--precision",
+    metavar="P",
+    help="The precision that the kernels ran in, and that of your own baseline if it states none.",
+)
 @_report_options(defaults.SCORE_FORMATS)
 def score(
     p: Sequence[str],

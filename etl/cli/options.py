@@ -209,10 +209,13 @@ source_options = together(
     ),
     network_options,
 )
-stated_options = together(
+hardware_option = together(
     click.option(
         "--hardware", metavar="GPU", help="The GPU's name, for timings whose file names none."
-    ),
+    )
+)
+stated_options = together(
+    hardware_option,
     click.option(
         "--precision",
         metavar="P",

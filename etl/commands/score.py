@@ -9,6 +9,7 @@ from etl.core.advice import joined
 from etl.core.defaults import IN_RUN
 from etl.core.limits import require_amount
 from etl.core.models import AnyPath, Names
+from etl.core.setup import HALF
 from etl.core.text import as_list, some
 from etl.errors import InputError, KbetlError, MismatchError, UnknownNameError, UsageError
 from etl.reports.score import ScoreReport
@@ -32,6 +33,7 @@ class ScoreOptions(NamedTuple):
     """Which results to score, against what, and how."""
 
     level: str | None
+    precision: str | None
     baselines: Sequence[AnyPath]
     sample: int
     ran_on: str | None
@@ -71,8 +73,10 @@ def score(
     if level is not None:
         level = level_name(level) or f"level{str(level).strip().lower().removeprefix('level')}"
     settings = Settings(sorted(set(p or defaults.FAST_P)), sorted(set(k)), out_of)
-    how = ScoreOptions(level, names, sample, ran_on, force, Skip.parse(as_list(skip)), settings)
-    options = ResolveOptions(ref, stated_options(precision, None, hardware=hardware))
+    precision = stated_options(precision, None).get("precision")
+    skipped = Skip.parse(as_list(skip))
+    how = ScoreOptions(level, precision, names, sample, ran_on, force, skipped, settings)
+    options = ResolveOptions(ref, stated_options(None, None, hardware=hardware))
     paths = [path for _, path in map(split_name, runs)]
     with open_session([*names, *paths], **where) as session:
         return _score(session, runs, options, how)
@@ -82,7 +86,7 @@ def _score(
     session: Session, arguments: Sequence[AnyPath], options: ResolveOptions, how: ScoreOptions
 ) -> ScoreReport:
     """Score every run that can be scored. If none can, raise the reason."""
-    runs, failures, skipped = read_runs(arguments, how.level)
+    runs, failures, skipped = read_runs(arguments, how.level, how.precision)
     finder = BaselineFinder(session, options)
     scored, advice = [], []
     for run in runs:
@@ -90,7 +94,8 @@ def _score(
             scored.append(_prepare(session, run, finder, how))
         except _OF_ONE_RUN as error:
             failures.append(Unread(run.name, run.place, error))
-            if isinstance(error, NoBaselineError):
+            needs_half = isinstance(error, MismatchError) and run.precision in HALF
+            if needs_half or isinstance(error, NoBaselineError):
                 advice.append(finder.advice(run))
     advice = list(dict.fromkeys(advice))
     if not scored:
@@ -186,7 +191,7 @@ def _nothing_scored_error(
         return InputError(f"There is no eval_results.json in {some(skipped)}.")
     if len(failures) == 1:
         _, _, error = failures[0]
-        return UnknownNameError(joined([error.message, *advice])) if advice else error
+        return type(error)(joined([error.message, *advice])) if advice else error
     causes = [f"{files}: {cause}" for files, cause in refusals_by_cause(_refusals(failures))]
     return MismatchError(joined(["No run could be scored.", *causes, *advice]))
 

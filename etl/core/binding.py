@@ -1,7 +1,7 @@
 """A timing file, a tree of problems, what the file timed, and the binding of the three."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from etl.core.models import (
@@ -190,3 +190,9 @@ class Job(NamedTuple):
     def with_notes(self, *notes: str) -> "Job":
         """Return the job with these notes after its own."""
         return self._replace(notes=(*self.notes, *notes))
+
+    def with_options(self, **options: str) -> "Job":
+        """Return the job with more stated about its file."""
+        file = self.binding.timing_file
+        file = replace(file, options={**file.options, **options})
+        return self._replace(binding=replace(self.binding, timing_file=file))

@@ -192,3 +192,5 @@ class Result(NamedTuple):
     compiled: bool | None = None
     ref_runtime: float | None = None
     """PyTorch's time in the same evaluation, if the result states it."""
+    trials: int | None = None
+    setup: Setup = UNKNOWN_SETUP

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 USUAL_PRECISION = "fp32"
 """KernelBench takes it unless told otherwise."""
+HALF = "fp16", "bf16"
 NOT_COMPILED = "eager"
 """The `compile_backend` of a file that states a null."""
 CUDA_EVENT = "cuda_event"

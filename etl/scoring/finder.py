@@ -101,7 +101,7 @@ class BaselineFinder:
         if not judged:
             raise _no_baseline_error(scoring, unfit)
         pairings = {candidate.file.measurement: pairing for candidate, pairing in judged}
-        ranked = best_first([candidate for candidate, _ in judged], scoring.run.precision)
+        ranked = best_first([candidate for candidate, _ in judged], scoring.run.setup)
         eager_first = sorted(ranked, key=lambda candidate: candidate.file.mode != EAGER)
         files = _without_repeats(eager_first, scoring.run.level)
         fitting = [pairings[file.measurement] for file in files]
@@ -110,7 +110,7 @@ class BaselineFinder:
 
     def advice(self, run: KernelRun) -> str:
         """Say how to get a baseline for a run that none fits."""
-        measure = time_your_own(run.precision, level=run.level)
+        measure = time_your_own(run.precision, tf32=bool(run.setup.tf32_matmul), level=run.level)
         if self.is_synced:
             return measure
         sync = Advice(self._session.store_path).command("sync")
@@ -129,7 +129,7 @@ class BaselineFinder:
                 continue
             causes = pairing.mismatches or self._why_too_old(scoring, resolved)
             if causes:
-                unfit.setdefault(file.batch.host, causes[0])
+                unfit.setdefault(file.batch.host, " ".join(causes))
             else:
                 judged.append((candidate, pairing))
         return judged

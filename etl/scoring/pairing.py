@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from etl.baselines.cautions import kinds_of
-from etl.baselines.files import BaselineFile
+from etl.baselines.files import BaselineFile, unstored_file
 from etl.baselines.judgement import Judgement, Wanted
 from etl.baselines.pool import Pool
 from etl.baselines.standing import Standing
@@ -17,7 +17,7 @@ from etl.core.defaults import IN_RUN, UNRELIABLE, UNVERIFIED
 from etl.core.models import PASSED, Blob, Entry, Result
 from etl.core.problem_path import paths_by_number, problem_number
 from etl.core.rows import StoredRow, TimingSet
-from etl.core.setup import USUAL_PRECISION, may_be_fp32
+from etl.core.setup import HALF, USUAL_PRECISION, Setup, may_be_fp32
 from etl.core.text import commonest, count, duration, some, three_digits
 from etl.core.today import Today
 from etl.errors import InputError
@@ -27,9 +27,9 @@ from etl.scoring import mismatch
 from etl.scoring.citation import Citation, cite
 from etl.scoring.lines import NO_SUCH_PROBLEM, Baseline, BaselineTiming
 from etl.scoring.ran_on import ASSUMED, RanOn
-from etl.scoring.runs import KernelRun
+from etl.scoring.runs import CONFIG, OPTION, KernelRun
 from etl.scoring.skip import Skip
-from etl.transform.findings import REPEATS, alarms
+from etl.transform.findings import HALF_PRECISION, REPEATS, alarms, stored_faults
 from etl.transform.gpu_names import is_same_chip
 
 
@@ -80,6 +80,7 @@ class Scoring:
         is_beside: bool = False,
     ) -> tuple[Judgement, Pairing]:
         """Pair the results with a timing file, which `is_beside` them if it is in their folder."""
+        file, resolved, relabelled = self._with_stated_precision(file, resolved)
         timings = resolved.timings(self.session)
         ran_on = self.known or self._assume(resolved, timings)
         judged = self._judge(pool, file, ran_on.problems.today if ran_on else file.today)
@@ -114,10 +115,13 @@ class Scoring:
             is_own=file.is_own,
             source=file.owner.origin,
             trust=summarize_trust(judged),
-            why_not_firm=_why_not_firm(judged, is_forced=bool(mismatches or faults)),
+            why_not_firm=_why_not_firm(
+                judged, self.run.setup, is_forced=bool(mismatches or faults)
+            ),
         )
         warnings = resolved.notes(timings) + resolved.warn_of_guessed_today(self.session)
         notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
+        notes += relabelled
         notes += self._caveats(timings, gpu, precision, speedups)
         warnings += [about(resolved.label, note) for note in notes]
         today = ran_on.problems.today if ran_on else None
@@ -137,6 +141,23 @@ class Scoring:
         """Tell whether the results are too fast to have run on these problems."""
         too_fast = self._count_too_fast(modules, self.gpu, None)
         return mismatch.ran_on_smaller_sizes(too_fast, len(self._timed))
+
+    def _with_stated_precision(
+        self, file: BaselineFile, resolved: ResolvedTimings
+    ) -> tuple[BaselineFile, ResolvedTimings, list[str]]:
+        """Let --precision cover a file that states none, if it is the user's or shows 16 bits."""
+        precision = self.run.precision if self.run.precision_by == OPTION else None
+        if precision is None or any(row.precision for row in file.rows):
+            return file, resolved, []
+        is_shown = precision in HALF and HALF_PRECISION in stored_faults(file.rows)
+        if not (file.is_own or is_shown):
+            return file, resolved, []
+        resolved = resolved._replace(job=resolved.job.with_options(precision=precision))
+        stated = unstored_file(file.label, resolved, resolved.timings(self.session), file.today)
+        notes = []
+        if precision in HALF and not is_shown:
+            notes.append(f"Only --precision says that it timed {precision}. Its figures do not.")
+        return replace(file, batch=stated.batch, read_rows=stated.read_rows), resolved, notes
 
     def _judge(self, pool: Pool, file: BaselineFile, today: Today) -> Judgement:
         """Judge a file for the run's GPU, and for its level in these versions."""
@@ -216,6 +237,11 @@ class Scoring:
         if own and own != (precision or USUAL_PRECISION):
             theirs = f"was timed in {precision}" if precision else "timed fp32 inputs"
             yield f"The kernels ran in {own}, and the baseline {theirs}."
+            if self.run.precision_by == CONFIG:
+                yield (
+                    f"The run's {CONFIG} has only the precision that the prompt asked for. "
+                    "If the kernels ran in another, --precision corrects it."
+                )
 
     def _check_numbers(self, ran_on: RanOn | None, timed: list[BaselineTiming]) -> Iterator[str]:
         level = self.run.level
@@ -333,13 +359,18 @@ def _check_doubt(rows: _Rows) -> Iterator[str]:
         yield f"Every timing of the baseline is doubted ({doubt}). `kbetl check` says why."
 
 
-def _why_not_firm(judged: Judgement, *, is_forced: bool) -> str | None:
+def _why_not_firm(judged: Judgement, setup: Setup, *, is_forced: bool) -> str | None:
     """Say why a baseline cannot show any win to be firm."""
     if judged.verdict in (UNVERIFIED, UNRELIABLE):
         return f"The baseline is {judged.verdict}."
     for kind in kinds_of(judged):
         if kind.why_not_firm:
             return kind.why_not_firm
+    ours, theirs = setup.conditions, judged.conditions
+    if ours.tf32_matmul and not theirs.tf32_matmul:
+        return "The kernels ran with TF32 on for matrix products, and the baseline did not."
+    if ours.timing_method != theirs.timing_method:
+        return f"The timers differ: {ours.timing_method} and {theirs.timing_method}."
     return "The results and the baseline do not match." if is_forced else None
 
 

@@ -5,9 +5,19 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from etl.core.models import Result
+from etl.core.setup import Setup
 from etl.core.text import some, well_formed
 from etl.errors import InputError
-from etl.transform.json_text import fields_of, parse_all, plausible_number, truth, whole_number
+from etl.transform.json_text import (
+    describe,
+    fields_of,
+    parse_all,
+    plausible_number,
+    truth,
+    whole_number,
+)
+from etl.transform.stated import read_stated
+from etl.transform.timings import PRECISIONS, precision_name
 
 _LAYOUT = '{"1": [{"sample_id": 0, "correctness": true, "runtime": <milliseconds>}]}'
 _KEY = re.compile(
@@ -53,14 +63,16 @@ def read_results(data: bytes, place: str) -> ResultFile:
             "results that each have a problem_id."
         )
     levels: dict[str | None, Samples] = defaultdict(dict)
+    ignored_values: dict[str, str] = {}
     for level, number, sample, sample_id in listed:
-        result = _read_result(sample)
+        setup = _read_setup(fields_of(fields_of(sample).get("metadata")), place, ignored_values)
+        result = _read_result(sample)._replace(setup=setup)
         if sample_id is not None:
             result = result._replace(sample=sample_id)
         levels[level].setdefault(number, []).append(result)
     if None in levels and len(levels) > 1:
         raise InputError(f"{place}: Some results state their level and others do not.")
-    warnings = []
+    warnings = [f"{place}: {warning}" for warning in ignored_values.values()]
     if ignored:
         warnings.append(f"{place}: Ignored keys that name no problem: {some(ignored)}.")
     return ResultFile(dict(levels), warnings)
@@ -71,6 +83,17 @@ def level_name(written: object) -> str | None:
     text = f"{written:g}" if isinstance(written, float) else str(written)
     found = re.fullmatch(r"(?:level[ _-]?)?0*([0-9]{1,9})", text.strip().lower())
     return f"level{found[1]}" if found else None
+
+
+def read_precision(written: object, place: str) -> str | None:
+    """Read the precision that a run's results or its configuration state, if they state one."""
+    if written in (None, "", "null", "None", "~"):
+        return None
+    precision = precision_name(str(written))
+    if precision is None:
+        known = ", ".join(PRECISIONS)
+        raise InputError(f"{place}: The precision {describe(written)} is none of {known}.")
+    return precision
 
 
 def by_sample(samples: Samples) -> dict[int, dict[int, Result]]:
@@ -141,7 +164,13 @@ def _read_result(sample: Any) -> Result:
         sample=sample_id,
         compiled=truth(fields.get("compiled")),
         ref_runtime=_time(fields.get("ref_runtime")),
+        trials=whole_number(statistics.get("num_trials")),
     )
+
+
+def _read_setup(metadata: dict[str, Any], place: str, warnings: dict[str, str]) -> Setup:
+    stated = read_stated(metadata, warnings)
+    return Setup(read_precision(metadata.get("precision"), place)).filled_from(stated)
 
 
 def _time(value: Any) -> float | None:

@@ -11,16 +11,16 @@ import yaml
 
 from etl.core import limits
 from etl.core.models import SAMPLE, SAMPLE_NOTICE, AnyPath
+from etl.core.setup import Setup, common_setup
 from etl.core.text import some, well_formed
 from etl.errors import InputError, KbetlError, UsageError
 from etl.fetch.folder import read_file, read_json_file
 from etl.fetch.release import is_timing_file
 from etl.fetch.sample import sample_results
-from etl.scoring.results import Samples, level_name, read_results
-from etl.transform.timings import PRECISIONS, precision_name
+from etl.scoring.results import Samples, level_name, read_precision, read_results
 
 _RESULT_FILES = ("eval_results.json", "eval_results.jsonl")
-_CONFIG = "generation_config.yaml"
+OPTION, RESULTS, CONFIG = "--precision", "the results", "generation_config.yaml"
 _KERNEL = re.compile(r"level_(\d+)_problem_\d+_sample_\d+_kernel\.py")
 _LEVEL_MARK = re.compile(r"(?i)(?:^|[_.-])(?P<word>level[_-]?|l)(?P<number>\d)(?=$|[_.-])")
 
@@ -34,12 +34,19 @@ class KernelRun(NamedTuple):
     place: str
     level: str
     samples: Samples
-    precision: str | None
+    setup: Setup
+    precision_by: str | None
+    """What states its precision: the OPTION, the RESULTS or the CONFIG."""
     baseline_files: list[Path]
     """The timing files in the run's folder."""
     conflicts: list[str]
-    """Where --level contradicts the run's own evidence."""
+    """Where its own evidence contradicts --level, or itself."""
     warnings: list[str]
+
+    @property
+    def precision(self) -> str | None:
+        """The precision that its kernels ran in, if anything states it."""
+        return self.setup.precision
 
 
 class Unread(NamedTuple):
@@ -76,8 +83,8 @@ def split_name(argument: AnyPath) -> tuple[str | None, Path]:
     return None, Path(text).expanduser()
 
 
-def read_runs(arguments: Sequence[AnyPath], level: str | None) -> KernelRuns:
-    """Read each file of results or run folder. `level` is what --level says."""
+def read_runs(arguments: Sequence[AnyPath], level: str | None, precision: str | None) -> KernelRuns:
+    """Read each file of results or run folder. `level` and `precision` are the options'."""
     found = KernelRuns([], [], [])
     seen = set()
     for argument in arguments:
@@ -89,7 +96,7 @@ def read_runs(arguments: Sequence[AnyPath], level: str | None) -> KernelRuns:
             seen.add((name, file.resolve()))
             name = well_formed(name or _default_name(file))
             try:
-                found.runs.extend(_read_run(name, file, level))
+                found.runs.extend(_read_run(name, file, level, precision))
             except KbetlError as error:
                 found.unread.append(Unread(name, well_formed(str(file)), error))
     return found._replace(runs=_named_apart(found.runs))
@@ -128,17 +135,19 @@ def _named_apart(runs: list[KernelRun]) -> list[KernelRun]:
     return [run._replace(name=run.place) if uses[run.name, run.level] > 1 else run for run in runs]
 
 
-def _read_run(name: str, file: Path, asked_level: str | None) -> list[KernelRun]:
+def _read_run(
+    name: str, file: Path, asked_level: str | None, precision: str | None
+) -> list[KernelRun]:
     place = well_formed(str(file))
     is_sample = place == SAMPLE and not file.is_file()
     levels, warnings = read_results(read_json_file(sample_results() if is_sample else file), place)
     if is_sample:
-        level = asked_level or "level1"
-        return [KernelRun(name, None, place, level, levels[None], None, [], [], [SAMPLE_NOTICE])]
+        level, setup = asked_level or "level1", _setup_of(levels[None], precision, None)
+        return [KernelRun(name, None, place, level, levels[None], *setup, [], [], [SAMPLE_NOTICE])]
     # Another file may lie anywhere, among files that have nothing to do with it.
     beside = sorted(file.parent.iterdir()) if file.name in _RESULT_FILES else []
-    config = _read_config(file.parent / _CONFIG)
-    precision = _precision_in(config, file)
+    config = _read_config(file.parent / CONFIG)
+    configured = read_precision(config.get("precision"), well_formed(str(file.parent / CONFIG)))
     baseline_files = [path for path in beside if is_timing_file(path.name)]
     unscored = [path.name for path in beside if path.match("eval_results_*.json*")]
     if unscored:
@@ -157,10 +166,30 @@ def _read_run(name: str, file: Path, asked_level: str | None) -> list[KernelRun]
         conflicts, notes = _weigh_level(level, evidence, is_asked=asked_level is not None)
         said = [*warnings, *(f"{place}: {note}" for note in notes)]
         samples = levels[own_level]
+        setup = _setup_of(samples, precision, configured)
+        conflicts += [] if precision else _mixed_precisions(samples)
         runs.append(
-            KernelRun(name, file, place, level, samples, precision, baseline_files, conflicts, said)
+            KernelRun(name, file, place, level, samples, *setup, baseline_files, conflicts, said)
         )
     return runs
+
+
+def _setup_of(
+    samples: Samples, option: str | None, configured: str | None
+) -> tuple[Setup, str | None]:
+    """Sum up what the results state. Return that setup, and what states its precision."""
+    stated = common_setup(result.setup for results in samples.values() for result in results)
+    for by, precision in (OPTION, option), (RESULTS, stated.precision), (CONFIG, configured):
+        if precision:
+            return stated._replace(precision=precision), by
+    return stated, None
+
+
+def _mixed_precisions(samples: Samples) -> list[str]:
+    stated = {result.setup.precision or "" for results in samples.values() for result in results}
+    if len(stated - {""}) < 2:
+        return []
+    return [f"The results state several precisions: {some(sorted(stated - {''}))}."]
 
 
 def _read_config(path: Path) -> dict[str, str]:
@@ -184,23 +213,12 @@ def _read_config(path: Path) -> dict[str, str]:
     return settings
 
 
-def _precision_in(config: dict[str, str], file: Path) -> str | None:
-    written = config.get("precision", "")
-    if written in ("", "null", "None", "~"):
-        return None
-    precision = precision_name(written)
-    if precision is None:
-        place = well_formed(str(file.parent / _CONFIG))
-        raise InputError(f"{place}: The precision '{written}' is none of {', '.join(PRECISIONS)}.")
-    return precision
-
-
 def _level_evidence(file: Path, config: dict[str, str], beside: list[Path]) -> list[_Levels]:
     """List what tells the level, the best evidence first."""
     evidence = []
     configured = level_name(config.get("level"))
     if configured:
-        evidence.append(_Levels({configured}, f"its {_CONFIG} says"))
+        evidence.append(_Levels({configured}, f"its {CONFIG} says"))
     kernels = (_KERNEL.fullmatch(path.name) for path in beside)
     of_kernels = {f"level{int(kernel[1])}" for kernel in kernels if kernel}
     if of_kernels:

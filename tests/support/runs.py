@@ -29,6 +29,14 @@ def sped_up(speedup, sizes=LARGE, gpu=H100):
     return {number: [result(mean / speedup, gpu)] for number, mean in means(sizes, gpu).items()}
 
 
+def with_fields(results, **fields):
+    return {number: [each | fields for each in samples] for number, samples in results.items()}
+
+
+def with_metadata(results, **metadata):
+    return with_fields(results, metadata={"hardware": H100, **metadata})
+
+
 def write_run(folder, results, config="level: 1\n"):
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
