@@ -10,6 +10,7 @@ from etl.transform.evidence import distance_of
 
 # Both were chosen on the public timings. docs/baselines.md has the figures.
 MACHINES_DIFFER_BY = 1.25
+ENOUGH_TRIALS = 20
 _FEW = 10
 _FAMILIES = {
     "conv": "convolutions",

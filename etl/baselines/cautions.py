@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import median, mode
 from typing import NamedTuple
 
-from etl.baselines.agreement import MACHINES_DIFFER_BY, is_over_a_tenth
+from etl.baselines.agreement import ENOUGH_TRIALS, MACHINES_DIFFER_BY, is_over_a_tenth
 from etl.baselines.judgement import Judgement, Peer
 from etl.core.models import FILE
 from etl.core.modes import stated_mode
@@ -15,7 +15,6 @@ from etl.core.today import name_origin
 from etl.transform.gpu_names import is_same_gpu, short_gpu
 
 PARTIAL = "partial"
-_ENOUGH_TRIALS = 20
 
 
 class CautionKind(NamedTuple):
@@ -153,7 +152,7 @@ def _stalled(judged: Judgement) -> str:
 
 def _few_trials(judged: Judgement) -> str:
     trials = [row.samples for row, _ in judged.timings]
-    few = [number for number in trials if number and number < _ENOUGH_TRIALS]
+    few = [number for number in trials if number and number < ENOUGH_TRIALS]
     if len(few) * 2 <= len(trials):
         return ""
     return f"Most timings are the mean of only {count(mode(few), 'trial')}. KernelBench takes 100."

@@ -88,16 +88,22 @@ def _score(
     """Score every run that can be scored. If none can, raise the reason."""
     runs, failures, skipped = read_runs(arguments, how.level, how.precision)
     finder = BaselineFinder(session, options)
-    scored, advice = [], []
+    paired, scored, needing_a_baseline = [], [], []
     for run in runs:
         try:
-            scored.append(_prepare(session, run, finder, how))
+            paired.append((run, _prepare(session, run, finder, how)))
         except _OF_ONE_RUN as error:
             failures.append(Unread(run.name, run.place, error))
-            needs_half = isinstance(error, MismatchError) and run.precision in HALF
-            if needs_half or isinstance(error, NoBaselineError):
-                advice.append(finder.advice(run))
-    advice = list(dict.fromkeys(advice))
+            needing_a_baseline += [run] if isinstance(error, NoBaselineError) else []
+    for run, prepared in paired:
+        if not run.is_precision_stated:
+            prepared = _with_half_precision(prepared, [each for _, each in paired])
+        if how.force or not prepared.forced:
+            scored.append(prepared)
+        else:
+            failures.append(Unread(run.name, run.place, _mismatch_error(prepared.forced)))
+            needing_a_baseline += [run] if run.precision in HALF else []
+    advice = list(dict.fromkeys(map(finder.advice, needing_a_baseline)))
     if not scored:
         raise _nothing_scored_error(failures, skipped, advice)
     return ScoreReport(scored, how.settings, _refusals(failures), skipped, advice)
@@ -142,8 +148,6 @@ def _prepare(
                 run.level, pairing.today.versions if pairing.today else {}
             )
         _require_unskipped(run, results, pairing.baseline.skipped)
-    if causes and not how.force:
-        raise _mismatch_error(causes)
     return RunToScore(
         name=run.name,
         label=run.place,
@@ -156,6 +160,24 @@ def _prepare(
         forced=causes,
         warnings=warnings,
         in_range=in_range,
+        half_precision=next(filter(None, (each.half_precision for each in pairings)), None),
+    )
+
+
+def _with_half_precision(run: RunToScore, all_runs: list[RunToScore]) -> RunToScore:
+    """Hold one level's sign of 16 bits against every level of the run, since level 3 shows none."""
+    shown = [each for each in (run, *all_runs) if each.name == run.name and each.half_precision]
+    if not shown:
+        return run
+    cause = shown[0].half_precision or ""
+    if shown[0] is not run:
+        cause = f"The same run's {shown[0].level} has a sign of another precision. {cause}"
+    return run._replace(
+        forced=[
+            *run.forced,
+            f"{cause} If the kernels ran in bf16 or fp16, pass that as --precision.",
+        ],
+        baselines=[each._replace(why_not_firm=cause) for each in run.baselines],
     )
 
 

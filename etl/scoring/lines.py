@@ -1,15 +1,20 @@
 """Judges each kernel's result against one baseline: its speedup, or why it has none."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
-from etl.baselines.agreement import MACHINES_DIFFER_BY, is_beyond_machines
-from etl.core.defaults import IN_RUN
+from etl.baselines.agreement import (
+    ENOUGH_TRIALS,
+    MACHINES_DIFFER_BY,
+    is_beyond_machines,
+    is_over_a_tenth,
+)
+from etl.core.defaults import IN_RUN, SIGMA
 from etl.core.models import Blob, Problem, Result
 from etl.core.setup import may_be_fp32
 from etl.core.summaries import TodaySummary, Trust
-from etl.core.text import duration
+from etl.core.text import count, duration
 from etl.scoring.citation import Citation
 from etl.transform.evidence import is_below_bound
 from etl.transform.gpu_names import is_same_chip, is_same_gpu
@@ -19,6 +24,8 @@ from etl.transform.outputs import is_constant, least_ms, outputs_of
 NO_SUCH_PROBLEM = "The baseline has no such problem."
 _NEAR_TIE = 1.05
 _SUSPECT_SPEEDUP = 10
+# Fewer kernels that are too fast are each suspect, and say nothing of their run.
+_FEWEST_TELLING = 5
 _NO_PEERS = Trust(
     cautions=[],
     agreement="",
@@ -91,9 +98,59 @@ def score_lines(results: Mapping[int, Result], baseline: Baseline) -> list[Score
     references = {reference.number: reference for reference in baseline.references}
     for number in results:
         references.setdefault(number, BaselineTiming(None, number, obstacle=NO_SUCH_PROBLEM))
-    return [
-        _judge_result(results.get(number), each, baseline) for number, each in references.items()
-    ]
+    lines = [_judge_result(results.get(n), each, baseline) for n, each in references.items()]
+    if not baseline.why_not_firm and (doubt := why_in_doubt(lines)):
+        return score_lines(results, baseline._replace(why_not_firm=doubt))
+    return lines
+
+
+def why_in_doubt(lines: Sequence[ScoreLine]) -> str | None:
+    """Say so if too many kernels are implausibly fast for the others' times to be trusted."""
+    correct = [line for line in lines if line["correct"]]
+    too_fast = sum(
+        is_below_bound(line["runtime_ms"], line["least_ms"] or 0)
+        or (line["speedup"] or 0) > _SUSPECT_SPEEDUP
+        for line in correct
+    )
+    if too_fast < _FEWEST_TELLING or too_fast * 5 <= len(correct):
+        return None
+    return (
+        f"The timer or the setup is in question: {too_fast} of {len(correct)} correct kernels are "
+        f"impossibly fast, or over {_SUSPECT_SPEEDUP} times as fast."
+    )
+
+
+def why_16_bits(results: Mapping[int, Result], baseline: Baseline) -> str | None:
+    """Say so if many results are too fast for fp32 inputs, and none is for 16-bit ones."""
+    timed = [(results.get(each.number, Result()), each) for each in baseline.references]
+    timed = [(result, each) for result, each in timed if result.correct and result.runtime]
+
+    def count_too_fast(precision: str | None) -> int:
+        return sum(
+            is_below_bound(result.runtime, _least_ms(result, each, baseline, precision) or 0)
+            for result, each in timed
+        )
+
+    too_fast = count_too_fast(baseline.results_precision)
+    if too_fast < _FEWEST_TELLING or not is_over_a_tenth(too_fast, len(timed)):
+        return None
+    if count_too_fast("bf16"):
+        return None
+    return (
+        f"The results look like 16-bit ones: {too_fast} of {len(timed)} kernels are faster than "
+        "the GPU's memory allows in fp32, and none is at 16 bits."
+    )
+
+
+def _gpu_of(result: Result, reference: BaselineTiming, baseline: Baseline) -> str | None:
+    return result.hardware or baseline.results_gpu or reference.hardware
+
+
+def _least_ms(
+    result: Result, reference: BaselineTiming, baseline: Baseline, precision: str | None
+) -> float | None:
+    gpu = _gpu_of(result, reference, baseline)
+    return least_ms(reference.facts, reference.version, gpu, precision) if reference.facts else None
 
 
 def _judge_result(
@@ -102,10 +159,6 @@ def _judge_result(
     result = attempt or Result()
     if baseline.citation.origin == IN_RUN:
         reference = reference._replace(mean=result.ref_runtime, obstacle=None)
-    gpu = result.hardware or baseline.results_gpu or reference.hardware
-    least = None
-    if reference.facts:
-        least = least_ms(reference.facts, reference.version, gpu, baseline.results_precision)
     line: ScoreLine = {
         "baseline": baseline.citation.label,
         "problem": reference.path,
@@ -118,31 +171,37 @@ def _judge_result(
         "suspect": None,
         "unscored": result.fault or _why_unscored(result, reference, baseline),
         "firm": None if baseline.why_not_firm else False,
-        "least_ms": least,
+        "least_ms": _least_ms(result, reference, baseline, baseline.results_precision),
         "not_firm": None,
         "attempted": attempt is not None,
     }
     if line["unscored"] or not (result.correct and result.runtime and reference.mean):
         return line
     speedup = reference.mean / result.runtime
-    noise = math.hypot(result.std, reference.std)
+    noise = SIGMA * math.hypot(result.std, reference.std)
     is_close = round(speedup, 12) <= _NEAR_TIE or reference.mean - result.runtime <= noise
     line["speedup"] = speedup
     line["near_tie"] = speedup > 1 and is_close
-    line["suspect"] = _why_suspect(line, gpu, reference, baseline)
+    line["suspect"] = _why_suspect(line, _gpu_of(result, reference, baseline), reference, baseline)
     if speedup > 1:
-        line["not_firm"] = _why_not_firm(line, reference, baseline)
+        line["not_firm"] = _why_not_firm(line, result, reference, baseline)
         line["firm"] = None if baseline.why_not_firm else line["not_firm"] is None
     return line
 
 
-def _why_not_firm(line: ScoreLine, reference: BaselineTiming, baseline: Baseline) -> str | None:
+def _why_not_firm(
+    line: ScoreLine, result: Result, reference: BaselineTiming, baseline: Baseline
+) -> str | None:
     """Give the first thing that speaks against a win."""
     if line["suspect"] or reference.weakness:
         return line["suspect"] or reference.weakness
     if line["near_tie"]:
-        return "It is a near tie: within 5%, or within what the trials vary by."
-    if not (baseline.is_own or is_beyond_machines(line["speedup"] or 0)):
+        return "It is a near tie: within 5%, or within twice what the trials vary by."
+    is_narrow = not is_beyond_machines(line["speedup"] or 0)
+    if is_narrow and result.trials and result.trials < ENOUGH_TRIALS:
+        trials = count(result.trials, "trial")
+        return f"With only {trials}, a kernel must be over {MACHINES_DIFFER_BY} times as fast."
+    if is_narrow and not baseline.is_own:
         return f"Two machines of one GPU differ by up to {MACHINES_DIFFER_BY} times."
     return baseline.why_not_firm
 

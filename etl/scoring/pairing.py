@@ -25,7 +25,7 @@ from etl.resolve.resolver import ResolvedTimings
 from etl.resolve.session import Problems, Session
 from etl.scoring import mismatch
 from etl.scoring.citation import Citation, cite
-from etl.scoring.lines import NO_SUCH_PROBLEM, Baseline, BaselineTiming
+from etl.scoring.lines import NO_SUCH_PROBLEM, Baseline, BaselineTiming, why_16_bits
 from etl.scoring.ran_on import ASSUMED, RanOn
 from etl.scoring.runs import CONFIG, OPTION, KernelRun
 from etl.scoring.skip import Skip
@@ -46,6 +46,8 @@ class Pairing(NamedTuple):
     """The versions of the problems that the results are taken to have run on."""
     has_level: bool = True
     """Whether the baseline's file has the run's level at all."""
+    half_precision: str | None = None
+    """Why the run is taken to be of 16 bits, which nothing states."""
 
 
 _Rows = list[tuple[StoredRow, Standing]]
@@ -106,18 +108,20 @@ class Scoring:
             *self._check_slowness(resolved, ran_on, gpu, precision, speedups),
         ]
         faults = list(self._check_numbers(ran_on, references))
-        # Assumed sizes come from the baseline, so another baseline may fit the results.
-        too_fast = self._check_bound(ran_on, gpu, precision, speedups)
-        (faults if self.known else mismatches).extend(too_fast)
         baseline = self._baseline(cite(file, resolved, gpu, precision), references, ran_on)
+        looks_halved = why_16_bits(self.results, baseline)
+        half_precision = None if self.run.is_precision_stated else looks_halved
+        if not half_precision:
+            # Assumed sizes come from the baseline, so another baseline may fit the results.
+            too_fast = self._check_bound(ran_on, gpu, precision, speedups)
+            (faults if self.known else mismatches).extend(too_fast)
         mismatches = mismatches or self._check_coverage(baseline)
+        why_not_firm = _why_not_firm(judged, self.run.setup, is_forced=bool(mismatches or faults))
         baseline = baseline._replace(
             is_own=file.is_own,
             source=file.owner.origin,
             trust=summarize_trust(judged),
-            why_not_firm=_why_not_firm(
-                judged, self.run.setup, is_forced=bool(mismatches or faults)
-            ),
+            why_not_firm=why_not_firm or looks_halved,
         )
         warnings = resolved.notes(timings) + resolved.warn_of_guessed_today(self.session)
         notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
@@ -125,7 +129,9 @@ class Scoring:
         notes += self._caveats(timings, gpu, precision, speedups)
         warnings += [about(resolved.label, note) for note in notes]
         today = ran_on.problems.today if ran_on else None
-        return judged, Pairing(baseline, mismatches, faults, warnings, today, bool(rows))
+        return judged, Pairing(
+            baseline, mismatches, faults, warnings, today, bool(rows), half_precision
+        )
 
     def pair_in_run(self, ran_on: RanOn | None) -> Pairing:
         """Pair each result with the time that PyTorch took in the same evaluation."""
@@ -133,13 +139,18 @@ class Scoring:
             raise InputError(f"{self.run.place} has no ref_runtime to divide by.")
         citation = Citation(IN_RUN, IN_RUN, None, self.gpu, self.run.precision, IN_RUN)
         # Kernel and reference ran on the same sizes, so an assumption about those decides nothing.
-        faults = [*self._check_numbers(ran_on, []), *self._check_bound(self.known, None, None, [])]
+        faults = list(self._check_numbers(ran_on, []))
         baseline = self._baseline(citation, [], ran_on)._replace(is_own=True)
-        return Pairing(baseline, [], faults, [], ran_on.problems.today if ran_on else None)
+        is_open = self.known and not self.run.is_precision_stated
+        half_precision = why_16_bits(self.results, baseline) if is_open else None
+        if not half_precision:
+            faults += self._check_bound(self.known, None, None, [])
+        today = ran_on.problems.today if ran_on else None
+        return Pairing(baseline, [], faults, [], today, half_precision=half_precision)
 
     def breaks_bound_of(self, modules: Modules) -> bool:
-        """Tell whether the results are too fast to have run on these problems."""
-        too_fast = self._count_too_fast(modules, self.gpu, None)
+        """Tell whether the results are too fast for these problems, even at 16 bits."""
+        too_fast = self._count_too_fast(modules, self.gpu, "bf16")
         return mismatch.ran_on_smaller_sizes(too_fast, len(self._timed))
 
     def _with_stated_precision(
@@ -284,8 +295,9 @@ class Scoring:
         too_fast = self._count_too_fast(ran_on.problems.modules, gpu, precision) if ran_on else 0
         if mismatch.ran_on_smaller_sizes(too_fast, len(self._timed), speedups):
             yield (
-                f"The kernels ran on smaller sizes: {too_fast} of {len(self._timed)} finished "
-                "before their inputs could have been read. Name the commit with --ran-on."
+                f"{too_fast} of {len(self._timed)} kernels finished before their inputs could have "
+                "been read. Either they ran on smaller sizes, or the timer missed their work, as "
+                "on another CUDA stream. If they ran on older problems, name those with --ran-on."
             )
 
     def _check_slowness(

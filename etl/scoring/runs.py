@@ -48,6 +48,11 @@ class KernelRun(NamedTuple):
         """The precision that its kernels ran in, if anything states it."""
         return self.setup.precision
 
+    @property
+    def is_precision_stated(self) -> bool:
+        """Whether more than the prompt's wish is known of its precision."""
+        return self.precision_by in (OPTION, RESULTS)
+
 
 class Unread(NamedTuple):
     """A run that cannot be scored, and why."""

@@ -141,6 +141,8 @@ class RunToScore(NamedTuple):
     warnings: list[str]
     in_range: Sequence[Baseline] = ()
     """The files that `fast_1_range` is over."""
+    half_precision: str | None = None
+    """Why its results are taken to be of 16 bits, which nothing states."""
 
 
 class TableEntry(NamedTuple):

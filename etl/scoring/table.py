@@ -10,7 +10,7 @@ from typing import NamedTuple, TypedDict
 
 from etl.core.models import Result
 from etl.core.summaries import Caution
-from etl.scoring.lines import Baseline, ScoreLine, score_lines
+from etl.scoring.lines import Baseline, ScoreLine, score_lines, why_in_doubt
 
 
 class Settings(NamedTuple):
@@ -116,7 +116,9 @@ def tally(
         speedups=[line["speedup"] for line in lines[scored] if line["speedup"]],
         by_problem=by_problem,
         lines=lines[scored],
-        baseline=baseline,
+        baseline=baseline._replace(
+            why_not_firm=baseline.why_not_firm or why_in_doubt(lines[scored])
+        ),
     )
 
 

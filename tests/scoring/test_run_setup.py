@@ -1,12 +1,13 @@
 """A run has a setup too, and no change of setup passes as a firm win."""
 
+import json
 from pathlib import Path
 
 import pytest
 from support.command import advice, answer, refusal, run
 from support.repository import EAGER, timing_path, write_files
-from support.runs import sped_up, with_metadata, write_run
-from support.world import H100, LARGE, RELEASES, timed, with_meta
+from support.runs import result, sped_up, with_fields, with_metadata, write_run
+from support.world import BYTES_PER_MS, H100, L4, LARGE, RELEASES, modules, timed, with_meta
 
 MINE = f"mine/{EAGER}"
 FASTER = sped_up(1.1)
@@ -108,3 +109,76 @@ def test_a_run_with_tf32_gets_the_baseline_with_tf32(world):
     world(*RELEASES, {timing_path("Tensor"): with_meta(timed(LARGE, H100, 1.01), tf32=True)})
     assert baseline_of(write_run("a", with_metadata(FASTER, tf32=True)))["host"] == "Tensor"
     assert baseline_of(write_run("b", FASTER))["host"] == "Big"
+
+
+def at_bandwidth(how_many, share):
+    """Sound wins, of which the first few take this share of the time to read fp32 inputs."""
+    least = {number: rows * 16 / BYTES_PER_MS[H100] for number, rows in LARGE.items()}
+    return sped_up(1.1) | {n: [result(least[n] * share)] for n in list(LARGE)[:how_many]}
+
+
+@pytest.fixture
+def two_levels(world):
+    """A second level with the same problems, and a baseline of both."""
+    second = {path.replace("level1", "level2"): text for path, text in modules(LARGE).items()}
+    entries = json.loads(timed(LARGE, H100))["level1"]
+    world(
+        *RELEASES, second, {timing_path("Big"): json.dumps({"level1": entries, "level2": entries})}
+    )
+    return write_run("a_l2", sped_up(1.3), config=None)
+
+
+def test_16_bit_results_refuse_every_level_of_their_run(two_levels):
+    other = write_run("b_l2", sped_up(1.3), config=None)
+    score = answer("score", two_levels, write_run("a_l1", at_bandwidth(5, 0.6)), other, code=3)
+    assert [line["name"] for line in score["table"]] == ["b"]
+    assert ["16-bit" in each["error"] for each in score["refused"]] == [True, True]
+
+
+def test_a_forced_score_of_16_bit_results_has_no_firm_count_at_any_level(two_levels):
+    score = answer("score", two_levels, write_run("a_l1", at_bandwidth(5, 0.6)), "--force")
+    assert [line["firm"] for line in score["table"]] == [None] * 3
+
+
+def test_the_prompts_fp32_does_not_excuse_16_bit_results(world):
+    world()
+    folder = write_run("a", at_bandwidth(24, 0.6), "level: 1\nprecision: fp32\n")
+    assert "16-bit" in refusal("score", folder, code=3)
+
+
+def test_stated_16_bit_results_are_scored_against_a_16_bit_baseline(world):
+    world()
+    folder = write_run("a", at_bandwidth(24, 0.6))
+    assert baseline_of(folder, "--precision", "bf16", *own(precision="bf16"))["firm"] == 24
+
+
+def test_four_results_that_would_fit_16_bits_are_merely_suspect(world):
+    world()
+    assert len(baseline_of(write_run("a", at_bandwidth(4, 0.6)))["suspect"]) == 4
+
+
+def test_a_refusal_for_smaller_sizes_names_the_timer_too(world):
+    world()
+    assert "timer" in refusal("score", write_run("a", sped_up(50)), *own(), code=3)
+
+
+@pytest.mark.parametrize(("how_many", "firm"), [(4, 20), (5, None)])
+def test_many_tenfold_wins_put_the_run_in_doubt(world, how_many, firm):
+    world()
+    write_files(Path(), {MINE: timed(LARGE, L4, 12)})
+    results = sped_up(0.12, gpu=L4) | dict(list(sped_up(1, gpu=L4).items())[:how_many])
+    baseline = baseline_of(write_run("a", results), "--baseline", MINE)
+    assert baseline["firm"] == firm
+    assert ("timer" in (baseline["firm_reason"] or "")) == (firm is None)
+
+
+@pytest.mark.parametrize(
+    ("trials", "speedup", "firm"), [(5, 1.1, 0), (19, 1.1, 0), (20, 1.1, 24), (5, 1.26, 24)]
+)
+def test_a_kernel_of_few_trials_needs_a_quarter(world, trials, speedup, firm):
+    world()
+    results = with_fields(sped_up(speedup / 2, gpu=L4), runtime_stats={"num_trials": trials})
+    write_files(Path(), {MINE: timed(LARGE, L4, 2)})
+    baseline = baseline_of(write_run("a", results), "--baseline", MINE)
+    assert baseline["firm"] == firm
+    assert sum(f"{trials} trials" in each["reason"] for each in baseline["not_firm"]) == 24 - firm

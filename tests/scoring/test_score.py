@@ -192,10 +192,10 @@ def test_every_format_on_the_sample():
 
 @pytest.mark.parametrize(
     ("baseline_std", "kernel_std", "near_ties"),
-    [(2.1, 0.1, [1]), (0.1, 2.1, [1]), (1.5, 1.5, [1]), (1.3, 1.3, [])],
+    [(1.05, 0.1, [1]), (0.1, 1.05, [1]), (0.75, 0.75, [1]), (0.65, 0.65, [])],
     ids=["noisy baseline", "noisy kernel", "only when combined", "only if they were added"],
 )
-def test_a_win_within_the_combined_standard_deviation_is_a_near_tie(
+def test_a_win_within_twice_the_combined_standard_deviation_is_a_near_tie(
     world, baseline_std, kernel_std, near_ties
 ):
     baseline = timings(entry(10.0, std=baseline_std), problems=[f"level1/{NAMES[1]}"])
