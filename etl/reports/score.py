@@ -41,9 +41,10 @@ _FLAG_SECTIONS: tuple[tuple[_Flag, str, str], ...] = (
     ("not_firm", "Wins that are not firm", "These count in fast_p, but prove little."),
 )
 _RAN_ON = {
-    "stated": "The kernels ran on the problems of {}, as --ran-on states.",
+    "stated": "The kernels ran on the problems of {}, as stated.",
     "commit": "The kernels are taken to have run on the problems of {}, which added the results.",
     "work tree": "The kernels are taken to have run on the problems as they now lie in {}.",
+    "date": "The kernels are taken to have run on the problems of {}, by their file's date.",
     "assumed": "The score assumes that the kernels ran on the problems of {}.",
 }
 _FIRM = "A firm win is one that nothing speaks against."

@@ -26,11 +26,13 @@ from etl.resolve.session import Problems, Session
 from etl.scoring import mismatch
 from etl.scoring.citation import Citation, cite
 from etl.scoring.lines import NO_SUCH_PROBLEM, Baseline, BaselineTiming, why_16_bits
-from etl.scoring.ran_on import ASSUMED, RanOn
+from etl.scoring.ran_on import ASSUMED, RanOn, edited_since
 from etl.scoring.runs import CONFIG, OPTION, KernelRun
 from etl.scoring.skip import Skip
 from etl.transform.findings import HALF_PRECISION, REPEATS, alarms, stored_faults
 from etl.transform.gpu_names import is_same_chip
+
+_EDITED_SINCE = "The problem was edited after the file of results was written."
 
 
 class Pairing(NamedTuple):
@@ -186,6 +188,7 @@ class Scoring:
         paths = paths_by_number(modules, level)
         skipped = self.skip.of_level(level, ran_on.problems.today.versions if ran_on else {})
         by_number = _one_for_each_number(timed)
+        edited = edited_since(self.session, self.run.path, ran_on) if ran_on else set()
         references = []
         for number in sorted({*(paths or by_number), *self.results} - skipped.keys()):
             path = paths.get(number)
@@ -196,6 +199,8 @@ class Scoring:
                 module = modules[path]
                 facts, version = parsers.known_facts(module), parsers.version(module)
                 reference = reference._replace(module=module, facts=facts, version=version)
+            if path in edited:
+                reference = reference._replace(obstacle=reference.obstacle or _EDITED_SINCE)
             references.append(reference)
         return Baseline(
             citation=citation,

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 import pytest
 from support.command import answer, prose, refusal, run
-from support.repository import EAGER, timing_path
+from support.repository import EAGER, module, timing_path
 from support.runs import means, result, sped_up, write_run
+from support.sources import listing
 from support.world import (
     A100,
     EARLY,
@@ -15,9 +17,11 @@ from support.world import (
     H100,
     L4,
     LARGE,
+    NAMES,
     RELEASES,
     SMALL,
     START,
+    changed,
     modules,
     timed,
 )
@@ -187,6 +191,39 @@ def test_committed_results_ran_on_the_commit_that_added_them(world):
     world(START, EARLY, run_files, RELEASES[-1])
     (baseline,) = answer("score", "repo/runs/a_l1")["runs"][0]["baselines"]
     assert (baseline["host"], baseline["ran_on_by"], baseline["scored"]) == ("Early", "commit", 24)
+
+
+def run_before_a_resize(world, folder):
+    """Kernels that are 10% slower, from before problem 5 was doubled and timed again."""
+    repo = world()
+    run("ingest")
+    written = int(repo.git("log", "-1", "--format=%ct")) + 60
+    retimed = {timing_path("Big"): changed(timed(LARGE, H100), [5], 2)}
+    repo.commit({f"KernelBench/level1/{NAMES[5]}": module(LARGE[5] * 2)} | retimed)
+    os.utime(Path(write_run(folder, sped_up(0.9)), "eval_results.json"), (written, written))
+    return repo
+
+
+@pytest.mark.parametrize("folder", ["repo/runs/a", "elsewhere"])
+@pytest.mark.parametrize("named", [[], ["--baseline", "Big"]])
+def test_a_problem_that_was_resized_after_the_run_is_no_win(world, folder, named):
+    run_before_a_resize(world, folder)
+    assert answer("score", folder, *named)["table"][0]["wins"]["1.0"] == 0
+
+
+def test_the_report_says_that_it_went_by_the_files_date(world):
+    repo = run_before_a_resize(world, "repo/runs/a")
+    baseline = answer("score", "repo/runs/a")["runs"][0]["baselines"][0]
+    assert (baseline["ran_on_by"], baseline["ran_on"]["commit"]) == ("date", repo.c[3])
+
+
+def test_a_synced_store_alone_shows_the_resize_after_the_run(world, monkeypatch):
+    run_before_a_resize(world, "elsewhere")
+    listing("repo")
+    run("sync", "--store", "synced")
+    monkeypatch.delenv("KBETL_SOURCE")
+    baseline = answer("score", "elsewhere", "--store", "synced")["runs"][0]["baselines"][0]
+    assert (baseline["wins"]["1.0"], [each["number"] for each in baseline["unscored"]]) == (0, [5])
 
 
 def test_a_forks_copy_of_an_old_host_fails_as_the_original_does(world):
