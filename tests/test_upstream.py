@@ -13,7 +13,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from support.command import ROOT, answer, contents, occurring, prose, records, rows, run
 from support.github import GitHub
-from support.h200 import FOLDER
+from support.h200 import FOLDER, h200, write_as_runs
 from support.kernelindex import Catalogue
 from support.repository import EAGER, git
 from support.site import page_of_digest
@@ -334,3 +334,39 @@ def test_the_site_finds_the_published_records_by_digest(ingested):
 def test_the_h200s_setups_are_told_apart(upstream, setup, verdict, cautions):
     (file,) = answer("check", FOLDER / setup, "--source", upstream)["files"]
     assert (file["verdict"], [each["kind"] for each in file["cautions"]]) == (verdict, cautions)
+
+
+def test_tf32_shows_in_level_2_alone(upstream):
+    levels = json.loads(h200("tf32_matmul_on"))
+    Path("level2.json").write_text(json.dumps({"level2": levels["level2"]}))
+    (file,) = answer("check", "level2.json", "--source", upstream)["files"]
+    assert "tf32" in [caution["kind"] for caution in file["cautions"]]
+
+
+def score_placebo(upstream, kernels, baseline="default", code=0):
+    runs = write_as_runs(h200(kernels))
+    return answer("score", *runs, "--baseline", FOLDER / baseline, "--source", upstream, code=code)
+
+
+def test_tf32_gives_few_firm_wins(upstream):
+    assert score_placebo(upstream, "tf32_matmul_on")["table"][-1]["firm"] <= 12
+
+
+def test_bf16_is_refused_at_every_level(upstream):
+    error = score_placebo(upstream, "bf16", code=3)["error"]
+    assert all(f"a_l{level}/" in error for level in "123")
+    assert error.count("look like 16-bit") == error.count("No score")
+
+
+def test_a_side_stream_has_no_firm_win_and_the_timer_is_named(upstream):
+    score = score_placebo(upstream, "side_stream", code=3)
+    (line,) = score["table"]
+    assert line["firm"] is None
+    assert all(
+        "timer" in said for said in [line["firm_reason"], *(r["error"] for r in score["refused"])]
+    )
+
+
+def test_no_win_against_tf32_off_is_firm(upstream):
+    score = score_placebo(upstream, "default", "tf32_convolution_off")
+    assert [line["firm"] for line in score["table"]] == [None] * 4

@@ -13,6 +13,7 @@ from contextlib import closing
 from pathlib import Path
 
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from etl.core.problem_path import level_of, path_order
 from etl.fetch.locate import Location, open_releases
@@ -22,6 +23,7 @@ TABLE = Path(__file__).parents[1] / "etl" / "transform" / "outputs.tsv"
 # Level 4 downloads its models.
 LEVELS = "level1", "level2", "level3"
 DTYPES = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64"}
+PRODUCTS = torch.ops.aten.mm, torch.ops.aten.addmm, torch.ops.aten.bmm
 SMALL_BATCH = 2
 MOST_ELEMENTS = 2**26
 ZERO = 1e-6
@@ -34,11 +36,21 @@ def tensors_in(value):
     return [tensor for item in value for tensor in tensors_in(item)]
 
 
-def count_outputs(problem):
-    """Count the elements of each dtype that a problem returns, on the meta device."""
+def run_without_data(problem):
+    """Run a problem on the meta device. Return its outputs, and its matrix products' operations."""
     with torch.device("meta"):
         model = problem["Model"](*problem["get_init_inputs"]())
-        outputs = tensors_in(model(*problem["get_inputs"]()))
+        # cuDNN runs recurrent layers with TF32 by default, so the FP32 peak does not bound them.
+        if any(isinstance(layer, torch.nn.RNNBase) for layer in model.modules()):
+            return tensors_in(model(*problem["get_inputs"]())), 0
+        with FlopCounterMode(display=False) as counter:
+            outputs = tensors_in(model(*problem["get_inputs"]()))
+    by_operator = counter.get_flop_counts().get("Global", {})
+    return outputs, sum(by_operator.get(operator, 0) for operator in PRODUCTS)
+
+
+def count_elements(outputs):
+    """Count the elements of each dtype among some tensors."""
     elements = Counter()
     for tensor in outputs:
         dtype = str(tensor.dtype).removeprefix("torch.")
@@ -72,7 +84,7 @@ def describe(path, code):
     problem = {"__name__": "problem"}
     try:
         exec(code, problem)
-        elements = count_outputs(problem)
+        outputs, operations = run_without_data(problem)
     except (RuntimeError, NotImplementedError) as error:
         print(f"Left out {path}: {error}", file=sys.stderr)
         return None
@@ -81,7 +93,8 @@ def describe(path, code):
     except RuntimeError as error:
         print(f"Could not try {path} with a small batch: {error}", file=sys.stderr)
         is_constant = False
-    return module_version(code), path, elements, "yes" if is_constant else "no"
+    constant = "yes" if is_constant else "no"
+    return module_version(code), path, count_elements(outputs), constant, operations
 
 
 def main():
@@ -100,7 +113,7 @@ def main():
     lines = [describe(path, modules[path].data) for path in paths]
     with TABLE.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, delimiter="\t", lineterminator="\n")
-        table.writerow(["problem_version", "problem", "elements", "constant"])
+        table.writerow(["problem_version", "problem", "elements", "constant", "matmul_flops"])
         table.writerows(filter(None, lines))
 
 

@@ -243,7 +243,9 @@ def _why_suspect(
     is_fp32 = may_be_fp32(baseline.results_precision)
     used_tensor_cores = is_fp32 and _is_beyond_peak(reference, gpu, runtime)
     if used_tensor_cores and not _is_beyond_peak(reference, gpu, reference.mean):
-        return "The kernel beats the GPU's FP32 peak: it used tensor cores, unlike the baseline."
+        return (
+            "The kernel beats the GPU's FP32 peak, so it used tensor cores or skipped arithmetic."
+        )
     if speedup > _SUSPECT_SPEEDUP:
         return f"The kernel is over {_SUSPECT_SPEEDUP} times as fast."
     return None
@@ -252,4 +254,5 @@ def _why_suspect(
 def _is_beyond_peak(reference: BaselineTiming, gpu: str | None, milliseconds: float | None) -> bool:
     if not (reference.module and reference.facts and milliseconds):
         return False
-    return beyond_fp32_peak(reference.module, reference.facts, gpu, milliseconds) is not None
+    problem = reference.module, reference.facts, reference.version
+    return beyond_fp32_peak(*problem, gpu, milliseconds) is not None

@@ -32,6 +32,7 @@ MIXED_GPUS, MOSTLY_FAILED = "mixed_gpus", "mostly_failed"
 
 IF_HALF_PRECISION = "If the file was timed at half precision, pass bf16 or fp16 as --precision"
 
+_FEWEST_BEYOND_PEAK = 5
 _NOISY = 0.2
 _TOO_SHORT_MS = 0.05
 
@@ -223,10 +224,12 @@ def _tf32(timings: TimingSet) -> Detected | None:
             continue
         entry = row.entry
         if may_be_fp32(entry.precision) and entry.mean and row.timed_module and row.timed_facts:
-            excess = beyond_fp32_peak(row.timed_module, row.timed_facts, entry.hardware, entry.mean)
+            problem = row.timed_module, row.timed_facts, row.problem_version
+            excess = beyond_fp32_peak(*problem, entry.hardware, entry.mean)
             if excess:
                 too_fast.append((entry, excess))
-    if not too_fast:
+    # By default, attention runs on tensor cores too. So among the others, a few prove nothing.
+    if len(too_fast) < _FEWEST_BEYOND_PEAK and not any(excess.is_plain for _, excess in too_fast):
         return None
     example, excess = too_fast[0]
     return Detected(

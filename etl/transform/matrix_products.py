@@ -1,6 +1,7 @@
-"""The arithmetic bound: a plain matrix product cannot beat the GPU's FP32 peak on its own cores.
+"""The arithmetic bound: matrix products cannot beat the GPU's FP32 peak on its own cores.
 
-A module is recognised from its syntax tree, and is never run.
+outputs.tsv has the operations of known versions. Of any other, only a plain product is recognised,
+from its syntax tree.
 """
 
 import ast
@@ -10,8 +11,10 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from etl.core.models import Blob, Problem
+from etl.core.setup import HALF
 from etl.reader.parsing import parse
 from etl.transform.hardware import fp32_peak
+from etl.transform.outputs import outputs_of
 
 # Cards boost beyond their nominal clock.
 _MOST_OF_PEAK = 1.2
@@ -25,6 +28,8 @@ class Excess(NamedTuple):
 
     tflops: float
     peak: float
+    is_plain: bool
+    """Whether the problem is one product and nothing else."""
 
 
 class _Operand(NamedTuple):
@@ -34,39 +39,41 @@ class _Operand(NamedTuple):
     is_transposed: bool
 
 
-def beyond_fp32_peak(module: Blob, facts: Problem, gpu: str | None, ms: float) -> Excess | None:
-    """Tell whether a plain product of fp32 inputs needed tensor cores to finish in `ms`.
+def beyond_fp32_peak(
+    module: Blob, facts: Problem, version: str | None, gpu: str | None, ms: float
+) -> Excess | None:
+    """Tell whether a problem's matrix products, in fp32, cannot have finished in `ms`.
 
-    Return None for any other problem, and for a GPU whose peak is unknown. The caller must know
-    that no other precision was stated.
+    Return None if its operations or the GPU's peak are unknown. The caller must know that no
+    other precision was stated.
     """
-    if len(facts.inputs) != 2 or any(tensor.dtype != "fp32" for tensor in facts.inputs):
-        return None
     peak = fp32_peak(gpu)
-    if peak is None or ms <= 0:
+    if peak is None or ms <= 0 or any(tensor.dtype in HALF for tensor in facts.inputs):
         return None
-    possible_operations = _MOST_OF_PEAK * peak * 1e9 * ms
+    possible = _MOST_OF_PEAK * peak * 1e9 * ms
+    outputs = outputs_of(version)
+    operations = outputs.matmul_flops if outputs else _plain_operations(module, facts, possible)
+    if operations <= possible:
+        return None
+    is_plain = _plain_operations(module, facts, possible) > 0
+    return Excess(tflops=operations / ms / 1e9, peak=peak, is_plain=is_plain)
+
+
+def _plain_operations(module: Blob, facts: Problem, at_least: float) -> int:
+    """Count the operations of a problem that only multiplies its two inputs, or else give 0."""
+    if module.data is None or [tensor.dtype for tensor in facts.inputs] != ["fp32", "fp32"]:
+        return 0
     # The shapes alone clear nearly every timing, which saves parsing its module.
-    if _most_operations(facts.inputs[0].shape, facts.inputs[1].shape) <= possible_operations:
-        return None
-    operations = product_operations(module, facts)
-    if operations is None or operations <= possible_operations:
-        return None
-    return Excess(tflops=operations / ms / 1e9, peak=peak)
-
-
-def product_operations(module: Blob, facts: Problem) -> int | None:
-    """Count the operations of a problem that only multiplies its two inputs as matrices."""
-    if module.data is None or len(facts.inputs) != 2:
-        return None
+    if _most_operations(facts.inputs[0].shape, facts.inputs[1].shape) <= at_least:
+        return 0
     operands = _operands(module.data)
     if operands is None:
-        return None
+        return 0
     shapes = []
     for operand in operands:
         shape = facts.inputs[operand.position].shape
         shapes.append(shape[::-1] if operand.is_transposed else shape)
-    return _operations(*shapes) or None
+    return _operations(*shapes)
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""What problems return, which the reader cannot know. `just outputs` writes outputs.tsv."""
+"""What problems return and compute, which only running them shows. See `just outputs`."""
 
 import csv
 from functools import cache
@@ -16,6 +16,8 @@ class Outputs(NamedTuple):
     """A flat tensor for each dtype, with as many elements as the problem returns of that."""
     is_constant: bool
     """Whether they are zeros, whatever the input."""
+    matmul_flops: int = 0
+    """The operations of its matrix products. Recurrent networks, which may use TF32, count none."""
 
 
 def outputs_of(version: str | None) -> Outputs | None:
@@ -43,5 +45,6 @@ def _outputs_by_version() -> dict[str, Outputs]:
     for line in csv.DictReader(lines, delimiter="\t"):
         counts = (each.split(":") for each in line["elements"].split())
         tensors = tuple(Input("out", (), (int(number),), dtype) for dtype, number in counts)
-        outputs[line["problem_version"]] = Outputs(tensors, line["constant"] == "yes")
+        is_constant, operations = line["constant"] == "yes", int(line["matmul_flops"])
+        outputs[line["problem_version"]] = Outputs(tensors, is_constant, operations)
     return outputs

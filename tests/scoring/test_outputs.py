@@ -5,7 +5,7 @@ import csv
 import pytest
 from support.command import ROOT, answer
 from support.repository import module
-from support.runs import result, sped_up, write_run
+from support.runs import means, result, sped_up, write_run
 from support.world import BYTES_PER_MS, H100, H100_SXM, LARGE, NAMES
 
 from etl.core.models import Input
@@ -14,15 +14,19 @@ from etl.transform.evidence import input_bytes
 from etl.transform.outputs import Outputs
 from etl.transform.versions import module_version
 
+# So many that the baseline runs at the H100's FP32 peak.
+FLOPS = round(means()[4] * 51.2e9)
+
 
 @pytest.fixture
 def known_outputs(world, monkeypatch):
-    """Problem 2 writes as much as it reads, and problem 3 is constant."""
+    """Problem 2 writes as much as it reads, problem 3 is constant, and problem 4 multiplies."""
     world()
-    versions = {n: module_version(module(LARGE[n]).encode()) for n in (2, 3)}
+    versions = {n: module_version(module(LARGE[n]).encode()) for n in (2, 3, 4)}
     table = {
         versions[2]: Outputs((Input("out", (), (LARGE[2] * 4,), "fp32"),), is_constant=False),
         versions[3]: Outputs((), is_constant=True),
+        versions[4]: Outputs((), is_constant=False, matmul_flops=FLOPS),
     }
     monkeypatch.setattr(outputs, "_outputs_by_version", lambda: table)
 
@@ -43,6 +47,25 @@ def test_a_kernel_that_only_writes_is_suspect(passes, is_suspect):
 def test_only_a_win_on_a_constant_problem_is_suspect():
     assert "returns zeros" in suspects(sped_up(1.1))[3]
     assert 3 not in suspects(sped_up(0.9))
+
+
+@pytest.mark.usefixtures("known_outputs")
+@pytest.mark.parametrize(("speedup", "is_suspect"), [(1.15, False), (1.3, True)])
+def test_the_fp32_peak_bounds_any_problem_with_matrix_products(speedup, is_suspect):
+    found = suspects(sped_up(0.9) | {4: sped_up(speedup)[4]})
+    assert ("FP32 peak" in found.get(4, "")) == is_suspect
+
+
+def test_the_operations_are_the_references(reference):
+    def operations(path):
+        lines = csv.DictReader(path.read_text().splitlines(), delimiter="\t")
+        return {
+            line["problem"]: line["matmul_flops"] for line in lines if line["matmul_flops"] != "0"
+        }
+
+    assert operations(ROOT / "etl/transform/outputs.tsv") == operations(
+        reference / "matmul-flops.tsv"
+    )
 
 
 @pytest.mark.usefixtures("known_outputs")

@@ -4,6 +4,7 @@ import json
 
 from support.command import ROOT
 from support.repository import EAGER, module
+from support.runs import result, write_run
 
 FOLDER = ROOT / "fixtures" / "h200"
 
@@ -17,3 +18,16 @@ def h200(setup, gpu=None):
 def h200_problems():
     levels = json.loads(h200("default"))
     return {f"KernelBench/{level}/{name}": module(8) for level in levels for name in levels[level]}
+
+
+def write_as_runs(text):
+    """Write a timing file as a run for each level, in which every timed kernel is correct."""
+    folders = []
+    for level, entries in json.loads(text).items():
+        results = {
+            name.partition("_")[0]: [result(entry["mean"], entry["hardware"], runtime_stats=entry)]
+            for name, entry in entries.items()
+            if entry
+        }
+        folders.append(write_run(f"a_l{level[-1]}", results, config=None))
+    return folders
