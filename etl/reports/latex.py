@@ -2,8 +2,10 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import groupby
 
 from etl.core.text import printable
+from etl.reports.score_table import Cells
 
 _ESCAPES = {
     "\\": r"\textbackslash{}",
@@ -22,65 +24,81 @@ _ESCAPES = {
 
 # Accented letters that pdflatex sets without any package.
 _KNOWN_LETTERS = "àáâãäåçèéêëìíîïñòóôõöøùúûüýÿßÀÁÂÃÄÅÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝ"
-# In digits. At \footnotesize, so many fit the 345 pt of LaTeX's article class.
-_PAGE_WIDTH = 85
-_GAP = 2
-_WIDEST_NAME = 28
+# How many digits fit the 345 pt of LaTeX's article class, at each size.
+_PAGE_WIDTHS = {r"\footnotesize": 81, r"\scriptsize": 86, r"\tiny": 101}
+_GAP = 1.5
+_WIDEST_NAME = 16
 _LONGEST_WORD = 50
-_PIECE = 10
+_PIECE = 7
 
 Texts = Sequence[str]
 
 
-def to_latex(header: Texts, groups: Sequence[Sequence[Texts]], names: int, notes: Texts) -> str:
-    """Lay out groups of rows between rules, with notes below.
+def to_latex(cells: Cells, notes: Texts) -> str:
+    """Lay out one table with a rule between runs, in the largest size that fits, and its notes.
 
-    The columns after the first `names` are figures. Those that do not fit go on in a table below.
+    A run with a long name gets a line for that name.
     """
+    header = [_heading_lines(heading) for heading in cells.header]
+    rows = [*zip(*header, strict=True), *cells.rows]
+    has_long_names = any(_width(row[0]) > _WIDEST_NAME for row in cells.rows)
+    if has_long_names:
+        rows = [["", *row[1:]] for row in rows]
+    columns = zip(*rows, strict=True)
+    width = sum(min(max(map(_width, column)), _WIDEST_NAME) + _GAP for column in columns)
+    size = next((size for size, room in _PAGE_WIDTHS.items() if width <= room), r"\tiny")
+    alignment = "l" * cells.names + "r" * (len(header) - cells.names)
     lines = [
-        r"% Needs \usepackage{booktabs}.",
-        r"{\footnotesize\raggedright\setlength{\tabcolsep}{3pt}",
+        rf"\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
+        r"\toprule",
+        *map(_row, rows[:2]),
     ]
-    rows = [header, *(row for group in groups for row in group)]
-    for figures in _split_columns(rows, names):
-        lines += _tabular([*range(names), *figures], header, groups, names)
-        lines.append(r"\par\medskip")
-    lines += [_flowing(note, _LONGEST_WORD) + r"\par" for note in notes]
-    return "\n".join([*lines, "}", ""])
+    for name, of_run in groupby(cells.rows, key=lambda row: row[0]):
+        unnamed = [["", *row[1:]] for row in of_run]
+        lines.append(r"\midrule")
+        if has_long_names:
+            lines.append(r"\rlap{" + _box(name, r"\linewidth") + r"} \\")
+        else:
+            unnamed[0][0] = name
+        lines += map(_row, unnamed)
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    if width > _PAGE_WIDTHS[size]:
+        shrink = r"\providecommand{\resizebox}[3]{#3}\resizebox{\linewidth}{!}{%"
+        lines = [r"% With \usepackage{graphicx}, this shrinks to the page.", shrink, *lines, "}"]
+    return "\n".join(
+        [
+            r"% Needs \usepackage{booktabs}.",
+            rf"{{{size}\raggedright\setlength{{\tabcolsep}}{{0.375em}}",
+            *lines,
+            r"\par\medskip\footnotesize",
+            *(_flowing(note, _LONGEST_WORD) + r"\par" for note in notes),
+            "}\n",
+        ]
+    )
 
 
-def _split_columns(rows: list[Texts], names: int) -> list[list[int]]:
-    """Deal the columns of figures out to as few tables as fit the page."""
-    widths = [
-        min(max(map(_width, column)), _WIDEST_NAME) + _GAP for column in zip(*rows, strict=True)
-    ]
-    room = _PAGE_WIDTH - sum(widths[:names])
-    tables: list[list[int]] = [[]]
-    for column in range(names, len(widths)):
-        if tables[-1] and sum(widths[each] for each in (*tables[-1], column)) > room:
-            tables.append([])
-        tables[-1].append(column)
-    return tables
+def _heading_lines(heading: str) -> tuple[str, str]:
+    """Break a heading such as `fast_0.5` or `pass@5` in two, which keeps its column narrow."""
+    for separator in " ", "@", "_":
+        upper, found, lower = heading.partition(separator)
+        if found:
+            return upper, f"@{lower}" if separator == "@" else lower
+    return "", heading
 
 
-def _tabular(
-    columns: list[int], header: Texts, groups: Sequence[Sequence[Texts]], names: int
-) -> list[str]:
-    def row(cells: Texts) -> str:
-        return " & ".join(_cell(cells[column]) for column in columns) + r" \\"
-
-    alignment = "l" * names + "r" * (len(columns) - names)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", row(header)]
-    for group in groups:
-        lines += [r"\midrule", *map(row, group)]
-    return [*lines, r"\bottomrule", r"\end{tabular}"]
+def _row(texts: Texts) -> str:
+    return " & ".join(map(_cell, texts)) + r" \\"
 
 
 def _cell(text: str) -> str:
     """Fold a long name into a box of its own."""
     if _width(text) <= _WIDEST_NAME:
         return _escape(_plain(text))
-    return rf"\parbox[t]{{{_WIDEST_NAME / 2}em}}{{\raggedright {_flowing(text, _PIECE)}}}"
+    return _box(text, f"{_WIDEST_NAME / 2}em")
+
+
+def _box(text: str, width: str) -> str:
+    return rf"\parbox[t]{{{width}}}{{\raggedright {_flowing(text, _PIECE)}}}"
 
 
 def _flowing(text: str, longest_word: int) -> str:

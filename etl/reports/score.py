@@ -1,7 +1,6 @@
 """Puts a score into words: the answer, the table, what to look at twice, and how to cite it."""
 
 import shlex
-from itertools import groupby
 from pathlib import PurePath
 from typing import Literal
 
@@ -15,12 +14,12 @@ from etl.reports.latex import to_latex
 from etl.reports.phrases import listed, times
 from etl.reports.report import Report
 from etl.reports.score_table import (
-    Cells,
     figures_at_k,
     headline_p,
     metric_name,
     table_cells,
     table_frame,
+    typeset_cells,
 )
 from etl.reports.short_names import NamedFile, short_names
 from etl.reports.stored import take_care
@@ -59,11 +58,8 @@ class ScoreReport(Score, Report):
     def render(self, format: str = "text", *, everything: bool = False) -> str:
         """Add LaTeX. CSV is the table of several runs, or else a row for each problem."""
         if format == "latex":
-            cells = self._cells()
-            by_run = groupby(cells.rows, key=lambda row: row[0])
-            notes = [self._describe_denominator(), *self._reservations(is_typeset=True)]
-            notes += [*self._provisos(), *self._citations()]
-            return to_latex(cells.header, [list(rows) for _, rows in by_run], cells.names, notes)
+            cells = typeset_cells(self.table, self._baseline_names(), everything=everything)
+            return to_latex(cells, self._typeset_notes())
         if format == "csv" and not (self.is_single or everything):
             return to_csv(table_frame(self.table))
         return super().render(format, everything=everything)
@@ -82,13 +78,19 @@ class ScoreReport(Score, Report):
         if self.is_single:
             sections = [self._single_section()]
         else:
-            header, rows, _ = self._cells()
-            sections = [plain_table("", header, rows, self._describe_denominator())]
+            header, rows, _ = table_cells(self.table, self._baseline_names())
+            sections = [
+                plain_table(
+                    "", header, rows, f"{self._describe_shares()}, with counts in brackets."
+                )
+            ]
         for flag, heading, note in _FLAG_SECTIONS:
             sections.append(Section(heading, ("problem", ""), self._flagged_rows(flag), note))
         refusals = refusals_by_cause(self.refused)
         sections.append(Section("Refused", ("run", ""), refusals, brief=len(refusals)))
         closing = [*self.advice, *self._other_baselines(), *self._provisos()]
+        if any(run["samples"] > 1 for run in self.runs):
+            closing.append("--sample picks another sample, and --k uses them all.")
         return Document(
             self._title(),
             self._answer(),
@@ -118,8 +120,45 @@ class ScoreReport(Score, Report):
             if entry.run is None or entry.line["name"] not in pooled
         ]
 
-    def _cells(self) -> Cells:
-        return table_cells(self.table, self._baseline_names())
+    def _typeset_notes(self) -> list[str]:
+        """Say under a paper's table all that its reader must know."""
+        counts = [
+            self._count_flagged(name) for name in dict.fromkeys(e["name"] for e in self.table)
+        ]
+        notes = [f"{self._describe_shares()}, in percent.", *filter(None, counts)]
+        if not any(counts):
+            notes.append("No result is suspect or unscored.")
+        if self.refused:
+            names = listed(list(dict.fromkeys(refusal["name"] for refusal in self.refused)))
+            runs = count(len(self.refused), "run was refused, and is", "runs were refused, and are")
+            notes.append(f"{runs} not in the table: results of {names}.")
+        return [*notes, *self._reservations(is_typeset=True), *self._provisos(), *self._citations()]
+
+    def _count_flagged(self, name: str) -> str:
+        """Count a run's suspect and unscored kernels, each once whatever its baselines."""
+        scores = [
+            (e.line["level"], e.baseline)
+            for e in self.entries
+            if e.baseline and e.line["name"] == name
+        ]
+
+        def kernels(flag: _Flag) -> dict[object, float]:
+            return {
+                (level, each["number"], each.get("sample")): each.get("speedup", 0)
+                for level, baseline in scores
+                for each in baseline[flag]
+            }
+
+        suspect, unscored = kernels("suspect"), kernels("unscored")
+        noun = "win" if all(speedup > 1 for speedup in suspect.values()) else "result"
+        sentences = []
+        if suspect:
+            number = count(len(suspect), f"{noun} is", f"{noun}s are")
+            sentences.append(f"{number} suspect, and counted in fast_p and the geomean.")
+        if unscored:
+            number = count(len(unscored), "correct kernel is", "correct kernels are")
+            sentences.append(f"{number} unscored, and counted as no win.")
+        return " ".join([f"{name}:", *sentences]) if sentences else ""
 
     def _short_names(self) -> dict[str, str]:
         """Name the table's baselines briefly, by their labels."""
@@ -151,14 +190,7 @@ class ScoreReport(Score, Report):
             leading = self.entries
             sentences = [f"{metric_name(p)} is {listed(shares)}."]
         else:
-            totals = [entry for entry, _ in self._totals()]
-            best = max(totals, key=lambda entry: entry.line["fast_p"][p])
-            leading, name = [best], best.line["name"]
-            share = f"{_describe_share(best, p)} against {self._name_in_full(best)}"
-            if len(totals) == 1:
-                sentences = [f"{name} has a {metric_name(p)} of {share}."]
-            else:
-                sentences = [f"{name} has the highest {metric_name(p)}: {share}."]
+            leading, sentences = self._compare_runs(p)
         for entry in leading:
             against = (
                 f" against {self._short_names()[entry.line['baseline']]}"
@@ -173,6 +205,26 @@ class ScoreReport(Score, Report):
         if self.forced:
             sentences.insert(0, "Forced: the results and the baseline do not match.")
         return " ".join(dict.fromkeys(sentences))
+
+    def _compare_runs(self, p: str) -> tuple[list[TableEntry], list[str]]:
+        """Find the best run on the levels that all runs have, and say so."""
+        entries, metric = self.on_shared_levels, metric_name(p)
+        if not entries:
+            return [], ["The runs share no level, so kbetl does not rank them."]
+        best = max(entries, key=lambda entry: entry.line["fast_p"][p])
+        name, share = best.line["name"], _describe_share(best, p)
+        against = f"against {self._name_in_full(best)}"
+        if len(entries) == 1:
+            return [best], [f"{name} has a {metric} of {share} {against}."]
+        sentences = [f"{name} has the highest {metric}: {share} {against}."]
+        equal = {e.line["name"] for e in entries if e.line["fast_p"][p] == best.line["fast_p"][p]}
+        if others := sorted(equal - {name}):
+            sentences.append(f"The {metric} of {listed(others)} is as high.")
+        if not self.has_same_levels:
+            sentences.insert(
+                0, f"The runs are compared on {listed(self.shared_levels)}, which all have."
+            )
+        return [best], sentences
 
     def _name_in_full(self, entry: TableEntry) -> str:
         """Name a line's baseline so that a host's name is not taken for a GPU's."""
@@ -224,11 +276,9 @@ class ScoreReport(Score, Report):
         header = ("", *self._baseline_names())
         return Section(_FAST_P, header, rows, brief=len(rows), figures=True, counted=False)
 
-    def _describe_denominator(self) -> str:
+    def _describe_shares(self) -> str:
         whole = "with a result" if self.settings.out_of == "attempted" else "of the level"
-        return (
-            f"{_FAST_P}. {_FIRM} Shares are out of all problems {whole}, with counts in brackets."
-        )
+        return f"{_FAST_P}. {_FIRM} Shares are out of all problems {whole}"
 
     def _flagged_rows(self, flag: _Flag) -> list[tuple[str, str]]:
         names = self._short_names()
@@ -351,10 +401,7 @@ def _describe_flagged(result: FlaggedResult) -> str:
 
 def _describe_sample(run: RunScore, is_single: bool) -> str:
     where = "" if is_single else f" in {run['name']}"
-    return (
-        f"kbetl scored sample {run['sample']} of {run['samples']}{where}. "
-        "--sample picks another, and --k uses them all."
-    )
+    return f"kbetl scored sample {run['sample']} of {run['samples']}{where}."
 
 
 def _citation(baseline: BaselineScore) -> str:

@@ -54,6 +54,24 @@ def table_cells(lines: Sequence[TableLine], baseline_names: Sequence[str]) -> Ce
     return Cells(list(rows[0]), [list(row.values()) for row in rows], 3 if has_baselines else 2)
 
 
+def typeset_cells(
+    lines: Sequence[TableLine], baseline_names: Sequence[str], *, everything: bool
+) -> Cells:
+    """Cut the table down for a page: shares as bare percentages, and fewer columns."""
+    header, rows, names = table_cells(lines, baseline_names)
+    if "attempted" in header:
+        for row, line in zip(rows, lines, strict=True):
+            row[header.index("attempted")] = _share(line["attempted"], line)
+    left_out = () if everything else ("problems", "compiled", "median")
+    columns = [place for place, heading in enumerate(header) if heading not in left_out]
+
+    def bare(row: list[str], place: int) -> str:
+        return row[place] if place < names else row[place].partition(" (")[0].replace("%", "")
+
+    rows = [[bare(row, place) for place in columns] for row in rows]
+    return Cells([header[place] for place in columns], rows, names)
+
+
 def figures(line: TableLine) -> dict[str, str]:
     """Word a line's figures, by their headings. Each share has its count beside it."""
     cells = {"compiled": _share(line["compiled"], line), "correct": _share(line["correct"], line)}

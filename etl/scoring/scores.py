@@ -177,6 +177,11 @@ class Score:
         by_name = defaultdict(list)
         for run in runs:
             by_name[run.name].append(run)
+        levels_of_runs = [{run.level for run in levels} for levels in by_name.values()]
+        self.shared_levels = sorted(set.intersection(*levels_of_runs))
+        self.has_same_levels = all(len(each) == len(self.shared_levels) for each in levels_of_runs)
+        self.on_shared_levels: list[TableEntry] = []
+        """Each run against each of its baselines, over the levels that every run has."""
         for levels in by_name.values():
             self._add_run(sorted(levels, key=lambda run: (len(run.level), run.level)))
         self.table = [entry.line for entry in self.entries]
@@ -215,19 +220,25 @@ class Score:
 
     def _add_run(self, levels: list[RunToScore]) -> None:
         """Score a run's levels, and pool those that are against its first baseline, and so on."""
-        pools: dict[int, list[tuple[TableEntry, Tally]]] = defaultdict(list)
+        pools: dict[int, dict[str, tuple[TableEntry, Tally]]] = defaultdict(dict)
         for run in levels:
             for place, scored in enumerate(self._score_level(run)[: run.in_table]):
-                pools[place].append(scored)
+                pools[place][run.level] = scored
         for pool in pools.values():
-            self.entries += [entry for entry, _ in pool]
+            self.entries += [entry for entry, _ in pool.values()]
             if len(pool) > 1:
-                labels = " and ".join(dict.fromkeys(entry.line["baseline"] for entry, _ in pool))
-                tallies = [each for _, each in pool]
-                line = table_line(levels[0].name, None, labels, tallies, self.settings)
-                self.entries.append(
-                    TableEntry(line, [s for each in tallies for s in each.speedups])
+                self.entries.append(self._pooled(list(pool.values())))
+            if self.shared_levels and pool.keys() >= set(self.shared_levels):
+                self.on_shared_levels.append(
+                    self._pooled([pool[each] for each in self.shared_levels])
                 )
+
+    def _pooled(self, levels: list[tuple[TableEntry, Tally]]) -> TableEntry:
+        first, _ = levels[0]
+        labels = " and ".join(dict.fromkeys(entry.line["baseline"] for entry, _ in levels))
+        tallies = [each for _, each in levels]
+        line = table_line(first.line["name"], None, labels, tallies, self.settings)
+        return TableEntry(line, [speedup for each in tallies for speedup in each.speedups])
 
     def _score_level(self, run: RunToScore) -> list[tuple[TableEntry, Tally]]:
         number, skipped = run.level.removeprefix("level"), run.baselines[0].skipped

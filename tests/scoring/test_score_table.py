@@ -119,20 +119,66 @@ def test_latex_escapes_names(two_levels):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 @pytest.mark.parametrize(
-    "name",
-    [HOSTILE_NAME, "deepseek_v4_pro_leaderboard_" * 4, "GEMMA4_MWM_QWEN_CODER"],
-    ids=["hostile", "long", "wide"],
+    ("name", "options", "packages"),
+    [
+        (HOSTILE_NAME, ["--k", "1"], "booktabs"),
+        ("deepseek_v4_pro_leaderboard_" * 4, ["--k", "1"], "booktabs"),
+        ("GEMMA4_MWM_QWEN_CODER", ["--all"], "booktabs"),
+        ("a", ["--all", "--k", "1,2,3"], "booktabs,graphicx"),
+    ],
+    ids=["hostile", "long", "wide", "too many columns"],
 )
-def test_latex_compiles_and_fits_the_page(two_levels, name):
+def test_latex_compiles_and_fits_the_page(two_levels, name, options, packages):
     named = [f"{name}={folder}" for folder in two_levels]
-    run("score", *named, "--k", "1", "--format", "latex", "-o", "table.tex")
-    Path("paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
-    )
+    run("score", *named, *options, "--format", "latex", "-o", "table.tex")
+    preamble = rf"\documentclass{{article}}\usepackage{{{packages}}}"
+    Path("paper.tex").write_text(preamble + r"\begin{document}\input{table}\end{document}")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout
     assert "Overfull" not in done.stdout
+
+
+def latex(*arguments, code=0):
+    return run("score", *arguments, "--format", "latex", code=code).stdout
+
+
+def test_latex_is_one_table_whose_lesser_columns_need_all(two_levels):
+    brief, whole = latex(*two_levels, "--k", "1"), latex(*two_levels, "--k", "1", "--all")
+    assert [text.count(r"\begin{tabular}") for text in (brief, whole)] == [1, 1]
+    assert [f"& {name} " in brief for name in ("problems", "compiled", "median")] == [False] * 3
+    assert [f"& {name} " in whole for name in ("problems", "compiled", "median")] == [True] * 3
+
+
+def test_the_latex_note_counts_suspect_unscored_and_refused(world):
+    world()
+    results = sped_up(0.9) | dict(list(sped_up(500).items())[3:6]) | {9: [result(1, L4)]}
+    note = latex(write_run("a", results), write_run("b", sped_up(1, gpu=L4)), code=3)
+    assert "a: 3 wins are suspect" in note
+    assert "1 correct kernel is unscored" in note
+    assert "1 run was refused" in note
+
+
+def test_the_latex_note_advises_no_flag(three_samples):
+    assert "--" not in latex(three_samples, "--ran-on", "c3")
+
+
+def test_the_opening_compares_runs_on_the_levels_that_they_share(two_levels):
+    half = sped_up(0.9) | dict(list(sped_up(1.1).items())[:18])
+    runs = [write_run("b_l1", half, None), write_run("c_l1", sped_up(1.1), None)]
+    opening = prose("score", *runs, write_run("c_l2", sped_up(0.9), None))
+    assert opening.startswith("The runs are compared on level1, which all have. c has the highest")
+
+
+def test_runs_that_share_no_level_are_not_ranked(two_levels):
+    runs = [write_run(name, sped_up(1.1), None) for name in ("b_l1", "c_l2")]
+    assert prose("score", *runs).startswith("The runs share no level")
+
+
+def test_the_opening_names_a_tie(world):
+    world()
+    runs = [write_run(name, sped_up(1.1)) for name in "ab"]
+    assert "The fast_1 of b is as high." in prose("score", *runs)
 
 
 @pytest.fixture
