@@ -110,7 +110,7 @@ def _read_named_or_stored(session: Session, name: AnyPath) -> DiffSide:
         ref = os.fspath(name)
         batches = [
             batch
-            for batch in session.stored_batches(session.store)
+            for batch in session.stored_batches()
             if (batch.commit or "").startswith(ref) and batch.binding.coverage
         ]
         if len(ref) < _SHORTEST_COMMIT or len({batch.commit for batch in batches}) != 1:
@@ -119,7 +119,7 @@ def _read_named_or_stored(session: Session, name: AnyPath) -> DiffSide:
 
 
 def _last_ingest(session: Session, new: DiffSide) -> DiffSide:
-    stored = session.stored_batches(session.store)
+    stored = session.stored_batches()
     if not stored:
         warning = "Nothing has been ingested from this source yet, so everything counts as new."
         return DiffSide("an empty store", None, [], {}, [warning])

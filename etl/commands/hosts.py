@@ -39,7 +39,7 @@ def _list_hosts(session: Session, ref: str | None) -> Hosts:
     if not last:
         raise releases.no_timings_error(head)
     today = session.problems_at(head).today if ref else session.todays_problems.today
-    stored = {(b.host, b.mode, b.timing_file.blob) for b in session.stored_batches(session.store)}
+    stored = {(b.host, b.mode, b.timing_file.blob) for b in session.stored_batches()}
     oldest_first = list(history.versions())[::-1]
     lineage.prefetch(oldest_first)
     by_host = defaultdict(list)

@@ -19,7 +19,6 @@ from etl.provenance.lineage import Lineage
 from etl.resolve.committed_jobs import job_as_timed
 from etl.resolve.session import Session
 from etl.store.notices import misbound_notices
-from etl.store.store import Store
 
 
 class Period(NamedTuple):
@@ -33,7 +32,7 @@ class Period(NamedTuple):
         return not commit.date or self.since <= commit.date <= self.until
 
 
-def plan_backfill(session: Session, request: LoadRequest, period: Period, store: Store) -> Load:
+def plan_backfill(session: Session, request: LoadRequest, period: Period) -> Load:
     """Plan the load of some hosts' history, or with no hosts named, of every host's."""
     source, lineage = session.releases.source, session.lineage(request.ref, frugal=False)
     history, commits = lineage.history, lineage.history.commits
@@ -51,23 +50,21 @@ def plan_backfill(session: Session, request: LoadRequest, period: Period, store:
             at for at in positions if any(v.path.host in hosts for v in history.written(at))
         ]
     if positions:
-        require_problems_to_backfill(session, store, commits[positions[-1]], request, period)
-    steps = _Backfill(session, store, lineage, request).steps(positions)
+        require_problems_to_backfill(session, commits[positions[-1]], request, period)
+    steps = _Backfill(session, lineage, request).steps(positions)
     return Load(source.origin, commits[0].sha, steps, history.head, resumable=True)
 
 
 class _Backfill:
-    def __init__(
-        self, session: Session, store: Store, lineage: Lineage, request: LoadRequest
-    ) -> None:
+    def __init__(self, session: Session, lineage: Lineage, request: LoadRequest) -> None:
         self._session = session
-        self._store = store
+        self._store = session.store
         self._lineage = lineage
         self._history = lineage.history
         self._releases = lineage.releases
         self._request = request
         self._files = session.committed_files(lineage, request.options)
-        self._stored = session.stored_batches(store)
+        self._stored = session.stored_batches()
         self._in_place: dict[str | None, dict[TimingPath, Batch]] = defaultdict(dict)
         """By commit, the batches of files that timed the commit that wrote them."""
         for batch in self._stored:
@@ -153,7 +150,7 @@ class _Backfill:
     def _steps_for_merges(self, newest: dict[TimingPath, FileVersion]) -> Steps:
         """Load once more each file that a merge kept, so that a discarded one is not the newest."""
         listed = {commit.sha for commit in self._history.commits}
-        stored = self._session.stored_batches(self._store)
+        stored = self._session.stored_batches()
         last_stored = {batch.path: batch for batch in stored if batch.binding.coverage}
         discarding = self._merges_that_discarded(newest.values())
         for path, version in newest.items():
@@ -165,9 +162,7 @@ class _Backfill:
             if commit is None:
                 continue
             snapshot, lineage = self._releases.snapshot(commit), self._session.lineage(commit.sha)
-            for step in commit_steps(
-                self._session, self._store, lineage, snapshot, [path], self._request
-            ):
+            for step in commit_steps(self._session, lineage, snapshot, [path], self._request):
                 yield step._replace(advice=()) if isinstance(step, Note) else step
 
     def _merges_that_discarded(self, versions: Iterable[FileVersion]) -> dict[TimingPath, Commit]:

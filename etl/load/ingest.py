@@ -23,13 +23,12 @@ from etl.resolve.committed_jobs import batch_ids, is_stored_as_timed, job_at
 from etl.resolve.local_batches import folder_job
 from etl.resolve.session import Session
 from etl.store.selection import complete_batches
-from etl.store.store import Store
 from etl.store.table import Table
 
 
-def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
+def plan_ingest(session: Session, request: LoadRequest) -> Load:
     """Plan the load of a ref, a folder, or the newest commit that changed anything."""
-    releases, source = session.releases, session.releases.source
+    releases, source, store = session.releases, session.releases.source, session.store
     if "observed_at" in request.options and source.repository:
         raise UsageError("--observed-at is for --file or a folder. A commit has its own date.")
     head = source.resolve(request.ref)
@@ -38,8 +37,8 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
     while head.parents and not head.date:
         undated.append(warn_of_undated_commit(head.sha))
         head = source.resolve(head.parents[0])
-    left_out = undated if request.ref or undated else warn_of_uncommitted(session, store, head)
-    earlier = session.stored_batches(store)
+    left_out = undated if request.ref or undated else warn_of_uncommitted(session, head)
+    earlier = session.stored_batches()
     # What is newer than the head was pinned on another branch, or dropped by a force-push.
     stored = [
         batch
@@ -60,13 +59,9 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
         raise no_problems_to_ingest(session, head, request)
     paths = _choose_files(session, tip.timings, request)
     if request.ref or not head.sha:
-        steps = commit_steps(session, store, lineage, tip, paths, request)
-        return Load(
-            source.origin,
-            head.sha or None,
-            chain([_opening(lineage, tip, paths, left_out)], steps),
-            pinned,
-        )
+        opening = _opening(lineage, tip, paths, left_out)
+        steps = commit_steps(session, lineage, tip, paths, request)
+        return Load(source.origin, head.sha or None, chain([opening], steps), pinned)
 
     only = paths if request.is_filtered else None
     unchanged = _batches_like_tip(stored, tip, paths, request)
@@ -77,7 +72,7 @@ def plan_ingest(session: Session, request: LoadRequest, store: Store) -> Load:
 
     def steps_and_gaps() -> Steps:
         yield _opening(lineage, tip, paths, left_out)
-        yield from commit_steps(session, store, lineage, snapshot, paths, request)
+        yield from commit_steps(session, lineage, snapshot, paths, request)
         if earlier and not request.follows_backfill:
             yield passed_over(session, lineage.history, tip, earlier, only)
 
@@ -195,14 +190,13 @@ def _warn_of_twins(paths: list[TimingPath]) -> list[str]:
 
 def commit_steps(
     session: Session,
-    store: Store,
     lineage: Lineage,
     snapshot: Snapshot,
     paths: list[TimingPath],
     request: LoadRequest,
 ) -> Steps:
     """Yield the job of each of these files that the store lacks, and what is to be said."""
-    releases, commit = lineage.releases, snapshot.commit
+    releases, store, commit = lineage.releases, session.store, snapshot.commit
     wanted = []
     for path, batch_id in batch_ids(releases, snapshot, paths, request.options).items():
         if batch_id not in store.batches or not is_settled(store, [store.batches[batch_id]]):
@@ -226,7 +220,7 @@ def commit_steps(
                 yield job
         except InputError as error:
             yield Note(errors=[error.message], file=(path, snapshot.timings[path]))
-    advice = _advise_backfill(session, store, bindings, request)
+    advice = _advise_backfill(session, bindings, request)
     yield Note(warnings=_warn_of_undated(bindings), advice=advice)
 
 
@@ -241,14 +235,12 @@ def _warn_of_undated(bindings: list[Binding]) -> list[str]:
     return [Advised(text, shell("git", "fetch", "--unshallow"))]
 
 
-def _advise_backfill(
-    session: Session, store: Store, bindings: list[Binding], request: LoadRequest
-) -> list[str]:
+def _advise_backfill(session: Session, bindings: list[Binding], request: LoadRequest) -> list[str]:
     """Advise a backfill for the hosts with stale rows that it would bind to their own modules."""
     hosts = set()
     for binding in bindings:
-        provenance, stale = binding.provenance, binding.stale
-        would_help = any(path not in provenance.exceptions for path in stale)
+        provenance, store = binding.provenance, session.store
+        would_help = any(path not in provenance.exceptions for path in binding.stale)
         if provenance.measured_commit and would_help and not is_stored_as_timed(store, binding):
             hosts.add(binding.timing_file.host)
     if not hosts:

@@ -1,7 +1,6 @@
 """Ingest of a user's own timing file, or of a host's folder of them."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from etl.core.advice import Advised
 from etl.core.binding import Job
@@ -24,17 +23,12 @@ from etl.resolve.own_files import (
 )
 from etl.resolve.session import Session
 from etl.store.store import Store
-from etl.store.table import Table
 from etl.transform import values
 from etl.transform.findings import REPEATS, repetition
 from etl.transform.rows import with_levels
 
-
-class OwnFiles(NamedTuple):
-    """The files that could be read, and what is to be said of the others."""
-
-    files: list[OwnFile]
-    unread: Note
+OwnFiles = tuple[list[OwnFile], Note]
+"""The files that could be read, and what is to be said of the others."""
 
 
 def read_own_files(session: Session, path: Path, request: LoadRequest) -> OwnFiles:
@@ -47,17 +41,17 @@ def read_own_files(session: Session, path: Path, request: LoadRequest) -> OwnFil
         raise UsageError(f"--host '{host}' must be a name without '/' or control characters.")
     read = _read_folder if path.is_dir() else _read_file
     files, unread = read(session, path, request)
-    return OwnFiles([file._replace(host=host or file.host) for file in files], unread)
+    return [file._replace(host=host or file.host) for file in files], unread
 
 
-def plan_own_files(session: Session, own: OwnFiles, request: LoadRequest, store: Store) -> Load:
+def plan_own_files(session: Session, own: OwnFiles, request: LoadRequest) -> Load:
     """Plan the load of files that have been read."""
-    table = Table(store, session.parsers)
-    bound_files = bind_own_files(session, table, own.files, request.ref, request.options)
-    steps: list[Job | Note] = [own.unread]
-    for file, bound in zip(own.files, bound_files, strict=True):
-        steps += _file_steps(session, store, file, bound)
-    steps.append(Note(warnings=warn_if_today_is_behind(session, store)))
+    files, unread = own
+    bound_files = bind_own_files(session, session.table, files, request.ref, request.options)
+    steps: list[Job | Note] = [unread]
+    for file, bound in zip(files, bound_files, strict=True):
+        steps += _file_steps(session, file, bound)
+    steps.append(Note(warnings=warn_if_today_is_behind(session)))
     commits = {step.binding.tree.commit for step in steps if isinstance(step, Job)}
     return Load(FILE, commits.pop() if len(commits) == 1 else None, steps)
 
@@ -71,7 +65,7 @@ def _read_file(session: Session, path: Path, request: LoadRequest) -> OwnFiles:
         raise UsageError(
             f"The name of {path} does not tell its mode. Pass --mode, such as --mode torch."
         )
-    return OwnFiles([file._replace(mode=mode)], Note())
+    return [file._replace(mode=mode)], Note()
 
 
 def _read_folder(session: Session, folder: Path, request: LoadRequest) -> OwnFiles:
@@ -87,11 +81,11 @@ def _read_folder(session: Session, folder: Path, request: LoadRequest) -> OwnFil
             files.append(read_own_file(session, path))
         except InputError as error:
             errors.append(error.message)
-    return OwnFiles(files, Note(warnings=warn_of_skipped(others), errors=errors))
+    return files, Note(warnings=warn_of_skipped(others), errors=errors)
 
 
-def _file_steps(session: Session, store: Store, file: OwnFile, bound: BoundFile) -> Steps:
-    job, history, stored = bound.job, bound.history, bound.stored
+def _file_steps(session: Session, file: OwnFile, bound: BoundFile) -> Steps:
+    job, history, stored, store = bound.job, bound.history, bound.stored, session.store
     assert history is not None
     if stored:
         yield history.as_stored(job, stored)
@@ -118,11 +112,12 @@ def _advise_older_ref(session: Session, file: OwnFile, bound: BoundFile) -> str 
         return None
     paths = [entry.path for entry in with_levels(file.entries, modules)]
     committed = [path for path in paths if path not in tree.uncommitted]
-    older = find_older_commit(session.lineage(tree.commit).history, bound.trace.snapshot, committed)
-    if older is None or older.commit is None:
-        return older.message if older else None
-    ingest = ingest_command(session, file, bound.job.binding.timing_file.options, older.commit)
-    return Advised(f"{older.message} To load it with those, run", ingest)
+    history = session.lineage(tree.commit).history
+    older, message = find_older_commit(history, bound.trace.snapshot, committed)
+    if older is None:
+        return message
+    ingest = ingest_command(session, file, bound.job.binding.timing_file.options, older)
+    return Advised(f"{message} To load it with those, run", ingest)
 
 
 def _warn_if_stored_elsewhere(store: Store, file: OwnFile, job: Job) -> list[str]:

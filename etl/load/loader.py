@@ -16,7 +16,7 @@ from etl.errors import InputError, KbetlError, LoadError, SourceError, TryLaterE
 from etl.fetch.history import FileVersion
 from etl.fetch.locate import uncited_remote
 from etl.load.account import Account, FileTally, Note, warn_of_undated_commit
-from etl.load.recording import find_withdrawn, plan_today, withdraw_others
+from etl.load.recording import record_today, record_withdrawn, withdraw_others
 from etl.resolve.session import Session
 from etl.results import LoadReport
 from etl.store.notices import transform_notices
@@ -75,7 +75,7 @@ def is_settled(store: Store, batches: Sequence[Batch]) -> bool:
 
 def run_load(
     session: Session,
-    plan: Callable[[Store], Load],
+    plan: Callable[[], Load],
     *,
     dry_run: bool,
     strict: bool,
@@ -87,27 +87,26 @@ def run_load(
     """
     is_sample = session.releases.source.origin == SAMPLE
     with nullcontext() if dry_run else Writer(session.store_path) as writer:
-        store = writer.store if writer else session.store
-        store.require_index()
-        session.spell_origin_as_in(store)
+        if writer:
+            session.store = writer.store
+        session.store.require_index()
+        session.spell_origin_as_stored()
         adopted = writer.notices if writer else []
         try:
-            load = plan(store)
+            load = plan()
         except KbetlError:
             # No report will tell of what has happened all the same.
             for notice in adopted:
                 session.progress.say(notice)
             raise
-        account = Account(
-            LoadReport(load.origin, load.commit, dry_run), session, tally or FileTally()
-        )
+        report = LoadReport(load.origin, load.commit, dry_run)
+        account = Account(report, session, tally or FileTally())
         if is_sample:
             account.warn(SAMPLE_NOTICE)
         account.warn(*adopted, *_warn_if_miscited(session))
         account.warn(*session.releases.source.warnings())
-        _Loader(session, store, writer, load, account).run(strict)
-        account.warn(*transform_notices(store))
-    report = account.report
+        _Loader(session, writer, load, account).run(strict)
+        account.warn(*transform_notices(session.store))
     if report.errors:
         raise LoadError(joined(report.errors), report)
     return report
@@ -115,10 +114,10 @@ def run_load(
 
 class _Loader:
     def __init__(
-        self, session: Session, store: Store, writer: Writer | None, load: Load, account: Account
+        self, session: Session, writer: Writer | None, load: Load, account: Account
     ) -> None:
         self._session = session
-        self._store = store
+        self._store = session.store
         self._writer = writer
         self._load = load
         self._account = account
@@ -149,48 +148,20 @@ class _Loader:
                 if self._load.resumable and len(writer.staged) >= enough:
                     self._commit(writer)
             # Last, so that a backfill spends a rate limit on its batches first.
-            self._stage_today(writer)
-            self._record_withdrawn(writer)
+            self._record_source(writer)
         except (SourceError, TryLaterError):
             if self._load.resumable:
                 self._commit(writer)
             raise
         self._commit(writer)
 
-    def _stage_today(self, writer: Writer) -> None:
-        key, batches = self._session.tree_key, (*writer.staged, *self._store.batches.values())
-        if not any(batch.tree.key == key for batch in batches):
-            return
-        move = plan_today(
-            self._session,
-            self._store,
-            pinned=self._load.pinned,
-            is_own_file=self._load.origin == FILE,
-            new_ids=self._new_ids,
-        )
-        if move:
-            writer.stage_today(*move.problems)
-            self._account.warn(*move.warnings)
-
-    def _record_withdrawn(self, writer: Writer) -> None:
-        session, pinned = self._session, self._load.pinned
+    def _record_source(self, writer: Writer) -> None:
+        session, pinned, is_own = self._session, self._load.pinned, self._load.origin == FILE
+        self._account.warn(*record_today(session, writer, self._new_ids, pinned, is_own=is_own))
         for batch in self._come_back:
             writer.write_withdrawn(withdraw_others(Table(self._store, session.parsers), batch))
-        if self._load.origin == FILE or self._is_idle_at_today():
-            return
-        recorded = self._store.withdrawn()
-        batches = [*self._store.batches.values(), *writer.staged]
-        found = find_withdrawn(session, batches, pinned, recorded.get(session.tree_key, set()))
-        if found is not None:
-            writer.write_withdrawn(recorded | {session.tree_key: found})
-
-    def _is_idle_at_today(self) -> bool:
-        """Tell whether a --ref has nothing to withdraw or to restore, to spare GitHub a request."""
-        key = self._session.tree_key
-        today = self._store.todays.get(key)
-        if today is None or self._new_ids or self._store.withdrawn().get(key):
-            return False
-        return self._session.releases.source.is_metered and today.commit == self._load.pinned
+        if not is_own:
+            record_withdrawn(session, writer, self._new_ids, pinned)
 
     def _commit(self, writer: Writer) -> None:
         staged = writer.staged

@@ -6,7 +6,6 @@ from etl.core.text import some
 from etl.errors import SourceError
 from etl.load.loader import LoadRequest
 from etl.resolve.session import Session
-from etl.store.store import Store
 
 
 def no_problems_to_ingest(session: Session, commit: Commit, request: LoadRequest) -> SourceError:
@@ -26,7 +25,7 @@ def no_problems_to_ingest(session: Session, commit: Commit, request: LoadRequest
 
 
 def require_problems_to_backfill(
-    session: Session, store: Store, newest: Commit, request: LoadRequest, period: tuple[str, str]
+    session: Session, newest: Commit, request: LoadRequest, period: tuple[str, str]
 ) -> None:
     """Raise if a backfill up to the commit `newest` looks for problems in the wrong folder.
 
@@ -34,7 +33,7 @@ def require_problems_to_backfill(
     """
     releases, source = session.releases, session.releases.source
     # Over GitHub, a backfill that has nothing new must not pay for this commit's tree.
-    for batch in session.stored_batches(store):
+    for batch in session.stored_batches():
         if newest.sha in (batch.commit, batch.measured_commit):
             return
     if releases.snapshot(newest).modules:

@@ -1,7 +1,6 @@
 """Decides what a load records of its source's default branch: today, and what is withdrawn."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from etl.core.advice import Advised
 from etl.core.batch import Batch
@@ -11,75 +10,73 @@ from etl.core.today import RecordedToday
 from etl.errors import SourceError
 from etl.fetch.locate import uncited_remote
 from etl.provenance import identity
-from etl.resolve.session import Problems, Session
+from etl.resolve.session import Session
 from etl.resolve.source_values import SourceValues
 from etl.store.local_history import of_same_setup
-from etl.store.store import Store
 from etl.store.sync_record import Withdrawn
 from etl.store.table import Table
+from etl.store.writer import Writer
 
 
-class TodayMove(NamedTuple):
-    """A today to record."""
+def record_today(
+    session: Session, writer: Writer, new_ids: Collection[str], pinned: str | None, *, is_own: bool
+) -> list[str]:
+    """Stage the today that a load should record, if any, and return the warnings about it.
 
-    problems: Problems
-    warnings: list[str]
-
-
-def plan_today(
-    session: Session,
-    store: Store,
-    *,
-    pinned: str | None,
-    is_own_file: bool,
-    new_ids: Collection[str],
-) -> TodayMove | None:
-    """Find the today that a load should record, if any. `pinned` is the commit of its --ref.
-
-    A load that may be of any branch or repository records one only where there is none.
+    `pinned` is the commit of its --ref. A load that may be of any branch or repository, as that of
+    a user's own file, records a today only where there is none.
     """
-    source = session.releases.source
-    recorded = store.todays.get(session.tree_key)
+    store, key = session.store, session.tree_key
+    if not any(batch.tree.key == key for batch in (*writer.staged, *store.batches.values())):
+        return []
+    recorded = store.todays.get(key)
     is_whole = recorded is not None and not store.damage_in(recorded.files)
-    may_move = not is_own_file and not uncited_remote(source)
+    may_move = not is_own and not uncited_remote(session.releases.source)
     if recorded and is_whole and (not may_move or (pinned and pinned == recorded.commit)):
-        return None
+        return []
     head = _default_head(session)
     if head is None:
-        return None
+        return []
     if pinned and pinned != head.sha:
         may_move = False
+    is_news, warnings = False, []
     if recorded is None:
-        is_safe = may_move or _follows_stored_commits(session, store, new_ids, head)
-        return _new_today(session, head, []) if is_safe else None
-    if head.sha and head.sha == recorded.commit:
-        return None if is_whole else _new_today(session, head, [])
-    if not may_move:
-        return None
-    warnings = _warn_unless_forward(session, recorded, head)
-    if warnings or not is_whole or _modules_id_at(session, head) != recorded.modules_id:
-        return _new_today(session, head, warnings)
-    # A newer commit with the same problems is no news, and a load without news writes nothing.
-    return _new_today(session, head, []) if new_ids else None
+        is_news = may_move or _follows_stored_commits(session, new_ids, head)
+    elif head.sha and head.sha == recorded.commit:
+        is_news = not is_whole
+    elif may_move:
+        warnings = _warn_unless_forward(session, recorded, head)
+        # A newer commit with the same problems is no news, and a load without news writes nothing.
+        has_other_problems = _modules_id_at(session, head) != recorded.modules_id
+        is_news = has_other_problems or not is_whole or bool(warnings or new_ids)
+    if not (is_news and session.releases.snapshot(head).modules):
+        return []
+    writer.stage_today(*session.problems_at(head))
+    return warnings
 
 
-def find_withdrawn(
-    session: Session, batches: list[Batch], pinned: str | None, recorded: set[str]
-) -> set[str] | None:
-    """List the source's stored measurements that its default branch lacks, if it can tell."""
-    source = session.releases.source
+def record_withdrawn(
+    session: Session, writer: Writer, new_ids: Collection[str], pinned: str | None
+) -> None:
+    """Record the source's stored measurements that its default branch lacks, if it can tell."""
+    source, key = session.releases.source, session.tree_key
+    recorded, today = session.store.withdrawn(), session.store.todays.get(key)
+    # An idle --ref at today has nothing to withdraw or to restore, which spares GitHub a request.
+    is_idle = not (new_ids or recorded.get(key))
+    if source.is_metered and is_idle and today and today.commit == pinned:
+        return
     if uncited_remote(source) or _default_head(session) is None:
-        return None
-    own = [batch for batch in batches if batch.source == session.tree_key]
-    stored = {key for batch in own for key in batch.measurements.values()}
-    if not stored:
-        return set()
+        return
+    batches = [*session.store.batches.values(), *writer.staged]
+    own = [batch for batch in batches if batch.source == key]
+    gone = {each for batch in own for each in batch.measurements.values()}
     values = SourceValues(session, batches)
+    if gone:
+        gone -= values.not_withdrawn(pinned, download=False)
     # Over GitHub, the files that no batch has are downloaded only before anything is withdrawn.
-    unseen = stored - values.not_withdrawn(pinned, download=False)
-    if not unseen or (source.is_metered and unseen <= recorded):
-        return unseen
-    return stored - values.not_withdrawn(pinned)
+    if gone and not (source.is_metered and gone <= recorded.get(key, set())):
+        gone -= values.not_withdrawn(pinned)
+    writer.write_withdrawn(recorded | {key: gone})
 
 
 def withdraw_others(table: Table, batch: Batch) -> Withdrawn:
@@ -90,9 +87,9 @@ def withdraw_others(table: Table, batch: Batch) -> Withdrawn:
     return withdrawn | {batch.source: keys.difference(table.keys(batch).values())}
 
 
-def warn_if_today_is_behind(session: Session, store: Store) -> list[str]:
+def warn_if_today_is_behind(session: Session) -> list[str]:
     """Warn if the source's problems have moved on, for a load that may not move today."""
-    recorded = store.todays.get(session.tree_key)
+    recorded = session.store.todays.get(session.tree_key)
     head = _default_head(session) if recorded else None
     if recorded is None or head is None:
         return []
@@ -119,16 +116,9 @@ def _default_head(session: Session) -> Commit | None:
         return None
 
 
-def _new_today(session: Session, head: Commit, warnings: list[str]) -> TodayMove | None:
-    problems = session.problems_at(head)
-    return TodayMove(problems, warnings) if problems.modules else None
-
-
-def _follows_stored_commits(
-    session: Session, store: Store, new_ids: Collection[str], head: Commit
-) -> bool:
+def _follows_stored_commits(session: Session, new_ids: Collection[str], head: Commit) -> bool:
     """Tell whether the head is a better guess than that of a store from before todays."""
-    older = [b for b in session.stored_batches(store) if b.id not in new_ids]
+    older = [b for b in session.stored_batches() if b.id not in new_ids]
     return not older or session.releases.source.is_ancestor(older[-1].commit or "", head)
 
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
 
 from etl.core.models import Commit, Snapshot
 from etl.core.text import dated, some
@@ -19,21 +18,17 @@ _MODULE_COMMITS = 8
 _BlobIds = tuple[str | None, ...]
 
 
-class OlderCommit(NamedTuple):
-    """A --ref to try, if one was found, and what to say of it."""
-
-    commit: Commit | None
-    message: str
-
-
 def find_older_commit(
     history: History, chosen: Snapshot, problems: list[str]
-) -> OlderCommit | None:
-    """Look for a commit that has more of the names, for a file whose figures tell nothing."""
+) -> tuple[Commit | None, str]:
+    """Look for a commit that has more of the names, for a file whose figures tell nothing.
+
+    Return a --ref to try, if one was found, and what there is to say.
+    """
     releases = history.releases
     missing = _count_missing(chosen, problems)
     if not (chosen.commit.sha and missing):
-        return None
+        return None, ""
     try:
         # Commits that touched the timings are few, and are states that somebody did time.
         fitting = _best_named(releases, history.commits[:_TIMING_COMMITS], chosen, problems)
@@ -42,9 +37,9 @@ def find_older_commit(
             fitting = _best_named(releases, islice(edits, _MODULE_COMMITS), chosen, problems)
     except TryLaterError as error:
         message = f"kbetl could not look for an older commit with the file's problem names. {error}"
-        return OlderCommit(None, message)
+        return None, message
     if not fitting:
-        return None
+        return None, ""
     best, *others = fitting
     advice = (
         f"{chosen.commit.sha[:7]} lacks {missing:,} of the file's problem names, which fit "
@@ -53,7 +48,7 @@ def find_older_commit(
     if others:
         also = some([dated(commit) for commit in others], 3)
         advice += f" The names also fit {also}, where the problems differ."
-    return OlderCommit(best, advice)
+    return best, advice
 
 
 def _best_named(

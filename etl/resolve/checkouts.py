@@ -15,7 +15,6 @@ from etl.fetch.checkout import Checkout, find_checkout
 from etl.fetch.folder import Folder, read_file
 from etl.fetch.release import Releases
 from etl.resolve.session import Session
-from etl.store.store import Store
 
 
 class WorkTree(NamedTuple):
@@ -71,9 +70,10 @@ def uncommitted_files(session: Session, head: Commit) -> list[Path]:
     return [top / on_disk.timing_path(path) for path, blob in files if not is_committed(path, blob)]
 
 
-def warn_of_uncommitted(session: Session, store: Store, head: Commit) -> list[str]:
+def warn_of_uncommitted(session: Session, head: Commit) -> list[str]:
     """Word a warning for each host with uncommitted timing files that the store lacks."""
-    stored = {batch.timing_file.blob for batch in store.batches.values() if batch.origin == FILE}
+    batches = session.store.batches.values()
+    stored = {batch.timing_file.blob for batch in batches if batch.origin == FILE}
     files = [path for path in uncommitted_files(session, head) if _blob_of(path) not in stored]
     warnings: list[str] = []
     for folder, own in groupby(files, lambda file: file.parent):

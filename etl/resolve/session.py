@@ -85,7 +85,7 @@ class Session:
 
     @cached_property
     def store(self) -> Store:
-        """The store, for reading. It may be empty or absent."""
+        """The store, which may be empty or absent. A load sets it to the one that it has locked."""
         store = Store(self.store_path)
         store.require_index()
         return store
@@ -166,17 +166,17 @@ class Session:
         )
         return Problems(today, modules)
 
-    def stored_batches(self, store: Store) -> list[Batch]:
+    def stored_batches(self) -> list[Batch]:
         """List the source's own batches, oldest first."""
-        self.spell_origin_as_in(store)
-        batches = store.of_origin(*self.tree_key)
+        self.spell_origin_as_stored()
+        batches = self.store.of_origin(*self.tree_key)
         return [batch for batch in batches if batch.tree.problems == self.releases.problems]
 
-    def spell_origin_as_in(self, store: Store) -> None:
+    def spell_origin_as_stored(self) -> None:
         """Take the store's spelling of the repository."""
         source = self.releases.source
         if source.repository:
-            source.origin = source.repository = store.spelling_of(source.repository)
+            source.origin = source.repository = self.store.spelling_of(source.repository)
 
 
 def open_session(

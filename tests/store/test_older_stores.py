@@ -131,7 +131,7 @@ def test_the_next_sync_brings_an_older_store_up_to_date_without_a_new_commit(wor
     listing("repo")
     with monkeypatch.context() as older:
         older.setattr("etl.provenance.committed.versions_meanwhile", lambda *_: {})
-        older.setattr("etl.load.sync.plans.RULES", 3)
+        older.setattr("etl.load.sync.source.RULES", 3)
         run("sync")
     downgrade("output", 2)
     assert answer("baseline", "L4")["best"]["current"] == 24

@@ -31,33 +31,10 @@ class EarlierMeasurements:
             stored.update(table.keys(batch).values())
         self.keys |= synced.answers_for(stored) if synced else stored
 
-    def inherited_by(self, synced: SyncedSource) -> list[str]:
-        """List the keys that a later source may leave to these."""
-        return sorted(self.keys.intersection(synced.keys))
-
-
-class Inheritance:
-    """One fork's history, held against the measurements of the sources before it."""
-
-    def __init__(self, earlier: EarlierMeasurements, lineage: Lineage) -> None:
-        self._earlier = earlier
-        self._lineage = lineage
-        self._answers: dict[FileVersion, bool] = {}
-
-    @property
-    def inherited(self) -> int:
-        """How many of the files that were asked about are inherited."""
-        return sum(self._answers.values())
-
-    def is_inherited(self, version: FileVersion) -> bool:
-        """Tell whether the earlier sources have every measurement in a file."""
-        if version not in self._answers:
-            is_same_file = file_key(version.path, version.blob) in self._earlier.keys
-            self._answers[version] = is_same_file or self._has_only_known_levels(version)
-        return self._answers[version]
-
-    def _has_only_known_levels(self, version: FileVersion) -> bool:
-        lineage = self._lineage
+    def have_all_of(self, lineage: Lineage, version: FileVersion) -> bool:
+        """Tell whether the sources so far have every measurement in a fork's file."""
+        if file_key(version.path, version.blob) in self.keys:
+            return True
         lineage.prefetch(lineage.history.written(version.position))
         keys = lineage.measurement_keys(version)
-        return bool(keys) and keys <= self._earlier.keys
+        return bool(keys) and keys <= self.keys

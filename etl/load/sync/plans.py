@@ -1,55 +1,44 @@
-"""The loads that sync one listed source, and the state that tells when they would add nothing."""
+"""The loads that sync one listed source, and the commits that tell when it has news."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Any
 
-from etl import transform
-from etl.core.binding import RULES, Options
-from etl.core.canonical import digest
-from etl.core.models import HISTORY, TimingPath
+from etl.core.binding import Options
 from etl.core.text import match_name
 from etl.errors import UnknownNameError
 from etl.load.account import Note
 from etl.load.backfill import Period, plan_backfill
 from etl.load.ingest import plan_ingest
 from etl.load.loader import Load, LoadRequest
-from etl.load.sync.inheritance import Inheritance
 from etl.load.sync.source_list import ListedSource
 from etl.resolve.resolver import stated_options
 from etl.resolve.session import Session
-from etl.store.store import Store
 
 _ALL_TIME = Period("0001", "9999")
 # As many as one request lists.
 _COMMITS_IN_A_STATE = 100
 
-_NOT_STORED: Any = {"repo": True, "clone": True, "caveat": True, "hosts": {"__all__": {"caveat"}}}
-
-Plan = Callable[[Store], Load]
-
 
 def plans(
-    session: Session, source: ListedSource, fork: Inheritance | None, skipped: set[TimingPath]
-) -> Iterator[Plan]:
+    session: Session, source: ListedSource, every_host: LoadRequest
+) -> Iterator[Callable[[], Load]]:
     """Plan a backfill of what a fork adds or, for the lead, a whole backfill and an ingest."""
-    is_inherited = fork.is_inherited if fork else None
     for hosts, options in _host_groups(session, source):
-        request = LoadRequest(None, hosts, (), options, is_inherited, skipped)
+        request = every_host._replace(hosts=hosts, options=options)
         yield partial(_plan_backfill, session, request)
-        if fork is None:
-            present = {path.host for path in session.tip.timings if path not in skipped}
+        if request.is_inherited is None:
+            present = {path.host for path in session.tip.timings if path not in request.skipped}
             wanted = sorted(present.intersection(hosts))
             if wanted or (present and not hosts):
                 request = request._replace(hosts=wanted, follows_backfill=True)
                 yield partial(plan_ingest, session, request)
 
 
-def _plan_backfill(session: Session, request: LoadRequest, store: Store) -> Load:
+def _plan_backfill(session: Session, request: LoadRequest) -> Load:
     has_timings = session.lineage(None, frugal=False).history.commits
-    if has_timings or not session.stored_batches(store):
-        return plan_backfill(session, request, _ALL_TIME, store)
+    if has_timings or not session.stored_batches():
+        return plan_backfill(session, request, _ALL_TIME)
     # The load has no steps, but records that everything is withdrawn.
     note = Note(warnings=["The history has no timing file any more. What was stored stays."])
     return Load(session.releases.source.origin, None, [note])
@@ -66,32 +55,6 @@ def newest_commits(session: Session) -> list[str]:
             to_problems += islice(source.log(source.default_head().sha, folder), 1)
     # Without repeats, a clone and GitHub give the same list.
     return list(dict.fromkeys(commit.sha for commit in (*to_timings, *to_problems)))
-
-
-def state_of(
-    session: Session,
-    store: Store,
-    source: ListedSource,
-    commits: list[str],
-    inherited: list[str] | None,
-    lead_state: str | None,
-) -> str:
-    """Digest all that decides what a source's loads would store. The lead inherits None."""
-    batches = session.stored_batches(store)
-    # The lead's files are references for those whose history does not tell what they timed.
-    needs_references = any(batch.timed_by != HISTORY for batch in batches)
-    state = {
-        "commits": commits,
-        "settings": source.model_dump(exclude=_NOT_STORED),
-        "inherited": inherited,
-        "has_references": session.lead is not None,
-        "references": lead_state if needs_references else None,
-        "batches": sorted(batch.id for batch in batches),
-        "rules": RULES,
-        # A newer transform may read a file that an older one could not.
-        "transform": transform.VERSION,
-    }
-    return digest(state)
 
 
 def _host_groups(session: Session, source: ListedSource) -> list[tuple[list[str], Options]]:

@@ -61,12 +61,15 @@ def sync_sources(
         with Writer(store) as writer:
             for name in writer.drop_damaged_source_records():
                 progress.say(f"{name} is missing from the store, so every source is read again.")
-    with ExitStack() as open_until_the_end:
-        run = _Sync(Store(store), sources, network, progress, dry_run, open_until_the_end)
+    opened = Store(store)
+    opened.require_index()
+    run = _Sync(opened, sources, network, progress, dry_run)
+    with run.open_until_the_end:
         for number, source in enumerate(sources, 1):
             progress.source(source.repo, number, len(sources))
             run.take(source)
-    return run.finish()
+    run.report.warnings += transform_notices(opened)
+    return run.report
 
 
 class _Sync:
@@ -77,15 +80,13 @@ class _Sync:
         network: Location,
         progress: Progress,
         dry_run: bool,
-        stack: ExitStack,
     ) -> None:
-        store.require_index()
-        self._report = SyncReport(dry_run=dry_run)
+        self.report = SyncReport(dry_run=dry_run)
+        self.open_until_the_end = ExitStack()
         self._store = store
         self._sources = sources
         self._network = network._replace(memory=GitHubMemory())
         self._progress = progress
-        self._open_until_the_end = stack
         self._parsers = Parsers()
         self._earlier = EarlierMeasurements()
         self._former_lead = Todays(store, self._parsers).lead
@@ -103,7 +104,7 @@ class _Sync:
         self._store.reload()
         stored = self._store.of_origin(*key)
         new = list(work.tally.new.values())
-        if not self._report.dry_run:
+        if not self.report.dry_run:
             # A load that failed may have derived more than it stored.
             new = [batch for batch in stored if batch.id in work.tally.new]
         # Of a source that failed halfway, the record lacks the batches that were just stored.
@@ -114,13 +115,8 @@ class _Sync:
             self._earlier.lead_state = work.synced.state if work.synced else None
             self._settle_lead(work, has_batches=bool(stored or new))
         self._record(work)
-        self._report.warnings += [about(source.repo, each) for each in dict.fromkeys(work.warnings)]
-        self._report.sources.append(self._summarize(work, len(existing), new, stored))
-
-    def finish(self) -> SyncReport:
-        """Return the report, with what is to be said of the store as a whole."""
-        self._report.warnings += transform_notices(self._store)
-        return self._report
+        self.report.warnings += [about(source.repo, each) for each in dict.fromkeys(work.warnings)]
+        self.report.sources.append(self._summarize(work, len(existing), new, stored))
 
     def _try(self, work: SourceSync, is_lead: bool) -> None:
         work.error = self._lead_failure or (None if work.source.clone else self._refusal)
@@ -147,13 +143,14 @@ class _Sync:
             problems=source.problems,
         )
         session = Session(location, self._store.path, self._progress, self._parsers, self._lead)
+        session.store = self._store
         if is_lead:
             # The lead stays open, since its files are the other sources' references.
-            work.run(self._open_until_the_end.enter_context(session), dry_run=self._report.dry_run)
+            work.run(self.open_until_the_end.enter_context(session), dry_run=self.report.dry_run)
             self._lead = session.lineage(None, frugal=False)
         else:
             with session:
-                work.run(session, dry_run=self._report.dry_run)
+                work.run(session, dry_run=self.report.dry_run)
 
     def _settle_lead(self, work: SourceSync, *, has_batches: bool) -> None:
         """Hold the forks back unless the lead was loaded, now or by an earlier sync."""
@@ -166,7 +163,7 @@ class _Sync:
                 f"tell which timings are current. Sync again once {work.source.repo} can be read."
             )
         elif self._former_lead and self._former_lead != work.key:
-            self._report.warnings.append(
+            self.report.warnings.append(
                 f"Today's problems are now those of {_name(work.key)}, which is first in the "
                 f"list. They were those of {_name(self._former_lead)}. This changes which timings "
                 "are current in the whole store."
@@ -177,7 +174,7 @@ class _Sync:
 
     def _record(self, work: SourceSync) -> None:
         """Write down the list and this source's state, if either is news."""
-        if self._report.dry_run or self._lead_failure:
+        if self.report.dry_run or self._lead_failure:
             return
         last = self._store.sync_record()
         sources = last.sources | {work.key: work.synced} if work.synced else last.sources
@@ -200,21 +197,17 @@ class _Sync:
             for batch in new
             if batch.id in work.tally.with_findings
         }
+        has_licence = stored and not self._store.damaged_inputs(stored[-1])
         return {
             "repo": work.source.repo,
             "root": work.source.root,
             "batches": {"new": len(new), "existing": existing, "inherited": work.inherited},
             "counts": {name: sum(batch.counts[name] for batch in new) for name in COUNTS},
-            "licence": self._licence_of(stored),
+            "licence": licence_name(self._store.licence(stored[-1])) if has_licence else None,
             "error": work.error.message if work.error else None,
             "exit_code": work.error.exit_code if work.error else 0,
             "files_with_findings": len(with_findings),
         }
-
-    def _licence_of(self, stored: list[Batch]) -> str | None:
-        if not stored or self._store.damaged_inputs(stored[-1]):
-            return None
-        return licence_name(self._store.licence(stored[-1]))
 
 
 def _name(key: TreeKey) -> str:

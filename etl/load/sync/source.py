@@ -1,20 +1,29 @@
 """Syncs one listed source: loads what is new of it, and sorts out what went wrong."""
 
+from functools import cache, partial
+from typing import Any
+
+from etl import transform
 from etl.core.advice import joined, list_line
-from etl.core.binding import TreeKey
+from etl.core.binding import RULES, TreeKey
+from etl.core.canonical import digest
 from etl.core.messages import OF_THE_STORE, kind_of
-from etl.core.models import TimingPath
+from etl.core.models import HISTORY, TimingPath
 from etl.core.text import some, well_formed
 from etl.errors import InputError, KbetlError, LoadError
+from etl.fetch.history import FileVersion
 from etl.load.account import FileAt, FileTally
-from etl.load.loader import run_load
-from etl.load.sync.inheritance import EarlierMeasurements, Inheritance, file_key
-from etl.load.sync.plans import newest_commits, plans, state_of
+from etl.load.loader import LoadRequest, run_load
+from etl.load.sync.inheritance import EarlierMeasurements, file_key
+from etl.load.sync.plans import newest_commits, plans
 from etl.load.sync.source_list import ListedSource
+from etl.provenance.lineage import Lineage
 from etl.resolve.session import Session
 from etl.resolve.source_values import SourceValues
 from etl.store.store import Store
 from etl.store.sync_record import SyncedSource
+
+_NOT_STORED: Any = {"repo": True, "clone": True, "caveat": True, "hosts": {"__all__": {"caveat"}}}
 
 
 class SourceSync:
@@ -31,12 +40,11 @@ class SourceSync:
         self.error: KbetlError | None = None
         self.synced = store.sync_record().sources.get(key)
         """The record of the last time that it was read to its end, if ever."""
-        self._store = store
         self._earlier = earlier
 
     def run(self, session: Session, *, dry_run: bool) -> None:
         """Load what is new. Unreadable files set `error`, and any other failure is raised."""
-        session.spell_origin_as_in(self._store)
+        session.spell_origin_as_stored()
         commits = newest_commits(session)
         self.warnings += _warn_of_source(session)
         if not (self.synced and self.synced.state == self._state(session, commits, self.synced)):
@@ -50,30 +58,48 @@ class SourceSync:
             self.error = InputError(self.synced.error)
 
     def _state(self, session: Session, commits: list[str], synced: SyncedSource) -> str:
-        inherited = self._earlier.inherited_by(synced) if self._earlier else None
-        lead_state = self._earlier.lead_state if self._earlier else None
-        return state_of(session, self._store, self.source, commits, inherited, lead_state)
+        """Digest all that decides what the source's loads would store."""
+        earlier, batches = self._earlier, session.stored_batches()
+        # The lead's files are references for those whose history does not tell what they timed.
+        needs_references = any(batch.timed_by != HISTORY for batch in batches)
+        state = {
+            "commits": commits,
+            "settings": self.source.model_dump(exclude=_NOT_STORED),
+            "inherited": sorted(earlier.keys.intersection(synced.keys)) if earlier else None,
+            "has_references": session.lead is not None,
+            "references": earlier.lead_state if earlier and needs_references else None,
+            "batches": sorted(batch.id for batch in batches),
+            "rules": RULES,
+            # A newer transform may read a file that an older one could not.
+            "transform": transform.VERSION,
+        }
+        return digest(state)
+
+    def _is_inherited(self, lineage: Lineage, version: FileVersion) -> bool:
+        is_inherited = self._earlier is not None and self._earlier.have_all_of(lineage, version)
+        self.inherited += is_inherited
+        return is_inherited
 
     def _load(self, session: Session, dry_run: bool) -> SyncedSource:
         lineage = session.lineage(None, frugal=False)
-        fork = Inheritance(self._earlier, lineage) if self._earlier else None
+        # Each file is judged, and so counted, only once.
+        is_inherited = cache(partial(self._is_inherited, lineage)) if self._earlier else None
         skipped = self._find_skipped(session)
         errors = []
-        for plan in plans(session, self.source, fork, skipped):
+        for plan in plans(
+            session, self.source, LoadRequest(None, (), (), {}, is_inherited, skipped)
+        ):
             try:
                 report = run_load(session, plan, dry_run=dry_run, strict=False, tally=self.tally)
             except LoadError as error:
                 report = error.report
-            finally:
-                self.inherited = fork.inherited if fork else 0
             errors += report.errors
-            self._store.reload()
             self.warnings += [each for each in report.warnings if kind_of(each) != OF_THE_STORE]
         broken, mended = self._sort_out(session, errors)
         versions = list(lineage.history.versions())
         read = [version for version in versions if version.path not in skipped]
         unread = [*broken, *((v.path, v.blob) for v in versions if v.path in skipped)]
-        values = SourceValues(session, self._store.batches.values())
+        values = SourceValues(session, session.store.batches.values())
         return SyncedSource(
             state="",
             inherited=self.inherited,

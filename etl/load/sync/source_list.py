@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
 
 from etl.core import limits
 from etl.core.binding import TreeKey
@@ -33,11 +33,12 @@ def _as_inner_path(written: str) -> str:
     return path
 
 
-def _as_folder(written: str) -> str:
+def _as_folder(written: str, info: ValidationInfo) -> str:
+    """Follow a path from the list's folder, which is the context."""
     if "\0" in written:
         raise ValueError("holds a null character, which no path can")
     try:
-        return str(Path(written).expanduser())
+        return str(Path(info.context or "") / Path(written).expanduser())
     except RuntimeError:
         raise ValueError(f"starts at the home of a user who does not exist: '{written}'") from None
 
@@ -91,12 +92,12 @@ def read_source_list(path: Path) -> list[ListedSource]:
     place = well_formed(str(path))
     document = _read_toml(path, place)
     try:
-        sources = _SourceList.model_validate(document).source
+        sources = _SourceList.model_validate(document, context=path.parent).source
     except ValidationError as error:
         mistakes = [_describe_mistake(document, mistake) for mistake in error.errors()]
         raise InputError(f"{place}: {' '.join(mistakes[:_MISTAKES_SHOWN])}") from None
     _refuse_repeats(place, sources)
-    return [_with_clone_beside(path, source) for source in sources]
+    return sources
 
 
 def _read_toml(path: Path, place: str) -> dict[str, Any]:
@@ -127,13 +128,6 @@ def _refuse_costly_lines(text: str, place: str) -> None:
                 f"{place}: Line {number} has over {limits.LIST_LINE_MARKS} dots and opening "
                 "brackets, which is the limit."
             )
-
-
-def _with_clone_beside(list_path: Path, source: ListedSource) -> ListedSource:
-    if source.clone is None:
-        return source
-    clone = list_path.parent / source.clone
-    return source.model_copy(update={"clone": str(clone)})
 
 
 def _refuse_repeats(place: str, sources: list[ListedSource]) -> None:
