@@ -186,15 +186,8 @@ def _read_commit(
         modules=tree.modules or {},
         warnings=warnings + snapshot.unread + ambiguous,
         snapshot=snapshot if commit.sha else None,
-        skipped=_skipped_blobs(releases, snapshot),
+        skipped=snapshot.skipped,
     )
-
-
-def _skipped_blobs(releases: Releases, snapshot: Snapshot) -> dict[str, str]:
-    if not snapshot.skipped:
-        return {}
-    files = releases.source.tree(snapshot.commit, [releases.timing_folder]).files
-    return {path: files[path] for path in snapshot.skipped}
 
 
 def _label(releases: Releases, commit: Commit, name: str | None) -> str:

@@ -65,7 +65,7 @@ class Snapshot(NamedTuple):
     nested: dict[str, str]
     """Where those modules lie that are in a subfolder of their level."""
     licence: dict[str, str]
-    skipped: list[str]
+    skipped: dict[str, str]
     unread: list[str]
     """Messages about links and submodules."""
     ambiguous: dict[str, str]

@@ -106,18 +106,14 @@ class Api:
         if not isinstance(error, _ThrottledError):
             seconds = min(_BACKOFF(state), wait_left)
         elif error.seconds > wait_left or state.attempt_number == _MAX_ATTEMPTS:
-            raise self._rate_limit_error(error.seconds)
+            back = from_epoch(math.ceil(time.time() + error.seconds)).replace(".000", "")
+            advice = "" if self.has_token else ", or set GITHUB_TOKEN for a higher limit"
+            raise RateLimitError(f"GitHub's rate limit is reached. Come back at {back}{advice}.")
         else:
             seconds = error.seconds
             self._say(f"GitHub's rate limit is reached. Waiting {seconds:.0f} s.")
         self.memory.seconds_waited += seconds
         return seconds
-
-    def _rate_limit_error(self, seconds: float) -> RateLimitError:
-        """Build the error that says when to come back."""
-        back = from_epoch(math.ceil(time.time() + seconds)).replace(".000", "")
-        advice = "" if self.has_token else ", or set GITHUB_TOKEN for a higher limit"
-        return RateLimitError(f"GitHub's rate limit is reached. Come back at {back}{advice}.")
 
     def _follow_redirects(self, address: str, limit: int, accept: str) -> Answer:
         """Request an address, follow its redirects, and return the final, successful answer."""

@@ -4,7 +4,8 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -46,13 +47,12 @@ class Clone(Source):
         self._commits_by_sha: dict[str, Commit] = {}
         self._named_refs: set[str] = set()
         self._ambiguities: dict[str, str] = {}
-        self._head: Commit | None = None
-        self._default_head: Commit | None = None
+        self._commit_named = cache(self._find_commit)
         self._cat_file: subprocess.Popen[bytes] | None = None
         self._check_ownership(path)
         self._check_version()
         self.is_shallow = self._git("rev-parse", "--is-shallow-repository").strip() == b"true"
-        self._settings = self._read_settings()
+        self._settings = self._git("config", "--list", "-z").decode(errors="replace").split("\0")
         self._promisor = self._find_promisor()
         self.is_remote = self._promisor is not None
 
@@ -61,15 +61,11 @@ class Clone(Source):
         return self._remote_settings("url")
 
     def resolve(self, ref: str | None) -> Commit:
-        """Return the commit that a ref names. None means HEAD, which is looked up once."""
-        if ref is None:
-            if self._head is None:
-                self._head = self._look_up(None)
-            return self._head
-        if ref in self._commits_by_sha:
+        """Return the commit that a ref names, which is looked up once. None means HEAD."""
+        if ref is not None and ref in self._commits_by_sha:
             return self._commits_by_sha[ref]
         commit = self._look_up(ref)
-        if commit.sha != ref:
+        if ref is not None and ref != commit.sha:
             self._named_refs.add(ref)
         return commit
 
@@ -91,11 +87,9 @@ class Clone(Source):
 
     def default_head(self) -> Commit:
         """Return the HEAD of origin, else of the first remote that has one, else the clone's."""
-        if self._default_head is None:
-            origin_first = sorted(self.remotes(), key=lambda remote: remote != "origin")
-            names = [f"refs/remotes/{remote}/HEAD" for remote in origin_first]
-            self._default_head = self._first_commit_named(names) or self.resolve(None)
-        return self._default_head
+        origin_first = sorted(self.remotes(), key=lambda remote: remote != "origin")
+        heads = (self._commit_named(f"refs/remotes/{remote}/HEAD") for remote in origin_first)
+        return next(filter(None, heads), None) or self.resolve(None)
 
     def is_ancestor(self, sha: str, commit: Commit) -> bool:
         """Tell whether the sha is in the commit's history, as far as the clone holds that."""
@@ -150,7 +144,8 @@ class Clone(Source):
         """
         if not self._promisor or not needed:
             return
-        missing = self._missing_objects(commit)
+        lines = self._git("rev-list", "--objects", "--missing=print", commit.tree).split(b"\n")
+        missing = {line.removeprefix(b"?").decode() for line in lines if line.startswith(b"?")}
         if missing.isdisjoint(needed.values()):
             return
         wanted = sorted(missing.intersection([*needed.values(), *optional.values()]))
@@ -196,16 +191,13 @@ class Clone(Source):
         shas = self._git("rev-list", "--simplify-merges", "--date-order", head, "--", folder)
         if set(shas.decode().split()) <= {commit.sha for commit in listed}:
             return listed
-        if not listed and self._has_timing_folder_below(self._look_up(head)):
+        elsewhere = () if listed else self.overview(self._look_up(head)).files
+        if any(f"/{TIMING_FOLDER}/" in path for path in elsewhere):
             return listed  # A subtree merge moved the folder, and the user is told of --root.
         # Asked for anew, because --simplify-merges reports other parents than the real ones.
         every_side = self._list_commits("--no-walk=unsorted", "--stdin", stdin=shas.decode())
         skipped = set(every_side).difference(listed)
         return every_side if self._has_other_hosts(skipped, listed, folder) else listed
-
-    def _has_timing_folder_below(self, commit: Commit) -> bool:
-        """Tell whether a commit has a timing folder anywhere but at its top."""
-        return any(f"/{TIMING_FOLDER}/" in path for path in self.overview(commit).files)
 
     def _has_other_hosts(self, skipped: set[Commit], listed: list[Commit], folder: str) -> bool:
         """Tell whether the skipped commits have a host that none of the listed commits has."""
@@ -246,11 +238,6 @@ class Clone(Source):
         else:
             words = ["fetch", ".", f"{tracked}:{branch}"]
         return Advised(f"{text} To update the branch, run", shell("git", "-C", self.name, *words))
-
-    def _missing_objects(self, commit: Commit) -> set[str]:
-        """Return the ids of the commit's files that a blobless clone has not downloaded."""
-        lines = self._git("rev-list", "--objects", "--missing=print", commit.tree).split(b"\n")
-        return {line.removeprefix(b"?").decode() for line in lines if line.startswith(b"?")}
 
     def _download_blobs(self, remote: str, blobs: Sequence[str]) -> None:
         """Fetch these blobs from a remote, and leave the clone's refs as they are."""
@@ -293,7 +280,7 @@ class Clone(Source):
 
     def _look_up(self, ref: str | None) -> Commit:
         """Ask git for the commit that a ref names, and raise if there is none."""
-        commit = self._first_commit_named([ref or "HEAD"])
+        commit = self._commit_named(ref or "HEAD")
         if commit is None and ref:
             # An ordinary clone has every branch but one only as <remote>/<name>.
             commit = self._remote_branch(ref)
@@ -310,7 +297,7 @@ class Clone(Source):
         """Find a branch among the remotes' branches. If they differ, only origin's is taken."""
         found = {}
         for remote in self.remotes():
-            commit = self._first_commit_named([f"refs/remotes/{remote}/{branch}"])
+            commit = self._commit_named(f"refs/remotes/{remote}/{branch}")
             if commit is not None:
                 found[f"{remote}/{branch}"] = commit
         if len(set(found.values())) <= 1:
@@ -354,19 +341,16 @@ class Clone(Source):
         fsck = shell("git", "-C", self.name, "fsck")
         return SourceError(Advised(f"{damage} To find what is damaged, run", fsck))
 
-    def _first_commit_named(self, names: Iterable[str]) -> Commit | None:
-        """Return the commit of the first of these names that git knows."""
-        for name in names:
-            # rev-list would take a range, and answer with its end.
-            if ".." in name or name.startswith("^"):
-                continue
-            try:
-                # The commit before it is often wanted next, and comes at no cost.
-                output = self._rev_list("-2", "--end-of-options", f"{name}^{{commit}}", "--")
-            except SourceError:
-                continue
-            return self._parse_commits(output)[0]
-        return None
+    def _find_commit(self, name: str) -> Commit | None:
+        """Return the commit of this name, if git knows it."""
+        # rev-list would take a range, and answer with its end.
+        if ".." in name or name.startswith("^"):
+            return None
+        try:
+            # The commit before it is often wanted next, and comes at no cost.
+            return self._list_commits("-2", "--end-of-options", f"{name}^{{commit}}", "--")[0]
+        except SourceError:
+            return None
 
     def _check_ownership(self, path: Path) -> None:
         """Let git find the clone from its folder, and refuse the clone if git does.
@@ -399,18 +383,11 @@ class Clone(Source):
                 f"Reading a clone needs git {major}.{minor} or later. This git is {version[0]}."
             )
 
-    def _read_settings(self) -> dict[str, str]:
-        """Read all of git's configuration for this clone with one process."""
-        settings = {}
-        for entry in self._git("config", "--list", "-z").decode(errors="replace").split("\0"):
-            key, _, value = entry.partition("\n")
-            settings[key] = value
-        return settings
-
     def _remote_settings(self, setting: str) -> dict[str, str]:
         """Return the value of `remote.<name>.<setting>` for each remote that has one."""
         values = {}
-        for key, value in self._settings.items():
+        for entry in self._settings:
+            key, _, value = entry.partition("\n")
             match = re.fullmatch(rf"remote\.(.+)\.{setting}", key)
             if match:
                 values[match[1]] = value
@@ -435,16 +412,10 @@ class Clone(Source):
 
     def _list_commits(self, *arguments: str, stdin: str = "") -> list[Commit]:
         """Run `git rev-list` with these arguments, and remember the commits that it lists."""
-        return self._parse_commits(self._rev_list(*arguments, stdin=stdin))
-
-    def _rev_list(self, *arguments: str, stdin: str = "") -> bytes:
         # The @ keeps a field where git cannot read its date.
         options = "--encoding=UTF-8", "--format=%H @%ct @%at %T %P"
-        return self._git("rev-list", *options, *arguments, stdin=stdin)
-
-    def _parse_commits(self, output: bytes) -> list[Commit]:
         commits = []
-        for line in output.decode().splitlines():
+        for line in self._git("rev-list", *options, *arguments, stdin=stdin).decode().splitlines():
             # rev-list puts a line of its own before each line in our format.
             if line.startswith("commit "):
                 continue

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from sys import intern
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
@@ -48,15 +49,11 @@ class GitHub(Source):
         self.name = self.origin = self.repository = repository
         self._api = api
         self._url = f"{api.url}/repos/{repository}"
-        self._api.memory = memory
-        self._oversized = memory.oversized
-        self._listings = memory.listings
-        self._commits_by_sha = memory.commits
+        self._memory = api.memory = memory
         # The memory also holds other repositories' commits. These are known to be in this one.
         self._own_shas: set[str] = set()
-        self._head: Commit | None = None
+        self._look_up_once = cache(self._look_up)
         self._archives_requested: set[str] = set()
-        self._bytes_by_blob = memory.blobs
 
     @property
     def has_moved(self) -> bool:
@@ -68,36 +65,27 @@ class GitHub(Source):
         self._api.close()
 
     def resolve(self, ref: str | None) -> Commit:
-        """Return the commit that a ref names. None means the default branch, asked for once."""
-        if ref is None:
-            if self._head is None:
-                self._head = self._look_up(None)
-            return self._head
-        if ref in self._own_shas and ref in self._commits_by_sha:
-            commit = self._commits_by_sha[ref]
+        """Return the commit that a ref names, asked for once. None means the default branch."""
+        if ref in self._own_shas and ref in self._memory.commits:
+            commit = self._memory.commits[ref]
             self._remember_commit(commit)
             return commit
-        return self._look_up(ref)
+        return self._look_up_once(ref)
 
     def is_ancestor(self, sha: str, commit: Commit) -> bool:
         """Answer from the commits already seen if they suffice, and else with one request."""
         ancestors = self._known_ancestors(commit)
         if sha in ancestors:
             return True
-        has_seen_whole_history = ancestors.issubset(self._commits_by_sha)
+        has_seen_whole_history = ancestors.issubset(self._memory.commits)
         if has_seen_whole_history or not _FULL_SHA.fullmatch(sha):
             return False
-        try:
-            return self._merge_base_sha(sha, commit.sha) == sha
-        except NotFoundError:
-            return False
+        return self._merge_base_sha(sha, commit.sha) == sha
 
     def merge_base(self, a: Commit, b: Commit) -> Commit | None:
         """Ask GitHub for the newest commit that both descend from, if there is one."""
-        try:
-            return self.resolve(self._merge_base_sha(a.sha, b.sha))
-        except NotFoundError:
-            return None
+        sha = self._merge_base_sha(a.sha, b.sha)
+        return self.resolve(sha) if sha else None
 
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         """Yield the commits that touched a path, newest first, at one request a hundred."""
@@ -106,9 +94,9 @@ class GitHub(Source):
     def tree(self, commit: Commit, paths: Sequence[str]) -> Listing:
         """List what lies at or below these paths, in one request unless the tree is huge."""
         key = commit.tree, frozenset(paths)
-        if key not in self._listings:
-            self._listings[key] = self._list_paths(commit.tree, paths)
-        return self._listings[key]
+        if key not in self._memory.listings:
+            self._memory.listings[key] = self._list_paths(commit.tree, paths)
+        return self._memory.listings[key]
 
     def overview(self, commit: Commit) -> Listing:
         """List as much of the commit as one request gives."""
@@ -123,19 +111,19 @@ class GitHub(Source):
             self._archives_requested.add(commit.sha)
             wanted = self._not_downloaded({**optional, **needed})
             for path, data in self._download_archive(commit, wanted).items():
-                self._bytes_by_blob[wanted[path]] = data
+                self._memory.blobs[wanted[path]] = data
 
     def blob(self, commit: Commit, path: str, blob: str) -> bytes | None:
         """Return a file's bytes, downloading it unless it is at hand or over its limit."""
-        if (path, blob) in self._oversized:
+        if (path, blob) in self._memory.oversized:
             return None
-        if blob not in self._bytes_by_blob:
+        if blob not in self._memory.blobs:
             downloaded = self._download_blob(path, blob)
             if downloaded is None:
-                self._oversized.add((path, blob))
+                self._memory.oversized.add((path, blob))
                 return None
-            self._bytes_by_blob[blob] = downloaded
-        data = self._bytes_by_blob[blob]
+            self._memory.blobs[blob] = downloaded
+        data = self._memory.blobs[blob]
         # The same bytes may have come under a path with a higher limit.
         return data if len(data) <= limits.size_limit(path) else None
 
@@ -149,7 +137,7 @@ class GitHub(Source):
 
     def _remember_commit(self, commit: Commit) -> None:
         """Note a commit of this repository, which therefore has the commit's parents too."""
-        self._commits_by_sha[commit.sha] = commit
+        self._memory.commits[commit.sha] = commit
         self._own_shas.update([commit.sha, *commit.parents])
 
     def _known_ancestors(self, commit: Commit) -> set[str]:
@@ -160,24 +148,27 @@ class GitHub(Source):
             sha = pending.pop()
             if sha not in ancestors:
                 ancestors.add(sha)
-                if sha in self._commits_by_sha:
-                    pending.extend(self._commits_by_sha[sha].parents)
+                if sha in self._memory.commits:
+                    pending.extend(self._memory.commits[sha].parents)
         return ancestors
 
-    def _merge_base_sha(self, a: str, b: str) -> str:
-        """Ask GitHub to compare two commits. Unknown or unrelated ones raise NotFoundError."""
+    def _merge_base_sha(self, a: str, b: str) -> str | None:
+        """Ask GitHub to compare two commits. Unknown or unrelated ones have no merge base."""
 
         def read(document: Any, response: httpx.Response) -> str:
             return _checked_sha(document["merge_base_commit"]["sha"])
 
-        return self._request_json(f"{self._url}/compare/{a}...{b}?per_page=1", read)
+        try:
+            return self._request_json(f"{self._url}/compare/{a}...{b}?per_page=1", read)
+        except NotFoundError:
+            return None
 
     def _not_downloaded(self, files: Mapping[str, str]) -> dict[str, str]:
         """Select the files that are neither at hand nor too large to download."""
         return {
             path: blob
             for path, blob in files.items()
-            if blob not in self._bytes_by_blob and (path, blob) not in self._oversized
+            if blob not in self._memory.blobs and (path, blob) not in self._memory.oversized
         }
 
     def _list_commits(self, ref: str | None, **query: str) -> Iterator[Commit]:
@@ -255,16 +246,14 @@ class GitHub(Source):
                 else:
                     answer.listing.add(path, item.get("mode", ""), sha)
                     if item.get("size", 0) > limits.size_limit(path):
-                        self._oversized.add((path, sha))
+                        self._memory.oversized.add((path, sha))
             return answer
 
         query = "?recursive=1" if recursive else ""
         try:
             return self._request_json(f"{self._url}/git/trees/{tree}{query}", read)
         except NotFoundError as error:
-            raise SourceError(
-                f"kbetl cannot list tree {tree[:7]} of {self.name}. {error}"
-            ) from None
+            raise SourceError(f"kbetl cannot list {self.name}'s tree {tree[:7]}. {error}") from None
 
     def _download_archive(self, commit: Commit, files: Mapping[str, str]) -> dict[str, bytes]:
         """Download a commit's tarball, and return the bytes of these files by path."""

@@ -139,34 +139,12 @@ def _open_source(location: Location, say: Callable[[str], None], work_tree: bool
             f"There is no such folder: {text}. Check the path in --source, or in the key `clone` "
             "of a sync's list. --source also takes owner/repo, or sample."
         )
-    if repository != UPSTREAM and _starts_with_local_folder(path):
+    is_mistyped_path = path.parts[0] != "github.com" and Path(path.parts[0]).is_dir()
+    if repository != UPSTREAM and is_mistyped_path:
         raise SourceError(
             f"There is no such folder: {text}. "
             f"For the repository, write https://github.com/{repository} instead."
         )
-    return _open_github(repository, location, say)
-
-
-def _open_directory(
-    path: Path, repo: str | None, say: Callable[[str], None], work_tree: bool
-) -> Source:
-    """Open a directory as a clone that is cited as `repo`, or else as a plain folder."""
-    git_dir = git_directory(path)
-    if git_dir is None:
-        return Folder(path)
-    is_bare = git_dir == path
-    if work_tree and not is_bare:
-        return Folder(path)
-    cited = parse_repository(UPSTREAM if repo is None else repo)
-    if cited is None:
-        raise UsageError(f"--repo must be owner/repo, not '{repo}'.")
-    clone = Clone(path, git_dir, cited, say)
-    if repo is None:
-        clone.origin = clone.repository = main_remote(clone) or cited
-    return clone
-
-
-def _open_github(repository: str, location: Location, say: Callable[[str], None]) -> Source:
     # Imported late, because httpx is slow to import and no other source needs it.
     from etl.fetch.api import Api
     from etl.fetch.github import GitHub
@@ -175,10 +153,21 @@ def _open_github(repository: str, location: Location, say: Callable[[str], None]
     return GitHub(repository, api, location.memory or GitHubMemory())
 
 
-def _starts_with_local_folder(path: Path) -> bool:
-    """Tell whether what reads as `owner/repo` is more likely a mistyped path."""
-    first = path.parts[0]
-    return first != "github.com" and Path(first).is_dir()
+def _open_directory(
+    path: Path, repo: str | None, say: Callable[[str], None], work_tree: bool
+) -> Source:
+    """Open a directory as a clone that is cited as `repo`, or else as a plain folder."""
+    git_dir = git_directory(path)
+    is_bare = git_dir == path
+    if git_dir is None or (work_tree and not is_bare):
+        return Folder(path)
+    cited = parse_repository(UPSTREAM if repo is None else repo)
+    if cited is None:
+        raise UsageError(f"--repo must be owner/repo, not '{repo}'.")
+    clone = Clone(path, git_dir, cited, say)
+    if repo is None:
+        clone.origin = clone.repository = main_remote(clone) or cited
+    return clone
 
 
 def parse_repository(text: str) -> str | None:

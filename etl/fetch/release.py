@@ -40,7 +40,6 @@ class Releases:
         # A licence beside the tree comes before one at the top of the repository.
         self._licence_paths = [prefix + name for name in _LICENCES] + _LICENCES
         self._snapshots: dict[str, Snapshot] = {}
-        self._sequences: dict[str, int] = {}
         # Neighbouring commits share most modules, so the last ones read are kept.
         self._last_placed: dict[str, str] = {}
         self._last_modules: dict[str, Blob] = {}
@@ -72,19 +71,10 @@ class Releases:
 
     def sequence(self, commit: Commit) -> int:
         """Count the commits in a row before this one that share its date, as after a rebase."""
-        unnumbered = []
-        oldest = commit
-        while oldest.sha not in self._sequences:
-            parent = self._parent_with_same_date(oldest)
-            if parent is None:
-                self._sequences[oldest.sha] = 0
-            else:
-                unnumbered.append(oldest)
-                oldest = parent
-        number = self._sequences[oldest.sha]
-        for descendant in reversed(unnumbered):
+        number = 0
+        while parent := self._parent_with_same_date(commit):
+            commit = parent
             number += 1
-            self._sequences[descendant.sha] = number
         return number
 
     def timing_path(self, timing: TimingPath) -> str:
@@ -106,10 +96,7 @@ class Releases:
             self._module_path(snapshot, name): blob for name, blob in snapshot.modules.items()
         }
         modules_and_licence |= snapshot.licence
-        needed = {}
-        for timing in timings:
-            path = self.timing_path(timing)
-            needed[path] = timing_files[path]
+        needed = {path: timing_files[path] for path in map(self.timing_path, timings)}
         if modules:
             needed |= modules_and_licence
         self.source.prefetch(commit, needed, optional=timing_files | modules_and_licence)
@@ -130,7 +117,9 @@ class Releases:
             if self._last_placed.get(name) == placed[name]:
                 modules[name] = self._last_modules[name]
             else:
-                modules[name] = self._read_module(snapshot, name)
+                blob, path = snapshot.modules[name], self._module_path(snapshot, name)
+                data = self.source.blob(snapshot.commit, path, blob)
+                modules[name] = Blob(blob, data, snapshot.nested.get(name))
         self._last_placed, self._last_modules = placed, modules
         return self._last_modules
 
@@ -191,41 +180,27 @@ class Releases:
         return f"{self.module_folder}/{snapshot.nested.get(name, name)}"
 
     def _parent_with_same_date(self, commit: Commit) -> Commit | None:
-        for sha in commit.parents:
-            parent = self.source.resolve(sha)
-            if parent.date == commit.date:
-                return parent
-        return None
-
-    def _read_module(self, snapshot: Snapshot, name: str) -> Blob:
-        blob = snapshot.modules[name]
-        data = self.source.blob(snapshot.commit, self._module_path(snapshot, name), blob)
-        return Blob(blob, data, snapshot.nested.get(name))
+        parents = map(self.source.resolve, commit.parents)
+        return next((parent for parent in parents if parent.date == commit.date), None)
 
     def _list_snapshot(self, commit: Commit) -> Snapshot:
         """List a commit's tree, and sort its files into timings, modules and the licence."""
         wanted = [self.timing_folder, self.module_folder, *self._licence_paths]
         listing = self.source.tree(commit, wanted)
         timings, skipped = self._select_timing_files(listing.files)
+        licences = [path for path in self._licence_paths if path in listing.files]
         snapshot = Snapshot(
             commit=commit,
             timings=timings,
             modules={},
             nested={},
-            licence=self._select_licence(listing.files),
+            licence={path: listing.files[path] for path in licences[:1]},
             skipped=skipped,
             unread=self._describe_unfollowed(listing.others),
             ambiguous={},
         )
         self._add_modules(snapshot, listing.files)
         return snapshot
-
-    def _select_licence(self, files: dict[str, str]) -> dict[str, str]:
-        """Return the path and blob id of the first licence file, or nothing if there is none."""
-        for path in self._licence_paths:
-            if path in files:
-                return {path: files[path]}
-        return {}
 
     def _add_modules(self, snapshot: Snapshot, files: dict[str, str]) -> None:
         """Add the modules among these files to a snapshot.
@@ -240,7 +215,7 @@ class Releases:
             elif len(places) == 1:
                 snapshot.modules[name] = files[top + places[0]]
                 snapshot.nested[name] = places[0]
-            elif _is_numbered(name):
+            elif name_of(name)[0].isdigit():
                 snapshot.ambiguous[name] = (
                     f"The problem {name} is ambiguous: {len(places)} files have that name "
                     f"({some(places)}). Keep only one of the files."
@@ -251,21 +226,19 @@ class Releases:
         top = self.module_folder + "/"
         places = defaultdict(list)
         for path in sorted(files):
-            if path.startswith(top + "level") and path.endswith(".py"):
-                place = path.removeprefix(top)
-                parts = place.split("/")
-                if len(parts) > 1:
-                    level, file_name = parts[0], parts[-1]
-                    places[intern(f"{level}/{file_name}")].append(place)
+            place = path.removeprefix(top)
+            if path.startswith(top + "level") and path.endswith(".py") and "/" in place:
+                level, *_, file_name = place.split("/")
+                places[intern(f"{level}/{file_name}")].append(place)
         return places
 
     def _select_timing_files(
         self, files: dict[str, str]
-    ) -> tuple[dict[TimingPath, str], list[str]]:
+    ) -> tuple[dict[TimingPath, str], dict[str, str]]:
         """Return the blob ids of the hosts' timing files, and the other JSON files among them."""
         top = self.timing_folder + "/"
         timings = {}
-        skipped = []
+        skipped = {}
         for path in sorted(files):
             if path.startswith(top) and path.lower().endswith(".json"):
                 host, _, file = path.removeprefix(top).partition("/")
@@ -274,7 +247,7 @@ class Releases:
                 if is_timing_file(file):
                     timings[_shared_timing_path(host, file)] = intern(files[path])
                 else:
-                    skipped.append(path)
+                    skipped[path] = files[path]
         return timings, skipped
 
     def _describe_unfollowed(self, others: dict[str, str]) -> list[str]:
@@ -289,16 +262,7 @@ class Releases:
 
 def is_timing_file(name: str) -> bool:
     """Tell whether a file name is `baseline_time.json` or `baseline_time_*.json`."""
-    if "/" in name:
-        return False
-    if name == "baseline_time.json":
-        return True
-    return name.startswith("baseline_time_") and name.endswith(".json")
-
-
-def _is_numbered(module: str) -> bool:
-    """Tell whether a module's file name starts with a digit, as a problem's does."""
-    return name_of(module)[0].isdigit()
+    return bool(re.fullmatch(r"baseline_time(_[^/]*)?\.json", name))
 
 
 def _roots_of_modules(paths: Iterable[str]) -> set[str]:

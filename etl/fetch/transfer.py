@@ -65,21 +65,12 @@ class _Route:
         elif event in ("proxy.start_tls.started", "socks.start_tls.started"):
             self._peer = self._host
 
-    def check_answer(self, status: int) -> None:
-        """Raise SourceError if the answer is a proxy's demand for a login."""
-        if status == 407:
-            raise self._proxy_refusal(status)
-
     def check_failure(self, error: Exception) -> None:
-        """Raise SourceError if trying again cannot mend this failure."""
+        """Raise SourceError if trying again cannot help: a proxy refuses, or TLS fails for good."""
         if isinstance(error, httpx.ProxyError):
             status, _, _ = str(error).partition(" ")
             if status.isdigit() and not is_retryable(int(status)):
-                raise self._proxy_refusal(int(status))
-        self._check_tls_failure(error)
-
-    def _check_tls_failure(self, error: Exception) -> None:
-        """Raise SourceError for an untrusted certificate, or two ends that cannot agree on TLS."""
+                raise self.proxy_refusal(int(status))
         proxied = self._peer != self._host
         peer = f"the proxy {self._peer}" if proxied else self._peer
         cause = _find_tls_error(error)
@@ -99,7 +90,8 @@ class _Route:
                 f"Check the scheme and port in {setting}."
             )
 
-    def _proxy_refusal(self, status: int) -> SourceError:
+    def proxy_refusal(self, status: int) -> SourceError:
+        """Build the error for a proxy that will not pass the request on."""
         # Not the proxy's own words, which may echo the password.
         said = f"{status} {httpx.codes.get_reason_phrase(status)}".strip()
         what = "the user and password" if status == 407 else "the proxy"
@@ -128,7 +120,8 @@ def exchange(client: httpx.Client, request: httpx.Request, limit: int, timeout: 
     if isinstance(outcome, Exception):
         route.check_failure(outcome)
         raise outcome
-    route.check_answer(outcome.response.status_code)
+    if outcome.response.status_code == 407:
+        raise route.proxy_refusal(407)
     return outcome
 
 
