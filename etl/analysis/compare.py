@@ -11,6 +11,7 @@ from etl.analysis.pairs import (
     SUMMARY,
     RatioSummary,
     beyond_threshold,
+    both,
     count_values,
     differs,
     first_fitting,
@@ -74,7 +75,9 @@ class Comparison:
         self.a = _summarize_side(a)
         self.b = _summarize_side(b)
         self.modules_checked = a.timings.modules is not None and b.timings.modules is not None
-        self.distance = None if self.modules_checked else _distance(a.timings, b.timings)
+        self.distance = (
+            None if self.modules_checked else evidence.distance(_profile(b), _profile(a))
+        )
         """All that can be told of two files whose modules are not known."""
         self.threshold = threshold
         self.warnings = [*a.notes, *b.notes]
@@ -98,8 +101,10 @@ class Comparison:
             [Pair(*pair) for pair in matched.select("family", "ratio").rows()]
         )
         """How the second side stands to the first."""
-        self.shifted = _is_shifted(matched, threshold)
-        self.deviations = _furthest_from_median_first(matched)
+        is_beyond = matched.select(beyond_threshold(SUMMARY["median"], threshold)).item()
+        self.shifted = len(matched) >= FEWEST_FOR_A_SHIFT and bool(is_beyond)
+        from_median = (pl.col("ratio") / SUMMARY["median"]).log().abs()
+        self.deviations = matched.sort(from_median, descending=True, maintain_order=True)
 
     @property
     def overall(self) -> GroupRatio | None:
@@ -164,16 +169,8 @@ def _compare_rows(a: TimingSet, b: TimingSet) -> pl.DataFrame:
         "family",
         "outcome",
         pl.when(is_matched).then(ratio).alias("ratio"),
-        nanoseconds("a_mean"),
-        nanoseconds("b_mean"),
-        nanoseconds("a_std"),
-        nanoseconds("b_std"),
-        "a_hardware",
-        "b_hardware",
-        "a_reason",
-        "b_reason",
-        "a_doubt",
-        "b_doubt",
+        nanoseconds(both(_SIDES, "mean", "std")),
+        both(_SIDES, "hardware", "reason", "doubt"),
         pl.when(is_matched).then(median_ratio(_SIDES)).alias("median_ratio"),
     )
 
@@ -204,18 +201,5 @@ def _ratios_by_duration(matched: pl.DataFrame) -> dict[str, GroupRatio]:
     return {name: groups[name] for name in DURATIONS if name in groups}
 
 
-def _is_shifted(matched: pl.DataFrame, threshold: float) -> bool:
-    if len(matched) < FEWEST_FOR_A_SHIFT:
-        return False
-    return bool(matched.select(beyond_threshold(SUMMARY["median"], threshold)).item())
-
-
-def _furthest_from_median_first(matched: pl.DataFrame) -> pl.DataFrame:
-    distance = (pl.col("ratio") / SUMMARY["median"]).log().abs()
-    return matched.sort(distance, descending=True, maintain_order=True)
-
-
-def _distance(a: TimingSet, b: TimingSet) -> evidence.Distance | None:
-    profile_a = evidence.time_profile(row.entry for row in a.rows)
-    profile_b = evidence.time_profile(row.entry for row in b.rows)
-    return evidence.distance(profile_b, profile_a)
+def _profile(side: ComparedFile) -> evidence.Profile:
+    return evidence.time_profile(row.entry for row in side.timings.rows)

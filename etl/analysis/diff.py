@@ -7,7 +7,7 @@ from typing import TypedDict, cast
 
 import polars as pl
 
-from etl.analysis.check import FindingSummary, summarize_finding
+from etl.analysis.check import FindingSummary
 from etl.analysis.pairs import (
     BY_MEDIANS,
     FEWEST_FOR_A_SHIFT,
@@ -19,19 +19,12 @@ from etl.analysis.pairs import (
 )
 from etl.analysis.verdicts import judge
 from etl.core.defaults import VERDICTS
-from etl.core.models import PASSED, Blob, Finding, Json
+from etl.core.models import PASSED, Blob, Json
 from etl.core.problem_path import path_order, renames
 from etl.core.rows import Release
-from etl.core.summaries import CodeChange, ProblemChange, ProblemChanges, ProblemRename
+from etl.core.summaries import CodeChange, ProblemChange, ProblemChanges
 from etl.transform.parsers import Parsers
 from etl.transform.syntax import changed_lines, changed_parts
-
-
-class ReleaseSummary(TypedDict):
-    """One side of a diff as JSON has it."""
-
-    label: str
-    commit: str | None
 
 
 class UnpairedFile(TypedDict):
@@ -42,13 +35,6 @@ class UnpairedFile(TypedDict):
     entries: int
     timings: int
     whole_host: bool
-
-
-class FileChanges(TypedDict):
-    """The timing files that came and went."""
-
-    added: list[UnpairedFile]
-    removed: list[UnpairedFile]
 
 
 class Shift(RatioSummary):
@@ -68,20 +54,6 @@ class FileFinding(FindingSummary):
     mode: str
 
 
-class EditedProblem(ProblemChange, CodeChange):
-    """A problem whose code changed, with the parts and lines that did."""
-
-
-class DetailedProblemChanges(TypedDict):
-    """The same as `ProblemChanges`, with how the code of each changed problem differs."""
-
-    added: list[ProblemChange]
-    removed: list[ProblemChange]
-    changed: list[EditedProblem]
-    reformatted: list[ProblemChange]
-    renamed: list[ProblemRename]
-
-
 class Diff:
     """`counts` by verdict, `problems` and `files` that changed, `shifts`, and `rows` as a frame."""
 
@@ -96,8 +68,8 @@ class Diff:
         notes: list[str],
         alarms: list[str],
     ) -> None:
-        self.old = ReleaseSummary(label=old.label, commit=old.commit)
-        self.new = ReleaseSummary(label=new.label, commit=new.commit)
+        self.old = {"label": old.label, "commit": old.commit}
+        self.new = {"label": new.label, "commit": new.commit}
         self.threshold = threshold
         self.sigma = sigma
         self.notes = notes
@@ -113,10 +85,10 @@ class Diff:
         self.rows = judge(old_files, new_files, threshold, sigma)
         self.counts = count_values(self.rows["verdict"], VERDICTS)
         self.shifts = find_shifts(self.rows, threshold)
-        self.files = FileChanges(
-            added=_unpaired_files(new_files, old_files),
-            removed=_unpaired_files(old_files, new_files),
-        )
+        self.files = {
+            "added": _unpaired_files(new_files, old_files),
+            "removed": _unpaired_files(old_files, new_files),
+        }
 
     def how_changed(self, path: str) -> CodeChange:
         """Find the parts and lines that differ in a module that both releases have."""
@@ -124,12 +96,10 @@ class Diff:
         return {"parts": changed_parts(before, after), "lines": changed_lines(before, after)}
 
     @cached_property
-    def problems(self) -> DetailedProblemChanges:
+    def problems(self) -> Json:
         """The `outline` with how each problem changed, which takes long to work out for all."""
-        edited: list[EditedProblem] = []
-        for change in self.outline["changed"]:
-            edited.append({**change, **self.how_changed(change["problem"])})
-        return cast(DetailedProblemChanges, {**self.outline, "changed": edited})
+        edited = [{**each, **self.how_changed(each["problem"])} for each in self.outline["changed"]]
+        return {**self.outline, "changed": edited}
 
     @property
     def gate_counts(self) -> dict[str, int]:
@@ -152,11 +122,6 @@ class Diff:
             "warnings": self.warnings,
             "rows": self.rows.to_dicts(),
         }
-
-
-def file_finding(side: str, host: str, mode: str, finding: Finding) -> FileFinding:
-    """Turn a finding into a dict that also names the side and the file that it is against."""
-    return {"side": side, "host": host, "mode": mode, **summarize_finding(finding)}
 
 
 def _files_by_host_and_mode(side: Release, other: Release) -> Files:
@@ -207,8 +172,7 @@ def _problem_changes(
 ) -> ProblemChanges:
     """Sort the problems whose modules differ by the kind of change, in the problems' order."""
     changes = ProblemChanges(added=[], removed=[], changed=[], reformatted=[], renamed=[])
-    paths = sorted(old.keys() | new.keys(), key=path_order)
-    for path in paths:
+    for path in sorted(old.keys() | new.keys(), key=path_order):
         before, after = old.get(path), new.get(path)
         if before and after and before.id == after.id:
             continue
@@ -223,14 +187,10 @@ def _problem_changes(
             changes["reformatted"].append(change)
         else:
             changes["changed"].append(change)
-    changes["renamed"] = _pair_renames(changes["removed"], changes["added"])
-    return changes
-
-
-def _pair_renames(removed: list[ProblemChange], added: list[ProblemChange]) -> list[ProblemRename]:
-    old_shapes = {change["problem"]: change["old_shapes"] for change in removed}
-    new_shapes = {change["problem"]: change["new_shapes"] for change in added}
-    return [
-        {"old": old, "new": new, "old_shapes": old_shapes[old], "new_shapes": new_shapes[new]}
-        for old, new in renames(old_shapes, new_shapes).items()
+    removed = {change["problem"]: change["old_shapes"] for change in changes["removed"]}
+    added = {change["problem"]: change["new_shapes"] for change in changes["added"]}
+    changes["renamed"] = [
+        {"old": was, "new": now, "old_shapes": removed[was], "new_shapes": added[now]}
+        for was, now in renames(removed, added).items()
     ]
+    return changes

@@ -72,11 +72,8 @@ def _warn_unless_ancestor(
     warning = f"{old} is not an ancestor of {new or _DEFAULT_BRANCH}."
     if base is None or base == new_commit:
         return [warning]
-    advised = Advised(
-        f"{warning} So the changes that only {old} has are shown as undone. To leave them out, run",
-        session.advice.command("diff", f"{old}...{new or ''}"),
-    )
-    return [advised]
+    warning += f" So the changes that only {old} has are shown as undone. To leave them out, run"
+    return [Advised(warning, session.advice.command("diff", f"{old}...{new or ''}"))]
 
 
 def _from_merge_base(session: Session, a: str | None, b: str | None) -> tuple[DiffSide, DiffSide]:
@@ -84,13 +81,9 @@ def _from_merge_base(session: Session, a: str | None, b: str | None) -> tuple[Di
     head = source.resolve(b)
     base = source.merge_base(source.resolve(a), head)
     if base is None:
-        raise SourceError(
-            Advised(
-                f"{a or _DEFAULT_BRANCH} and {b or _DEFAULT_BRANCH} have no commit in common. "
-                "If your clone is shallow, go to its folder and run",
-                shell("git", "fetch", "--unshallow"),
-            )
-        )
+        cause = f"{a or _DEFAULT_BRANCH} and {b or _DEFAULT_BRANCH} have no commit in common."
+        text = f"{cause} If your clone is shallow, go to its folder and run"
+        raise SourceError(Advised(text, shell("git", "fetch", "--unshallow")))
     old_side = _read_commit(session, releases, base, "the merge base")
     return old_side, _read_commit(session, releases, head, b)
 

@@ -41,17 +41,20 @@ def join_sides(left: Files, right: Files, prefixes: tuple[str, str]) -> pl.DataF
 
     `module` is the version of the module beside a row, and `timed` that of the one that it timed.
     """
-    left_prefix, right_prefix = prefixes
-    left_rows = _prefix_columns(_side_rows(left), left_prefix)
-    right_rows = _prefix_columns(_side_rows(right), right_prefix)
-    both = left_rows.join(right_rows, on=_KEYS, how="full", coalesce=True)
+    left_rows, right_rows = _side_rows(left, prefixes[0]), _side_rows(right, prefixes[1])
+    joined = left_rows.join(right_rows, on=_KEYS, how="full", coalesce=True)
     number = pl.col("problem").str.extract(r"^([0-9]{1,15})").cast(pl.Int64)
-    return both.sort("host", "mode", "level", number, "problem")
+    return joined.sort("host", "mode", "level", number, "problem")
 
 
-def nanoseconds(column: str) -> pl.Expr:
-    """Round a column of milliseconds to whole nanoseconds, and add `_ns` to its name."""
-    return (pl.col(column) * 1e6 + 0.5).floor().cast(pl.Int64).alias(f"{column}_ns")
+def both(prefixes: tuple[str, str], *columns: str) -> pl.Expr:
+    """Select each of the columns from the left side and from the right."""
+    return pl.col([f"{prefix}_{column}" for column in columns for prefix in prefixes])
+
+
+def nanoseconds(columns: pl.Expr) -> pl.Expr:
+    """Round columns of milliseconds to whole nanoseconds, and add `_ns` to their names."""
+    return (columns * 1e6 + 0.5).floor().cast(pl.Int64).name.suffix("_ns")
 
 
 def differs(prefixes: tuple[str, str], *columns: str) -> pl.Expr:
@@ -81,11 +84,7 @@ def count_values(column: pl.Series, names: tuple[str, ...]) -> dict[str, int]:
     return counts
 
 
-def _prefix_columns(rows: pl.DataFrame, prefix: str) -> pl.DataFrame:
-    return rows.select(*_KEYS, pl.exclude(_KEYS).name.prefix(f"{prefix}_"))
-
-
-def _side_rows(files: Files) -> pl.DataFrame:
+def _side_rows(files: Files, prefix: str) -> pl.DataFrame:
     departures = cache(attrgetter("departures"))
     rows = []
     for (host, mode), timings in files.items():
@@ -96,10 +95,8 @@ def _side_rows(files: Files) -> pl.DataFrame:
             code = row.module_version, _timed_code(row, timings.binding)
             gpu = gpu_key(entry.hardware)
             rows.append((*keys, entry.status, entry.reason, *values, row.doubt, *code, gpu))
-    if not rows:
-        return pl.DataFrame(schema=_SCHEMA)
-    columns = list(zip(*rows, strict=True))
-    return pl.DataFrame(columns, _SCHEMA, orient="col")
+    frame = pl.DataFrame(rows, _SCHEMA, orient="row")
+    return frame.select(*_KEYS, pl.exclude(_KEYS).name.prefix(f"{prefix}_"))
 
 
 def _timed_code(row: Row, binding: Binding) -> str | None:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Unpack
 
-from etl.analysis.diff import file_finding
+from etl.analysis.check import summarize_finding
+from etl.analysis.diff import FileFinding
 from etl.analysis.diff_sides import DiffSide, read_sides
 from etl.core import defaults
 from etl.core.advice import about
@@ -48,7 +49,8 @@ def diff(
         if job.binding.timing_file.path in written:
             warnings += [about(job.place, note) for note in job.notes]
     warnings += _warn_of_skipped(old_side, new_side)
-    found, alarms = [], []
+    found: list[FileFinding] = []
+    alarms = []
     for side, release in (("new", now), ("old", was)):
         for timings in release.sets:
             file = timings.binding.timing_file
@@ -56,7 +58,8 @@ def diff(
                 continue
             warnings += [about(timings.place, warning) for warning in timings.warnings]
             for finding in findings(timings):
-                found.append(file_finding(side, file.host, file.mode, finding))
+                summary = summarize_finding(finding)
+                found.append({"side": side, "host": file.host, "mode": file.mode, **summary})
                 if is_alarm(finding.kind):
                     alarms.append(about(timings.place, finding.message))
 
@@ -116,8 +119,6 @@ def _trace_written(session: Session, side: DiffSide, written: set[TimingPath]) -
 
 def _release(session: Session, side: DiffSide, jobs: list[Job], has_modules: bool) -> Release:
     modules = side.modules if has_modules else None
-    sets = []
-    for job in jobs:
-        inputs = job.inputs._replace(modules=modules)
-        sets.append(timing_set(job._replace(inputs=inputs), session.parsers))
+    jobs = [job._replace(inputs=job.inputs._replace(modules=modules)) for job in jobs]
+    sets = [timing_set(job, session.parsers) for job in jobs]
     return Release(side.label, side.commit, sets, modules)
