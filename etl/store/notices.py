@@ -52,27 +52,20 @@ def restated_notices(table: Table, batches: Iterable[Batch]) -> list[str]:
 def _stray_notices(store: Store) -> list[str]:
     strays = store.stray_batches()
     removed = store.removed_batches() if strays else []
-    notices: list[str] = []
-    if removed:
-        notices.append(
-            Advised(
-                f"A removal did not finish. {count(len(removed), 'batch is', 'batches are')} "
-                "removed, but still on the disk. The next load deletes the files. "
-                "To do that now, run",
-                store.advice.command("rebuild"),
-            )
-        )
     adoptable = set(strays).difference(removed)
-    if adoptable:
-        notices.append(
-            Advised(
-                f"{count(len(adoptable), 'batch is', 'batches are')} outside the index. "
-                "A run did not finish, or the index is an older copy. "
-                "The next load adopts every complete batch. To do that now, run",
-                store.advice.command("rebuild"),
-            )
+    texts = []
+    if removed:
+        texts.append(
+            f"A removal did not finish. {count(len(removed), 'batch is', 'batches are')} "
+            "removed, but still on the disk. The next load deletes the files."
         )
-    return notices
+    if adoptable:
+        texts.append(
+            f"{count(len(adoptable), 'batch is', 'batches are')} outside the index. A run did not "
+            "finish, or the index is an older copy. The next load adopts every complete batch."
+        )
+    rebuild = store.advice.command("rebuild")
+    return [Advised(f"{text} To do that now, run", rebuild) for text in texts]
 
 
 def transform_notices(store: Store) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,7 +35,7 @@ class Store:
         self.index_damage: str | None = None
         self.has_foreign_index = False
         self._index_bytes: bytes | None = None
-        self._modules: dict[str, dict[str, Blob]] = {}
+        self._recent_modules = lru_cache(_REMEMBERED_MODULE_FILES)(self._parse_modules)
         self.reload()
 
     @classmethod
@@ -272,15 +273,11 @@ class Store:
             return []
 
     def _read_modules(self, modules_id: str, digests: Mapping[str, str]) -> dict[str, Blob]:
-        modules = self._modules.pop(modules_id, None)
-        if modules is None:
-            path = layout.modules_file(modules_id)
-            modules = records.parse_modules(self._read(path, digests[path]))
-        self._modules[modules_id] = modules
-        if len(self._modules) > _REMEMBERED_MODULE_FILES:
-            least_recent = next(iter(self._modules))
-            del self._modules[least_recent]
-        return modules
+        path = layout.modules_file(modules_id)
+        return self._recent_modules(path, digests[path])
+
+    def _parse_modules(self, path: str, digest: str) -> dict[str, Blob]:
+        return records.parse_modules(self._read(path, digest))
 
     def _read_own(self, batch: Batch, name: str) -> bytes:
         return self._read(layout.file_of(batch, name), batch.files[name])
@@ -294,12 +291,8 @@ class Store:
         return data or b""
 
     def _damage_error(self, path: str, damage: str) -> StoreError:
-        return StoreError(
-            Advised(
-                f"{self.path / path} {damage}. To repair the store, run",
-                self.advice.command("rebuild"),
-            )
-        )
+        text = f"{self.path / path} {damage}. To repair the store, run"
+        return StoreError(Advised(text, self.advice.command("rebuild")))
 
 
 def _damage(data: bytes | None, digest: str) -> str | None:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from etl.core.batch import Batch
 from etl.core.binding import TreeKey
 from etl.core.files import writing
-from etl.core.text import count, some
 from etl.core.today import RecordedToday
 from etl.store import disk, layout, records
 from etl.store.store import Store
@@ -53,13 +52,6 @@ def sort_out(store: Store) -> Strays:
         for name in set(store.stray_shared_files()) - needed:
             set_aside(store, name)
     return Strays(list(whole.values()), todays, messages)
-
-
-def adoption_notice(batches: list[Batch]) -> str:
-    """Say that these batches were taken into the index."""
-    these = count(len(batches), "complete batch", "complete batches")
-    labels = some([batch.label for batch in batches])
-    return f"The store adopted {these} that its index did not name: {labels}."
 
 
 def set_aside(store: Store, name: str) -> Path:

@@ -20,7 +20,7 @@ class Todays:
         self._store = store
         self._parsers = parsers
         self._read: dict[TreeKey, Today] = {}
-        self._newest = newest_batches(store.batches.values())
+        self._newest = {b.tree.key: b for b in sorted(store.batches.values(), key=_recency)}
         leads = store.sync_record().lead, TreeKey(UPSTREAM, "")
         self.lead = next((key for key in leads if key in self._newest), None)
         """The tree whose today judges all but the sample: the last sync's first, else upstream."""
@@ -69,10 +69,6 @@ class Todays:
         return replace(Today.of_tree(self._newest[key].tree, versions), is_guess=True)
 
 
-def newest_batches(batches: Iterable[Batch]) -> dict[TreeKey, Batch]:
-    """Find each tree's newest batch. A user's file may be of any branch, so it counts last."""
-
-    def preference(batch: Batch) -> tuple[object, ...]:
-        return batch.origin != FILE, not batch.tree.uncommitted, batch.age, batch.id
-
-    return {batch.tree.key: batch for batch in sorted(batches, key=preference)}
+def _recency(batch: Batch) -> tuple[object, ...]:
+    """Order a tree's batches by age. A user's file may be of any branch, so it counts as older."""
+    return batch.origin != FILE, not batch.tree.uncommitted, batch.age, batch.id

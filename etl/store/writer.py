@@ -1,6 +1,6 @@
 """Changes a store: data first, the index last, under the lock."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from etl.core.binding import Inputs, Modules, TreeKey
 from etl.core.canonical import sha256
 from etl.core.files import replacing, write_synced, writing
 from etl.core.models import AnyPath
+from etl.core.text import count, some
 from etl.core.today import RecordedToday, Today
 from etl.errors import StoreError
 from etl.store import disk, layout, records, strays
@@ -36,8 +37,6 @@ class Writer:
         self._unsynced: set[str] = set()
         self._shared_digests: dict[str, str] = {}
         """The files under upstream/ that this writer has seen to."""
-        self._last_modules: Modules | None = None
-        self._last_modules_bytes = b""
 
     def __enter__(self) -> Self:
         if self.store.has_index:
@@ -76,7 +75,9 @@ class Writer:
         strays.clear_staging(self.store)
         found = strays.sort_out(self.store)
         if found.whole and not self.store.index_damage:
-            self.notices.append(strays.adoption_notice(found.whole))
+            these = count(len(found.whole), "complete batch", "complete batches")
+            labels = some([batch.label for batch in found.whole])
+            self.notices.append(f"The store adopted {these} that its index did not name: {labels}.")
         self.notices += found.set_aside
         self._staged_todays |= found.todays
         self.commit(add=found.whole)
@@ -85,7 +86,12 @@ class Writer:
     def stage(self, derived: Derived, inputs: Inputs) -> Batch:
         """Write a batch's files, and return it with their digests."""
         self.acquire()
-        digests = self._write_shared(self._shared_files(derived.batch, inputs))
+        binding, licence = derived.batch.binding, inputs.licence
+        digests = self._write_modules(binding.tree.modules_id, inputs.modules or {})
+        if binding.timed_modules_id:
+            digests |= self._write_modules(binding.timed_modules_id, inputs.timed_modules)
+        if licence is not None:
+            digests |= self._write_shared(layout.licence_file(licence), lambda: licence)
         own = {
             layout.TIMING: inputs.timing,
             layout.MANIFESTS: records.render_manifests(derived.manifests),
@@ -110,10 +116,10 @@ class Writer:
     def stage_today(self, today: Today, modules: Modules) -> None:
         """Write a today's files. It replaces its tree's earlier one at the next commit."""
         self.acquire()
-        modules_bytes = self._render_modules(modules)
-        content = records.render_today(today, sha256(modules_bytes))
+        (modules_digest,) = self._write_modules(today.modules_id, modules).values()
+        content = records.render_today(today, modules_digest)
         name = layout.today_file(content)
-        self._write_shared({layout.modules_file(today.modules_id): modules_bytes, name: content})
+        self._write(name, content)
         self._staged_todays[today.key], _ = records.parse_today(content, name)
 
     def write_sync_record(self, record: SyncRecord) -> None:
@@ -148,7 +154,8 @@ class Writer:
         if not damaged:
             return []
         self.acquire()
-        contents = inputs.timing, *self._shared_files(batch, inputs).values()
+        modules = map(records.render_modules, (inputs.modules or {}, inputs.timed_modules))
+        contents = inputs.timing, inputs.licence or b"", *modules
         fetched = {sha256(data): data for data in contents}
         digests = layout.located(batch)
         restored = [path for path in damaged if digests[path] in fetched]
@@ -216,31 +223,17 @@ class Writer:
                 staged.rename(target)
             self._unsynced.update((layout.BATCHES, ""))
 
-    def _shared_files(self, batch: Batch, inputs: Inputs) -> dict[str, bytes]:
-        modules = self._render_modules(inputs.modules or {})
-        files = {layout.modules_file(batch.tree.modules_id): modules}
-        timed_modules_id = batch.binding.timed_modules_id
-        if timed_modules_id:
-            timed_modules = records.render_modules(inputs.timed_modules)
-            files[layout.modules_file(timed_modules_id)] = timed_modules
-        if inputs.licence is not None:
-            files[layout.licence_file(inputs.licence)] = inputs.licence
-        return files
+    def _write_modules(self, modules_id: str, modules: Modules) -> dict[str, str]:
+        name = layout.modules_file(modules_id)
+        return self._write_shared(name, lambda: records.render_modules(modules))
 
-    def _render_modules(self, modules: Modules) -> bytes:
-        """Render a tree's modules, once for all of the batches that come with them in a row."""
-        if modules is not self._last_modules:
-            self._last_modules_bytes = records.render_modules(modules)
-            self._last_modules = modules
-        return self._last_modules_bytes
-
-    def _write_shared(self, files: dict[str, bytes]) -> dict[str, str]:
-        """Write files under upstream/, each once, and return their digests."""
-        for name, data in files.items():
-            if name not in self._shared_digests:
-                self._write(name, data)
-                self._shared_digests[name] = sha256(data)
-        return {name: self._shared_digests[name] for name in files}
+    def _write_shared(self, name: str, render: Callable[[], bytes]) -> dict[str, str]:
+        """Render and write a file under upstream/, only once, and return its name and digest."""
+        if name not in self._shared_digests:
+            data = render()
+            self._write(name, data)
+            self._shared_digests[name] = sha256(data)
+        return {name: self._shared_digests[name]}
 
     def _write(self, name: str, data: bytes) -> None:
         path = self._path / name
