@@ -45,7 +45,9 @@ class Command(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Parse the arguments, and report a usage error as JSON too if JSON was asked for."""
-        ctx.meta[_WANTS_JSON] = _asks_for_json(args)
+        # Told from the bare arguments, since they may fail to parse.
+        has_flag = "--json" in args or "--format=json" in args
+        ctx.meta[_WANTS_JSON] = has_flag or ("--format", "json") in pairwise(args)
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:
@@ -56,7 +58,10 @@ class Command(click.Command):
         """Run the command and report its failure, with a traceback only under --debug."""
         debug = ctx.params.pop("debug")
         try:
-            _refuse_empty_values(ctx)
+            # An unset shell variable must not quietly mean the default.
+            for name in _NEVER_EMPTY:
+                if ctx.params.get(name) == "":
+                    raise UsageError(f"the {name} that was given is empty")
             if "as_json" in ctx.params:
                 ctx.params["form"] = _chosen_format(
                     ctx.params.get("form"), ctx.params.pop("as_json")
@@ -85,7 +90,10 @@ def fail(error: KbetlError) -> NoReturn:
 
 def failure_json(message: str, error: Exception) -> dict[str, object]:
     """Describe an error with the keys that --json prints for it."""
-    return {"error": message, "type": _type_name(error), "exit_code": _exit_code(error)}
+    # An internal class is named as the public one that it is a kind of.
+    public = (kind for kind in type(error).__mro__ if kind.__module__ == KbetlError.__module__)
+    name = next(public, type(error)).__name__
+    return {"error": message, "type": name, "exit_code": _exit_code(error)}
 
 
 def _chosen_format(form: str | None, as_json: bool) -> str:
@@ -97,29 +105,11 @@ def _chosen_format(form: str | None, as_json: bool) -> str:
     return "json"
 
 
-def _asks_for_json(args: list[str]) -> bool:
-    """Tell from the bare arguments, since they may fail to parse."""
-    return "--json" in args or "--format=json" in args or ("--format", "json") in pairwise(args)
-
-
-def _refuse_empty_values(ctx: click.Context) -> None:
-    # An unset shell variable must not quietly mean the default.
-    for name in _NEVER_EMPTY:
-        if ctx.params.get(name) == "":
-            raise UsageError(f"the {name} that was given is empty")
-
-
 def _print_failure(ctx: click.Context, message: str, error: Exception) -> None:
     if ctx.meta[_WANTS_JSON]:
         # The failure may be that of stdout itself.
         with suppress(OSError):
             click.echo(to_json(failure_json(message, error)), nl=False)
-
-
-def _type_name(error: Exception) -> str:
-    """Name an error's class or, if that is internal, the public class that it is a kind of."""
-    public = [kind for kind in type(error).__mro__ if kind.__module__ == KbetlError.__module__]
-    return public[0].__name__ if public else type(error).__name__
 
 
 def _exit_code(error: Exception) -> int:
@@ -158,10 +148,8 @@ def _environment_option(name: str, metavar: str, default: object, text: str) -> 
     )
 
 
-store_option = together(
-    _environment_option(
-        "store", "DIR", defaults.STORE, "The folder in which kbetl keeps loaded timings."
-    )
+store_option = _environment_option(
+    "store", "DIR", defaults.STORE, "The folder in which kbetl keeps loaded timings."
 )
 network_options = together(
     _environment_option("api-url", "URL", defaults.API_URL, "The address of GitHub's API."),
@@ -222,9 +210,7 @@ stated_options = together(
         help="fp16, bf16, fp32 or fp64, for timings whose file does not say.",
     ),
 )
-json_option = together(
-    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 output_option = together(
     click.option("-o", "--output", metavar="FILE", help="Write to this file instead of printing.")
 )

@@ -19,15 +19,9 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def note(line: str) -> None:
-    """Print a line on stderr."""
-    for each in _lines_of(line):
-        click.echo(each, err=True)
-
-
-def _lines_of(message: str) -> list[str]:
-    if isinstance(message, Advised):
-        return [printable(f"{message.text}:"), printable(f"    {message.command}")]
-    return [printable(message)]
+    """Print a line on stderr, and below it any command that it advises."""
+    lines = [f"{line.text}:", f"    {line.command}"] if isinstance(line, Advised) else [line]
+    click.echo("\n".join(map(printable, lines)), err=True)
 
 
 def warn(*messages: str) -> None:

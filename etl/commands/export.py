@@ -1,7 +1,7 @@
 """Export: writes chosen batches in each format."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Unpack
@@ -84,7 +84,8 @@ def _to_stream(rows: RowTable, parts: list[Part], form: str, output: BinaryIO) -
     """Write any format that is one file."""
     table, batches = rows.table, [part.batch for part in parts]
     warnings = _opening_warnings(table, batches)
-    runs = _ExportedRuns(table, parts, with_doubted=True)
+    doubts: Counter[str] = Counter()
+    runs = _runs(table, parts, doubts, with_doubted=True)
     if form == "jsonl":
         output.writelines(record_lines(table.store, runs))
     elif form == "submission":
@@ -101,8 +102,8 @@ def _to_stream(rows: RowTable, parts: list[Part], form: str, output: BinaryIO) -
         warnings += guess_notices(table.store, table.todays.judging(batches))
     if form in ("jsonl", "submission"):
         warnings += _warn_of_licences(table, batches)
-    if runs.doubted:
-        doubted = count(runs.doubted, "run")
+    if doubts:
+        doubted = count(doubts.total(), "run")
         warnings.append(
             f"The export holds {doubted} whose time looks wrong. KernelIndex manifests cannot "
             "mark such runs as doubted. The table from --format csv marks each one."
@@ -114,15 +115,16 @@ def _to_kernelindex(rows: RowTable, parts: list[Part], folder: Path) -> Exported
     """Write submissions that KernelIndex accepts into a folder, with the modules that they cite."""
     table = rows.table
     by_commit = sorted(parts, key=lambda part: (part.batch.tree.release, part.batch.commit or ""))
-    runs, caveats = _ExportedRuns(table, by_commit, with_doubted=False), ExportCaveats(rows)
+    doubts: Counter[str] = Counter()
+    runs, caveats = _runs(table, by_commit, doubts, with_doubted=False), ExportCaveats(rows)
     modules: set[bytes] = set()
     documents = kernelindex.parts(kernelindex.runs(table.store, runs, caveats, modules))
     names, folder_warnings = kernelindex.write_folder(folder, documents, modules)
     batches = [part.batch for part in parts]
     warnings = _opening_warnings(table, batches) + folder_warnings
     warnings += _warn_of_licences(table, batches)
-    if runs.doubted:
-        warnings.append(f"Left out {count(runs.doubted, 'run')} whose time looks wrong.")
+    if doubts:
+        warnings.append(f"Left out {count(doubts.total(), 'run')} whose time looks wrong.")
     if modules:
         warnings.append(
             "A submission cannot carry the problems' code, so the code lies beside the parts, in "
@@ -134,20 +136,14 @@ def _to_kernelindex(rows: RowTable, parts: list[Part], folder: Path) -> Exported
     return Exported(len(parts), files, warnings + caveats.warnings())
 
 
-class _ExportedRuns:
-    """Each batch with its runs' rows, counting the doubted ones as it goes."""
-
-    def __init__(self, table: Table, parts: list[Part], *, with_doubted: bool) -> None:
-        self.doubted = 0
-        self._table = table
-        self._parts = parts
-        self._with_doubted = with_doubted
-
-    def __iter__(self) -> Iterator[tuple[Batch, list[StoredRow]]]:
-        for part in self._parts:
-            rows = [row for row in self._table.stored(part) if row.run_digest]
-            self.doubted += sum(1 for row in rows if row.doubt)
-            yield part.batch, [row for row in rows if self._with_doubted or not row.doubt]
+def _runs(
+    table: Table, parts: list[Part], doubts: Counter[str], *, with_doubted: bool
+) -> Iterator[tuple[Batch, list[StoredRow]]]:
+    """Yield each batch with its runs' rows, and count their `doubts` as it goes."""
+    for part in parts:
+        rows = [row for row in table.stored(part) if row.run_digest]
+        doubts.update(row.doubt for row in rows if row.doubt)
+        yield part.batch, [row for row in rows if with_doubted or not row.doubt]
 
 
 def _opening_warnings(table: Table, batches: list[Batch]) -> list[str]:

@@ -8,9 +8,9 @@ from etl.analysis.diff import Diff, Shift, UnpairedFile
 from etl.core.models import Json
 from etl.core.problem_path import renames
 from etl.core.summaries import CodeChange, ProblemChange, ProblemRename
-from etl.core.text import count, shorten, some
+from etl.core.text import count, duration, shorten, some
 from etl.reports.document import Detail, Section
-from etl.reports.phrases import change, factor, listed, medians_disagree, movement, problem_path
+from etl.reports.phrases import change, factor, listed, medians_disagree, problem_path
 from etl.reports.stored import describe_doubt, name_file
 from etl.transform.findings import is_alarm
 
@@ -149,10 +149,10 @@ def timing_changes(diff: Diff, everything: bool) -> Section:
         file_is_slower = {name_file(shift): shift["median"] > 1 for shift in diff.shifts}
         moved = [row for row in moved if file_is_slower.get(name_file(row)) != (row["ratio"] > 1)]
     moved.sort(key=lambda row: factor(row["ratio"]), reverse=True)
-    rows = [
-        (_timing_name(row), movement(row["ratio"], row["old_mean_ns"], row["new_mean_ns"]))
-        for row in moved
-    ]
+    rows = []
+    for row in moved:
+        before, after = duration(row["old_mean_ns"]), duration(row["new_mean_ns"])
+        rows.append((_timing_name(row), f"{change(row['ratio'])}, from {before} to {after}"))
     return Section("Timing changes, largest first", ("timing", "change"), rows, brief=10)
 
 

@@ -67,37 +67,26 @@ def _answer(hosts: list[HostSummary]) -> str:
 
 def _hosts_section(hosts: list[HostSummary]) -> Section:
     rows = [_host_row(host) for host in hosts]
-    room = _room_for_gpus(rows)
+    # The GPUs get the width that the other columns, each with its gap, leave.
+    widths = column_widths([_HEADER, *rows])
+    del widths[_GPU_COLUMN]
+    room = max(_WIDTH - sum(width + 2 for width in widths), len(_HEADER[_GPU_COLUMN]))
     for row in rows:
         row[_GPU_COLUMN] = shorten(row[_GPU_COLUMN], room)
     return plain_table("", _HEADER, rows)
 
 
 def _host_row(host: HostSummary) -> list[str]:
+    gpu, *others = host["gpus"] or [""]
     return [
         host["host"],
-        _describe_gpus(host["gpus"]),
+        f"{short_gpu(gpu)} +{len(others)}" if others else short_gpu(gpu),
         f"{host['current']:,} of {host['timings']:,}",
         (host["first"] or "unknown")[:10],
         (host["last"] or "unknown")[:10],
         "exists" if host["upstream"] else "deleted",
         f"{host['versions_stored']} of {host['versions']}",
     ]
-
-
-def _describe_gpus(gpus: list[str]) -> str:
-    if not gpus:
-        return ""
-    first = short_gpu(gpus[0])
-    return f"{first} +{len(gpus) - 1}" if len(gpus) > 1 else first
-
-
-def _room_for_gpus(rows: list[list[str]]) -> int:
-    """Work out the width that the other columns, each with its gap, leave."""
-    widths = column_widths([_HEADER, *rows])
-    del widths[_GPU_COLUMN]
-    taken = sum(width + 2 for width in widths)
-    return max(_WIDTH - taken, len(_HEADER[_GPU_COLUMN]))
 
 
 def _modes_section(hosts: list[HostSummary]) -> Section:

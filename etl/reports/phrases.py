@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from etl.core.text import count, duration, three_digits
+from etl.core.text import count, three_digits
 from etl.transform.findings import KINDS, is_alarm
 
 
@@ -13,11 +13,6 @@ def change(ratio: float) -> str:
         return "as fast"
     direction = "slower" if ratio > 1 else "faster"
     return f"{times(factor(ratio))} {direction}"
-
-
-def movement(ratio: float, before: int, after: int) -> str:
-    """Word a ratio with its two times in nanoseconds: "2.00x slower, from 1.00 ms to 2.00 ms"."""
-    return f"{change(ratio)}, from {duration(before)} to {duration(after)}"
 
 
 def times_as_fast(ratio: float) -> str:

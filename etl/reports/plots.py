@@ -11,14 +11,7 @@ from itertools import chain
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import (
-    FuncFormatter,
-    LogLocator,
-    MaxNLocator,
-    NullFormatter,
-    PercentFormatter,
-    StrMethodFormatter,
-)
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from etl.core.text import duration, printable, shorten
 from etl.reports.document import NO_CLEAR_CHANGE, Curves, Plot
@@ -61,7 +54,7 @@ def scatter_svg(plot: Plot) -> bytes:
     axes.set(xlabel=_label(f"{first}: mean time"), ylabel=_label(f"{second}: mean time"))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(_log_ticks(*ends))
-        axis.set_major_formatter(FuncFormatter(lambda time, _: duration(time)))
+        axis.set_major_formatter(lambda time, _: duration(time))
         axis.set_minor_formatter(NullFormatter())
     axes.legend(frameon=False, loc="upper left", title=_label(second), alignment="left")
     return _to_svg(figure)
@@ -142,14 +135,14 @@ def _set_ratio_axis(axes: Axes, low: float, high: float) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(9, steps=[1, 2, 5]))
     else:
         axes.xaxis.set_major_locator(_log_ticks(low, high))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}x"))
+    axes.xaxis.set_major_formatter("{x:,g}x")
     axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def _set_count_axis(axes: Axes, is_tall: bool) -> None:
     if is_tall:
         axes.set(yscale="log", ylim=(0.5, None))
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+        axes.yaxis.set_major_formatter("{x:,g}")
     else:
         axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
 

@@ -178,21 +178,15 @@ def resolve_stored(table: Table, batch: Batch) -> ResolvedTimings:
 def _keep_stored_binding(session: Session, bound: BoundFile) -> Job:
     """Use what was stated when the file was ingested, or known before the problems changed."""
     job, stored = bound.job, bound.stored
-    is_stated = job.binding.provenance.timed.by == STATED
-    if stored is None or is_stated or _adds_nothing(stored, job):
+    timed = job.binding.provenance.timed
+    if stored is None or timed.by == STATED:
         return job
-    if session.store.damaged_inputs(stored):
+    is_same_tree = stored.tree.modules_id == job.binding.tree.modules_id
+    adds_nothing = is_same_tree and stored.provenance.timed.strength <= timed.strength
+    if adds_nothing or session.store.damaged_inputs(stored):
         return job
     note = f"The store has this file as {FILE}:{stored.label}, so it timed that commit's problems."
     return session.table.job(stored)._replace(place=job.place, notes=(note,))
-
-
-def _adds_nothing(stored: Batch, job: Job) -> bool:
-    """Tell whether a stored batch has the same modules as a job, and knows no more of them."""
-    is_same_tree = stored.tree.modules_id == job.binding.tree.modules_id
-    return (
-        is_same_tree and stored.provenance.timed.strength <= job.binding.provenance.timed.strength
-    )
 
 
 def _choose_modes(written: str, known: set[str], options: ResolveOptions) -> list[str]:

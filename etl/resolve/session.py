@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from etl.core import defaults
 from etl.core.advice import Advice
@@ -51,7 +51,7 @@ def problems_judging(table: Table, batch: Batch) -> Problems:
     return Problems(todays.of_batch(batch), todays.modules(todays.judge_of(batch)))
 
 
-class Session:
+class Session(ExitStack):
     """A command's source and store, and what it has learnt of them so far."""
 
     def __init__(
@@ -63,6 +63,7 @@ class Session:
         lead: Lineage | None = None,
     ) -> None:
         """Open nothing yet. In a sync, sources share `parsers`, and the `lead` has references."""
+        super().__init__()
         self.location = location
         self.store_path = store
         self.progress = progress or Progress()
@@ -70,13 +71,6 @@ class Session:
         self.lead = lead
         self._lineages: dict[str | None, Lineage] = {}
         self._committed: dict[tuple[Lineage, frozenset[tuple[str, str]]], CommittedFiles] = {}
-        self._opened = ExitStack()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._opened.close()
 
     @cached_property
     def releases(self) -> Releases:
@@ -137,7 +131,7 @@ class Session:
     def open(self, location: Location, *, work_tree: bool = False) -> Releases:
         """Open a source, which is closed with the session."""
         opened = open_releases(location, self.progress.say, work_tree=work_tree)
-        return self._opened.enter_context(closing(opened))
+        return self.enter_context(closing(opened))
 
     def lineage(self, ref: str | None, *, frugal: bool = True) -> Lineage:
         """Return the source's history behind a ref, or behind its tip."""
