@@ -7,7 +7,7 @@ from etl.core.dates import When, parse_bound
 from etl.core.models import Names
 from etl.core.text import as_list
 from etl.errors import UsageError
-from etl.load.backfill import Period, plan_backfill
+from etl.load.backfill import plan_backfill
 from etl.load.loader import LoadRequest, run_load
 from etl.resolve.resolver import stated_options
 from etl.resolve.session import Where, open_session
@@ -32,14 +32,12 @@ def backfill(
         raise UsageError("Name the hosts to backfill, or pass --all, but not both.")
     if not (hosts or all_hosts):
         raise UsageError("Name the hosts to backfill, or pass --all. `kbetl hosts` lists them.")
-    period = Period(
-        parse_bound("--since", since or "0001"),
-        parse_bound("--until", until or "9999", end=True),
-    )
-    if period.since > period.until:
+    first = parse_bound("--since", since) if since else None
+    last = parse_bound("--until", until, end=True) if until else None
+    if first and last and first > last:
         raise UsageError("--since is later than --until.")
     options = stated_options(precision, None, hardware=hardware)
-    request = LoadRequest(ref, as_list(hosts), (), options)
+    request = LoadRequest(ref, as_list(hosts), (), options, since=first, until=last)
     with open_session(**where) as session:
-        plan = partial(plan_backfill, session, request, period)
+        plan = partial(plan_backfill, session, request)
         return run_load(session, plan, dry_run=dry_run, strict=strict)

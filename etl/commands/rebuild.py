@@ -4,6 +4,7 @@ from etl import transform
 from etl.core import defaults
 from etl.core.advice import Advised, about
 from etl.core.batch import Batch
+from etl.core.binding import TreeKey
 from etl.core.models import FILE, FOLDER, SAMPLE, AnyPath
 from etl.core.rows import StoredRow
 from etl.core.today import RecordedToday
@@ -89,14 +90,9 @@ class _Rebuild:
         damaged = store.damage_in(recorded.files)
         lost = [name for name in damaged if layout.is_input(name)]
         if lost and not self._lost.issuperset(lost):
-            origin, root = recorded.key
-            source = FOLDER.upper() if origin == FOLDER else origin
-            batches = store.of_origin(origin, root)
-            problems = batches[-1].tree.problems if batches else None
-            ingest = store.advice.command(
-                "ingest", source=source, root=root, problems=problems, store=store.path
-            )
-            self._report_lost(lost, ingest)
+            batches = store.of_origin(*recorded.key)
+            options = _source_options(recorded.key, batches[-1].tree.problems if batches else "")
+            self._report_lost(lost, store.advice.command("ingest", **options, store=store.path))
         elif damaged and not lost:
             modules = store.todays_modules(recorded)
             today = recorded.with_versions(self._parsers.versions(modules))
@@ -127,15 +123,8 @@ def _changed_runs(batch: Batch, old: list[StoredRow], new: list[StoredRow]) -> l
 
 def _fetching_command(store: Store, batch: Batch) -> str:
     """Write the load that fetches this batch's inputs, and so restores them."""
-    origin, root = batch.tree.key
-    source = FOLDER.upper() if origin == FOLDER else origin
-    options = {
-        "source": source,
-        "root": root,
-        "problems": batch.tree.problems,
-        "store": str(store.path),
-    }
-    options.update(batch.timing_file.options)
+    source = _source_options(batch.tree.key, batch.tree.problems)
+    options = {**source, "store": str(store.path), **batch.timing_file.options}
     if batch.measured_commit and not batch.binding.coverage:
         # Its commit has its modules, but not its file.
         return store.advice.command("backfill", batch.host, **options)
@@ -143,6 +132,11 @@ def _fetching_command(store: Store, batch: Batch) -> str:
     return store.advice.command(
         "ingest", host=batch.host, mode=batch.mode, file=file, ref=batch.commit, **options
     )
+
+
+def _source_options(key: TreeKey, problems: str) -> dict[str, str]:
+    source = FOLDER.upper() if key.origin == FOLDER else key.origin
+    return {"source": source, "root": key.root, "problems": problems}
 
 
 def _caveat(batch: Batch) -> str:

@@ -40,9 +40,7 @@ def parse_bound(option: str, when: When, *, end: bool = False) -> str:
     period = re.fullmatch(_YEAR_OR_MONTH, str(when).strip())
     if period:
         year = int(period["year"])
-        month = 12 if end else 1
-        if period["month"]:
-            month = int(period["month"])
+        month = int(period["month"] or (12 if end else 1))
         if year >= 1 and 1 <= month <= 12:
             _, last_day = calendar.monthrange(year, month)
             when = date(year, month, last_day if end else 1)

@@ -59,10 +59,6 @@ class Folder(Source):
             )
         return Commit("", "")
 
-    def is_ancestor(self, sha: str, commit: Commit) -> bool:
-        """Tell whether the sha is empty, as that of the folder's only state is."""
-        return sha == commit.sha
-
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         """Yield the folder's only state, whatever the path."""
         yield self.resolve(sha)

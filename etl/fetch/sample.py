@@ -49,10 +49,6 @@ class Sample(Source):
             f"The sample has {', '.join(self._commits)}."
         )
 
-    def is_ancestor(self, sha: str, commit: Commit) -> bool:
-        """Tell whether the sha is that of this release or of an earlier one."""
-        return any(earlier.sha == sha for earlier in self.log(commit.sha, ""))
-
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:
         """Yield this release and the earlier ones, newest first, whatever the path."""
         newest = self.resolve(sha)

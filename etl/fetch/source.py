@@ -80,12 +80,12 @@ class Source(ABC):
         """Return the head of the default branch, whichever branch is checked out."""
         return self.resolve(None)
 
-    @abstractmethod
     def is_ancestor(self, sha: str, commit: Commit) -> bool:
         """Tell whether the commit with this full sha is `commit` or one of its ancestors.
 
         A sha that the source does not know, as after a force-push, is no ancestor.
         """
+        return any(earlier.sha == sha for earlier in self.log(commit.sha, ""))
 
     @abstractmethod
     def log(self, sha: str | None, path: str) -> Iterator[Commit]:

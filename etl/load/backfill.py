@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple
 
 from etl.core.advice import Advised, shell
 from etl.core.batch import Batch
@@ -21,18 +20,7 @@ from etl.resolve.session import Session
 from etl.store.notices import misbound_notices
 
 
-class Period(NamedTuple):
-    """The instants between which versions were committed, both included."""
-
-    since: str
-    until: str
-
-    def has(self, commit: Commit) -> bool:
-        """Tell whether a commit may be of the period, as one without a readable date may."""
-        return not commit.date or self.since <= commit.date <= self.until
-
-
-def plan_backfill(session: Session, request: LoadRequest, period: Period) -> Load:
+def plan_backfill(session: Session, request: LoadRequest) -> Load:
     """Plan the load of some hosts' history, or with no hosts named, of every host's."""
     source, lineage = session.releases.source, session.lineage(request.ref, frugal=False)
     history, commits = lineage.history, lineage.history.commits
@@ -41,7 +29,7 @@ def plan_backfill(session: Session, request: LoadRequest, period: Period) -> Loa
     if not commits[0].sha:
         raise SourceError(f"{source.name} is a plain folder with no history. Use ingest for it.")
     oldest_first = reversed(range(len(commits)))
-    positions = [at for at in oldest_first if period.has(commits[at])]
+    positions = [at for at in oldest_first if request.may_include(commits[at])]
     if request.hosts:
         known = {version.path.host for version in history.versions()}
         hosts = {match_name("host", host, known) for host in request.hosts}
@@ -50,7 +38,7 @@ def plan_backfill(session: Session, request: LoadRequest, period: Period) -> Loa
             at for at in positions if any(v.path.host in hosts for v in history.written(at))
         ]
     if positions:
-        require_problems_to_backfill(session, commits[positions[-1]], request, period)
+        require_problems_to_backfill(session, commits[positions[-1]], request)
     steps = _Backfill(session, lineage, request).steps(positions)
     return Load(source.origin, commits[0].sha, steps, history.head, resumable=True)
 

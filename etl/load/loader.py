@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from etl.core.advice import joined, list_line
 from etl.core.batch import Batch, Derived
 from etl.core.binding import RULES, Job, Options
-from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE, TimingPath
+from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE, Commit, TimingPath
 from etl.core.text import count
 from etl.errors import InputError, KbetlError, LoadError, SourceError, TryLaterError
 from etl.fetch.history import FileVersion
@@ -47,11 +47,20 @@ class LoadRequest(NamedTuple):
     skipped: Collection[TimingPath] = ()
     follows_backfill: bool = False
     """Whether the history was just loaded, so that an ingest passes over nothing."""
+    since: str | None = None
+    until: str | None = None
+    """The instants between which a backfill's versions were committed, both included."""
 
     @property
     def is_filtered(self) -> bool:
         """Whether only some of a commit's files are wanted."""
         return bool(self.hosts or self.modes or self.skipped)
+
+    def may_include(self, commit: Commit) -> bool:
+        """Tell whether a commit may be of the period, as one without a readable date may."""
+        is_too_early = self.since and commit.date < self.since
+        is_too_late = self.until and commit.date > self.until
+        return not commit.date or not (is_too_early or is_too_late)
 
 
 class Load(NamedTuple):
@@ -193,11 +202,10 @@ class _Loader:
         if provenance.measured_commit and not provenance.measured_at:
             self._account.warn(warn_of_undated_commit(provenance.measured_commit))
             return None
-        if batch_id in self._new_ids or batch_id in self._traced_again:
+        is_taken = batch_id in self._new_ids or batch_id in self._traced_again
+        if is_taken or batch_id in self._store.batches:
             self._account.add_note(Note(existing=1))
-            return None
-        if batch_id in self._store.batches:
-            return self._take_again(job, self._store.batches[batch_id])
+            return None if is_taken else self._take_again(job, self._store.batches[batch_id])
         timings = timing_set(job, self._session.parsers, for_runs=True)
         if not job.binding.timing_file.mode:
             raise InputError(f"{job.place}: The file's name does not tell its mode.")
@@ -207,7 +215,6 @@ class _Loader:
         return derived
 
     def _take_again(self, job: Job, stored: Batch) -> Derived | None:
-        self._account.add_note(Note(existing=1))
         if self._writer is None:
             return None
         for path in self._writer.restore(stored, job.inputs):

@@ -24,9 +24,7 @@ def no_problems_to_ingest(session: Session, commit: Commit, request: LoadRequest
     return _elsewhere_error(session, commit, folders, ingest)
 
 
-def require_problems_to_backfill(
-    session: Session, newest: Commit, request: LoadRequest, period: tuple[str, str]
-) -> None:
+def require_problems_to_backfill(session: Session, newest: Commit, request: LoadRequest) -> None:
     """Raise if a backfill up to the commit `newest` looks for problems in the wrong folder.
 
     A history may lack problems for a while: before they were added, or after they were deleted.
@@ -43,14 +41,12 @@ def require_problems_to_backfill(
         return
     folders = releases.other_problem_folders(newest) or releases.other_problem_folders(head)
     if folders:
-        since, until = period
         backfill = session.advice.command(
             "backfill",
             *request.hosts,
             all=not request.hosts,
-            # A period that is open at one end reaches to the calendar's first or last year.
-            since=None if since.startswith("0001") else since,
-            until=None if until.startswith("9999") else until,
+            since=request.since,
+            until=request.until,
             **request.options,
             ref=request.ref,
             problems=folders[0],

@@ -218,7 +218,7 @@ def _code_detail(code: CodeChange, stale_files: list[str]) -> Detail:
         text = f"{listed(parts).capitalize()} changed."
     if stale_files:
         text += f" Not measured again in {some(stale_files, 4)}."
-    return Detail(text, code["lines"])
+    return text, code["lines"]
 
 
 def _entry_changes(entries: pl.DataFrame) -> dict[str, str]:

@@ -7,12 +7,8 @@ from typing import NamedTuple
 NO_CLEAR_CHANGE = "no clear change"
 
 
-class Detail(NamedTuple):
-    """What is shown under a row of a section."""
-
-    text: str
-    lines: Sequence[str]
-    """Changed lines of code, each starting with - or +."""
+Detail = tuple[str, Sequence[str]]
+"""What is shown under a row: a text, and changed lines of code that each start with - or +."""
 
 
 class Section(NamedTuple):

@@ -60,9 +60,9 @@ def _section_blocks(section: Section, most_rows: int) -> Iterator[str]:
         yield f"… and {hidden:,} more. `--format csv` or `json` has them all."
     if section.detail:
         for row in rows:
-            detail = section.detail(row)
-            yield _escape(f"{row[0]}: {detail.text}")
-            yield _code_block(detail.lines)
+            text, lines = section.detail(row)
+            yield _escape(f"{row[0]}: {text}")
+            yield _code_block(lines)
 
 
 def _code_block(lines: Sequence[str]) -> str:

@@ -89,13 +89,11 @@ def guess_notices(store: Store, todays: Iterable[Today]) -> list[str]:
         origin, root = today.key
         source = {UPSTREAM: None, FOLDER: "YOUR_FOLDER"}.get(origin, origin)
         newest = f"commit, {today.commit[:7]}," if today.commit else "state"
-        notices.append(
-            Advised(
-                f"The store has no record of today's problems in {origin}. The newest stored "
-                f"{newest} stands in, which is a guess. To record today's problems, run",
-                store.advice.command("ingest", source=source, root=root),
-            )
+        text = (
+            f"The store has no record of today's problems in {origin}. The newest stored "
+            f"{newest} stands in, which is a guess. To record today's problems, run"
         )
+        notices.append(Advised(text, store.advice.command("ingest", source=source, root=root)))
     return notices
 
 

@@ -8,14 +8,13 @@ from etl.core.binding import Options
 from etl.core.text import match_name
 from etl.errors import UnknownNameError
 from etl.load.account import Note
-from etl.load.backfill import Period, plan_backfill
+from etl.load.backfill import plan_backfill
 from etl.load.ingest import plan_ingest
 from etl.load.loader import Load, LoadRequest
 from etl.load.sync.source_list import ListedSource
 from etl.resolve.resolver import stated_options
 from etl.resolve.session import Session
 
-_ALL_TIME = Period("0001", "9999")
 # As many as one request lists.
 _COMMITS_IN_A_STATE = 100
 
@@ -38,7 +37,7 @@ def plans(
 def _plan_backfill(session: Session, request: LoadRequest) -> Load:
     has_timings = session.lineage(None, frugal=False).history.commits
     if has_timings or not session.stored_batches():
-        return plan_backfill(session, request, _ALL_TIME)
+        return plan_backfill(session, request)
     # The load has no steps, but records that everything is withdrawn.
     note = Note(warnings=["The history has no timing file any more. What was stored stays."])
     return Load(session.releases.source.origin, None, [note])
