@@ -1,6 +1,6 @@
 """Two sets of timings against each other."""
 
-from typing import NamedTuple, TypedDict, cast
+from typing import NamedTuple, TypedDict
 
 import polars as pl
 
@@ -9,7 +9,6 @@ from etl.analysis.pairs import (
     BY_MEDIANS,
     FEWEST_FOR_A_SHIFT,
     SUMMARY,
-    RatioSummary,
     beyond_threshold,
     both,
     count_values,
@@ -62,10 +61,8 @@ class SideSummary(TypedDict):
     findings: list[FindingSummary]
 
 
-class GroupRatio(RatioSummary):
-    """The second side's time over the first's, for one level, family or duration."""
-
-    matched: int
+GroupRatio = Json
+"""How many problems of a level, family or duration are `matched`, and their `SUMMARY`."""
 
 
 class Comparison:
@@ -111,7 +108,7 @@ class Comparison:
         """All matched problems as one group, or None if there is none."""
         if not self.counts["matched"]:
             return None
-        return cast(GroupRatio, {"matched": self.counts["matched"], **self.ratio})
+        return {"matched": self.counts["matched"], **self.ratio}
 
     def paths(self, outcome: str) -> list[str]:
         """List the problems that have this outcome, each as `level1/1_Name.py`."""
@@ -188,8 +185,7 @@ def _outcome() -> pl.Expr:
 
 def _group_ratios(matched: pl.DataFrame, key: pl.Expr) -> dict[str, GroupRatio]:
     groups = matched.with_columns(key=key).group_by("key").agg(matched=pl.len(), **SUMMARY)
-    by_key = groups.sort("key").rows_by_key("key", named=True, unique=True)
-    return cast(dict[str, GroupRatio], by_key)
+    return groups.sort("key").rows_by_key("key", named=True, unique=True)
 
 
 def _ratios_by_duration(matched: pl.DataFrame) -> dict[str, GroupRatio]:

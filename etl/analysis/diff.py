@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TypedDict, cast
+from typing import TypedDict
 
 import polars as pl
 
@@ -13,7 +13,6 @@ from etl.analysis.pairs import (
     FEWEST_FOR_A_SHIFT,
     SUMMARY,
     Files,
-    RatioSummary,
     beyond_threshold,
     count_values,
 )
@@ -37,13 +36,8 @@ class UnpairedFile(TypedDict):
     whole_host: bool
 
 
-class Shift(RatioSummary):
-    """A file whose median ratio, over its compared `rows`, passes the threshold."""
-
-    host: str
-    mode: str
-    rows: int
-    by_medians: float | None
+Shift = Json
+"""A file's `host` and `mode`, its number of compared `rows`, their `SUMMARY` and `by_medians`."""
 
 
 class FileFinding(FindingSummary):
@@ -164,7 +158,7 @@ def find_shifts(rows: pl.DataFrame, threshold: float) -> list[Shift]:
     shifted = files.filter(
         beyond_threshold(pl.col("median"), threshold), pl.col("rows") >= FEWEST_FOR_A_SHIFT
     )
-    return cast(list[Shift], shifted.sort("host", "mode").to_dicts())
+    return shifted.sort("host", "mode").to_dicts()
 
 
 def _problem_changes(

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import cache
 from operator import attrgetter
-from typing import TypedDict
 
 import polars as pl
 
@@ -106,15 +105,6 @@ def _timed_code(row: Row, binding: Binding) -> str | None:
     provenance = binding.provenance
     commit = provenance.timed_of(row.path).commit or provenance.measured_commit
     return row.problem_version or commit or binding.timing_file.blob
-
-
-class RatioSummary(TypedDict):
-    """The figures of `SUMMARY` over one or more ratios."""
-
-    median: float
-    geomean: float
-    p05: float
-    p95: float
 
 
 def beyond_threshold(ratios: pl.Expr, threshold: float) -> pl.Expr:
