@@ -6,7 +6,7 @@ from etl.baselines.judgement import Judgement
 from etl.baselines.written import render_baseline
 from etl.core import defaults
 from etl.core.advice import Advice, Advised, use_with_upstream
-from etl.core.modes import COMPILED
+from etl.core.modes import COMPILED, EAGER
 from etl.pages import addresses
 from etl.pages.gpus import Gpu
 from etl.pages.publisher import Publisher
@@ -17,7 +17,7 @@ def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
     """Write a GPU's page, and the file of each baseline that serves."""
     catalogue, best = publisher.catalogue, gpu.best
     _publish_baselines(publisher, gpu)
-    compiled = _compiled_beside(best, gpu) if best else None
+    compiled, its_eager = _compiled_and_its_eager(best, gpu) if best else (None, None)
     for address in dict.fromkeys(map(addresses.gpu, gpu.names)):
         publisher.page(
             "gpu.html",
@@ -34,7 +34,8 @@ def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
             problems=[problem for problem in catalogue.problems if problem.todays],
             eager_rows=catalogue.usable_rows(best) if best else {},
             compiled=compiled,
-            is_one_machine=bool(best and compiled and _is_one_machine(best, compiled)),
+            its_eager=its_eager,
+            its_eager_rows=catalogue.usable_rows(its_eager) if its_eager else {},
             compiled_rows=catalogue.usable_rows(compiled) if compiled else {},
         )
 
@@ -60,18 +61,15 @@ def _publish_download(publisher: Publisher, address: str, data: bytes) -> None:
     publisher.share(f"{address}.js", script.encode())
 
 
-def _compiled_beside(eager: Judgement, gpu: Gpu) -> Judgement | None:
-    """Find the compiled file to divide by: that of the same machine, or else the best."""
-    files = [
-        each
-        for each in gpu.candidates
-        if each.serves and each.file.mode == COMPILED and each.precision == eager.precision
-    ]
-    return max(files, key=lambda each: _is_one_machine(each, eager), default=None)
-
-
-def _is_one_machine(one: Judgement, other: Judgement) -> bool:
-    return (one.file.owner, one.file.host) == (other.file.owner, other.file.host)
+def _compiled_and_its_eager(best: Judgement, gpu: Gpu) -> tuple[Judgement | None, Judgement | None]:
+    """Find a compiled file, and the eager file of its machine, which alone gives a true ratio."""
+    alike = [each for each in gpu.candidates if each.serves and each.conditions == best.conditions]
+    compiled = [each for each in alike if each.file.mode == COMPILED]
+    for eager in (each for each in alike if each.file.mode == EAGER):
+        for each in compiled:
+            if (each.file.owner, each.file.host) == (eager.file.owner, eager.file.host):
+                return each, eager
+    return next(iter(compiled), None), None
 
 
 def _advise_score(baseline: Judgement) -> Advised:

@@ -35,9 +35,8 @@ class _TodaysVersion(NamedTuple):
 
 
 class _OtherVersion(NamedTuple):
-    """A version that is not today's. The timings of unknown versions are one without an `id`."""
+    """A version that is not today's."""
 
-    id: str | None
     names: list[str]
     shapes: str | None
     first_timed: TableRow | None
@@ -56,11 +55,22 @@ def publish_problem(publisher: Publisher, problem: ListedProblem) -> None:
     """Write a problem's page, with today's version first and then the others, newest first."""
     catalogue = publisher.catalogue
     by_version = defaultdict(list)
+    unknown = []
     for row in problem.timings:
-        by_version[row.stored.problem_version].append(row)
+        if row.stored.problem_version:
+            by_version[row.stored.problem_version].append(row)
+        else:
+            unknown.append(row)
     todays = [_todays_version(catalogue, each, by_version.pop(each, [])) for each in problem.todays]
     others = [_other_version(catalogue, problem, each, rows) for each, rows in by_version.items()]
-    publisher.page("problem.html", problem.address, problem=problem, versions=todays, others=others)
+    publisher.page(
+        "problem.html",
+        problem.address,
+        problem=problem,
+        versions=todays,
+        others=others,
+        unknown=unknown,
+    )
 
 
 def _todays_version(catalogue: Catalogue, version: str, rows: list[TableRow]) -> _TodaysVersion:
@@ -78,18 +88,17 @@ def _todays_version(catalogue: Catalogue, version: str, rows: list[TableRow]) ->
 
 
 def _other_version(
-    catalogue: Catalogue, problem: ListedProblem, version: str | None, rows: list[TableRow]
+    catalogue: Catalogue, problem: ListedProblem, version: str, rows: list[TableRow]
 ) -> _OtherVersion:
     parsers, path = catalogue.table.parsers, rows[0].stored.path
-    module = catalogue.modules.get(version) if version else None
+    module = catalogue.modules.get(version)
     today = catalogue.modules.get(problem.todays[0]) if problem.todays else None
     shapes, changes, lines = parsers.shapes(module), [], []
     if module and module.data and today and today.data:
         changes = changes_between((path, shapes), (problem.path, parsers.shapes(today)))
         lines = changed_lines(module.data, today.data)
-    is_other_problem = bool(version) and are_unrelated(name_of(path), name_of(problem.path))
+    is_other_problem = are_unrelated(name_of(path), name_of(problem.path))
     return _OtherVersion(
-        id=version,
         names=sorted({row.stored.problem for row in rows}),
         shapes=shapes,
         first_timed=_first_timed(rows),
