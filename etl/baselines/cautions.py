@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from etl.baselines.agreement import ENOUGH_TRIALS, MACHINES_DIFFER_BY, is_over_a_tenth
 from etl.baselines.judgement import Judgement, Peer
-from etl.core.models import FILE
+from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE
 from etl.core.modes import stated_mode
 from etl.core.problem_path import level_of
 from etl.core.summaries import Caution
@@ -14,7 +14,7 @@ from etl.core.text import count, some, three_digits
 from etl.core.today import name_origin
 from etl.transform.gpu_names import is_same_gpu, short_gpu
 
-PARTIAL = "partial"
+PARTIAL, _MADE_UP = "partial", "made_up"
 
 
 class CautionKind(NamedTuple):
@@ -47,6 +47,11 @@ def find_cautions(judged: Judgement, original: Judgement | None = None) -> list[
 def kinds_of(judged: Judgement) -> list[CautionKind]:
     """Look up a file's cautions in the table."""
     return [CAUTIONS[caution["kind"]] for caution in judged.cautions]
+
+
+def is_made_up(judged: Judgement) -> bool:
+    """Tell whether a file is the sample's, or a baseline that was written from the sample."""
+    return judged.batch.origin == SAMPLE or any(kind.name == _MADE_UP for kind in kinds_of(judged))
 
 
 def name_kinds(found: Iterable[Caution]) -> str | None:
@@ -82,6 +87,11 @@ def describe_twin(hardware: str | None, gpu: str | None) -> str:
 
 def _caveat(judged: Judgement) -> str:
     return " ".join(judged.file.caveats)
+
+
+def _made_up(judged: Judgement) -> str:
+    claim = judged.file.claim
+    return SAMPLE_NOTICE if claim and claim.repository == SAMPLE else ""
 
 
 def _tf32(judged: Judgement) -> str:
@@ -186,6 +196,13 @@ def _names(judged: Judgement, peers: Sequence[Peer]) -> str:
 
 
 _TABLE = (
+    CautionKind(
+        _MADE_UP,
+        _made_up,
+        meaning="The file was written from kbetl's sample, whose figures are made up.",
+        next_step="Use this file only to try kbetl out.",
+        is_carried=True,
+    ),
     CautionKind(
         "caveat",
         _caveat,

@@ -106,9 +106,13 @@ class Pool:
             self._judged[batch.id] = self.judge(marked_if_copy(file, self._stored))
         return self._judged[batch.id]
 
+    def judge_all(self, gpu: str, mode: str) -> list[Judgement]:
+        """Judge the files that timed a GPU or its twin, for today's problems."""
+        return [self.judge(file, gpu) for file in self.of_gpu(gpu, mode)]
+
     def rank(self, gpu: str, mode: str) -> list[Judgement]:
-        """Rank the files that timed a GPU or its twin, for today's problems."""
-        return best_first(self.judge(file, gpu) for file in self.of_gpu(gpu, mode))
+        """Rank the files of a GPU and mode."""
+        return best_first(self.judge_all(gpu, mode))
 
     def best(self, gpu: str, mode: str) -> Judgement | None:
         """Find the file to use on a GPU, if any serves."""

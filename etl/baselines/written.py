@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import orjson
 
+from etl.baselines.cautions import is_made_up
 from etl.baselines.judgement import Judgement
-from etl.core.models import SAMPLE, SAMPLE_NOTICE, Entry, Json
+from etl.core.models import SAMPLE_NOTICE, Entry, Json
 from etl.core.problem_path import name_of
 from etl.core.summaries import Written
 from etl.core.text import count, some
@@ -29,7 +30,7 @@ def render_baseline(table: Table, candidate: Judgement) -> bytes:
             stated = with_stated(entry, batch.timing_file.options)
             by_path[path] = stated._replace(problem=name_of(path))
     written = _describe(candidate, timings_digest(by_path.values()))
-    notice = {"notice": SAMPLE_NOTICE} if batch.origin == SAMPLE else {}
+    notice = {"notice": SAMPLE_NOTICE} if is_made_up(candidate) else {}
     return render_timing_file(by_path.values(), {KEY: notice | written._asdict()})
 
 

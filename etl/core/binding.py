@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from etl.core.models import (
     FOLDER,
-    HISTORY,
     INFERRED,
     OTHER_SIZES,
     SAMPLE,
@@ -156,10 +155,13 @@ class Binding:
 
     @property
     def cited_commit(self) -> str | None:
-        """The commit to cite, which is the same with whichever later problems it is stored."""
-        provenance = self.provenance
-        is_published = provenance.timed.by == HISTORY and provenance.measured_commit
-        return provenance.measured_commit if is_published else self.tree.commit
+        """The commit to cite, which is the same with whichever problems it is stored."""
+        return self.provenance.measured_commit or self.tree.commit
+
+    @property
+    def holding_commit(self) -> str | None:
+        """A commit that has the file. The tree's may be one that it timed before it was added."""
+        return self.tree.commit if self.coverage else self.provenance.measured_commit
 
     def denies_module_of(self, path: str) -> bool:
         """Tell whether the figures speak against the module that an entry is bound to."""

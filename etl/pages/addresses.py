@@ -15,7 +15,7 @@ from etl.core.models import FILE, FOLDER, SAMPLE
 from etl.core.problem_path import level_of, number_of
 from etl.core.text import slug, well_formed
 from etl.fetch.source import TIMING_FOLDER
-from etl.transform.gpu_names import name_words
+from etl.transform.gpu_names import gpu_key, name_words, short_gpu
 
 HOME = "index.html"
 TIMING_FILES = "files/index.html"
@@ -49,7 +49,14 @@ def timing_file(batch: Batch) -> str:
 
 
 def baseline(candidate: Judgement) -> str:
-    """Give the download of a baseline, under the name that KernelBench's scripts look for."""
+    """Give the download of a baseline by its measurement, which no later load changes."""
+    identity = " ".join([*sorted(candidate.file.measurement), gpu_key(candidate.hardware)])
+    folder = _readable_name(short_gpu(candidate.hardware or ""), identity)
+    return f"baselines/{folder}/{_file_name(candidate.file.mode)}"
+
+
+def baseline_of_batch(candidate: Judgement) -> str:
+    """Give the same download by its batch. No page links there, but published links do."""
     batch = candidate.batch
     folder = _readable_name(batch.host, f"{batch.id} {candidate.hardware}")
     name = batch.file if _PLAIN_FILE.fullmatch(batch.file) else "baseline_time.json"
@@ -58,9 +65,7 @@ def baseline(candidate: Judgement) -> str:
 
 def best_baseline(gpu_name: str, mode: str) -> str:
     """Give the download that has the best baseline of a GPU and mode, whichever file that is."""
-    is_plain = re.fullmatch(r"[a-z0-9-]{1,80}", mode)
-    name = mode.replace("-", "_") if is_plain else _readable_name(mode, mode)
-    return f"baselines/best/{gpu_id(gpu_name)}/baseline_time_{name}.json"
+    return f"baselines/best/{gpu_id(gpu_name)}/{_file_name(mode)}"
 
 
 @lru_cache(maxsize=4096)
@@ -110,10 +115,16 @@ def file_url(origin: str | None, commit: str | None, path: str) -> str | None:
 
 def timing_file_url(batch: Batch) -> str | None:
     """Give the page of a batch's timing file on GitHub."""
-    # A batch may be bound to the commit that it timed, from before the file was added.
-    commit = batch.commit if batch.binding.coverage else batch.measured_commit
     parts = batch.root, TIMING_FOLDER, batch.host, batch.file
-    return file_url(batch.origin, commit, "/".join(filter(None, parts)))
+    return file_url(batch.origin, batch.binding.holding_commit, "/".join(filter(None, parts)))
+
+
+def _file_name(mode: str) -> str:
+    """Name a baseline as KernelBench's scripts look for it."""
+    is_plain = re.fullmatch(r"[a-z0-9-]{1,80}", mode)
+    return (
+        f"baseline_time_{mode.replace('-', '_') if is_plain else _readable_name(mode, mode)}.json"
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """A GPU's page: which baseline should I use?"""
 
 import json
+from operator import attrgetter
 
 from etl.baselines.judgement import Judgement
 from etl.baselines.written import render_baseline
@@ -41,12 +42,11 @@ def publish_gpu(publisher: Publisher, gpu: Gpu, checked: Checked) -> None:
 
 
 def _publish_baselines(publisher: Publisher, gpu: Gpu) -> None:
-    # No page offers a shard, but a link from elsewhere may lead to its file.
-    for candidate in (*gpu.candidates, *gpu.shards):
-        if not candidate.serves:
-            continue
+    # No page offers a shard or a copy, but a link from elsewhere may lead to its file.
+    for candidate in filter(attrgetter("serves"), gpu.judged):
         data = render_baseline(publisher.catalogue.table, candidate)
         _publish_download(publisher, addresses.baseline(candidate), data)
+        _publish_download(publisher, addresses.baseline_of_batch(candidate), data)
         if candidate is gpu.best_by_mode.get(candidate.file.mode):
             for name in gpu.names:
                 address = addresses.best_baseline(name, candidate.file.mode)

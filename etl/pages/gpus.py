@@ -6,7 +6,7 @@ from functools import cached_property
 
 from etl.baselines.judgement import Judgement
 from etl.baselines.pool import Pool
-from etl.baselines.ranking import is_shard
+from etl.baselines.ranking import best_first, is_shard
 from etl.core.batch import Batch
 from etl.core.modes import EAGER, usual_mode
 from etl.pages import words
@@ -17,7 +17,7 @@ from etl.transform.hardware import describe_card, model_of
 class Gpu:
     """A GPU with its timing files, by mode and then best first."""
 
-    def __init__(self, names: list[str], ranked: list[Judgement]) -> None:
+    def __init__(self, names: list[str], by_mode: list[list[Judgement]]) -> None:
         self.names = names
         """How the timing files spell it."""
         self.name = names[0]
@@ -25,6 +25,8 @@ class Gpu:
         self.description = describe_card(self.name)
         self.other_names = other_names(self.name)
         self.namesakes: list[Gpu] = []
+        self.judged = [each for files in by_mode for each in files]
+        ranked = [each for files in by_mode for each in best_first(files)]
         files = [each.file for each in ranked]
         self.shards = [each for each in ranked if is_shard(each.file, files)]
         self.candidates = [each for each in ranked if not is_shard(each.file, files)]
@@ -52,8 +54,7 @@ def group_gpus(pool: Pool, batches: Sequence[Batch], names: Iterable[str]) -> li
         spellings_by_key[gpu_key(name)].append(name)
     gpus = []
     for spellings in spellings_by_key.values():
-        ranked = (each for mode in modes for each in pool.rank(spellings[0], mode))
-        gpus.append(Gpu(spellings, list(ranked)))
+        gpus.append(Gpu(spellings, [pool.judge_all(spellings[0], mode) for mode in modes]))
     gpus.sort(key=lambda gpu: short_gpu(gpu.name).casefold())
     for gpu in gpus:
         if gpu.model:

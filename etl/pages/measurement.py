@@ -6,9 +6,10 @@ from typing import NamedTuple
 import orjson
 from markupsafe import Markup
 
+from etl.baselines.cautions import is_made_up
 from etl.baselines.standing import CURRENT
 from etl.core.batch import Batch
-from etl.core.models import FILE, FOLDER, SAMPLE, Json
+from etl.core.models import FILE, FOLDER, Json
 from etl.core.text import duration
 from etl.core.today import name_origin
 from etl.exports.columns import TableRow
@@ -149,27 +150,33 @@ def _citation(row: TableRow, run: TableRow, shapes: str | None, against: list[st
 
     The page's address is relative, and the browser completes it.
     """
-    batch, stored = run.batch, row.stored
+    batch, stored, digest = run.batch, row.stored, run.stored.run_digest or ""
     inputs = f" (inputs {shapes})" if shapes else ""
     sentences = [
         f"KernelBench {stored.path}{inputs}: mean {duration(stored.mean_ns or 0)} "
         f"on {stored.hardware}, host {batch.host}, mode {batch.mode}.",
         _cite_source(batch),
-        f"Page <{addresses.measurement(row.measurement)}>.",
-        f"Run {run.stored.run_digest}.",
+        f"Page <{addresses.measurement(row.measurement)}#run={digest.removeprefix('sha256:')}>.",
+        f"Run {digest}.",
     ]
     if row.standing.mark != CURRENT:
         sentences.append(f"The timing is {row.standing.mark}.")
-    elif against:
+    if against:
         sentences.append(f"Cautions: {', '.join(against)}.")
-    if batch.origin == SAMPLE:
+    if is_made_up(row.judged):
         sentences.append("The figure is made up.")
     return " ".join(sentences)
 
 
 def _cite_source(batch: Batch) -> str:
-    at = f" at {batch.commit[:12]}" if batch.commit else ""
-    if batch.origin not in (FILE, FOLDER):
-        return f"From {name_origin(batch.origin)}{at}."
-    problems = f", with the problems of {name_origin(batch.tree.key.origin)}{at}" if at else ""
-    return f"From a timing file of the page's publisher{problems}."
+    """Name a commit that holds the timing, and that of its problems where the two differ."""
+    holding = batch.binding.holding_commit
+    if batch.origin in (FILE, FOLDER):
+        source = "a timing file of the page's publisher"
+    else:
+        source = name_origin(batch.origin) + (f" at {holding[:12]}" if holding else "")
+    if batch.commit and batch.commit != holding:
+        source += (
+            f", with the problems of {name_origin(batch.tree.key.origin)} at {batch.commit[:12]}"
+        )
+    return f"From {source}."

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from etl.baselines.cautions import describe_agreement, describe_twin
+from etl.baselines.cautions import describe_agreement, describe_twin, is_made_up
 from etl.baselines.written import warn_of_written
 from etl.core.advice import NAME_YOUR_GPU, Advised, time_your_own
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
-from etl.core.models import SAMPLE
 from etl.core.text import count, duration, printable
 from etl.core.today import describe_today
 from etl.pages import addresses, words
@@ -130,7 +129,9 @@ def _environment(catalogue: Catalogue) -> jinja2.Environment:
         "name_your_gpu": NAME_YOUR_GPU,
         "time_your_own": time_your_own(),
         "catalogue": catalogue,
-        "is_sample": any(batch.origin == SAMPLE for batch in catalogue.batches),
+        "is_sample": all(
+            is_made_up(catalogue.pool.judge_batch(batch)) for batch in catalogue.batches
+        ),
         "todays": [describe_today(today.summary()) for today in catalogue.todays],
     }
     environment.globals["parts"] = environment.get_template("parts.html").module

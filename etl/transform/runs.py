@@ -7,7 +7,7 @@ from etl.core import modes
 from etl.core.batch import Batch, Derived
 from etl.core.binding import Tree
 from etl.core.canonical import comparison_key
-from etl.core.models import PASSED, SAMPLE, Entry, Problem
+from etl.core.models import PASSED, SAMPLE, SAMPLE_NOTICE, Entry, Problem
 from etl.core.rows import Row, StoredRow, TimingSet, row_counts
 from etl.core.text import count, shorten, slug, some
 from etl.transform import manifests, names
@@ -92,7 +92,8 @@ class _RunBuilder:
         self._mode = file.mode, mode_title
         self._name_start = slug(f"{file.host}-{file.mode}")
         # At the start, since a long title loses its end.
-        self._title_start = "Made-up sample · " if file.origin == SAMPLE else ""
+        is_made_up = file.origin == SAMPLE or SAMPLE_NOTICE in timings.warnings
+        self._title_start = "Made-up sample · " if is_made_up else ""
         self._title_end = f" · {mode_title} · {names.provider(file.host)}"
         self._source = "kernelbench" if is_published else "kernelbench-local"
         self._unknown_scalars: list[str] = []

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from etl.core import limits
-from etl.core.models import FAILED, PASSED, REJECTED, Entry
+from etl.core.models import FAILED, PASSED, REJECTED, SAMPLE_NOTICE, Entry
 from etl.core.problem_path import problem_order
 from etl.core.setup import Setup
 from etl.core.summaries import Written
@@ -107,6 +107,8 @@ def read_timings(data: bytes, place: str) -> ParsedTimings:
         warnings.append(f"These top-level keys are not levels, and were ignored: {listed}.")
     if not entries:
         warnings.append("The file holds no timings.")
+    if fields_of(dict(document).get(KEY)).get("notice") == SAMPLE_NOTICE:
+        warnings.append(SAMPLE_NOTICE)
     written = read_written(dict(document).get(KEY), entries)
     if written is None and len(sections) < len(document):
         warnings.append(

@@ -1,5 +1,6 @@
 """What a visitor takes away from the site: manifests, citations and tables."""
 
+import hashlib
 import json
 import re
 import resource
@@ -8,10 +9,12 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from support.command import ROOT, answer, refusal, rows, run
-from support.repository import timing_path, write_files
+import pytest
+from support.command import ROOT, answer, column, records, refusal, rows, run
+from support.repository import EAGER, timing_path, write_files
+from support.runs import sped_up, write_run
 from support.site import Page, citation_of, page_of_digest, pages
-from support.world import H100, LARGE, timed
+from support.world import EDIT, H100, L4, LARGE, RELEASES, SMALL, timed
 
 import etl
 from etl.core.canonical import digest
@@ -52,7 +55,8 @@ def test_the_run_at_todays_commit_is_cited_with_the_pages_address(site):
     today = answer("status", *store)["today"]["commit"]
     row = rows(*store, "--commit", today, "--host", "Big", "--mode", "torch")[4]
     page = page_of_digest(site, row["run_digest"])
-    assert f"Page <{page.path.relative_to(site)}>. Run {row['run_digest']}." in citation_of(page)
+    address = f"{page.path.relative_to(site)}#run={row['run_digest'].removeprefix('sha256:')}"
+    assert f"Page <{address}>. Run {row['run_digest']}." in citation_of(page)
 
 
 def test_an_own_files_citation_reads_without_the_site(world):
@@ -90,3 +94,78 @@ def test_a_failed_write_of_parquet_says_so():
     quiet = {"PYTHONDONTWRITEBYTECODE": "1"}
     error = refusal("export", "--format", "parquet", "-o", "t.parquet", preexec_fn=small, env=quiet)
     assert "cannot write the Parquet file" in error
+
+
+def downloads():
+    run("site", "-o", "site")
+    offered = (each for page in pages("site", "files") for each in page.linked("baselines/"))
+    return set(offered)
+
+
+def test_a_files_download_outlasts_a_backfill(world):
+    world(*RELEASES, EDIT)
+    run("ingest")
+    before = downloads()
+    run("backfill", "--all")
+    assert before
+    assert before <= downloads()
+
+
+def test_a_download_keeps_its_address_by_batch(world):
+    world()
+    run("ingest")
+    (download,) = downloads()
+    (batch,) = column("batch")
+    digits = hashlib.sha256(f"{batch} {H100}".encode()).hexdigest()[:16]
+    assert Path(f"site/baselines/big-{digits}/{EAGER}").read_bytes() == download.read_bytes()
+
+
+def late_old_timings(world):
+    """A file of the small problems that was committed after the resize."""
+    repo = world(*RELEASES, {timing_path("Late"): timed(SMALL)})
+    run("backfill", "Late")
+    return repo
+
+
+def test_a_citation_names_a_commit_that_holds_the_timing(world):
+    repo = late_old_timings(world)
+    run("site", "-o", "site")
+    said = f"KernelBench at {repo.c[4][:12]}, with the problems of"
+    assert said in citation_of(pages("site", "measurements")[0])
+
+
+def test_a_score_cites_a_commit_that_holds_the_timing(world):
+    repo = late_old_timings(world)
+    score = answer("score", write_run("a", sped_up(1, SMALL, L4)), "--baseline", "Late")
+    assert score["runs"][0]["baselines"][0]["commit"] == repo.c[4]
+
+
+def test_an_outdated_timings_citation_keeps_its_cautions(world):
+    world()
+    run("backfill", "Early")
+    run("site", "-o", "site")
+    said = "The timing is outdated. Cautions: withdrawn."
+    assert said in citation_of(pages("site", "measurements")[0])
+
+
+@pytest.fixture
+def sample_as_own():
+    """The sample's baseline, loaded into another store as the user's own file."""
+    run("ingest", "--source", "sample", "--store", "first")
+    gpu = rows("--store", "first")[0]["hardware"]
+    run("baseline", gpu, "--store", "first", "-o", "made.json")
+    return run("ingest", "--file", "made.json", "--host", "mine", "--source", "sample")
+
+
+def test_the_samples_baseline_is_called_made_up_when_it_is_loaded(sample_as_own):
+    assert "made up" in sample_as_own.stderr
+    assert column("cautions") == {"made_up"}
+    assert records()[0]["run"]["metadata"]["title"].startswith("Made-up sample")
+
+
+@pytest.mark.usefixtures("sample_as_own")
+def test_the_samples_baseline_stays_made_up_on_a_site():
+    run("site", "-o", "site", "--own")
+    assert "The figure is made up." in citation_of(pages("site", "measurements")[0])
+    assert "All its figures are made up" in Page("site/index.html").text
+    assert all("made up" in each.read_text() for each in Path("site/baselines").rglob("*.json"))

@@ -224,8 +224,8 @@ def test_two_problems_of_one_number_get_a_page_each(hostile_site):
     ("host", "number", "ending"),
     [
         ("Big", 5, ""),
-        ("Early", 5, "The timing is outdated."),
-        ("Small", 2, "The timing is doubted."),
+        ("Early", 5, "The timing is outdated. Cautions: withdrawn."),
+        ("Small", 2, "The timing is doubted. Cautions: unreliable."),
     ],
 )
 def test_a_citation_keeps_the_inputs_and_the_mark(site, host, number, ending):
