@@ -127,6 +127,11 @@ def test_the_site_of_the_saved_store_is_published(job):
     assert contents(uploaded_site()) == contents("expected")
 
 
+def test_the_site_names_the_repository_that_built_it(job):
+    job(PUBLISH_SITE="true", GITHUB_REPOSITORY="me/kbetl")
+    assert b"git clone https://github.com/me/kbetl" in contents(uploaded_site())["about/index.html"]
+
+
 @pytest.mark.parametrize("variable", ["", "false"])
 def test_no_site_is_published_unless_the_variable_asks(job, variable):
     assert (job(PUBLISH_SITE=variable)[0], uploaded_site()) == ([], None)

@@ -122,7 +122,7 @@ jobs:
             echo "::warning::Nothing is stored yet, so there is no site."
             exit 0
           fi
-          kbetl site -o site
+          kbetl site -o site ${GITHUB_REPOSITORY:+--kbetl-url "https://github.com/$GITHUB_REPOSITORY"}
           echo built=true >> "$GITHUB_OUTPUT"
 
       - name: Upload the site

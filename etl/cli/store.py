@@ -185,6 +185,9 @@ def export(form: str, output: str | None, **options: Any) -> None:
 @filter_options
 @_distinct_option
 @_own_option
+@click.option(
+    "--kbetl-url", metavar="URL", help="The repository from which visitors can get kbetl."
+)
 @json_option
 @store_option
 def site(form: str, **options: Any) -> None:

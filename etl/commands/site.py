@@ -23,6 +23,7 @@ def site(
     store: AnyPath = defaults.STORE,
     distinct: bool = False,
     own: bool = False,
+    kbetl_url: str | None = None,
     progress: Progress | None = None,
     **filters: Unpack[FilterOptions],
 ) -> Site:
@@ -32,6 +33,8 @@ def site(
     """
     if not os.fspath(output):
         raise UsageError("Name the site's folder.")
+    if kbetl_url and not kbetl_url.startswith(("https://", "http://")):
+        raise UsageError(f"--kbetl-url takes a web address, and '{kbetl_url}' is none.")
     table = Table(Store.existing(store))
     table.remember_all_rows()
     stored = table.store.batches.values()
@@ -42,5 +45,5 @@ def site(
         )
     rows = RowTable(table, only=chosen)
     parts = rows.parts(chosen, distinct=distinct)
-    built = build_site(rows, parts, Path(output), progress or Progress())
+    built = build_site(rows, parts, Path(output), progress or Progress(), kbetl_url)
     return built._replace(warnings=left_out + built.warnings)

@@ -1,5 +1,6 @@
 """Builds the whole site from the chosen parts of a store."""
 
+import shlex
 from importlib.resources import files
 from pathlib import Path
 
@@ -28,7 +29,9 @@ from etl.store.table import Part
 _ASSETS = "icon.svg", "search.js", "site.js", "style.css"
 
 
-def build_site(rows: RowTable, parts: list[Part], path: Path, progress: Progress) -> Site:
+def build_site(
+    rows: RowTable, parts: list[Part], path: Path, progress: Progress, kbetl_url: str | None
+) -> Site:
     """Write the site to `path`, in place of an earlier one."""
     table, batches = rows.table, [part.batch for part in parts]
     if len({batch.origin == SAMPLE for batch in batches}) > 1:
@@ -37,6 +40,8 @@ def build_site(rows: RowTable, parts: list[Part], path: Path, progress: Progress
         catalogue = Catalogue(rows, parts)
         publisher = Publisher(catalogue, folder)
         _publish_pages(publisher, progress)
+        clone = shlex.join(["git", "clone", kbetl_url or "REPOSITORY", "kbetl"])
+        publisher.page("about.html", addresses.ABOUT, kbetl_url=kbetl_url, clone_command=clone)
         _publish_tables(catalogue, folder, path)
         for name in _ASSETS:
             folder.write(f"assets/{name}", (files("etl.pages") / "assets" / name).read_bytes())
@@ -69,7 +74,6 @@ def _publish_pages(publisher: Publisher, progress: Progress) -> None:
     publish_timing_files(publisher, checked)
     publish_comparison(publisher)
     publish_home(publisher, checked)
-    publisher.page("about.html", addresses.ABOUT)
     publish_search(publisher, checked)
 
 

@@ -8,7 +8,7 @@ from etl.baselines.judgement import Judgement
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import best_first, is_shard
 from etl.core.batch import Batch
-from etl.core.modes import EAGER, usual_mode
+from etl.core.modes import COMPILED, EAGER, usual_mode
 from etl.pages import words
 from etl.transform.gpu_names import gpu_key, other_names, short_gpu
 from etl.transform.hardware import describe_card, model_of
@@ -44,6 +44,11 @@ class Gpu:
     def best(self) -> Judgement | None:
         """The eager baseline to use."""
         return self.best_by_mode.get(EAGER)
+
+    @property
+    def best_compiled(self) -> Judgement | None:
+        """The baseline to use against torch.compile's default."""
+        return self.best_by_mode.get(COMPILED)
 
 
 def group_gpus(pool: Pool, batches: Sequence[Batch], names: Iterable[str]) -> list[Gpu]:

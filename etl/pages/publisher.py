@@ -12,6 +12,7 @@ from etl.baselines.written import warn_of_written
 from etl.core.advice import NAME_YOUR_GPU, Advised, time_your_own
 from etl.core.batch import Batch
 from etl.core.licence import licence_name
+from etl.core.modes import COMPILED
 from etl.core.text import count, duration, printable
 from etl.core.today import describe_today
 from etl.pages import addresses, words
@@ -128,6 +129,7 @@ def _environment(catalogue: Catalogue) -> jinja2.Environment:
         "describe_twin": describe_twin,
         "name_your_gpu": NAME_YOUR_GPU,
         "time_your_own": time_your_own(),
+        "time_compiled": time_your_own(mode=COMPILED),
         "catalogue": catalogue,
         "is_sample": all(
             is_made_up(catalogue.pool.judge_batch(batch)) for batch in catalogue.batches

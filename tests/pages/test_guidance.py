@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 import pytest
-from support.command import advice, answer, run
+from support.command import advice, answer, refusal, run
 from support.repository import module, timing_path, write_files
 from support.site import CAVEAT, Page, page_with, pages
 from support.sources import fork, listing
-from support.world import A100, H100, H100_SXM, L4, LARGE, NAMES, first, timed
+from support.world import A100, H100, H100_SXM, L4, LARGE, NAMES, RELEASES, first, timed, with_meta
 
 from etl.core.packaged import packaged
 from etl.pages.chart import choose_axis
@@ -99,7 +99,7 @@ def test_the_best_files_address_stays_when_a_better_file_comes(world):
 def test_each_mode_has_an_address_for_its_best_file(synced_site):
     store = "--store", synced_site.parent / "output"
     run("baseline", H100, "--mode", "inductor", "-o", "best.json", *store)
-    (download,) = gpu_page(synced_site, H100).linked("baseline_time_torch_compile_inductor.json")
+    (download,) = set(gpu_page(synced_site, H100).linked("torch_compile_inductor.json"))
     assert download.read_bytes() == Path("best.json").read_bytes()
 
 
@@ -222,3 +222,33 @@ def test_a_baseline_of_the_sample_says_that_it_is_made_up():
     run("site", "-o", "site")
     download = Page("site/index.html").linked("baselines/")[0]
     assert "made up" in json.loads(download.read_text())["kbetl"]["notice"]
+
+
+def test_the_compiled_baseline_is_on_the_card_and_the_gpus_page(synced_site):
+    for page in Page(synced_site / "index.html"), gpu_page(synced_site, H100):
+        assert "baseline_time_torch_compile_inductor.json" in [
+            each.name for each in page.linked("baselines/best/")
+        ]
+        assert "under torch.compile" in page.text
+
+
+def test_a_gpu_without_a_compiled_baseline_says_how_to_time_one(synced_site):
+    assert "kbetl measure my-host --compile default" in gpu_page(synced_site, L4).text
+
+
+def test_a_files_page_shows_its_setup(world):
+    world(*RELEASES, {timing_path("Told"): with_meta(timed(LARGE), torch_version="2.9.1")})
+    run("ingest")
+    run("site", "-o", "site")
+    assert "Setup Stated: PyTorch 2.9.1." in file_pages(Path("site"), "Told")[0].text
+
+
+@pytest.mark.parametrize("url", [None, "https://example.invalid/me/kbetl"])
+def test_the_site_says_how_to_get_kbetl(url):
+    run("ingest", "--source", "sample")
+    run("site", "-o", "site", *(["--kbetl-url", url] if url else []))
+    assert f"git clone {url or 'REPOSITORY'} kbetl" in Page("site/about/index.html").text
+
+
+def test_a_script_is_no_address_of_kbetl():
+    assert "web address" in refusal("site", "-o", "site", "--kbetl-url", "javascript:0", code=2)

@@ -174,7 +174,7 @@ def test_a_timing_files_page_says_what_check_says(site):
 
 def test_the_home_page_offers_the_file_that_baseline_writes(site):
     run("baseline", H100, "-o", "baseline.json", *store_of(site))
-    (download,) = Page(site / "index.html").linked("baselines/")
+    download, _ = Page(site / "index.html").linked("baselines/")
     assert download.name == "baseline_time_torch.json"
     assert download.read_bytes() == Path("baseline.json").read_bytes()
 
