@@ -1,5 +1,6 @@
 import ast
 import graphlib
+import json
 import os
 import pickle
 import re
@@ -157,10 +158,25 @@ def test_every_command_option_and_column_is_documented():
     assert [c.name for c in COLUMNS if f"`{c.name}`" not in doc("docs/handover.md")] == []
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_of_the_manual_leads_somewhere():
+    broken = []
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", doc(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
 def readme_examples(*, offline):
     """Each command with the start of its output."""
     examples = re.findall(r"^\$ kbetl (.+)\n((?:[^$`].*\n)+)", doc("README.md"), re.MULTILINE)
-    needs_the_forks = "sync", "baseline"
+    needs_the_forks = "baseline"
     chosen = [
         (shlex.split(command), shown)
         for command, shown in examples
@@ -186,6 +202,42 @@ def test_the_readmes_examples_on_upstream_print_what_it_shows(clone):
     for command, shown in readme_examples(offline=False):
         pin = [] if command[0] == "diff" else ["--ref", "423217d"]
         assert run(*command, *pin, "--source", clone).stdout.startswith(shown)
+
+
+def readme_pipeline():
+    """The upstream entry, the name that `show` gets, and the shortened record."""
+    readme = doc("README.md")
+    entry, record = map(json.loads, re.findall(r"```json\n(.*?)```", readme, re.DOTALL))
+    return entry, re.search(r"`kbetl show (\S+) --json`", readme)[1], record
+
+
+def shortened(whole, like):
+    """Cut a JSON value down to the keys and the digits of digests that another one shows."""
+    if isinstance(like, dict):
+        return {key: shortened(whole[key], like[key]) for key in like}
+    if isinstance(like, str) and like.endswith("…"):
+        return whole[: len(like) - 1] + "…"
+    return whole
+
+
+def test_the_readmes_entry_and_record_are_those_that_kernelindex_published():
+    entry, name, record = readme_pipeline()
+    records = [json.loads(path.read_bytes()) for path in ROOT.glob("fixtures/published/*.json")]
+    by_id = {each["run"]["spec"]["sourceNative"]["externalId"]: each for each in records}
+    published = by_id[f"{name}.py"]
+    assert record == shortened(published, like=record)
+    spec, gpu = published["run"]["spec"], published["environment"]["spec"]["hardware"]
+    assert entry[f"{Path(name).name}.py"] == {
+        **{key.removesuffix("_ms"): ms for key, ms in spec["sourceNative"]["metrics"].items()},
+        "num_trials": spec["timing"]["samples"],
+        "hardware": f"{gpu['product']} {gpu['formFactor']}",
+    }
+
+
+def test_an_ingest_of_upstream_makes_the_readmes_record(clone):
+    _, name, record = readme_pipeline()
+    run("ingest", "--ref", "423217d", "--source", clone)
+    assert record == shortened(answer("show", name), like=record)
 
 
 def test_the_api_example_works():

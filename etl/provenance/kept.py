@@ -1,4 +1,7 @@
-"""An entry that was kept from an earlier file, with equal figures, timed what it timed then."""
+"""An entry that was kept from an earlier file, with equal figures, timed what it timed then.
+
+Equal figures can be chance: in one of upstream's full reruns, one entry came out the same.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

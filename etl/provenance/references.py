@@ -1,4 +1,7 @@
-"""The published timing files that another file's figures are set against."""
+"""The published timing files that another file's figures are set against.
+
+The file's own host, copies, files that break the memory bound and later files are no references.
+"""
 
 from collections.abc import Iterator
 from itertools import islice

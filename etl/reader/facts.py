@@ -1,4 +1,13 @@
-"""From a module's bytes to its inputs, axes and scalars, named as the format requires."""
+"""From a module's bytes to its inputs, axes and scalars, named as the format requires.
+
+Inputs are the tensors that `get_inputs()` returns, nested or not, but for 0-d ones. An input is `x`
+in lower case if `x = ...` starts with the call that creates it, and else `input_<k>`, by the
+creating calls in source order. A name used twice gets `_2`.
+
+An axis is a dim that is the bare name of an integer constant. It stays a number if the name was
+rebound, is `out`, is no valid axis name, or differs from another only in case. Scalars are the bare
+names of finite numbers that `get_init_inputs()` returns and that are not axes.
+"""
 
 import ast
 import math

@@ -1,7 +1,9 @@
 """The fields of each kind of stored record, by format, and the check that a record has them.
 
 A batch keeps the format that it was written in, so a new field never stops an older store from
-opening.
+opening. A batch's fields are those of `Batch` and `Binding`, flattened by batch_records.py. `kept`
+has the provenance's exceptions in groups. Format 2 alone sets `outdated`, which counts only while
+today is a guess, and `traced`, which is false for a provenance from format 1.
 """
 
 from types import UnionType

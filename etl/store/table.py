@@ -1,4 +1,8 @@
-"""A store's batches and rows in today's form, whichever format they were written in."""
+"""A store's batches and rows in today's form, whichever format they were written in.
+
+Format 1 lacks `measurement` keys and the doubt `impossible`, which the stored bytes give, and a
+traced provenance, for which the stale entries that paths and bytes gave stand in.
+"""
 
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
