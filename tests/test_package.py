@@ -173,16 +173,17 @@ def test_every_link_of_the_manual_leads_somewhere():
     assert broken == []
 
 
-def readme_examples(*, offline):
+def console_examples(*, offline):
     """Each command with the start of its output."""
-    examples = re.findall(r"^\$ kbetl (.+)\n((?:[^$`].*\n)+)", doc("README.md"), re.MULTILINE)
+    manual = "".join(doc(page) for page in ("README.md", *ROOT.glob("docs/*.md")))
+    examples = re.findall(r"^\$ kbetl (.+)\n((?:[^$`].*\n)+)", manual, re.MULTILINE)
     needs_the_forks = "baseline"
     chosen = [
         (shlex.split(command), shown)
         for command, shown in examples
         if ("sample" in command) == offline and not command.startswith(needs_the_forks)
     ]
-    assert len(chosen) == (2 if offline else 3)
+    assert len(chosen) == 3
     return chosen
 
 
@@ -193,13 +194,13 @@ def test_the_readmes_first_command_builds_the_page_that_it_names():
     assert Path(re.search(r"Then open `(.+?)`", doc("README.md"))[1]).is_file()
 
 
-def test_the_readmes_offline_examples_print_what_it_shows():
-    for command, shown in readme_examples(offline=True):
+def test_the_manuals_offline_examples_print_what_it_shows():
+    for command, shown in console_examples(offline=True):
         assert run(*command).stdout.startswith(shown)
 
 
-def test_the_readmes_examples_on_upstream_print_what_it_shows(clone):
-    for command, shown in readme_examples(offline=False):
+def test_the_manuals_examples_on_upstream_print_what_it_shows(clone):
+    for command, shown in console_examples(offline=False):
         pin = [] if command[0] == "diff" else ["--ref", "423217d"]
         assert run(*command, *pin, "--source", clone).stdout.startswith(shown)
 
