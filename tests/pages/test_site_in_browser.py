@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 from support.command import rows, run
+from support.repository import timing_path
 from support.site import pages
-from support.world import H100, NAMES
+from support.world import H100, LARGE, NAMES, modules, timed
 
 PHONE = {"width": 360, "height": 740}
 
@@ -109,6 +110,29 @@ def test_a_filter_still_filters_after_back(table_page):
     expect(table_page.locator("tbody tr:visible")).to_have_count(1)
 
 
+@pytest.mark.parametrize("anchor", ["", "#main"])
+def test_a_table_is_still_sorted_after_back(table_page, anchor):
+    links = table_page.locator("tbody a")
+    table_page.get_by_role("button", name="Mean").dblclick()
+    slowest_first = links.all_text_contents()
+    if anchor:
+        table_page.goto(table_page.url + anchor)
+    links.first.click()
+    table_page.go_back()
+    expect(table_page.locator("[aria-sort=descending]")).to_have_text("Mean")
+    expect(links).to_have_text(slowest_first)
+
+
+def test_the_comparison_is_still_sorted_by_relative_times_after_back(synced):
+    page = synced("compare/index.html")
+    page.get_by_label("Show times relative to").select_option(label="H100 PCIe")
+    page.locator("th").get_by_text("L4", exact=True).click()
+    before = page.locator("tbody tr").all_text_contents()
+    page.locator("tbody a").first.click()
+    page.go_back()
+    expect(page.locator("tbody tr")).to_have_text(before)
+
+
 PHONE_FAULTS = """() => {
   const faults = [];
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
@@ -138,3 +162,21 @@ def test_on_a_phone_nothing_is_hidden_tiny_or_broken(synced, synced_site):
         page.goto(path.as_uri())
         page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
         assert page.evaluate(PHONE_FAULTS) == [], path
+
+
+def test_on_a_phone_an_axis_of_two_labels_shows_both(visit, world):
+    fast, slow = timed(LARGE, H100, 4.6), timed(LARGE, factor=3.9)
+    world(modules(LARGE), {timing_path("Fast"): fast, timing_path("Slow"): slow})
+    run("ingest")
+    run("site", "-o", "site")
+    page = visit(f"{Path('site').resolve().as_uri()}/", "problems/level1-1.html", viewport=PHONE)
+    expect(page.locator(".ticks").first.locator("text:visible")).to_have_text(["50 ms", "100 ms"])
+
+
+def test_on_a_phone_no_column_shows_through_the_comparisons_first(synced):
+    page = synced("compare/index.html", viewport=PHONE)
+    corner = page.locator("th").first
+    at_rest = corner.screenshot()
+    page.locator(".scroll").evaluate("(box) => (box.scrollLeft = 100)")
+    assert page.locator(".scroll").evaluate("(box) => box.scrollLeft") == 100
+    assert corner.screenshot() == at_rest

@@ -4,6 +4,7 @@
 const TOP = new URL("..", document.currentScript.src);
 const FEWEST_ROWS_TO_FILTER = 12;
 const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
+const chosen = history.state ?? {};
 
 function element(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
@@ -25,14 +26,23 @@ function sortBy(table, heading, isAscending) {
   table.tBodies[0].append(...rows);
 }
 
-function makeSortable(table) {
-  for (const heading of table.tHead.rows[0].cells) {
+// What a visitor chose is kept with the page's place in the history, for the Back button.
+function remember(choice) {
+  history.replaceState(Object.assign(chosen, choice), "");
+}
+
+function makeSortable(table, name) {
+  const headings = table.tHead.rows[0].cells;
+  for (const heading of headings) {
     const button = element("button", { type: "button", textContent: heading.textContent });
-    button.addEventListener("click", () =>
-      sortBy(table, heading, heading.getAttribute("aria-sort") !== "ascending"),
-    );
+    button.addEventListener("click", () => {
+      const isAscending = heading.getAttribute("aria-sort") !== "ascending";
+      sortBy(table, heading, isAscending);
+      remember({ [name]: { column: heading.cellIndex, isAscending } });
+    });
     heading.replaceChildren(button);
   }
+  if (chosen[name]) sortBy(table, headings[chosen[name].column], chosen[name].isAscending);
 }
 
 // "l4" is the L4, and neither the L40S nor a part of "level4". "relu" may stand anywhere.
@@ -42,11 +52,6 @@ function matcherOf(word, texts) {
   const beforeLetters = new RegExp(`(?<![a-z0-9])${word}(?![0-9])`);
   const pattern = texts.some((text) => whole.test(text)) ? whole : beforeLetters;
   return (text) => pattern.test(text);
-}
-
-// What a visitor chose is kept with the page's place in the history, for the Back button.
-function remember(name, value) {
-  history.replaceState({ ...history.state, [name]: value }, "");
 }
 
 function addFilter(table, name) {
@@ -65,10 +70,10 @@ function addFilter(table, name) {
     rows.forEach((row, at) => (row.hidden = !matchers.every((matches) => matches(texts[at]))));
     const shown = rows.filter((row) => !row.hidden).length;
     status.textContent = shown ? `${shown} of ${rows.length} rows` : "No row matches.";
-    remember(name, input.value);
+    remember({ [name]: input.value });
   }
   input.addEventListener("input", filter);
-  input.value = history.state?.[name] ?? "";
+  input.value = chosen[name] ?? "";
   if (input.value) filter();
   const bar = element("p", { className: "filter" });
   bar.append(input, status);
@@ -91,10 +96,10 @@ function offerRelativeTimes(select) {
     document.getElementById("relative-note").hidden = !select.value;
     const sorted = table.querySelector("[aria-sort]");
     if (sorted) sortBy(table, sorted, sorted.getAttribute("aria-sort") === "ascending");
-    remember("relativeTo", select.value);
+    remember({ relativeTo: select.value });
   }
   select.addEventListener("change", show);
-  select.value = history.state?.relativeTo ?? "";
+  select.value = chosen.relativeTo ?? "";
   if (select.value) show();
 }
 
@@ -140,18 +145,20 @@ if (location.protocol === "file:") {
     link.addEventListener("click", saveByScript);
   }
 }
+document.querySelectorAll("#relative-to").forEach(offerRelativeTimes);
 for (const [number, table] of document.querySelectorAll("table[data-sortable]").entries()) {
   const rows = table.tBodies[0].rows.length;
-  if (rows > 1) makeSortable(table);
+  if (rows > 1) makeSortable(table, `sort${number}`);
   if (rows >= FEWEST_ROWS_TO_FILTER) addFilter(table, `filter${number}`);
 }
+// A link within the page makes a new place in the history.
+addEventListener("hashchange", () => remember({}));
 for (const address of document.querySelectorAll("[data-address]")) {
   address.textContent = new URL(address.textContent, TOP).href;
 }
 for (const manifest of document.querySelectorAll("[data-json]")) {
   manifest.textContent = JSON.stringify(JSON.parse(manifest.textContent), null, 2);
 }
-document.querySelectorAll("#relative-to").forEach(offerRelativeTimes);
 document.querySelectorAll("#citation").forEach((citation) => {
   cite(citation);
   addEventListener("hashchange", () => cite(citation));
