@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from etl.errors import UsageError
 from etl.transform.gpu_table import all_cards
 
-_BRANDS = {"nvidia", "tesla", "geforce", "amd", "instinct"}
+BRANDS = {"nvidia", "tesla", "geforce", "amd", "instinct"}
 # Each of these words makes another card of the same number.
 _VARIANTS = {"d", "ti", "super", "laptop", "mobile", "notebook", "max", "mig"}
 _JOINED = re.compile(r"(?<=rtx|gtx|sxm)(?=\d)|(?<=\d{4})(?=[a-z])")
@@ -81,28 +81,42 @@ def gpus_named(name: str, known: Iterable[str]) -> list[str]:
     A GPU's full name, with its vendor, means that GPU alone. A variant that the name does not ask
     for, such as a laptop's, fits only if nothing else does.
     """
-    written = set(name_words(name))
+    written = _typed_words(name)
     if not written:
         raise UsageError(f"'{name}' names no GPU. Write a name such as 4090 or 'h100 pcie'.")
     gpus = sorted(set(known))
     exact = [gpu for gpu in gpus if is_same_gpu(gpu, name)]
-    if exact and written & _BRANDS:
+    if exact and written & BRANDS:
         return exact
-    wanted = written - _BRANDS or written
-    fitting = [gpu for gpu in gpus if wanted.issubset([*name_words(gpu), *model_words(gpu)])]
-    fitting = fitting or [gpu for gpu in gpus if _has_other_name(gpu, wanted)]
+    wanted = written - BRANDS or written
+    fitting = [gpu for gpu in gpus if wanted <= {*_typed_words(gpu), *model_words(gpu)}]
+    fitting = fitting or [gpu for gpu in gpus if wanted <= words_for(gpu)]
     plain = [gpu for gpu in fitting if not (set(name_words(gpu)) - wanted) & _VARIANTS]
     return plain or fitting
 
 
-def _has_other_name(gpu: str, wanted: set[str]) -> bool:
-    return any(wanted.issubset(name_words(name)) for name in other_names(gpu))
+@lru_cache(maxsize=1024)
+def words_for(gpu: str) -> set[str]:
+    """Give every word that a user's name for a GPU may have, such as `sxm` or `24gb`."""
+    cards = [card for card in all_cards() if is_same_gpu(card.name, gpu)]
+    names = [gpu, *model_words(gpu), *other_names(gpu), *(card.memory for card in cards)]
+    return _typed_words(" ".join(names))
+
+
+def gpu_words(known: Iterable[str]) -> set[str]:
+    """Give the words that GPUs' names are made of, whether or not such a GPU is known."""
+    gpus = [*known, *(card.name for card in all_cards())]
+    return BRANDS.union(_VARIANTS, *map(words_for, gpus))
+
+
+def _typed_words(name: str) -> set[str]:
+    return set(name_words(re.sub(r"(?i)(?<=\d) (?=gb\b)", "", name)))
 
 
 def _without_brands(name: str) -> list[str]:
     """Drop the brands, unless the name has no number, and so nothing else to go by."""
     has_number = any(letter.isdigit() for letter in name)
-    return [word for word in name_words(name) if word not in _BRANDS or not has_number]
+    return [word for word in name_words(name) if word not in BRANDS or not has_number]
 
 
 @cache

@@ -25,6 +25,8 @@ class Card(NamedTuple):
     twin: str
     """The name under which the same chip is sold too, if it is."""
     other_names: list[str]
+    memory: str
+    """What people may add to its name, as `24GB`. Empty if the name fits several sizes."""
     description: str
     """What tells it from its namesakes, if it has any."""
 
@@ -52,6 +54,7 @@ def cards_by_model() -> dict[str, list[Card]]:
             fp32_tflops=float(line["fp32_tflops"]) if line["fp32_tflops"] else None,
             twin=line["twin"],
             other_names=line["other_names"].split(", ") if line["other_names"] else [],
+            memory=line["memory"],
             description=line["description"],
         )
         models.setdefault(card.model, []).append(card)

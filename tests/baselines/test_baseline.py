@@ -77,6 +77,10 @@ def written(*arguments):
         ("4090d", ["NVIDIA GeForce RTX 4090 D"]),
         ("3080", ["NVIDIA GeForce RTX 3080 Laptop GPU"]),
         ("409", []),
+        ("RTX 4090 24GB", ["NVIDIA GeForce RTX 4090"]),
+        ("NVIDIA L4 24 GB", [L4]),
+        ("RTX 4090 48GB", []),
+        ("a100 80gb", []),
     ],
 )
 def test_a_gpu_is_named_by_whole_words(name, expected):
