@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import combinations
 
 from etl.baselines.ranking import best_first
 from etl.baselines.standing import CURRENT
@@ -13,10 +14,21 @@ from etl.pages import addresses, words
 from etl.pages.catalogue import Catalogue, date_of
 from etl.pages.publisher import Publisher
 from etl.pages.timing_file import Checked
-from etl.transform.gpu_names import short_gpu, with_twins
+from etl.transform.gpu_names import (
+    BRANDS,
+    chip_key,
+    gpu_key,
+    gpu_words,
+    gpus_named,
+    short_gpu,
+    with_twins,
+    words_for,
+)
 
 _HEX_DIGITS = "0123456789abcdef"
 _REFERENCE_DIGITS = 16
+# No real card has more. Each further word would double its names.
+_MOST_WORDS_OF_A_GPU = 10
 
 _Entry = dict[str, object]
 
@@ -26,6 +38,7 @@ def publish_search(publisher: Publisher, checked: Checked) -> None:
     catalogue = publisher.catalogue
     names = [*_gpus(catalogue), *_problems(catalogue), *_timing_files(catalogue, checked)]
     _write(publisher, "names", names)
+    _write(publisher, "gpus", _gpu_names(catalogue))
     runs = [row for rows in catalogue.measurements.values() for row in rows]
     digests = [
         (_digits(row.stored.run_digest), addresses.measurement(key), _name_run(rows[0]))
@@ -96,11 +109,35 @@ def _gpus(catalogue: Catalogue) -> list[_Entry]:
         )
         if gpu.namesakes:
             note = f"{gpu.description} {note}".lstrip()
-        also = " ".join([*gpu.names, *gpu.other_names, *sorted(with_twins([gpu.name]))])
-        entry = _entry("GPU", short_gpu(gpu.name), note, addresses.gpu(gpu.name), also)
-        facts = {"id": addresses.gpu_id(gpu.name), "model": gpu.model, "spellings": gpu.names}
-        entries.append(entry | facts)
+        entry = _entry("GPU", short_gpu(gpu.name), note, addresses.gpu(gpu.name), "")
+        entries.append(entry | {"id": addresses.gpu_id(gpu.name), "chip": chip_key(gpu.name)})
     return entries
+
+
+def _gpu_names(catalogue: Catalogue) -> _Entry:
+    """Answer every name that fits a GPU, so that the browser needs none of the rules."""
+    known = {name for gpu in catalogue.gpus for name in gpu.names}
+    twins = with_twins(known)
+    # A twin that nobody has timed leads to the page of its chip.
+    pages = {chip_key(gpu.name): gpu for gpu in catalogue.gpus}
+    pages |= {gpu_key(gpu.name): gpu for gpu in catalogue.gpus}
+    meanings = {}
+    for name in sorted({name for gpu in twins for name in _names_for(gpu)}):
+        named = gpus_named(name, known)
+        if not any(pages[gpu_key(gpu)].best for gpu in named):
+            named = gpus_named(name, twins)
+        meant = (pages.get(gpu_key(gpu)) or pages[chip_key(gpu)] for gpu in named)
+        meanings[name] = sorted({addresses.gpu_id(gpu.name) for gpu in meant})
+    vocabulary = {"brands": sorted(BRANDS), "words": sorted(gpu_words(known))}
+    return vocabulary | {"meanings": list(meanings.items())}
+
+
+def _names_for(gpu: str) -> list[str]:
+    """List each choice among a GPU's words, in the order of the alphabet."""
+    every = sorted({*words_for(gpu), "nvidia"})
+    sizes = range(1, _MOST_WORDS_OF_A_GPU + 1)
+    choices = (each for size in sizes for each in combinations(every[:_MOST_WORDS_OF_A_GPU], size))
+    return [" ".join(choice) for choice in (*choices, sorted(words_for(gpu)))]
 
 
 def _problems(catalogue: Catalogue) -> list[_Entry]:
@@ -125,10 +162,18 @@ def _timing_files(catalogue: Catalogue, checked: Checked) -> list[_Entry]:
     entries = []
     for batch in _as_ranked(catalogue):
         verdict, mode = checked[batch.id]["verdict"], catalogue.setup_name(batch)
-        facts = mode, verdict, words.source_name(batch.origin), date_of(batch)
+        gpus = checked[batch.id]["hardware"]
+        facts = (
+            *map(short_gpu, gpus),
+            mode,
+            verdict,
+            words.source_name(batch.origin),
+            date_of(batch),
+        )
         note = ", ".join(filter(None, facts))
         also = f"{batch.origin}:{batch.host}/{batch.mode} {mode}"
-        entries.append(_entry("Timing file", batch.host, note, addresses.timing_file(batch), also))
+        entry = _entry("Timing file", batch.host, note, addresses.timing_file(batch), also)
+        entries.append(entry | {"chips": list(map(chip_key, gpus))})
     return entries
 
 

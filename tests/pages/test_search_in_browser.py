@@ -23,7 +23,11 @@ def search(page, query):
         ("KernelBench/level1/19_Step19.py", "ProblemStep19"),
         ("a100-40gb", "GPUA100"),
         ("h100 pcie", "GPUH100 PCIe"),
-        ("100", "GPUA100"),
+        ("l1 19", "ProblemStep19"),
+        ("Level 1, problem 19", "ProblemStep19"),
+        ("19_Step19.py", "ProblemStep19"),
+        ("step 19", "ProblemStep19"),
+        ("4", "ProblemStep4"),
         ("early", "Timing fileEarly"),
     ],
 )
@@ -67,12 +71,12 @@ def test_a_digest_opens_its_measurement(visit, top, site):
 
 def test_a_search_from_another_page_works_by_keyboard(visit, top):
     page = visit(top, "problems/level1-1.html")
-    page.get_by_role("searchbox").first.fill("step1")
+    page.get_by_role("searchbox").first.fill("step")
     page.keyboard.press("Enter")
     expect(page.locator("#search-results a").first).to_be_visible()
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("h1")).to_have_text("Step10")
+    expect(page.locator("h1")).to_have_text("Step2")
 
 
 def test_strangers_names_stay_text_in_the_search(visit, hostile_site):
@@ -95,8 +99,12 @@ def a_row(synced_site):
         ("tesla l4", "GPUL4Baseline"),
         ("step7 l4", "Step7 on L4level1/7"),
         ("h100 pcie step7", "Step7 on H100 PCIe"),
+        ("l4 24 GB", "GPUL4Baseline"),
+        ("h100 sxm5 baseline", "GPUH100 80GB HBM3"),
+        ("h100 pcie compiled", "Timing fileBigH100 PCIe, compiled"),
+        ("step7 on l4 compiled", "Step7 on L4level1/7"),
         ("level 2 step1", "Step1level2/1"),
-        ("Big", "Timing fileBigeager, usable, example/repo, 2025-01-05"),
+        ("Big", "Timing fileBigH100 PCIe, eager, usable, example/repo, 2025-01-05"),
     ],
 )
 def test_the_search_takes_what_people_type(synced, query, first):
@@ -112,6 +120,15 @@ def test_the_search_does_not_choose_among_namesakes(synced):
     expect(page.locator("#search-namesakes")).to_contain_text(
         "get_device_name", use_inner_text=True
     )
+
+
+def test_the_search_does_not_choose_a_namesake_for_a_problem(synced):
+    page = synced()
+    results = search(page, "step7 h100")
+    page.keyboard.press("Enter")
+    expect(results.first).to_be_focused()
+    expect(results).to_contain_text(["on H100 80GB HBM3", "on H100 PCIe", "on H100level1/7"])
+    expect(page.locator("#search-namesakes")).to_be_visible()
 
 
 def test_a_missing_gpu_is_not_taken_for_a_digest(synced, synced_site):

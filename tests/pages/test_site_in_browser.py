@@ -102,6 +102,23 @@ def test_a_filter_for_the_l4_leaves_out_the_l40s(synced):
     expect(page.locator("tbody tr:visible td:nth-child(3)")).to_have_text(["L4"] * 3)
 
 
+@pytest.mark.parametrize(
+    ("query", "kept"),
+    [
+        ("level 2", ["level2/1", "level2/2"]),
+        ("level 1 2", ["level1/2"]),
+        ("l2 1", ["level2/1"]),
+        ("2", ["level1/2", "level2/2"]),
+        ("19_Step19.py", ["level1/19"]),
+        ("step1", ["level1/1", "level2/1"]),
+    ],
+)
+def test_a_filter_takes_a_number_as_a_whole_word(synced, query, kept):
+    page = synced("compare/index.html")
+    page.get_by_placeholder("Filter these rows").fill(query)
+    expect(page.locator("tbody tr:visible .problem .quiet")).to_have_text(kept)
+
+
 def test_a_filter_still_filters_after_back(table_page):
     table_page.get_by_placeholder("Filter these rows").fill("step24")
     table_page.locator("tbody tr:visible a").click()

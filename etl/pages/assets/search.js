@@ -4,7 +4,6 @@
 const searchIndex = {};
 const MOST_OF_A_KIND = 8;
 const SHORTEST_DIGEST = 4;
-const BRANDS = ["nvidia", "tesla", "geforce", "amd", "instinct"];
 // Such as 3080, a4000 and 6000ada, which are made of hex digits too.
 const LIKE_A_GPU = /^[a-f]?\d{2,4}(ada|d)?$/;
 
@@ -29,85 +28,76 @@ function load(name) {
   return loading[name];
 }
 
-// "RTX 4090", "rtx4090" and "rtx_4090" are one name.
-function squeezed(text) {
-  return text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+function plainWords(text) {
+  return wordsOf(text).flatMap((word) => word.split(/[/.-]/));
 }
 
-function wordsOf(query) {
-  const inRepository = /^.*KernelBench\/(?=level\d)/i;
-  const text = query.replace(inRepository, "").replace(/\blevel\s+(?=\d)/i, "level");
-  const words = text.split(/[\s-]+/).map(squeezed).filter(Boolean);
-  const withoutBrands = words.filter((word) => !BRANDS.includes(word));
-  return withoutBrands.length ? withoutBrands : words;
+// Looks up what `kbetl baseline` makes of a name. Any brand says only that the name is whole.
+function gpusNamed(name, entries, { brands, meanings }) {
+  const lookUp = (words) => new Map(meanings).get([...new Set(words)].sort().join(" "));
+  const words = plainWords(name);
+  const model = words.filter((word) => !brands.includes(word));
+  const ids = lookUp(words) ?? (model.length ? lookUp([...model, "nvidia"]) : null) ?? [];
+  return entries.filter((entry) => ids.includes(entry.id));
 }
 
-function withWords(entries, words) {
-  if (!words.length) return [];
-  const found = entries.filter((entry) => {
-    const text = `${squeezed(entry.name)} ${squeezed(entry.also)}`;
-    return words.every((word) => text.includes(word)) && !isOtherModel(entry, words);
-  });
-  const whole = words.filter((word) => !/^level\d+$/.test(word)).join("");
-  const closeness = (entry) =>
-    squeezed(entry.name) === whole ? 2 : Number(squeezed(entry.name).includes(whole));
-  // A host may be named after its GPU, and only the GPU's page says which file to use.
-  const isGpu = (entry) => entry.kind === "GPU";
-  const isModel = (entry) => words.includes(squeezed(entry.model ?? ""));
-  return found.sort((a, b) =>
-    isGpu(a) || isGpu(b)
-      ? isGpu(b) - isGpu(a) || isModel(b) - isModel(a)
-      : closeness(b) - closeness(a),
-  );
+// Parts "softmax h100 pcie" into a GPU's name and the rest. "max" and "4" are left to problems.
+function partQuery(query, problems, gpuWords) {
+  const ofProblems = new Set(problems.flatMap((problem) => plainWords(problem.also)));
+  const isOfGpu = (part) =>
+    !ofProblems.has(part) && plainWords(part).every((word) => gpuWords.includes(word));
+  const parts = query.split(/\s+/).filter((part) => plainWords(part).length);
+  const rest = parts.filter((part) => !isOfGpu(part) && !/^(on|baselines?)$/.test(part));
+  return [parts.filter(isOfGpu).join(" "), rest.join(" ")];
 }
 
-// Someone who types "a10" means neither an A100 nor its hosts, even if the site has no A10.
-function isOtherModel(entry, words) {
-  if (entry.kind === "Problem") return false;
-  const names = entry.also.toLowerCase();
-  const models = words.filter((word) => /^[a-z]\d+$/.test(word) && names.includes(word));
-  return models.some((model) => !new RegExp(`${model}(?!\\d)`).test(names));
-}
-
-function findNames(entries, query) {
-  const numbered = query.match(/^(?:(?:level|l)\s*(\d+)[\s/_-]+)?(\d+)$/i);
-  if (numbered) {
-    const [, level, number] = numbered;
-    const id = new RegExp(`^level${level ?? "\\d+"}/${Number(number)}$`);
-    const problems = entries.filter((entry) => id.test(entry.id));
-    if (level || problems.length) return problems;
-  }
+function matching(entries, query) {
   const words = wordsOf(query);
-  const found = withWords(entries, words);
-  const inFull = found.find((entry) => isNamedInFull(entry, query));
-  if (inFull) return [inFull, ...found.filter((entry) => entry !== inFull)];
-  return found.length ? found : findProblemsOnGpus(entries, words);
+  if (!words.length) return [];
+  const matches = matcherOf(query);
+  const phrase = words.filter((word) => !/^level\d|^\d+$/.test(word)).join("");
+  const closeness = (entry) => {
+    const name = wordsOf(entry.name).join("");
+    return (name === phrase) + name.includes(phrase);
+  };
+  const found = entries.filter((entry) => matches(`${entry.name} ${entry.also}`));
+  return found.sort((a, b) => closeness(b) - closeness(a));
 }
 
-function isNamedInFull(entry, query) {
-  return (entry.spellings ?? []).some((name) => squeezed(name) === squeezed(query));
+function problemOn(problem, gpu) {
+  return {
+    kind: "Problem",
+    name: `${problem.name} on ${gpu.name}`,
+    note: `${problem.id}, ${problem.times[gpu.id] ?? "no baseline"} in eager PyTorch`,
+    address: problem.address + (problem.times[gpu.id] ? `#${gpu.id}` : ""),
+  };
 }
 
-// "softmax h100" and "h100 softmax" name a problem and a GPU.
-function findProblemsOnGpus(entries, words) {
-  const ofKind = (kind) => entries.filter((entry) => entry.kind === kind);
-  const splits = words.flatMap((_, at) => [
-    [words.slice(0, at), words.slice(at)],
-    [words.slice(at), words.slice(0, at)],
-  ]);
-  for (const [ofProblem, ofGpu] of splits) {
-    const gpus = withWords(ofKind("GPU"), ofGpu.filter((word) => word !== "on"));
-    const found = withWords(ofKind("Problem"), ofProblem).flatMap((problem) =>
-      gpus.map((gpu) => ({
-        kind: "Problem",
-        name: `${problem.name} on ${gpu.name}`,
-        note: `${problem.id}, ${problem.times[gpu.id] ?? "no baseline"} in eager PyTorch`,
-        address: problem.address + (problem.times[gpu.id] ? `#${gpu.id}` : ""),
-      })),
-    );
-    if (found.length) return found;
-  }
-  return [];
+function findNames(query, entries, gpuNames) {
+  const problems = entries.filter((entry) => entry.kind === "Problem");
+  const files = entries.filter((entry) => entry.kind === "Timing file");
+  const [gpuName, rest] = partQuery(query, problems, gpuNames.words);
+  const byWords = matching([...problems, ...files], query);
+  const whole = gpusNamed(query, entries, gpuNames);
+  if (!gpuName) return { found: [...byWords, ...whole] };
+
+  const gpus = whole.length ? whole : gpusNamed(gpuName, entries, gpuNames);
+  const chips = new Set(gpus.map((gpu) => gpu.chip));
+  const itsFiles = files.filter((file) => file.chips.some((chip) => chips.has(chip)));
+  // A problem's page has every mode.
+  const itsProblems = matching(problems, rest.replace(/\b(eager|compiled?)\b/g, ""));
+  const found =
+    whole.length || !rest
+      ? [...gpus, ...itsFiles]
+      : [
+          ...itsProblems.flatMap((problem) => gpus.map((gpu) => problemOn(problem, gpu))),
+          ...matching(itsFiles, rest),
+        ];
+  if (found.length) return { found, hasNamesakes: chips.size > 1 };
+  // A host may be named after one card, and have timed another.
+  const isNamed = matcherOf(gpuName);
+  const others = byWords.filter((entry) => entry.kind === "Problem" || isNamed(entry.name));
+  return { found: others, lacksGpu: others[0]?.kind === "Timing file" };
 }
 
 // A digest may be whole, or cut short as in "sha256:1a2b3c…" and "1a2b3c…9f0e".
@@ -146,13 +136,6 @@ async function findExternalId(query) {
   const names = [problem, `${problem}.py`];
   const runs = (await load(`ids-${number}`)).filter(([path]) => names.includes(path.toLowerCase()));
   return Promise.all(runs.map(([, reference, note]) => runOf(reference, note)));
-}
-
-// Several cards share a name such as H100, and the search must not choose among them.
-function hasNamesakes(found, query) {
-  const [first, ...others] = found;
-  if (!first?.model || isNamedInFull(first, query)) return false;
-  return others.some((entry) => entry.model === first.model);
 }
 
 function listItem(entry) {
@@ -199,19 +182,16 @@ async function search() {
   history.replaceState(history.state, "", address);
   searchNamesakes.hidden = searchMissing.hidden = true;
   if (!query) return showMessage("");
-  let found;
+  let names, found;
   try {
-    found = [
-      ...(await findExternalId(query)),
-      ...findNames(await load("names"), query),
-      ...(await findDigests(query)),
-    ];
+    names = findNames(tidied(query), await load("names"), await load("gpus"));
+    found = [...(await findExternalId(query)), ...names.found, ...(await findDigests(query))];
   } catch {
     return showMessage("The search's index could not be loaded. Try again.");
   }
   if (query !== searchInput.value.trim()) return;
-  searchNamesakes.hidden = !hasNamesakes(found, query);
-  searchMissing.hidden = found.length > 0;
+  searchNamesakes.hidden = !names.hasNamesakes;
+  searchMissing.hidden = found.length > 0 && !names.lacksGpu;
   if (found.length) return showResults(found, firstOfEachKind(found));
   showMessage(
     `Nothing matches “${query}”. Try a problem such as relu or level1/19, a GPU such as 4090, ` +
@@ -233,8 +213,9 @@ searchForm.addEventListener("submit", async (event) => {
   event.preventDefault();
   await search();
   const first = searchResults.querySelector("a");
-  if (searchNamesakes.hidden) first?.click();
-  else first.focus();
+  // The search must not choose a card for the visitor.
+  if (searchNamesakes.hidden && searchMissing.hidden) first?.click();
+  else first?.focus();
 });
 
 searchInput.value = new URLSearchParams(location.search).get("q") ?? searchInput.value;

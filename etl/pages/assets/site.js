@@ -45,13 +45,42 @@ function makeSortable(table, name) {
   if (chosen[name]) sortBy(table, headings[chosen[name].column], chosen[name].isAscending);
 }
 
-// "l4" is the L4, and neither the L40S nor a part of "level4". "relu" may stand anywhere.
-function matcherOf(word, texts) {
-  if (!/^[a-z]+\d+$/.test(word)) return (text) => text.includes(word);
-  const whole = new RegExp(`(?<![a-z0-9])${word}(?![a-z0-9])`);
-  const beforeLetters = new RegExp(`(?<![a-z0-9])${word}(?![0-9])`);
-  const pattern = texts.some((text) => whole.test(text)) ? whole : beforeLetters;
-  return (text) => pattern.test(text);
+// Writes "Level 1 19", "l1 19" and "KernelBench/level1/19" as "level1/19", and "24 GB" as "24gb".
+function tidied(text) {
+  return text
+    .toLowerCase()
+    .replace(/\S*kernelbench\/(?=level\d)|\.py\b|(?<=\d) (?=gb\b)/g, "")
+    .replace(/\bl(?=\d[\s/-]\d{1,3}(?![a-z\d]))|\blevel[\s_-]+(?=\d)/g, "level")
+    .replace(/\b(level\d+)[\s,/_-]+(?:problem\s*)?0*(\d{1,3})(?![a-z\d])/g, "$1/$2");
+}
+
+// Words end where `name_words` in gpu_names.py ends them, but an id, a date or a decimal is one.
+function wordsOf(text) {
+  const parted = text.toLowerCase().replace(/(?<=rtx|gtx|sxm)(?=\d)|(?<=\d{4})(?=[a-z])/g, " ");
+  return parted.match(/level\d+\/\d+|20\d\d(-\d\d\b)+|\d+(\.\d+)+|[\p{L}\p{N}]+/gu) ?? [];
+}
+
+function patternOf(word, at, words) {
+  // Words that are typed apart may be written as one: "vgg 19" is in "vgg19".
+  const [previous, next] = [words[at - 1], words[at + 1]].map((each) => each?.match(/^\p{L}+$/u));
+  const start = `(?<=^|[ /]|${previous ?? " "})`;
+  const literal = word.replaceAll(".", "\\.");
+  // A number or a model is a whole word: "19" is not in "119", and "l4" is not in "l40s".
+  const isWhole = /^[a-z]{0,2}[\d.-]+$/.test(word) && !/^v\d$/.test(word);
+  if (isWhole) return new RegExp(`${start}${literal}(?=$|[ -]|${next ?? " "})`);
+  // "relu" is in "leakyrelu" and "maxpool" in "max pooling", but "d" only starts a word.
+  const inside = /^\D{1,2}$/.test(word) ? "" : `|${literal}`;
+  const end = /\d$/.test(word) ? "(?!\\d)" : "";
+  return new RegExp(`(${start}${[...word].join(" ?")}${inside})${end}`);
+}
+
+// The search and the filters both ask whether a text has every word of a query.
+function matcherOf(query) {
+  const patterns = wordsOf(tidied(query)).map(patternOf);
+  return (text) => {
+    const spaced = wordsOf(text).join(" ");
+    return patterns.every((pattern) => pattern.test(spaced));
+  };
 }
 
 function addFilter(table, name) {
@@ -62,12 +91,10 @@ function addFilter(table, name) {
   input.setAttribute("aria-label", input.placeholder);
   status.setAttribute("role", "status");
   function filter() {
-    const words = input.value.toLowerCase().split(/\s+/);
-    const texts = rows.map((row) =>
-      [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" "),
-    );
-    const matchers = words.map((word) => matcherOf(word, texts));
-    rows.forEach((row, at) => (row.hidden = !matchers.every((matches) => matches(texts[at]))));
+    const matches = matcherOf(input.value);
+    for (const row of rows) {
+      row.hidden = !matches([...row.cells].map((cell) => cell.textContent).join(" "));
+    }
     const shown = rows.filter((row) => !row.hidden).length;
     status.textContent = shown ? `${shown} of ${rows.length} rows` : "No row matches.";
     remember({ [name]: input.value });
