@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from support.command import rows, run
 from support.repository import timing_path
-from support.site import pages
+from support.site import page_of_digest, pages
 from support.world import H100, LARGE, NAMES, modules, timed
 
 PHONE = {"width": 360, "height": 740}
@@ -49,6 +49,13 @@ def test_a_citation_is_copied(visit, top, site):
     page.get_by_role("button", name="Copy").last.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()").startswith("KernelBench level1/")
+
+
+def test_a_citations_link_names_its_run_even_if_that_is_the_only_one(visit, top, site):
+    row = rows("--store", site.parent / "output", "--host", "Early")[0]
+    address = page_of_digest(site, row["run_digest"]).path.relative_to(site)
+    link = f"<{top}{address}#run={row['run_digest'].removeprefix('sha256:')}>"
+    expect(visit(top, str(address)).locator("#citation")).to_contain_text(link)
 
 
 def test_a_measurement_is_reached_without_scripts(visit, top):

@@ -130,15 +130,23 @@ function offerRelativeTimes(select) {
   if (select.value) show();
 }
 
-// A search for a digest leads to #run=DIGEST. That run then comes first, and is the one cited.
+// A citation or a search leads to #run=DIGEST. That run then comes first, and is the one cited.
 function cite(citation) {
   const wanted = location.hash.replace("#run=", "");
   const runs = [...document.querySelectorAll("[data-run]")];
   const run = runs.find((each) => each.dataset.run === wanted);
   if (run && run !== runs[0]) runs[0].before(run);
   const text = run?.dataset.citation ?? citation.textContent;
-  const page = location.href.replace(/[?#].*/, "") + (run ? location.hash : "");
-  citation.textContent = text.replace(/ Page <[^<>]*>\. Run /, () => ` Page <${page}>. Run `);
+  const page = location.href.replace(/[?#].*/, "");
+  citation.textContent = text.replace(/ Page <[^<>#]*(?=#run=\w+>\. Run )/, () => ` Page <${page}`);
+}
+
+// The home page has the search itself.
+function addSearchBox() {
+  const form = element("form", { action: new URL("index.html", TOP), role: "search" });
+  form.append(element("input", { type: "search", name: "q", placeholder: "Search" }));
+  form.firstChild.setAttribute("aria-label", "Search");
+  document.querySelector("header").append(form);
 }
 
 function addCopyButton(source) {
@@ -191,4 +199,5 @@ document.querySelectorAll("#citation").forEach((citation) => {
   addEventListener("hashchange", () => cite(citation));
 });
 document.querySelectorAll("[data-copy]").forEach(addCopyButton);
+if (!document.getElementById("search")) addSearchBox();
 for (const form of document.querySelectorAll("[data-scripted]")) form.hidden = false;
