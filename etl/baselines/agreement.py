@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from statistics import median
 from typing import NamedTuple
 
 from etl.core.text import count
@@ -32,13 +33,31 @@ class Pair(NamedTuple):
     is_identical: bool = False
 
 
+class Lag(NamedTuple):
+    """The problems on which one of two files takes much longer."""
+
+    problems: int
+    families: list[tuple[str, int]]
+    """The two commonest among them, with their counts."""
+    median: float
+    most: float
+
+    @classmethod
+    def of(cls, pairs: Iterable[Pair]) -> "Lag":
+        """Sum up the pairs whose ratio is more than machines differ by."""
+        beyond = [pair for pair in pairs if is_beyond_machines(pair.ratio)]
+        ratios = [pair.ratio for pair in beyond] or [1]
+        families = Counter(pair.family for pair in beyond).most_common(2)
+        return cls(len(beyond), families, median(ratios), max(ratios))
+
+
 class Agreement:
-    """How the first of two files stands to the second."""
+    """How the first of two files stands to the second. It keeps no pair, which saves memory."""
 
     def __init__(self, pairs: Sequence[Pair]) -> None:
         self.shared = len(pairs)
-        self.slow = [pair for pair in pairs if is_beyond_machines(pair.ratio)]
-        self.fast = [pair for pair in pairs if is_beyond_machines(1 / pair.ratio)]
+        self.slow = Lag.of(pair for pair in pairs if pair.ratio > 1)
+        self.fast = Lag.of(Pair(pair.family, 1 / pair.ratio) for pair in pairs if pair.ratio < 1)
         self.distance = distance_of([math.log(pair.ratio) for pair in pairs])
         """The median ratio, and how far the others lie from it."""
         self._identical = sum(pair.is_identical for pair in pairs)
@@ -46,7 +65,7 @@ class Agreement:
     @property
     def differs(self) -> bool:
         """Whether either takes much longer on over a tenth of the problems."""
-        return is_over_a_tenth(max(len(self.slow), len(self.fast)), self.shared)
+        return is_over_a_tenth(max(self.slow.problems, self.fast.problems), self.shared)
 
     @property
     def agrees(self) -> bool:
@@ -56,23 +75,22 @@ class Agreement:
     @property
     def is_slower(self) -> bool:
         """Whether the first takes much longer often, and at least twice as often as the second."""
-        return self.differs and len(self.slow) >= 2 * len(self.fast)
+        return self.differs and self.slow.problems >= 2 * self.fast.problems
 
     @property
     def is_faster(self) -> bool:
         """Whether the second is slower in that sense."""
-        return self.differs and len(self.fast) >= 2 * len(self.slow)
+        return self.differs and self.fast.problems >= 2 * self.slow.problems
 
-    def describe(self, pairs: list[Pair]) -> str:
-        """Count the `slow` or the `fast` pairs, and name their commonest families."""
-        problems = f"{len(pairs):,} of {count(self.shared, 'problem')}"
-        families = Counter(pair.family for pair in pairs).most_common(2)
-        first, most = families[0]
-        if most * 2 > len(pairs):
+    def describe(self, lag: Lag) -> str:
+        """Count the `slow` or the `fast` problems, and name their commonest families."""
+        problems = f"{lag.problems:,} of {count(self.shared, 'problem')}"
+        first, most = lag.families[0]
+        if most * 2 > lag.problems:
             return (
                 problems if first == "other" else f"{problems}, most of them {_name_family(first)}"
             )
-        listed = " and ".join(f"{number} are {_name_family(name)}" for name, number in families)
+        listed = " and ".join(f"{number} are {_name_family(name)}" for name, number in lag.families)
         return f"{problems}, of which {listed}"
 
 

@@ -1,7 +1,7 @@
 """Says how far a baseline can be trusted: the reasons to think twice, and who agrees with it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from statistics import median, mode
+from statistics import mode
 from typing import NamedTuple
 
 from etl.baselines.agreement import ENOUGH_TRIALS, MACHINES_DIFFER_BY, is_over_a_tenth
@@ -171,14 +171,13 @@ def _few_trials(judged: Judgement) -> str:
 def _slower(judged: Judgement) -> str:
     if not judged.slower_than:
         return ""
-    worst, *others = sorted(judged.slower_than, key=lambda peer: -len(peer.agreement.slow))
-    agreement = worst.agreement
-    ratios = [pair.ratio for pair in agreement.slow]
+    worst, *others = sorted(judged.slower_than, key=lambda peer: -peer.agreement.slow.problems)
+    agreement, lag = worst.agreement, worst.agreement.slow
     sentences = [
         f"The file is over {MACHINES_DIFFER_BY} times slower than {_names(judged, [worst])} "
-        f"on {agreement.describe(agreement.slow)}.",
-        f"On those, {worst.file.host} is {three_digits(median(ratios))} times as fast at the "
-        f"median, and up to {three_digits(max(ratios))} times.",
+        f"on {agreement.describe(lag)}.",
+        f"On those, {worst.file.host} is {three_digits(lag.median)} times as fast at the "
+        f"median, and up to {three_digits(lag.most)} times.",
     ]
     if others:
         sentences.append(f"The file is also slower than {_names(judged, others)}.")

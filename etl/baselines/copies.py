@@ -1,9 +1,12 @@
 """Tells a copy from its original: most of a copy's timings are identical to another owner's."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 from etl.baselines.files import BaselineFile, fingerprint
+from etl.core.binding import TreeKey
 from etl.core.models import FILE
 
 
@@ -11,8 +14,11 @@ def with_copies_marked(files: Iterable[BaselineFile]) -> list[BaselineFile]:
     """Give each copy among these files to its original, and keep their order."""
     listed = list(files)
     marked: dict[BaselineFile, BaselineFile] = {}
+    by_owner: dict[TreeKey, list[BaselineFile]] = defaultdict(list)
     for file in sorted(listed, key=_seniority):
-        marked[file] = marked_if_copy(file, marked.values())
+        others = (files for owner, files in by_owner.items() if file.claim or owner != file.owner)
+        marked[file] = marked_if_copy(file, chain.from_iterable(others))
+        by_owner[file.owner].append(marked[file])
     return [marked[file] for file in listed]
 
 

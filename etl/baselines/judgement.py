@@ -1,6 +1,6 @@
 """A file's judgement: its verdict, counts, peers and cautions, for one GPU and some problems."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import NamedTuple, Self
@@ -24,9 +24,6 @@ from etl.transform.findings import stored_faults
 from etl.transform.gpu_names import gpu_key, is_same_chip, is_same_gpu
 from etl.transform.hardware import has_tf32_cores
 
-# The levels that KernelBench's own script times.
-_TIMED_LEVELS = "level1", "level2", "level3"
-
 
 class Wanted(NamedTuple):
     """The problems that a baseline is needed for, in the versions of one today."""
@@ -37,7 +34,7 @@ class Wanted(NamedTuple):
     @classmethod
     def usually(cls, today: Today) -> Self:
         """Want levels 1 to 3."""
-        return cls(today, frozenset(p for p in today.versions if level_of(p) in _TIMED_LEVELS))
+        return cls(today, today.usually_timed)
 
     @classmethod
     def of_level(cls, today: Today, level: str) -> Self:
@@ -72,6 +69,12 @@ class Judgement:
     verdict: str
     standings: list[Standing]
     """Of each of the file's rows, in their order."""
+    serves: bool
+    """Whether it may be recommended."""
+    missing: list[str]
+    """The wanted problems that it has no usable timing of."""
+    unverified: list[str]
+    """The usable timings that rest on an assumption, under today's names."""
     slow_convolutions: SlowConvolutions | None = None
     peers: Sequence[Peer] = ()
     cautions: Sequence[Caution] = ()
@@ -138,30 +141,11 @@ class Judgement:
         return [row.path for row, its in self.timings if its.is_stalled]
 
     @property
-    def unverified(self) -> list[str]:
-        """The usable timings that rest on an assumption, under today's names."""
-        return self._todays_paths(
-            row for row, its in self.timings if its.is_usable and its.is_assumed
-        )
-
-    @property
-    def missing(self) -> list[str]:
-        """The wanted problems that it has no usable timing of."""
-        return sorted(
-            self.wanted.problems.difference(self._todays_paths(self.usable)), key=path_order
-        )
-
-    @cached_property
-    def serves(self) -> bool:
-        """Whether it may be recommended."""
-        return self.verdict in (USABLE, UNVERIFIED) and bool(self.usable)
-
-    @cached_property
     def covered(self) -> int:
         """How many of the wanted problems have a usable timing."""
         return len(self.wanted.problems) - len(self.missing)
 
-    @cached_property
+    @property
     def known(self) -> int:
         """How many of those rest on no assumption."""
         return self.covered - len(self.wanted.problems.intersection(self.unverified))
@@ -186,9 +170,6 @@ class Judgement:
         """The peers that are slower than it."""
         return [peer for peer in self.peers if peer.agreement.is_faster]
 
-    def _todays_paths(self, rows: Iterable[StoredRow]) -> list[str]:
-        return [self.wanted.today.path_of(row.path) or row.path for row in rows]
-
 
 def judge_file(file: BaselineFile, gpu: str | None, wanted: Wanted | None = None) -> Judgement:
     """Judge a file for a GPU or its twin. Without one, take that of most of its usable timings."""
@@ -196,24 +177,35 @@ def judge_file(file: BaselineFile, gpu: str | None, wanted: Wanted | None = None
     rows, faults = file.rows, stored_faults(file.rows)
     judge = partial(standing, is_withdrawn=file.is_withdrawn, is_unreliable=bool(faults))
     standings = [_shared(judge(row, file.batch.provenance, wanted.today)) for row in rows]
-    usable = [row for row, its in zip(rows, standings, strict=True) if its.is_usable]
-    names = [row.hardware for row in usable or rows]
-    if gpu:
-        names = [row.hardware for row in rows if is_same_gpu(row.hardware, gpu)]
-        names = names or [row.hardware for row in rows if is_same_chip(row.hardware, gpu)]
-    hardware = commonest(names)
+    usable = [(row, its) for row, its in zip(rows, standings, strict=True) if its.is_usable]
+    hardware = _hardware(rows if gpu or not usable else [row for row, _ in usable], gpu)
+    key, today = gpu_key(hardware), wanted.today
+    timed = {
+        today.path_of(row.path) or row.path: its
+        for row, its in usable
+        if gpu_key(row.hardware) == key
+    }
+    verdict = UNRELIABLE if faults else verdict_of(standings)
     return Judgement(
         file=file,
         wanted=wanted,
         hardware=hardware,
         is_twin=bool(gpu and hardware) and not is_same_gpu(hardware, gpu),
-        stated=common_setup(
-            row.setup for row in rows if gpu_key(row.hardware) == gpu_key(hardware)
-        ),
+        stated=common_setup(row.setup for row in rows if gpu_key(row.hardware) == key),
         faults=faults,
-        verdict=UNRELIABLE if faults else verdict_of(standings),
+        verdict=verdict,
         standings=standings,
+        serves=verdict in (USABLE, UNVERIFIED) and bool(timed),
+        missing=sorted(wanted.problems.difference(timed), key=path_order),
+        unverified=[path for path, its in timed.items() if its.is_assumed],
     )
+
+
+def _hardware(rows: list[StoredRow], gpu: str | None) -> str | None:
+    """Find how most rows spell a GPU, or else its twin. Without a GPU, any name counts."""
+    names = [row.hardware for row in rows]
+    same = [name for name in names if gpu is None or is_same_gpu(name, gpu)]
+    return commonest(same or [name for name in names if is_same_chip(name, gpu)])
 
 
 @cache

@@ -1,5 +1,6 @@
 """Sets a file beside other machines' files of its GPU, mode and setup."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from etl.baselines.agreement import Agreement, Pair
 from etl.baselines.files import BaselineFile, fingerprint
 from etl.baselines.judgement import Judgement, Peer
 from etl.baselines.ranking import best_first
+from etl.core.binding import TreeKey
 from etl.core.problem_path import level_and_number
 from etl.core.setup import Setup
 
@@ -34,7 +36,9 @@ class Peers:
             if each.conditions == conditions and not (each.faults or each.has_other_mode)
         ]
         # None has peers yet, so this is the ranking without the tests that need them.
-        self._best_first = best_first(sound, conditions)
+        self._by_host: dict[tuple[TreeKey, str], list[Judgement]] = defaultdict(list)
+        for each in best_first(sound, conditions):
+            self._by_host[each.file.owner, each.file.host].append(each)
         self._by_version: dict[BaselineFile, _ByVersion] = {}
 
     def of(self, own: Judgement, original: Judgement | None) -> list[Peer]:
@@ -55,19 +59,18 @@ class Peers:
 
     def _choose(self, own: BaselineFile, timings: _ByVersion) -> list[Judgement]:
         """Take each other host's best file, and one of each repository first."""
-        hosts, repositories = {(own.owner, own.host)}, set()
+        repositories = set()
         firsts: list[Judgement] = []
         others: list[Judgement] = []
-        for other in self._best_first:
-            file = other.file
-            is_first = file.owner.origin not in repositories
-            has_room = len(firsts if is_first else others) < _MOST_PEERS
-            if not has_room or (file.owner, file.host) in hosts or not _may_be_peer(file, own):
+        for (owner, host), files in self._by_host.items():
+            chosen = others if owner.origin in repositories else firsts
+            if len(chosen) >= _MOST_PEERS or (owner, host) == (own.owner, own.host):
                 continue
-            if len(timings.keys() & self._timings_of(other).keys()) >= _FEWEST_SHARED:
-                hosts.add((file.owner, file.host))
-                repositories.add(file.owner.origin)
-                (firsts if is_first else others).append(other)
+            for other in (each for each in files if _may_be_peer(each.file, own)):
+                if len(timings.keys() & self._timings_of(other).keys()) >= _FEWEST_SHARED:
+                    repositories.add(owner.origin)
+                    chosen.append(other)
+                    break
         return [*firsts, *others][:_MOST_PEERS]
 
 

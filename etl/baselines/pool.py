@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from etl.baselines.cautions import find_cautions
 from etl.baselines.convolutions import find_slow_convolutions, has_enough_convolutions
@@ -26,7 +26,7 @@ from etl.core.rows import TimingSet
 from etl.core.setup import Setup, may_be_fp32
 from etl.core.text import commonest
 from etl.core.today import Today
-from etl.resolve.labels import Label, shortest_label
+from etl.resolve.labels import Label, shortest_labels
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve_published
 from etl.resolve.session import Session
 from etl.store.selection import Filters, best_binding, select
@@ -61,7 +61,9 @@ class Pool:
         self._with_source: dict[tuple[str, str], list[BaselineFile]] = {}
         self._peers: dict[tuple[str, str, Setup], Peers] = {}
         self._best: dict[tuple[str, str], Judgement | None] = {}
-        self._judged: dict[str, Judgement] = {}
+        self._labels = cache(self._label_host)
+        self._judged = cache(self._judge)
+        self._alone = cache(self._judge_alone)
 
     def stored(self, mode: str | None = None) -> list[BaselineFile]:
         """List the stored files, or a mode's. Beside real timings, the sample's are left out."""
@@ -92,19 +94,16 @@ class Pool:
         self, file: BaselineFile, gpu: str | None = None, wanted: Wanted | None = None
     ) -> Judgement:
         """Judge a file beside its peers. Every verdict and caution of any output is made here."""
-        judged = self._judge_alone(file, gpu, wanted)
-        original = self.judge(file.original, gpu, judged.wanted) if file.original else None
-        if judged.hardware and not judged.has_other_mode:
-            peers = self._peers_of(judged.hardware, file.mode, judged.conditions)
-            judged = replace(judged, peers=peers.of(judged, original))
-        return replace(judged, cautions=find_cautions(judged, original))
+        if wanted:
+            return self._with_peers(self._judge_alone(file, gpu, wanted), gpu)
+        return self._judged(file, _unless_only(gpu, file))
 
     def judge_batch(self, batch: Batch) -> Judgement:
         """Judge a stored batch, as `check` does."""
-        if batch.id not in self._judged:
+        if batch.id not in self._by_id:
             file = self._read(batch, self.label_of(batch) or Label(batch.label))
-            self._judged[batch.id] = self.judge(marked_if_copy(file, self._stored))
-        return self._judged[batch.id]
+            self._by_id[batch.id] = marked_if_copy(file, self._stored)
+        return self.judge(self._by_id[batch.id])
 
     def judge_all(self, gpu: str, mode: str) -> list[Judgement]:
         """Judge the files that timed a GPU or its twin, for today's problems."""
@@ -131,7 +130,7 @@ class Pool:
 
     def label_of(self, batch: Batch) -> Label | None:
         """Give the name under which commands find a stored batch, if it has one."""
-        return shortest_label(batch, self._by_host[batch.origin, batch.host], self.owners.withdrawn)
+        return self._labels(batch.origin, batch.host).get(batch.id)
 
     def successors(self, batch: Batch) -> list[Batch]:
         """List the file that replaced a stored one and, if that is gone too, its host's last."""
@@ -155,6 +154,11 @@ class Pool:
         return with_copies_marked(self._best_bindings)
 
     @cached_property
+    def _by_id(self) -> dict[str, BaselineFile]:
+        """Those files, and the other batches that have been judged."""
+        return {file.batch.id: file for file in self._stored}
+
+    @cached_property
     def _best_bindings(self) -> list[BaselineFile]:
         """Each stored measurement, under its owner's best binding that has a label."""
         chosen = select(self._batches, Filters())
@@ -171,6 +175,9 @@ class Pool:
     def _values_of(self, batch: Batch) -> tuple[str, Measurement]:
         assert self._table
         return usual_mode(batch.mode), frozenset(self._table.keys(batch).values())
+
+    def _label_host(self, origin: str, host: str) -> dict[str, Label]:
+        return shortest_labels(self._by_host[origin, host], self.owners.withdrawn)
 
     def _owner_of(self, batch: Batch) -> TreeKey:
         mode, measurement = self._values_of(batch)
@@ -199,10 +206,21 @@ class Pool:
     def _peers_of(self, gpu: str, mode: str, conditions: Setup) -> Peers:
         key = chip_key(gpu), mode, conditions
         if key not in self._peers:
-            alone = (self._judge_alone(file, gpu) for file in self.of_gpu(gpu, mode))
+            alone = (self._alone(file, _unless_only(gpu, file)) for file in self.of_gpu(gpu, mode))
             judged = (replace(each, cautions=find_cautions(each)) for each in alone)
             self._peers[key] = Peers(judged, conditions)
         return self._peers[key]
+
+    def _judge(self, file: BaselineFile, gpu: str | None) -> Judgement:
+        return self._with_peers(self._alone(file, gpu), gpu)
+
+    def _with_peers(self, judged: Judgement, gpu: str | None) -> Judgement:
+        file = judged.file
+        original = self.judge(file.original, gpu, judged.wanted) if file.original else None
+        if judged.hardware and not judged.has_other_mode:
+            peers = self._peers_of(judged.hardware, file.mode, judged.conditions)
+            judged = replace(judged, peers=peers.of(judged, original))
+        return replace(judged, cautions=find_cautions(judged, original))
 
     def _judge_alone(
         self, file: BaselineFile, gpu: str | None, wanted: Wanted | None = None
@@ -276,3 +294,8 @@ def _is_eager_fp32_with_tf32_cores(judged: Judgement) -> bool:
 
 def _newness(file: BaselineFile) -> tuple[str, str]:
     return file.batch.measured_at or "", file.host
+
+
+def _unless_only(gpu: str | None, file: BaselineFile) -> str | None:
+    """Drop a GPU that is the file's only one, so that the file is judged just once."""
+    return None if gpu and set(map(gpu_key, file.gpus)) == {gpu_key(gpu)} else gpu

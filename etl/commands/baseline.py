@@ -39,6 +39,7 @@ def baseline(
     `output` gets the best one's current timings. With none to write, `MismatchError` is raised.
     """
     table = Table(Store.existing(store))
+    table.remember_all_rows()
     stored = select(table.store.batches.values(), Filters())
     modes = modes_named(mode or EAGER, {EAGER, *(batch.mode for batch in stored)})
     mode = usual_mode(modes[0])

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from etl.core.binding import Tree, TreeKey
 from etl.core.models import FILE, FOLDER, SAMPLE
-from etl.core.problem_path import group_by_number, level_and_number
+from etl.core.problem_path import group_by_number, level_and_number, level_of
 from etl.core.summaries import TodaySummary
 
 _ORIGINS = {SAMPLE: "the sample", FOLDER: "the folder", FILE: "your own files"}
@@ -41,6 +41,12 @@ class Today(Head):
             modules_id=tree.modules_id,
             versions=versions,
         )
+
+    @cached_property
+    def usually_timed(self) -> frozenset[str]:
+        """The problems of the levels that KernelBench's own script times."""
+        levels = "level1", "level2", "level3"
+        return frozenset(path for path in self.versions if level_of(path) in levels)
 
     def path_of(self, path: str) -> str | None:
         """Find today's name of a problem. After a rename, a unique level and number tell."""

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from etl.baselines.pool import Pool
 from etl.baselines.ranking import is_shard
@@ -36,7 +37,7 @@ class RowTable:
         recommended_gpus = self._pool_of(batch).recommended_gpus(batch)
         lines = []
         for row, standing in judged.rows:
-            if not part.has(row.path):
+            if not part.has(row):
                 continue
             rank = ranked_among = None
             if row.mean_ns and not row.doubt:
@@ -73,7 +74,7 @@ class RowTable:
 
     def _holding(self, batch: Batch) -> Part:
         rows = self._pool_of(batch).judge_batch(batch).rows
-        return Part(batch, paths=frozenset(row.path for row, its in rows if its.holds))
+        return Part(batch, paths=_shared(frozenset(row.path for row, its in rows if its.holds)))
 
     def _without_repeats(self, parts: list[Part]) -> list[Part]:
         keepers: dict[tuple[str, str], str] = {}
@@ -128,3 +129,9 @@ def _cohort(row: StoredRow, batch: Batch) -> _Cohort:
     """Name the rows that are ranked together. Where a version is unknown, its commit stands in."""
     code = row.problem_version or batch.provenance.timed_of(row.path).commit
     return row.path, code, row.environment_digest, row.protocol_digest, row.precision
+
+
+@cache
+def _shared(paths: frozenset[str]) -> frozenset[str]:
+    """Keep one object for all batches that hold the same problems, which saves memory."""
+    return paths

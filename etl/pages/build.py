@@ -81,9 +81,7 @@ def _publish_tables(catalogue: Catalogue, folder: SiteFolder, site: Path) -> Non
     """Write the row table as `export` does, whole and with --distinct."""
     rows = [row for of_batch in catalogue.rows.values() for row in of_batch]
     parts = {part.batch.id: part for part in catalogue.distinct}
-    is_distinct = [
-        row.batch.id in parts and parts[row.batch.id].has(row.stored.path) for row in rows
-    ]
+    is_distinct = [row.batch.id in parts and parts[row.batch.id].has(row.stored) for row in rows]
     whole = frames.typed_rows(rows)
     tables = {addresses.TABLE: whole, addresses.DISTINCT_TABLE: whole.filter(is_distinct)}
     for name, table in tables.items():

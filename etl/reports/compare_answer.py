@@ -160,9 +160,9 @@ def _headline(comparison: Comparison, names: SideNames, overall: GroupRatio) -> 
 def _describe_lags(agreement: Agreement, names: SideNames) -> str:
     """Name each side that is much slower on over a tenth of the problems."""
     lags = [
-        f"{name} is over {MACHINES_DIFFER_BY} times slower on {agreement.describe(pairs)}"
-        for name, pairs in ((names.first, agreement.fast), (names.second, agreement.slow))
-        if is_over_a_tenth(len(pairs), agreement.shared)
+        f"{name} is over {MACHINES_DIFFER_BY} times slower on {agreement.describe(lag)}"
+        for name, lag in ((names.first, agreement.fast), (names.second, agreement.slow))
+        if is_over_a_tenth(lag.problems, agreement.shared)
     ]
     return "; and ".join(lags)
 

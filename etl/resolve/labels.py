@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple, Self
 
 from etl.core.batch import Batch
 from etl.errors import UnknownNameError
 from etl.store.selection import at_commit, last_measurement
 from etl.store.sync_record import Withdrawn
+
+_SHORT = 7
 
 
 class Label(NamedTuple):
@@ -53,15 +56,31 @@ class Label(NamedTuple):
         return found
 
 
-def shortest_label(batch: Batch, of_host: list[Batch], withdrawn: Withdrawn) -> Label | None:
-    """Name one of a host's batches. A later file of the same commit may leave it no name."""
-    of_tree = [other for other in of_host if other.root == batch.root]
-    root = batch.root if batch.root and len(of_tree) < len(of_host) else None
-    commits = [commit for commit in (batch.measured_commit, batch.commit) if commit]
-    for ref in (None, *(commit[:7] for commit in commits), *commits):
-        label = Label(batch.host, batch.mode, ref, batch.origin, root)
+def shortest_labels(of_host: list[Batch], withdrawn: Withdrawn) -> dict[str, Label]:
+    """Name a host's batches, by their ids. A later file of a commit may leave one no name."""
+    has_several_trees = len({batch.root for batch in of_host}) > 1
+    in_question: dict[tuple[str, str], list[Batch]] = defaultdict(list)
+    for batch in of_host:
+        for start in {"", *(commit[:_SHORT] for commit in _commits(batch))}:
+            in_question[batch.root, start].append(batch)
+
+    @cache
+    def meant(label: Label, root: str) -> Batch | None:
+        batches = in_question[root, (label.ref or "")[:_SHORT]]
         with suppress(UnknownNameError):  # Two commits may start with these digits.
-            last = label.last_measurements(of_tree, withdrawn).get(batch.mode)
-            if last and last.id == batch.id:
-                return label
-    return None
+            return label.last_measurements(batches, withdrawn).get(label.mode)
+        return None
+
+    labels = {}
+    for batch in of_host:
+        root, commits = batch.root if has_several_trees else None, _commits(batch)
+        for ref in (None, *(commit[:_SHORT] for commit in commits), *commits):
+            label = Label(batch.host, batch.mode, ref, batch.origin, root or None)
+            if meant(label, batch.root) is batch:
+                labels[batch.id] = label
+                break
+    return labels
+
+
+def _commits(batch: Batch) -> list[str]:
+    return [commit for commit in (batch.measured_commit, batch.commit) if commit]

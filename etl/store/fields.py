@@ -6,6 +6,7 @@ has the provenance's exceptions in groups. Format 2 alone sets `outdated`, which
 today is a guess, and `traced`, which is false for a provenance from format 1.
 """
 
+from functools import cache
 from types import UnionType
 
 from etl.core.models import PASSED, Json
@@ -115,6 +116,7 @@ _RUN_5: Fields = _RUN_1 | {"setup": dict}
 _RUN: dict[int, Fields] = {1: _RUN_1, 2: _RUN_1, 3: _RUN_1, 4: _RUN_1, 5: _RUN_5}
 
 
+@cache
 def row_fields(version: int, status: str | None, doubt: str | None) -> Fields:
     """Give the fields of a row in a format. Only a row with a timing has those of a run."""
     if doubt:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from etl.core.batch import Batch
 from etl.core.binding import Job, Modules
-from etl.core.problem_path import level_of
 from etl.core.rows import StoredRow, TimingSet
 from etl.core.summaries import BatchSummary
 from etl.store.batch_records import format_of
@@ -33,10 +32,10 @@ class Part(NamedTuple):
     levels: frozenset[str] | None = None
     paths: frozenset[str] | None = None
 
-    def has(self, path: str) -> bool:
-        """Tell whether the batch's row of a problem belongs to this part."""
-        has_level = self.levels is None or level_of(path) in self.levels
-        return has_level and (self.paths is None or path in self.paths)
+    def has(self, row: StoredRow) -> bool:
+        """Tell whether one of the batch's rows belongs to this part."""
+        has_level = self.levels is None or row.level in self.levels
+        return has_level and (self.paths is None or row.path in self.paths)
 
 
 class Table:
@@ -80,7 +79,7 @@ class Table:
 
     def stored(self, part: Part) -> list[StoredRow]:
         """Return a part's rows."""
-        return [row for row in self.rows(part.batch) if part.has(row.path)]
+        return [row for row in self.rows(part.batch) if part.has(row)]
 
     def binding_order(self, batch: Batch) -> tuple[object, ...]:
         """Order a measurement's batches. Those that a fresh sync would not store come last."""
