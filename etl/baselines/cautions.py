@@ -9,6 +9,7 @@ from etl.baselines.judgement import Judgement, Peer
 from etl.core.models import FILE, SAMPLE, SAMPLE_NOTICE
 from etl.core.modes import stated_mode
 from etl.core.problem_path import level_of
+from etl.core.setup import CUDA_EVENT
 from etl.core.summaries import Caution
 from etl.core.text import count, some, three_digits
 from etl.core.today import name_origin
@@ -99,8 +100,7 @@ def _tf32(judged: Judgement) -> str:
         return ""
     if judged.stated.tf32_matmul:
         return "The file states that TF32 was on for matrix products."
-    denial = " The file states the opposite." if judged.stated.tf32_matmul is False else ""
-    return f"The file was probably timed with TF32 on for matrix products.{denial}"
+    return "The file was probably timed with TF32 on for matrix products."
 
 
 def _tf32_off(judged: Judgement) -> str:
@@ -120,6 +120,22 @@ def _other_mode(judged: Judgement) -> str:
     if not judged.has_other_mode:
         return ""
     return f"The file states the mode {stated_mode(judged.stated)}, and not {judged.file.mode}."
+
+
+def _other_timer(judged: Judgement) -> str:
+    timer = judged.conditions.timing_method
+    return "" if timer == CUDA_EVENT else f"The file's timer is {timer}, and not {CUDA_EVENT}."
+
+
+def _mixed_setups(judged: Judgement) -> str:
+    setups = {row.setup for row, _ in judged.timings}
+    values: dict[str, set[str | None]] = {
+        "precisions": {setup.conditions.precision for setup in setups},
+        "timers": {setup.conditions.timing_method for setup in setups},
+        "modes": {stated_mode(setup) or judged.file.mode for setup in setups},
+    }
+    mixed = [name for name, found in values.items() if len(found) > 1]
+    return f"The file's timings have different {' and '.join(mixed)}." if mixed else ""
 
 
 def _withdrawn(judged: Judgement) -> str:
@@ -257,6 +273,19 @@ _TABLE = (
         next_step="Rename the file, or correct its compile_backend.",
         why_not_firm="The baseline states another mode than its name gives.",
         is_carried=True,
+    ),
+    CautionKind(
+        "other_timer",
+        _other_timer,
+        meaning="The file states another timer than KernelBench's usual one.",
+        next_step="Divide by this file only kernels that had the same timer.",
+    ),
+    CautionKind(
+        "mixed_setups",
+        _mixed_setups,
+        meaning="The file's timings differ in their precision, timer or mode.",
+        next_step="Time every problem under one setup.",
+        why_not_firm="The baseline mixes several setups.",
     ),
     CautionKind(
         "slower",

@@ -64,6 +64,8 @@ class Judgement:
     """Whether it timed the twin of the GPU that it is judged for."""
     stated: Setup
     """What the file, the user's options and the list state of its timings of the GPU."""
+    has_other_mode: bool
+    """Whether it states another mode than it is filed under."""
     faults: list[str]
     """The kinds of finding that make the file unreliable."""
     verdict: str
@@ -104,11 +106,6 @@ class Judgement:
         if has_tf32_cores(self.hardware) is False and not self.batch.tf32:
             setup = setup._replace(tf32_matmul=None, tf32_convolution=None)
         return setup.conditions
-
-    @property
-    def has_other_mode(self) -> bool:
-        """Whether it states another mode than it is filed under."""
-        return contradicts(self.file.mode, stated_mode(self.stated))
 
     @property
     def rows(self) -> list[tuple[StoredRow, Standing]]:
@@ -186,16 +183,19 @@ def judge_file(file: BaselineFile, gpu: str | None, wanted: Wanted | None = None
         if gpu_key(row.hardware) == key
     }
     verdict = UNRELIABLE if faults else verdict_of(standings)
+    stated = common_setup(row.setup for row in rows if row.mean_ns and gpu_key(row.hardware) == key)
+    has_other_mode = contradicts(file.mode, stated_mode(stated))
     return Judgement(
         file=file,
         wanted=wanted,
         hardware=hardware,
         is_twin=bool(gpu and hardware) and not is_same_gpu(hardware, gpu),
-        stated=common_setup(row.setup for row in rows if gpu_key(row.hardware) == key),
+        stated=stated,
+        has_other_mode=has_other_mode,
         faults=faults,
         verdict=verdict,
         standings=standings,
-        serves=verdict in (USABLE, UNVERIFIED) and bool(timed),
+        serves=verdict in (USABLE, UNVERIFIED) and bool(timed) and not has_other_mode,
         missing=sorted(wanted.problems.difference(timed), key=path_order),
         unverified=[path for path, its in timed.items() if its.is_assumed],
     )

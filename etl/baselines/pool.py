@@ -29,6 +29,7 @@ from etl.core.today import Today
 from etl.resolve.labels import Label, shortest_labels
 from etl.resolve.resolver import ResolvedTimings, ResolveOptions, resolve_published
 from etl.resolve.session import Session
+from etl.store.local_history import is_replaced
 from etl.store.selection import Filters, best_binding, select
 from etl.store.table import Table
 from etl.transform.gpu_names import chip_key, gpu_key, is_same_chip
@@ -130,7 +131,11 @@ class Pool:
 
     def label_of(self, batch: Batch) -> Label | None:
         """Give the name under which commands find a stored batch, if it has one."""
-        return self._labels(batch.origin, batch.host).get(batch.id)
+        label = self._labels(batch.origin, batch.host).get(batch.id)
+        if label or batch.origin != FILE or not self._table or is_replaced(self._table, batch):
+            return label
+        # The host's later file is of another setup, and so has replaced nothing.
+        return Label(batch.host, batch.mode, batch.id, FILE)
 
     def successors(self, batch: Batch) -> list[Batch]:
         """List the file that replaced a stored one and, if that is gone too, its host's last."""

@@ -52,7 +52,7 @@ def _merit(candidate: Judgement, wanted: Setup) -> tuple[object, ...]:
         candidate.serves,
         not file.is_withdrawn,
         -FILE_VERDICTS.index(candidate.verdict),
-        candidate.conditions.departures == wanted.departures and not candidate.has_other_mode,
+        candidate.conditions.departures == wanted.departures,
         not any(kind.lowers_rank for kind in kinds_of(candidate)),
         file.is_own,
         file.is_lead,

@@ -83,7 +83,7 @@ def diff(fail_on: str, form: str, everything: bool, output: str | None, **option
       redefined       the old and the new timing are for different code
       slower, faster  a timing changed by more than --threshold and --sigma
       within_noise    a timing changed by less than that
-      setup_changed   a timing is now from another GPU or precision
+      setup_changed   a timing is now from another GPU or setup
       doubted         a timing changed, and the old or the new one looks wrong
       newly_failing   a problem had a usable timing, and now has none
       recovered       a problem had no usable timing, and now has one

@@ -92,7 +92,7 @@ _job_options = together(
 @click.option(
     "--observed-at",
     metavar="DATE",
-    help="When you took the timings. Default: when the file was last changed.",
+    help="When you took the timings. Default: the file's measured_at, else its last change.",
 )
 @_job_options
 @_load_options

@@ -1,6 +1,6 @@
 """A timing's setup: the precision, switches, timer and software under which it was taken."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -86,10 +86,12 @@ def may_be_fp32(precision: str | None) -> bool:
 def common_setup(setups: Iterable[Setup]) -> Setup:
     """Sum up a file by the commonest value of each field. One unusual switch counts for all."""
     uses = Counter(setups)
-    votes: dict[str, Counter[Any]] = {}
+    votes: dict[str, Counter[Any]] = defaultdict(Counter)
     for setup, timings in uses.items():
-        for name, value in setup.known().items():
-            votes.setdefault(name, Counter())[value] += timings
+        for name, value in setup._asdict().items():
+            # One stated precision speaks for a file. For another field, silence is a vote too.
+            if value is not None or name != "precision":
+                votes[name][value] += timings
     fields = {name: counted.most_common(1)[0][0] for name, counted in votes.items()}
     if any(setup.tf32_matmul for setup in uses):
         fields["tf32_matmul"] = True

@@ -62,8 +62,9 @@ def trace_local(
     trace = Trace(provenance, whole.bound, timed, inference, copied)
     if copied and not assumption.is_stated:
         return _as_copy(trace, published.trace(copied))
-    trace = believe_digests(trace, entries, state, modules)
-    return trace._replace(snapshot=assumed) if assumption.is_stated else trace
+    if assumption.is_stated:
+        return believe_digests(trace, entries, state, modules, None)._replace(snapshot=assumed)
+    return believe_digests(trace, entries, state, modules)
 
 
 def _as_copy(own: Trace, published: Trace) -> Trace:

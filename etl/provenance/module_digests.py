@@ -39,14 +39,21 @@ def all_have_digests(entries: Sequence[Entry]) -> bool:
 
 
 def believe_digests(
-    trace: Trace, entries: list[Entry], assumed: ProblemsAtCommit, modules: Modules
+    trace: Trace,
+    entries: list[Entry],
+    assumed: ProblemsAtCommit,
+    modules: Modules,
+    *newer: str | None,
 ) -> Trace:
-    """Correct a trace by the entries' digests. `modules` are the assumed ones, edits included."""
+    """Correct a trace by the entries' digests. `modules` are the assumed ones, edits included.
+
+    The history behind the assumed commit is searched, and then that behind the `newer` ones.
+    """
     timings = [entry for entry in with_levels(entries, modules) if entry.status == PASSED]
     digests = {entry.path: entry.module_sha256 for entry in timings if entry.module_sha256}
     if not digests:
         return trace
-    fits = _find_fits(digests, assumed, modules)
+    fits = _find_fits(digests, _known_modules(assumed, modules, newer))
     stated = dict.fromkeys(digests, KeptEntry(None, Timed()))
     for fit in reversed(fits):
         stated |= {path: KeptEntry(fit.modules[path], fit.timed) for path in fit.paths}
@@ -68,10 +75,10 @@ def believe_digests(
     return trace._replace(provenance=provenance, modules=timed_modules, notes=notes)
 
 
-def _find_fits(digests: dict[str, str], assumed: ProblemsAtCommit, modules: Modules) -> list[_Fit]:
+def _find_fits(digests: dict[str, str], states: Iterator[tuple[Commit, Modules]]) -> list[_Fit]:
     """Go back through the known modules until every digest has fitted."""
     fits, missing = [], set(digests)
-    for commit, known in _known_modules(assumed, modules):
+    for commit, known in states:
         paths = {path for path in digests if _digest(known.get(path)) == digests[path]}
         fits.append(_Fit(commit, known, paths))
         missing -= paths
@@ -80,13 +87,16 @@ def _find_fits(digests: dict[str, str], assumed: ProblemsAtCommit, modules: Modu
     return fits
 
 
-def _known_modules(assumed: ProblemsAtCommit, modules: Modules) -> Iterator[tuple[Commit, Modules]]:
+def _known_modules(
+    assumed: ProblemsAtCommit, modules: Modules, newer: Sequence[str | None]
+) -> Iterator[tuple[Commit, Modules]]:
     """Yield the assumed modules, and then those after each edit of the problems, newest first."""
     yield assumed.commit, modules
     releases = assumed.lineage.releases
-    edits = releases.source.log(assumed.commit.sha or None, releases.module_folder)
-    for commit in islice(edits, _MOST_EDITS_OVER_GITHUB if releases.source.is_metered else None):
-        yield commit, ProblemsAtCommit(assumed.lineage, commit).modules
+    most = _MOST_EDITS_OVER_GITHUB if releases.source.is_metered else None
+    for start in dict.fromkeys([assumed.commit.sha or None, *newer]):
+        for commit in islice(releases.source.log(start, releases.module_folder), most):
+            yield commit, ProblemsAtCommit(assumed.lineage, commit).modules
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """Reads a user's own timing files, binds them to a source's modules, and says how."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +11,10 @@ from etl.core.advice import Advised
 from etl.core.batch import Batch
 from etl.core.binding import Job, Options, Timed, TimingFile
 from etl.core.canonical import blob_id
+from etl.core.dates import from_epoch
 from etl.core.models import FILE, OTHER_SIZES, Commit, Entry, Finding, Snapshot
 from etl.core.modes import EAGER, file_mode, mode_key, stated_mode
 from etl.core.problem_path import name_of
-from etl.core.setup import common_setup
 from etl.core.summaries import Written
 from etl.core.text import count, dated, some, well_formed
 from etl.errors import InputError, UnknownRefError
@@ -29,6 +30,8 @@ from etl.store.local_history import LocalHistory
 from etl.store.table import Table
 from etl.transform import values
 from etl.transform.findings import repetition
+
+_A_DAY = 86_400
 
 
 class OwnFile(NamedTuple):
@@ -49,6 +52,8 @@ class OwnFile(NamedTuple):
     def stated(self, options: Options) -> ReadFile:
         """Describe it for binding, with what the user states about it."""
         observed_at = options.get("observed_at") or values.stated_date(self.entries)
+        if "observed_at" not in options and (observed_at or "") > from_epoch(time.time() + _A_DAY):
+            raise InputError(f"{self.place}: Its measured_at, {observed_at}, lies in the future.")
         timing_file = TimingFile(
             origin=FILE,
             host=self.host,
@@ -91,7 +96,7 @@ def read_own_file(session: Session, path: Path) -> OwnFile:
     if written:
         return OwnFile(path, written.host, mode_key(written.mode), data, entries, written)
     host = well_formed(path.absolute().parent.resolve().name)
-    mode = file_mode(path.name) or stated_mode(common_setup(entry.setup for entry in entries))
+    mode = file_mode(path.name) or stated_mode(values.stated_setup(entries))
     return OwnFile(path, host, mode, data, entries, None)
 
 
@@ -190,7 +195,7 @@ class _Binder(NamedTuple):
 
     def _note_on_binding(self, file: OwnFile, trace: Trace) -> str | None:
         inference, is_stated = trace.inference, self.assumption.is_stated
-        if trace.original and trace.provenance.timed.by and not is_stated:
+        if trace.original and trace.provenance.timed.commit and not is_stated:
             return (
                 f"This is the source's own {trace.original.path}, which timed the problems of "
                 f"{dated(trace.snapshot.commit)}."

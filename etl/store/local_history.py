@@ -128,6 +128,8 @@ class LocalHistory:
 
 def is_replaced(table: Table, batch: Batch) -> bool:
     """Tell whether a later load of its host, mode and setup has replaced a user's file."""
+    if _is_restated(table, batch):
+        return True
     same_setup = of_same_setup(table, batch)
     # The record has the files that the user has left again for an earlier one.
     left = table.store.withdrawn().get(batch.source, set())
@@ -149,10 +151,29 @@ def of_same_setup(table: Table, batch: Batch) -> list[Batch]:
     return others or [batch]
 
 
+def _is_restated(table: Table, batch: Batch) -> bool:
+    """Tell whether the user has loaded the same figures in a file that says more of its setup."""
+
+    def figures(each: Batch) -> list[tuple[int | None, ...]]:
+        return [(row.mean_ns, row.std_ns) for row in table.rows(each)]
+
+    return any(
+        table.keys(other) != table.keys(batch)
+        and len(_common_setup(table, other).known()) > len(_common_setup(table, batch).known())
+        and figures(other) == figures(batch)
+        for other in table.store.of_origin(FILE, batch.root)
+        if _name_of(other.timing_file) == _name_of(batch.timing_file)
+    )
+
+
+def _common_setup(table: Table, batch: Batch) -> Setup:
+    return common_setup(row.setup for row in table.rows(batch) if row.mean_ns)
+
+
 def _setup_of(table: Table, batch: Batch) -> tuple[Setup, str | None]:
     """Give a file's conditions, and its GPU and software."""
     rows = table.rows(batch)
-    conditions = common_setup(row.setup for row in rows).conditions
+    conditions = _common_setup(table, batch).conditions
     return conditions, commonest(row.environment_digest for row in rows)
 
 

@@ -119,8 +119,13 @@ def last_measurement(batches: Sequence[Batch]) -> Batch:
 
 
 def at_commit(batches: list[Batch], ref: str) -> list[Batch]:
-    """Narrow a host's batches to those measured at a commit, or else to those stored with it."""
-    measured_there = [b for b in batches if (b.measured_commit or "").startswith(ref)]
+    """Narrow a host's batches to those measured at a commit, or else to those stored with it.
+
+    A batch's whole id names that batch.
+    """
+    measured_there = [
+        b for b in batches if b.id == ref or (b.measured_commit or "").startswith(ref)
+    ]
     return measured_there or select(batches, Filters([batches[0].origin], commits=[ref]))
 
 

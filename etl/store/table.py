@@ -4,6 +4,7 @@ Format 1 lacks `measurement` keys and the doubt `impossible`, which the stored b
 traced provenance, for which the stale entries that paths and bytes gave stand in.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from etl.core.batch import Batch
 from etl.core.binding import Job, Modules
 from etl.core.rows import StoredRow, TimingSet
 from etl.core.summaries import BatchSummary
+from etl.errors import StoreError
 from etl.store.batch_records import format_of
 from etl.store.completion import Completion
 from etl.store.selection import best_binding
@@ -20,7 +22,7 @@ from etl.store.sync_record import Histories
 from etl.store.todays import Todays
 from etl.transform.findings import has_tf32
 from etl.transform.parsers import Parsers
-from etl.transform.rows import timing_set
+from etl.transform.rows import timing_set, with_levels, with_stated
 
 _REMEMBERED_BATCHES = 48
 
@@ -118,11 +120,8 @@ class Table:
     def _read_rows(self, batch_id: str) -> list[StoredRow]:
         batch = self.store.batches[batch_id]
         rows = self.store.rows(batch)
-        if format_of(batch) < 5 and (options := batch.timing_file.options):
-            rows = [
-                row._replace(setup=row.setup.filled_from(options)) if row.mean_ns else row
-                for row in rows
-            ]
+        if format_of(batch) < 5:
+            rows = self._with_setups(batch, rows)
         if format_of(batch) >= 3:
             return rows
         derived = {row.path: row for row in self._derive(batch).rows}
@@ -135,3 +134,17 @@ class Table:
                 row = row._replace(problem_version=version, stale=known.stale, doubt=doubt)
             completed.append(row)
         return completed
+
+    def _with_setups(self, batch: Batch, rows: list[StoredRow]) -> list[StoredRow]:
+        """Take from the timing file and the options what rows before format 5 lack."""
+        entries = []
+        with suppress(StoreError):  # The rows are still whole, and `verify` names the damage.
+            entries = self.parsers.timings(self.store.timing(batch), batch.label).entries
+        placed = with_levels(entries, [row.path for row in rows])
+        setups = {each.path: with_stated(each, batch.timing_file.options).setup for each in placed}
+        return [
+            row._replace(setup=row.setup.filled_from(setups[row.path].known()))
+            if row.mean_ns and row.path in setups
+            else row
+            for row in rows
+        ]

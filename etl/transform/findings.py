@@ -127,6 +127,9 @@ def record_warnings(timings: TimingSet) -> list[str]:
             "that CUDA events were used, as in KernelBench's own script."
         )
     found = [" ".join(on_devices)] if on_devices else []
+    for name, value in timings.stated.known().items():
+        if file.options.get(name, value) != value:
+            found.append(f"The file states the {name} {value}, so {file.options[name]} is ignored.")
     stated = stated_mode(timings.stated)
     if contradicts(file.mode, stated):
         found.append(
@@ -232,11 +235,12 @@ def _tf32(timings: TimingSet) -> Detected | None:
     if len(too_fast) < _FEWEST_BEYOND_PEAK and not any(excess.is_plain for _, excess in too_fast):
         return None
     example, excess = too_fast[0]
+    denial = "The file denies that. " if timings.stated.tf32_matmul is False else ""
     return Detected(
         [entry.path for entry, _ in too_fast],
         f"{count(len(too_fast), 'matrix product')} ran on tensor cores, probably with TF32 on. "
-        f"{example.path} ran at {three_digits(excess.tflops)} TFLOPS, but {example.hardware} "
-        f"does at most {three_digits(excess.peak)} TFLOPS in fp32. "
+        f"{denial}{example.path} ran at {three_digits(excess.tflops)} TFLOPS, "
+        f"but {example.hardware} does at most {three_digits(excess.peak)} TFLOPS in fp32. "
         "Compare these timings only with timings that had the same TF32 setting.",
     )
 

@@ -7,13 +7,12 @@ from etl.core.binding import Job, Options
 from etl.core.models import IMPOSSIBLE, PASSED, PRECISION, REJECTED, Blob, Entry, Problem
 from etl.core.problem_path import level_of, name_of, problem_order
 from etl.core.rows import Row, StoredRow, TimingSet
-from etl.core.setup import common_setup
 from etl.core.text import some
 from etl.transform.evidence import is_impossible, suggests_16_bits
 from etl.transform.names import family
 from etl.transform.parsers import Parsers
 from etl.transform.timings import interval, nanoseconds
-from etl.transform.values import measurements
+from etl.transform.values import measurements, stated_setup
 
 # These end the reasons of rejected rows, which are stored.
 STATE_THE_GPU = "Name the GPU with --hardware."
@@ -34,7 +33,7 @@ def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingS
     file, provenance = binding.timing_file, binding.provenance
     when = provenance.measured_commit or provenance.measured_at
     keys = measurements(entries, file.host, file.mode, when)
-    stated = common_setup(entry.setup for entry in entries)
+    stated = stated_setup(entries)
     return TimingSet(
         binding, job.place, rows, modules, keys, list(warnings), job.findings, written, stated
     )

@@ -9,6 +9,7 @@ import orjson
 
 from etl.core.canonical import sha256
 from etl.core.models import PASSED, Entry
+from etl.core.setup import Setup, common_setup
 
 # Fewer timings than this may be equal in two files by chance.
 _FEWEST_IN_A_LEVEL = 3
@@ -24,6 +25,11 @@ def values_digest(entries: Iterable[Entry], *salt: str | None) -> str:
 def has_timings(entries: Iterable[Entry]) -> bool:
     """Tell whether at least one entry passed."""
     return any(entry.status == PASSED for entry in entries)
+
+
+def stated_setup(entries: Iterable[Entry]) -> Setup:
+    """Sum up the setup that a file's timings state."""
+    return common_setup(entry.setup for entry in entries if entry.status == PASSED)
 
 
 def stated_date(entries: Iterable[Entry]) -> str | None:

@@ -94,6 +94,7 @@ def test_a_store_infers_it_without_the_source(lead):
         ({"tf32_matmul": False, "tf32_convolution": True}, []),
         ({"tf32": True, "precision": "bf16"}, []),
         ({"compile_backend": "inductor"}, ["other_mode"]),
+        ({"timing_method": "host_time"}, ["other_timer"]),
     ],
 )
 def test_a_stated_setup_gives_its_caution(world, meta, expected):
@@ -121,6 +122,7 @@ def test_physics_beats_a_denial_of_tf32(world):
     file["level1"][PRODUCT] = {"mean": 0.4, "hardware": H100}
     report = checked(with_meta(json.dumps(file), tf32_matmul=False))
     assert kinds(report) == ["tf32"]
+    assert "The file denies that." in prose("check", MINE)
     assert report["setup"]["tf32_matmul"] == {"value": True, "by": "inferred"}
 
 
@@ -150,7 +152,10 @@ def test_baseline_prefers_the_defaults_even_to_your_own_file(world, meta):
 def test_a_file_of_another_setup_replaces_none(world):
     world()
     for day, meta in ("2026-01-01", {}), ("2026-01-02", {"tf32": True}):
-        write_files(Path(), {MINE: with_meta(timed(LARGE), measured_at=day, **meta)})
+        write_files(
+            Path(),
+            {MINE: with_meta(timed(LARGE, factor=1 + len(meta) / 10), measured_at=day, **meta)},
+        )
         run("ingest", "--file", "mine")
     assert column("withdrawn", "--origin", "file") == {"false"}
 
@@ -159,3 +164,43 @@ def test_check_words_the_setup(world):
     world()
     write_files(Path(), {MINE: with_meta(timed(LARGE), tf32_matmul=False, torch_version="2.9")})
     assert "Stated: TF32 off for matrix products, PyTorch 2.9." in prose("check", MINE)
+
+
+def test_one_entry_that_states_the_default_does_not_speak_for_the_file(lead):
+    file = json.loads(OFF)
+    next(iter(file["level1"].values()))["tf32_convolution"] = True
+    assert kinds(checked(json.dumps(file))) == ["tf32_off"]
+
+
+@pytest.mark.parametrize(
+    "stated", [{"precision": "bf16"}, {"timing_method": "host_time"}, {"compile_mode": "default"}]
+)
+def test_a_minority_of_another_setup_is_a_caution(world, stated):
+    world()
+    assert kinds(checked(changed(timed(LARGE), [1, 2], **stated))) == ["mixed_setups"]
+
+
+def load_in_turn(*texts):
+    for day, text in enumerate(texts, 1):
+        write_files(Path(), {MINE: text})
+        run("ingest", "--file", "mine", "--observed-at", f"2026-01-0{day}")
+
+
+def test_a_hosts_default_file_stays_the_best_after_one_of_another_setup(world):
+    world()
+    load_in_turn(timed(LARGE), with_meta(timed(LARGE, factor=1.1), tf32=False))
+    best = answer("baseline", "L4")["best"]
+    assert best["cautions"] == answer("check", best["label"])["files"][0]["cautions"] == []
+
+
+def test_the_same_figures_with_their_setup_replace_those_without(world):
+    world()
+    load_in_turn(with_meta(timed(LARGE), tf32=False), timed(LARGE))
+    assert kinds(answer("baseline", "L4")["best"]) == ["tf32_off"]
+
+
+def test_a_compiled_file_is_no_eager_baseline(world):
+    world()
+    load_in_turn(with_meta(timed(LARGE), compile_backend="inductor"))
+    assert column("recommended") == {"false"}
+    assert "other_mode" in run("baseline", "L4", code=3).stdout

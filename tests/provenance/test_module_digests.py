@@ -91,6 +91,12 @@ def test_digests_beat_the_figures(world):
     assert (file["verdict"], file["timed_commit"]) == ("outdated", repo.c[1])
 
 
+def test_a_digest_of_a_later_commit_beats_the_ref(world):
+    world(*RELEASES, {FIFTH: EDITED})
+    file = checked(changed(digested(), [5], module_sha256=sha256(EDITED)), "--ref", "c3")
+    assert (file["current"], file["assumed"]) == (24, 0)
+
+
 def test_physics_beats_digests(world):
     world()
     file = checked(digested(LARGE, text=timed(SMALL)))

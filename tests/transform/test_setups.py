@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
-from support.command import answer, column, records, rows, run
+from support.command import answer, column, records, refusal, rows, run
 from support.repository import EAGER, timing_path, write_files
+from support.stores import downgrade
 from support.world import FULL_SETUP, LARGE, NAMES, RELEASES, changed, timed, with_meta
 
 MINE = f"mine/{EAGER}"
@@ -181,3 +182,22 @@ def test_a_comparison_says_that_the_setups_differ():
     write_files(Path(), {"a.json": timed(LARGE), "b.json": with_meta(timed(LARGE), tf32=True)})
     warnings = answer("compare", "a.json", "b.json")["warnings"]
     assert any("was timed with TF32 on for matrix products" in each for each in warnings)
+
+
+def test_an_option_that_the_file_contradicts_is_ignored_aloud(world):
+    world()
+    loaded = load(with_meta(timed(LARGE), torch_version="2.9"), "--torch-version", "1.0")
+    assert any("states the torch_version 2.9, so 1.0 is ignored" in w for w in loaded["warnings"])
+
+
+def test_a_date_in_the_future_is_refused(world):
+    world()
+    write_files(Path(), {MINE: with_meta(timed(LARGE), measured_at="2999-01-01")})
+    assert "lies in the future" in refusal("ingest", "--file", "mine")
+
+
+def test_an_older_store_answers_with_the_setup_that_its_files_state(world):
+    world(*RELEASES, {timing_path("Off"): with_meta(timed(LARGE), tf32=False)})
+    run("ingest")
+    downgrade("output", 2)
+    assert column("cautions", "--host", "Off") == {"tf32_off"}
