@@ -194,3 +194,5 @@ class Result(NamedTuple):
     """PyTorch's time in the same evaluation, if the result states it."""
     trials: int | None = None
     setup: Setup = UNKNOWN_SETUP
+    name: str | None = None
+    """Its problem's name, if its key gives one."""

@@ -142,19 +142,24 @@ class ScoreReport(Score, Report):
             if e.baseline and e.line["name"] == name
         ]
 
-        def kernels(flag: _Flag) -> dict[object, float]:
+        def kernels(flag: _Flag) -> dict[tuple[object, ...], float]:
             return {
                 (level, each["number"], each.get("sample")): each.get("speedup", 0)
                 for level, baseline in scores
                 for each in baseline[flag]
             }
 
-        suspect, unscored = kernels("suspect"), kernels("unscored")
+        scored = (None, self.runs[0]["sample"])
+        suspect = {key: speedup for key, speedup in kernels("suspect").items() if key[2] in scored}
+        unscored, others = kernels("unscored"), len(kernels("suspect")) - len(suspect)
         noun = "win" if all(speedup > 1 for speedup in suspect.values()) else "result"
         sentences = []
         if suspect:
             number = count(len(suspect), f"{noun} is", f"{noun}s are")
             sentences.append(f"{number} suspect, and counted in fast_p and the geomean.")
+        if others:
+            number = count(others, "kernel of another sample is", "kernels of other samples are")
+            sentences.append(f"{number} suspect, and counted in fast_p@k.")
         if unscored:
             number = count(len(unscored), "correct kernel is", "correct kernels are")
             sentences.append(f"{number} unscored, and counted as no win.")

@@ -132,7 +132,7 @@ class BaselineFinder:
                 unfit.setdefault(file.batch.host, " ".join(causes))
             else:
                 judged.append((candidate, pairing))
-        return judged
+        return [(each, pairing) for each, pairing in judged if not pairing.is_relabelled] or judged
 
     def _files_at_hand(self, pool: Pool, gpu: str, checkout: Checkout | None) -> list[BaselineFile]:
         return files_at_hand(self._session, pool, gpu, checkout, self._options, self.today.today)

@@ -12,6 +12,7 @@ from etl.baselines.agreement import (
 )
 from etl.core.defaults import IN_RUN, SIGMA
 from etl.core.models import Blob, Problem, Result
+from etl.core.problem_path import name_of
 from etl.core.setup import may_be_fp32
 from etl.core.summaries import TodaySummary, Trust
 from etl.core.text import count, duration
@@ -19,6 +20,7 @@ from etl.scoring.citation import Citation
 from etl.transform.evidence import is_below_bound
 from etl.transform.gpu_names import is_same_chip, is_same_gpu
 from etl.transform.matrix_products import beyond_fp32_peak
+from etl.transform.names import are_unrelated
 from etl.transform.outputs import is_constant, least_ms, outputs_of
 
 NO_SUCH_PROBLEM = "The baseline has no such problem."
@@ -214,6 +216,8 @@ def _why_unscored(result: Result, reference: BaselineTiming, baseline: Baseline)
         return "The result has no time."
     if reference.obstacle:
         return reference.obstacle
+    if result.name and reference.path and are_unrelated(result.name, name_of(reference.path)):
+        return f"The result is for {result.name}, which is another problem of this number."
     if not reference.mean:
         return "The result has no ref_runtime."
     if not reference.hardware or is_same_chip(result.hardware, reference.hardware):

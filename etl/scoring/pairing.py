@@ -14,7 +14,7 @@ from etl.baselines.summary import summarize_trust
 from etl.core.advice import about
 from etl.core.binding import Modules
 from etl.core.defaults import IN_RUN, UNRELIABLE, UNVERIFIED
-from etl.core.models import PASSED, Blob, Entry, Result
+from etl.core.models import PASSED, STATED, Blob, Entry, Result
 from etl.core.problem_path import paths_by_number, problem_number
 from etl.core.rows import StoredRow, TimingSet
 from etl.core.setup import HALF, USUAL_PRECISION, Setup, may_be_fp32
@@ -26,8 +26,8 @@ from etl.resolve.session import Problems, Session
 from etl.scoring import mismatch
 from etl.scoring.citation import Citation, cite
 from etl.scoring.lines import NO_SUCH_PROBLEM, Baseline, BaselineTiming, why_16_bits
-from etl.scoring.ran_on import ASSUMED, RanOn, edited_since
-from etl.scoring.runs import CONFIG, OPTION, KernelRun
+from etl.scoring.ran_on import ASSUMED, RanOn, assume
+from etl.scoring.runs import CONFIG, OPTION, KernelRun, stated_setup
 from etl.scoring.skip import Skip
 from etl.transform.findings import HALF_PRECISION, REPEATS, alarms, stored_faults
 from etl.transform.gpu_names import is_same_chip
@@ -50,6 +50,8 @@ class Pairing(NamedTuple):
     """Whether the baseline's file has the run's level at all."""
     half_precision: str | None = None
     """Why the run is taken to be of 16 bits, which nothing states."""
+    is_relabelled: bool = False
+    """Whether nothing but --precision says that the baseline has the run's precision."""
 
 
 _Rows = list[tuple[StoredRow, Standing]]
@@ -118,21 +120,34 @@ class Scoring:
             too_fast = self._check_bound(ran_on, gpu, precision, speedups)
             (faults if self.known else mismatches).extend(too_fast)
         mismatches = mismatches or self._check_coverage(baseline)
-        why_not_firm = _why_not_firm(judged, self.run.setup, is_forced=bool(mismatches or faults))
+        reasons = [
+            _why_not_firm(judged, self.run.setup),
+            self._why_run_is_not_firm(mismatches + faults),
+            relabelled,
+            baseline.why_not_firm,
+            looks_halved,
+        ]
         baseline = baseline._replace(
             is_own=file.is_own,
             source=file.owner.origin,
             trust=summarize_trust(judged),
-            why_not_firm=why_not_firm or looks_halved,
+            why_not_firm=next(filter(None, reasons), None),
         )
         warnings = resolved.notes(timings) + resolved.warn_of_guessed_today(self.session)
         notes = [finding.message for finding in alarms(timings) if finding.kind != REPEATS]
-        notes += relabelled
+        notes += filter(None, [relabelled])
         notes += self._caveats(timings, gpu, precision, speedups)
         warnings += [about(resolved.label, note) for note in notes]
         today = ran_on.problems.today if ran_on else None
         return judged, Pairing(
-            baseline, mismatches, faults, warnings, today, bool(rows), half_precision
+            baseline,
+            mismatches,
+            faults,
+            warnings,
+            today,
+            bool(rows),
+            half_precision,
+            bool(relabelled),
         )
 
     def pair_in_run(self, ran_on: RanOn | None) -> Pairing:
@@ -143,10 +158,12 @@ class Scoring:
         # Kernel and reference ran on the same sizes, so an assumption about those decides nothing.
         faults = list(self._check_numbers(ran_on, []))
         baseline = self._baseline(citation, [], ran_on)._replace(is_own=True)
-        is_open = self.known and not self.run.is_precision_stated
-        half_precision = why_16_bits(self.results, baseline) if is_open else None
+        half_precision = (
+            None if self.run.is_precision_stated else why_16_bits(self.results, baseline)
+        )
         if not half_precision:
             faults += self._check_bound(self.known, None, None, [])
+        baseline = baseline._replace(why_not_firm=self._why_run_is_not_firm(faults))
         today = ran_on.problems.today if ran_on else None
         return Pairing(baseline, [], faults, [], today, half_precision=half_precision)
 
@@ -155,22 +172,34 @@ class Scoring:
         too_fast = self._count_too_fast(modules, self.gpu, "bf16")
         return mismatch.ran_on_smaller_sizes(too_fast, len(self._timed))
 
+    def _why_run_is_not_firm(self, causes: list[str]) -> str | None:
+        """Say why no win is firm, given the causes for which only --force can score the run."""
+        if causes or self.run.conflicts:
+            return "The results and the baseline do not match."
+        stated = stated_setup(self.run.samples).precision
+        if stated not in (None, self.run.precision):
+            return f"The results state {stated}, and are scored as {self.run.precision}."
+        return None
+
     def _with_stated_precision(
         self, file: BaselineFile, resolved: ResolvedTimings
-    ) -> tuple[BaselineFile, ResolvedTimings, list[str]]:
-        """Let --precision cover a file that states none, if it is the user's or shows 16 bits."""
+    ) -> tuple[BaselineFile, ResolvedTimings, str | None]:
+        """Let --precision cover a file that states none, if it is the user's or shows 16 bits.
+
+        Also return a doubt, if nothing but the option speaks for 16 bits.
+        """
         precision = self.run.precision if self.run.precision_by == OPTION else None
         if precision is None or any(row.precision for row in file.rows):
-            return file, resolved, []
+            return file, resolved, None
         is_shown = precision in HALF and HALF_PRECISION in stored_faults(file.rows)
         if not (file.is_own or is_shown):
-            return file, resolved, []
+            return file, resolved, None
         resolved = resolved._replace(job=resolved.job.with_options(precision=precision))
         stated = unstored_file(file.label, resolved, resolved.timings(self.session), file.today)
-        notes = []
+        doubt = None
         if precision in HALF and not is_shown:
-            notes.append(f"Only --precision says that it timed {precision}. Its figures do not.")
-        return replace(file, batch=stated.batch, read_rows=stated.read_rows), resolved, notes
+            doubt = f"The baseline is taken to be {precision}, but neither says nor shows that."
+        return replace(file, batch=stated.batch, read_rows=stated.read_rows), resolved, doubt
 
     def _judge(self, pool: Pool, file: BaselineFile, today: Today) -> Judgement:
         """Judge a file for the run's GPU, and for its level in these versions."""
@@ -188,7 +217,6 @@ class Scoring:
         paths = paths_by_number(modules, level)
         skipped = self.skip.of_level(level, ran_on.problems.today.versions if ran_on else {})
         by_number = _one_for_each_number(timed)
-        edited = edited_since(self.session, self.run.path, ran_on) if ran_on else set()
         references = []
         for number in sorted({*(paths or by_number), *self.results} - skipped.keys()):
             path = paths.get(number)
@@ -199,7 +227,7 @@ class Scoring:
                 module = modules[path]
                 facts, version = parsers.known_facts(module), parsers.version(module)
                 reference = reference._replace(module=module, facts=facts, version=version)
-            if path in edited:
+            if ran_on and path in ran_on.edited:
                 reference = reference._replace(obstacle=reference.obstacle or _EDITED_SINCE)
             references.append(reference)
         return Baseline(
@@ -210,6 +238,7 @@ class Scoring:
             ran_on=ran_on.problems.today.summary() if ran_on else None,
             ran_on_by=ran_on.by if ran_on else None,
             skipped=skipped,
+            why_not_firm=ran_on.doubt if ran_on else None,
         )
 
     def _assume(self, resolved: ResolvedTimings, timings: TimingSet) -> RanOn | None:
@@ -226,12 +255,15 @@ class Scoring:
         else:
             problems = resolved.todays_problems(session)
         if not session.parsers.same_generation(own.modules, problems.modules):
-            return RanOn(own, ASSUMED)
+            return assume(session, self.run.path, own)
         # A baseline of a checkout's edits is named for results of those edits.
         modules = {**problems.modules, **{path: own.modules[path] for path in tree.uncommitted}}
         edited = {path: today.versions[path] for path in tree.uncommitted}
         versions = {**problems.today.versions, **edited}
-        return RanOn(Problems(replace(problems.today, versions=versions), modules), ASSUMED)
+        assumed = Problems(replace(problems.today, versions=versions), modules)
+        return (
+            RanOn(assumed, ASSUMED) if resolved.pinned else assume(session, self.run.path, assumed)
+        )
 
     def _of_other_code(
         self, rows: _Rows, timings: TimingSet, ran_on: RanOn | None, is_beside: bool
@@ -239,11 +271,12 @@ class Scoring:
         """Find the timings that cannot be taken for the version that the results ran on."""
         if ran_on is None or not timings.modules:
             return set()
+        timed_of = timings.binding.provenance.timed_of
         if is_beside and self.session.parsers.same_generation(
             timings.modules, ran_on.problems.modules
         ):
             # Figures cannot tell edits apart, and the folder says that both come from one run.
-            rows = [(row, its) for row, its in rows if row.stale]
+            rows = [(row, its) for row, its in rows if row.stale or timed_of(row.path).by == STATED]
         return {row.path for row, its in rows if not (its.current or its.is_doubted)}
 
     def _check_setup(self, gpu: str | None, precision: str | None) -> Iterator[str]:
@@ -376,7 +409,7 @@ def _check_doubt(rows: _Rows) -> Iterator[str]:
         yield f"Every timing of the baseline is doubted ({doubt}). `kbetl check` says why."
 
 
-def _why_not_firm(judged: Judgement, setup: Setup, *, is_forced: bool) -> str | None:
+def _why_not_firm(judged: Judgement, setup: Setup) -> str | None:
     """Say why a baseline cannot show any win to be firm."""
     if judged.verdict in (UNVERIFIED, UNRELIABLE):
         return f"The baseline is {judged.verdict}."
@@ -388,7 +421,7 @@ def _why_not_firm(judged: Judgement, setup: Setup, *, is_forced: bool) -> str | 
         return "The kernels ran with TF32 on for matrix products, and the baseline did not."
     if ours.timing_method != theirs.timing_method:
         return f"The timers differ: {ours.timing_method} and {theirs.timing_method}."
-    return "The results and the baseline do not match." if is_forced else None
+    return None
 
 
 def _reference(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etl.core.binding import Modules
-from etl.core.models import Commit
+from etl.core.models import Blob, Commit
 from etl.fetch.checkout import Checkout, find_checkout
 from etl.fetch.folder import modification_time, read_json_file
 from etl.fetch.locate import main_remote
@@ -13,6 +13,9 @@ from etl.resolve.checkouts import find_work_tree
 from etl.resolve.session import Problems, Session
 
 STATED, COMMIT, WORK_TREE, DATE, ASSUMED = "stated", "commit", "work tree", "date", "assumed"
+# A copy of a checkout writes its files in any order.
+_SECONDS_TO_COPY = 5
+_OLDER_THAN_ALL = "The file of results is older than every version of the problems at hand."
 
 
 class RanOn(NamedTuple):
@@ -20,6 +23,10 @@ class RanOn(NamedTuple):
 
     problems: Problems
     by: str
+    edited: frozenset[str] = frozenset()
+    """The problems whose version here is younger than the results' file."""
+    doubt: str | None = None
+    """Why any problem may be such a one."""
 
 
 def find_ran_on(session: Session, results: Path | None, ref: str | None) -> RanOn | None:
@@ -31,46 +38,66 @@ def find_ran_on(session: Session, results: Path | None, ref: str | None) -> RanO
         return None
     location = session.location._replace(source=checkout.top, root=checkout.root)
     with Session(location, session.store_path, session.progress, session.parsers) as clone:
-        commit = _commit_that_added(clone, checkout, results)
-        before_edits = None if commit else _commit_before_edits(clone, results)
-        problems = clone.problems_at(commit or before_edits or clone.releases.source.resolve(None))
+        head = clone.releases.source.resolve(None)
+        added = _commit_that_added(clone, checkout, results)
+        then = added or _commit_at(clone, modification_time(results))
+        problems, now = clone.problems_at(then or head), clone.problems_at(head)
         # The checkout is whichever repository its remote names, whatever --repo says.
         origin = main_remote(clone.releases.source) or "the checkout"
-    today = replace(problems.today, key=problems.today.key._replace(origin=origin))
-    if commit and problems.modules:
+    is_older = bool(session.parsers.changed(problems.modules, now.modules))
+    today = problems.today if added or is_older else now.today
+    today = replace(today, key=today.key._replace(origin=origin))
+    if added and problems.modules:
         return RanOn(Problems(today, problems.modules), COMMIT)
     work_tree = find_work_tree(session, results)
-    modules = {**problems.modules, **(work_tree.edited if work_tree else {})}
+    edits = work_tree.edited if work_tree else {}
+    modules = {**problems.modules, **edits}
     today = replace(today, versions=session.parsers.versions(modules))
-    return RanOn(Problems(today, modules), DATE if before_edits else WORK_TREE)
+    return RanOn(
+        Problems(today, modules),
+        DATE if is_older else WORK_TREE,
+        edited=frozenset(path for path in edits if _is_newer(checkout, path, edits[path], results)),
+        doubt=None if then else _OLDER_THAN_ALL,
+    )
 
 
-def edited_since(session: Session, results: Path | None, ran_on: RanOn) -> set[str]:
-    """Find the assumed problems whose version is younger than the results' file."""
-    today = ran_on.problems.today
-    if results is None or ran_on.by != ASSUMED:
-        return set()
-    written = modification_time(results)
-    if (today.committed_at or "") <= written:
-        return set()
+def assume(session: Session, results: Path | None, problems: Problems) -> RanOn:
+    """Assume some problems, and find those whose version is younger than the results' file."""
+    today = problems.today
+    written = modification_time(results) if results else None
+    if written is None or (today.committed_at or "") <= written:
+        return RanOn(problems, ASSUMED)
     then: Modules | None
-    if session.has_readable_store and not session.has_local_source:
+    if session.has_readable_store and session.store.sync_record().lead:
         stored = session.store.of_origin(*today.key)
         older = [batch for batch in stored if (batch.tree.committed_at or "") <= written]
         then = session.store.modules(older[-1]) if older else None
     else:
-        commit = _commit_before_edits(session, results)
+        commit = _commit_at(session, written)
         then = session.problems_at(commit).modules if commit else None
-    return set(session.parsers.changed(then, ran_on.problems.modules)) if then else set()
+    if then is None:
+        return RanOn(problems, ASSUMED, doubt=_OLDER_THAN_ALL)
+    return RanOn(problems, ASSUMED, frozenset(session.parsers.changed(then, problems.modules)))
 
 
-def _commit_before_edits(session: Session, results: Path) -> Commit | None:
-    """Find the last edit of the problems before a file was written, if there are later ones."""
-    releases, written = session.releases, modification_time(results)
-    for later_edits, commit in enumerate(releases.source.log(None, releases.module_folder)):
-        if commit.date <= written:
-            return commit if later_edits else None
-    return None
+def _commit_at(session: Session, instant: str) -> Commit | None:
+    """Find the commit that a branch was at. An edit counts from its merge, if that can be seen."""
+    source = session.releases.source
+    if source.is_metered:
+        edits = source.log(None, session.releases.module_folder)
+        return next((commit for commit in edits if commit.date <= instant), None)
+    commit = source.resolve(None)
+    while commit.date > instant:
+        if not commit.parents or source.is_shallow_boundary(commit):
+            return None
+        commit = source.resolve(commit.parents[0])
+    return commit
+
+
+def _is_newer(checkout: Checkout, path: str, module: Blob, results: Path) -> bool:
+    folder = checkout.top / (checkout.problems or Path(checkout.root, "KernelBench"))
+    seconds = (folder / (module.nested or path)).stat().st_mtime - results.stat().st_mtime
+    return seconds > _SECONDS_TO_COPY
 
 
 def _commit_that_added(clone: Session, checkout: Checkout, results: Path) -> Commit | None:

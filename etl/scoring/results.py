@@ -43,7 +43,8 @@ class _Listed(NamedTuple):
     number: int
     sample: Any
     sample_id: int | None = None
-    """Set if its key gives one."""
+    name: str | None = None
+    """These two are set if its key gives them."""
 
 
 def read_results(data: bytes, place: str) -> ResultFile:
@@ -64,9 +65,9 @@ def read_results(data: bytes, place: str) -> ResultFile:
         )
     levels: dict[str | None, Samples] = defaultdict(dict)
     ignored_values: dict[str, str] = {}
-    for level, number, sample, sample_id in listed:
-        setup = _read_setup(fields_of(fields_of(sample).get("metadata")), place, ignored_values)
-        result = _read_result(sample)._replace(setup=setup)
+    for level, number, sample, sample_id, name in listed:
+        setup = _read_setup(fields_of(sample), place, ignored_values)
+        result = _read_result(sample)._replace(setup=setup, name=name)
         if sample_id is not None:
             result = result._replace(sample=sample_id)
         levels[level].setdefault(number, []).append(result)
@@ -126,7 +127,11 @@ def _list_by_key(document: Any) -> tuple[list[_Listed], list[str]]:
         elif value is not None:
             level, number = level_name(parts["level"]), int(parts["number"])
             sample_id = int(parts["sample"]) if parts["sample"] else None
-            listed += [_Listed(level, number, sample, sample_id) for sample in samples]
+            name = well_formed(f"{number}{parts['name']}") if parts["name"] else None
+            listed += [_Listed(level, number, sample, sample_id, name) for sample in samples]
+    stated = {level_name(fields_of(each.sample).get("level")) for each in listed} - {None}
+    if len(stated) == 1:
+        listed = [each._replace(level=each.level or next(iter(stated))) for each in listed]
     return listed, ignored
 
 
@@ -168,7 +173,8 @@ def _read_result(sample: Any) -> Result:
     )
 
 
-def _read_setup(metadata: dict[str, Any], place: str, warnings: dict[str, str]) -> Setup:
+def _read_setup(fields: dict[str, Any], place: str, warnings: dict[str, str]) -> Setup:
+    metadata = fields | fields_of(fields.get("runtime_stats")) | fields_of(fields.get("metadata"))
     stated = read_stated(metadata, warnings)
     return Setup(read_precision(metadata.get("precision"), place)).filled_from(stated)
 

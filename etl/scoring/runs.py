@@ -11,7 +11,7 @@ import yaml
 
 from etl.core import limits
 from etl.core.models import SAMPLE, SAMPLE_NOTICE, AnyPath
-from etl.core.setup import Setup, common_setup
+from etl.core.setup import CUDA_EVENT, Setup, common_setup
 from etl.core.text import some, well_formed
 from etl.errors import InputError, KbetlError, UsageError
 from etl.fetch.folder import read_file, read_json_file
@@ -172,7 +172,7 @@ def _read_run(
         said = [*warnings, *(f"{place}: {note}" for note in notes)]
         samples = levels[own_level]
         setup = _setup_of(samples, precision, configured)
-        conflicts += [] if precision else _mixed_precisions(samples)
+        conflicts += _mixed_setups(samples)
         runs.append(
             KernelRun(name, file, place, level, samples, *setup, baseline_files, conflicts, said)
         )
@@ -183,18 +183,30 @@ def _setup_of(
     samples: Samples, option: str | None, configured: str | None
 ) -> tuple[Setup, str | None]:
     """Sum up what the results state. Return that setup, and what states its precision."""
-    stated = common_setup(result.setup for results in samples.values() for result in results)
+    stated = stated_setup(samples)
     for by, precision in (OPTION, option), (RESULTS, stated.precision), (CONFIG, configured):
         if precision:
             return stated._replace(precision=precision), by
     return stated, None
 
 
-def _mixed_precisions(samples: Samples) -> list[str]:
-    stated = {result.setup.precision or "" for results in samples.values() for result in results}
-    if len(stated - {""}) < 2:
-        return []
-    return [f"The results state several precisions: {some(sorted(stated - {''}))}."]
+def stated_setup(samples: Samples) -> Setup:
+    """Sum up what a run's results state. A kernel that was not timed often states nothing."""
+    results = [result for of_problem in samples.values() for result in of_problem]
+    return common_setup(each.setup for each in [r for r in results if r.runtime] or results)
+
+
+def _mixed_setups(samples: Samples) -> list[str]:
+    setups = {result.setup for results in samples.values() for result in results if result.runtime}
+    values = {
+        "precisions": {setup.precision for setup in setups if setup.precision},
+        "timers": {setup.timing_method or CUDA_EVENT for setup in setups},
+    }
+    return [
+        f"The results state several {name}: {some(sorted(found))}."
+        for name, found in values.items()
+        if len(found) > 1
+    ]
 
 
 def _read_config(path: Path) -> dict[str, str]:

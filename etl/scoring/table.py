@@ -83,6 +83,12 @@ class Tally(NamedTuple):
         """How many samples the problem with the most has."""
         return max(map(len, self.by_problem.values()), default=0)
 
+    @property
+    def can_tell_firm(self) -> bool:
+        """Whether neither the baseline nor any sample is in doubt."""
+        lines = (line for of_problem in self.by_problem.values() for line in of_problem.values())
+        return all(line["firm"] is not None for line in lines)
+
 
 def pass_at_k(samples: int, good: int, k: int) -> float:
     """Give the chance that k samples, drawn without replacement, include a good one."""
@@ -138,7 +144,8 @@ def table_line(
         share = partial(_expected_share, tallies, k)
         pass_at[str(k)] = share(itemgetter("correct"))
         fast_p_at[str(k)] = {_key(p): share(partial(_beats, p)) for p in settings.thresholds}
-        firm_at[str(k)] = None if firm_reason else share(itemgetter("firm"))
+        if all(each.can_tell_firm for each in tallies):
+            firm_at[str(k)] = share(itemgetter("firm"))
     firm = sum(1 for each in tallies for line in each.lines if line["firm"])
     cautions = {c["message"]: c for each in tallies for c in each.baseline.trust["cautions"]}
     return {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.command import answer, refusal, run
-from support.runs import result, sped_up, write_run
+from support.runs import result, sped_up, with_fields, write_run
 from support.world import NAMES
 
 FASTER = sped_up(1.1)
@@ -74,3 +74,13 @@ def test_hidden_tests_beside_the_results_are_named():
 
 def test_one_unreadable_file_is_named_with_the_expected_keys():
     assert "level1/19_ReLU" in refusal("score", write_run("a", {"relu": result(1)}))
+
+
+def test_a_key_that_names_another_problem_is_unscored():
+    results = {f"level1/{NAMES[number]}": each for number, each in FASTER.items() if number != 5}
+    line = line_of(write_run("a", results | {"level1/5_Quite_another_thing": FASTER[5]}))
+    assert (line["correct"], line["scored"]) == (24, 23)
+
+
+def test_a_level_that_the_results_state_is_believed():
+    assert line_of(write_run("a", with_fields(FASTER, level=1), config=None))["level"] == 1

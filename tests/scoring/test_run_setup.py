@@ -76,11 +76,51 @@ def test_the_option_never_relabels_a_published_file(world, named, code):
     assert "The kernels ran in bf16, and the baseline timed fp32" in said
 
 
-def test_the_option_covers_your_own_file_and_says_so(world):
+def test_the_option_covers_your_own_file_but_alone_makes_no_win_firm(world):
     world()
-    score = answer("score", write_run("a", FASTER), "--precision", "bf16", *own())
-    assert score["runs"][0]["baselines"][0]["precision"] == "bf16"
-    assert any("Only --precision says" in warning for warning in score["warnings"])
+    baseline = baseline_of(write_run("a", FASTER), "--precision", "bf16", *own())
+    assert (baseline["precision"], baseline["firm"]) == ("bf16", None)
+    assert "neither says nor shows" in baseline["firm_reason"]
+
+
+def test_your_file_that_states_the_precision_goes_before_one_that_the_option_covers(world):
+    world()
+    for host, meta in ("half", {"precision": "bf16"}), ("plain", {}):
+        write_files(Path(), {MINE: with_meta(timed(LARGE, H100, 1.01 + len(meta) / 50), **meta)})
+        run("ingest", "--file", "mine", "--host", host)
+    score = answer("score", write_run("a", FASTER), "--precision", "bf16")
+    assert [each["host"] for each in score["runs"][0]["baselines"]] == ["half"]
+
+
+def test_an_option_that_the_results_contradict_makes_no_win_firm(world):
+    world()
+    folder = write_run("a", with_metadata(FASTER, precision="bf16"))
+    assert "state bf16" in baseline_of(folder, "--precision", "fp32", *own())["firm_reason"]
+
+
+@pytest.mark.parametrize(
+    "fields", [{"precision": "bf16"}, {"runtime_stats": {"precision": "bf16"}}]
+)
+def test_a_precision_counts_wherever_a_result_states_it(world, fields):
+    world()
+    assert "ran in bf16" in refusal("score", write_run("a", with_fields(FASTER, **fields)))
+
+
+@pytest.mark.parametrize("baseline", [MINE, "in-run"])
+def test_a_forced_score_of_mixed_timers_has_no_firm_count(world, baseline):
+    world()
+    own()
+    mixed = FASTER | with_metadata({1: FASTER[1]}, timing_method="host_time")
+    folder = write_run("a", with_fields(mixed, ref_runtime=1000))
+    assert "several timers" in refusal("score", folder, "--baseline", baseline, code=3)
+    assert "do not match" in baseline_of(folder, "--baseline", baseline, "--force")["firm_reason"]
+
+
+def test_a_sample_in_doubt_leaves_no_firm_share_at_k(world):
+    world()
+    second = with_fields(sped_up(50), sample_id=1)
+    folder = write_run("a", {number: FASTER[number] + second[number] for number in FASTER})
+    assert baseline_of(folder, "--k", "2", *own())["firm_at"] == {"2": None}
 
 
 def test_the_option_covers_a_published_file_whose_figures_show_16_bits(world):

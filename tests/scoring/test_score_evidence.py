@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.command import answer, prose, refusal, run
-from support.repository import EAGER, module, timing_path
+from support.repository import EAGER, module, timing_path, write_files
 from support.runs import means, result, sped_up, write_run
 from support.sources import listing
 from support.world import (
@@ -215,6 +215,51 @@ def test_the_report_says_that_it_went_by_the_files_date(world):
     repo = run_before_a_resize(world, "repo/runs/a")
     baseline = answer("score", "repo/runs/a")["runs"][0]["baselines"][0]
     assert (baseline["ran_on_by"], baseline["ran_on"]["commit"]) == ("date", repo.c[3])
+
+
+def results_at(folder, seconds):
+    os.utime(Path(write_run(folder, sped_up(0.9)), "eval_results.json"), (seconds, seconds))
+    return folder
+
+
+def test_an_edit_that_was_merged_after_the_run_is_no_win(world):
+    repo = world()
+    repo.git("checkout", "-q", "-b", "side")
+    retimed = {timing_path("Big"): changed(timed(LARGE, H100), [5], 2)}
+    repo.commit({f"KernelBench/level1/{NAMES[5]}": module(LARGE[5] * 2)} | retimed)
+    repo.git("checkout", "-q", "-")
+    repo.commit({"README.md": "Later.\n"})
+    written = int(repo.git("log", "-1", "--format=%ct")) + 60
+    repo.git("merge", "-q", "--no-commit", "side")
+    repo.commit({})
+    assert answer("score", results_at("repo/runs/a", written))["table"][0]["wins"]["1.0"] == 0
+
+
+def test_an_uncommitted_edit_after_the_run_is_unscored(world):
+    repo = world()
+    written = int(repo.git("log", "-1", "--format=%ct")) + 60
+    retimed = {timing_path("mine"): changed(timed(LARGE, H100, 1.01), [5], 2)}
+    write_files(repo.path, {f"KernelBench/level1/{NAMES[5]}": module(LARGE[5] * 2)} | retimed)
+    baseline = answer("score", results_at("repo/runs/a", written))["runs"][0]["baselines"][0]
+    assert "edited after" in baseline["unscored"][0]["reason"]
+
+
+@pytest.mark.parametrize("folder", ["repo/runs/a", "elsewhere"])
+def test_results_older_than_every_commit_have_no_firm_count(world, folder):
+    world()
+    assert "older than every" in answer("score", results_at(folder, 1))["table"][0]["firm_reason"]
+
+
+def test_the_digests_of_a_baseline_beside_the_results_hold(world):
+    world(*RELEASES, {f"KernelBench/level1/{NAMES[5]}": module(LARGE[5] * 2)})
+    text = timed(LARGE, H100, 1.01)
+    for number, rows in LARGE.items():
+        digest = hashlib.sha256(module(rows).encode()).hexdigest()
+        text = changed(text, [number], module_sha256=digest)
+    folder = write_run("a", sped_up(1.1))
+    write_files(Path(folder), {"baseline_time_torch.json": text})
+    baseline = answer("score", folder)["runs"][0]["baselines"][0]
+    assert [each["number"] for each in baseline["unscored"]] == [5]
 
 
 def test_a_synced_store_alone_shows_the_resize_after_the_run(world, monkeypatch):

@@ -233,6 +233,12 @@ def test_the_suspects_of_every_sample_are_named(impossible_second_samples):
     assert named == [(4, 1), (5, 1), (6, 1)]
 
 
+def test_the_latex_note_says_where_another_samples_suspects_count(impossible_second_samples):
+    note = latex(impossible_second_samples, "--k", "2")
+    assert "3 kernels of other samples are suspect" in note
+    assert "the geomean" not in note
+
+
 def test_a_kernel_of_exactly_p_times_is_no_win_at_k(world):
     world()
     (line,) = answer("score", write_run("a", sped_up(1)), "--k", "1")["table"]
