@@ -1,15 +1,18 @@
 """Which version of each problem a run's kernels ran on, where something shows that."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from etl.core.binding import Modules
 from etl.core.models import Blob, Commit
+from etl.core.today import Today
 from etl.fetch.checkout import Checkout, find_checkout
 from etl.fetch.folder import modification_time, read_json_file
 from etl.fetch.locate import main_remote
 from etl.resolve.checkouts import find_work_tree
+from etl.resolve.resolver import ResolvedTimings
 from etl.resolve.session import Problems, Session
 
 STATED, COMMIT, WORK_TREE, DATE, ASSUMED = "stated", "commit", "work tree", "date", "assumed"
@@ -61,7 +64,44 @@ def find_ran_on(session: Session, results: Path | None, ref: str | None) -> RanO
     )
 
 
-def assume(session: Session, results: Path | None, problems: Problems) -> RanOn:
+def assume_ran_on(
+    session: Session, results: Path | None, resolved: ResolvedTimings
+) -> RanOn | None:
+    """Assume today's problems, or a pinned commit's, unless the baseline has other sizes."""
+    tree, timed = resolved.job.binding.tree, resolved.job.inputs.modules
+    if not timed:
+        return None
+    own = Problems(Today.of_tree(tree, session.parsers.versions(timed)), timed)
+    if resolved.pinned and resolved.batch:
+        return RanOn(own, ASSUMED)
+    if resolved.pinned:
+        problems = session.problems_at(session.releases.source.resolve(resolved.pinned))
+    else:
+        problems = resolved.todays_problems(session)
+    if not session.parsers.same_generation(timed, problems.modules):
+        return _dated(session, results, own)
+    # A baseline of a checkout's edits is named for results of those edits.
+    edits = {path: timed[path] for path in tree.uncommitted}
+    today = replace(
+        problems.today, versions={**problems.today.versions, **session.parsers.versions(edits)}
+    )
+    return _dated(
+        session,
+        None if resolved.pinned else results,
+        Problems(today, {**problems.modules, **edits}),
+    )
+
+
+def later_problems(session: Session, resolved: ResolvedTimings) -> Iterator[Modules]:
+    """Yield every today at hand, since a fork's own may be as old as its copy of a host."""
+    yield resolved.todays_problems(session).modules
+    if session.has_readable_store and session.table.todays.lead:
+        yield session.table.todays.modules(session.table.todays.lead)
+    if resolved.batch and session.has_local_source:
+        yield session.todays_problems.modules
+
+
+def _dated(session: Session, results: Path | None, problems: Problems) -> RanOn:
     """Assume some problems, and find those whose version is younger than the results' file."""
     today = problems.today
     written = modification_time(results) if results else None
