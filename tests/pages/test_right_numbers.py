@@ -25,7 +25,7 @@ def ratios_of(page):
 def test_a_ratio_is_of_one_machine(world):
     eager, compiled = timed(LARGE, factor=1.01), timed(LARGE, factor=1.0)
     page = l4_page(world, {timing_path("Two"): eager, timing_path("Two", COMPILED): compiled})
-    assert "Eager on Two" in page.text
+    assert "those of Two, which is another machine" in page.text
     assert ratios_of(page) == {1.0}
 
 
