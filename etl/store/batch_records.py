@@ -1,7 +1,8 @@
 """A batch as the one flat record that the index and its batch.json hold, and back."""
 
+import dataclasses
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from etl.core.batch import Batch
 from etl.core.binding import Binding, Coverage, Provenance, Timed, TimingFile, Tree
@@ -10,8 +11,18 @@ from etl.errors import StoreError
 from etl.store import fields
 from etl.store.fields import FORMAT
 
+Part = TypeVar("Part", bound=Batch | Binding | TimingFile | Tree | Provenance)
 
-@dataclass(frozen=True, kw_only=True)
+_KEYS = {
+    "name": "file",
+    "blob": "timing_blob",
+    "modules_id": "modules",
+    "timed_modules_id": "timed_modules",
+}
+"""The fields whose key in the record is not their own name."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class OlderBatch(Batch):
     """A batch of an older format. `Table` works out what that format lacks."""
 
@@ -29,44 +40,18 @@ def to_record(batch: Batch) -> Json:
     """Write a batch in the format that it was made in."""
     if isinstance(batch, OlderBatch):
         return batch.record
-    binding, file, tree = batch.binding, batch.timing_file, batch.tree
-    provenance, coverage = batch.provenance, batch.binding.coverage
+    binding, provenance, coverage = batch.binding, batch.provenance, batch.binding.coverage
     return {
         "format": FORMAT,
-        "id": binding.id,
-        "origin": file.origin,
-        "host": file.host,
-        "mode": file.mode,
-        "file": file.name,
-        "timing_blob": file.blob,
-        "observed_at": file.observed_at,
-        "options": file.options,
-        "rerun": file.rerun,
-        "repository": tree.repository,
-        "root": tree.root,
-        "problems": tree.problems,
-        "commit": tree.commit,
-        "committed_at": tree.committed_at,
-        "sequence": tree.sequence,
-        "modules": tree.modules_id,
-        "uncommitted": tree.uncommitted,
-        "measured_commit": provenance.measured_commit,
-        "measured_at": provenance.measured_at,
+        **_flatten(batch, "binding"),
+        **_flatten(binding, "timing_file", "tree", "provenance", "coverage"),
+        **_flatten(binding.timing_file),
+        **_flatten(binding.tree),
+        **_flatten(provenance, "timed", "exceptions"),
         **_timed_record(provenance.timed),
         "kept": _kept_records(provenance),
-        "rules": provenance.rules,
-        "stale": binding.stale,
-        "timed_modules": binding.timed_modules_id,
-        "doubt": binding.doubt,
-        "outdated": binding.outdated,
         "files_present": coverage.present if coverage else None,
         "files_written": coverage.written if coverage else None,
-        "transform": batch.transform,
-        "counts": batch.counts,
-        "doubted": batch.doubted,
-        "measurements": batch.measurements,
-        "tf32": batch.tf32,
-        "files": batch.files,
     }
 
 
@@ -77,40 +62,30 @@ def from_record(record: Json, place: str) -> Batch:
     if version not in fields.BATCH:
         raise StoreError(f"{place}: 'format' does not fit the store's format.")
     fields.check(record, fields.BATCH[version], place)
-    as_written = record
-    for newer, added_fields in _UPGRADES.items():
-        if version < newer:
-            record = record | added_fields(record)
+    full = _as_older_formats_meant(record) | record
+    kept: dict[str, Timed] = {}
+    for group in full["kept"]:
+        fields.check(group, fields.KEPT, place)
+        kept |= dict.fromkeys(group["problems"], _timed(group))
     coverage = None
-    if record["files_present"] is not None:
-        coverage = Coverage(record["files_present"], record["files_written"])
-    binding = Binding(
-        id=record["id"],
-        timing_file=_timing_file(record),
-        tree=_tree(record),
-        provenance=_provenance(record, place),
-        stale=record["stale"] or [],
-        timed_modules_id=record["timed_modules"],
-        doubt=record["doubt"],
+    if full["files_present"] is not None:
+        coverage = Coverage(full["files_present"], full["files_written"])
+    binding = _read(
+        Binding,
+        full,
+        timing_file=_read(TimingFile, full),
+        tree=_read(Tree, full),
+        provenance=_read(Provenance, full, timed=_timed(full), exceptions=kept),
+        stale=full["stale"] or [],
         coverage=coverage,
-        outdated=record["outdated"],
-    )
-    batch = Batch(
-        binding=binding,
-        transform=record["transform"],
-        counts=record["counts"],
-        doubted=record["doubted"],
-        measurements=record["measurements"],
-        tf32=record["tf32"],
-        files=record["files"],
     )
     if version == FORMAT:
-        return batch
-    return OlderBatch(**vars(batch), format=version, record=as_written)
+        return _read(Batch, full, binding=binding)
+    return _read(OlderBatch, full, binding=binding, format=version, record=record)
 
 
-def _added_in_2(record: Json) -> Json:
-    """Give the fields that format 1 lacks. It took the measured commit as timed."""
+def _as_older_formats_meant(record: Json) -> Json:
+    """Give the fields that an older format may lack. Format 1 took the measured commit as timed."""
     measured = record["measured_commit"]
     return {
         "rerun": 0,
@@ -121,67 +96,26 @@ def _added_in_2(record: Json) -> Json:
         "outdated": [],
         "doubted": 0,
         "measurements": {},
-        "traced": False,
-    }
-
-
-def _added_in_3(record: Json) -> Json:
-    rules = 2 if record["traced"] else 1
-    return {
-        "rules": rules,
+        "rules": 2 if record.get("traced") else 1,
         "fits_nothing": False,
         "kept": [],
         "timed_modules": None,
         "problems": "",
+        "tf32": False,
     }
 
 
-def _added_in_4(record: Json) -> Json:
-    return {"tf32": False}
+def _flatten(part: object, *nested: str) -> Json:
+    """Give a dataclass's fields by their keys in the record, but for the `nested` ones."""
+    return {
+        _KEYS.get(name, name): value for name, value in vars(part).items() if name not in nested
+    }
 
 
-_UPGRADES = {2: _added_in_2, 3: _added_in_3, 4: _added_in_4}
-"""For each format, what a record of the format before it lacks."""
-
-
-def _timing_file(record: Json) -> TimingFile:
-    return TimingFile(
-        origin=record["origin"],
-        host=record["host"],
-        mode=record["mode"],
-        name=record["file"],
-        blob=record["timing_blob"],
-        observed_at=record["observed_at"],
-        options=record["options"],
-        rerun=record["rerun"],
-    )
-
-
-def _tree(record: Json) -> Tree:
-    return Tree(
-        repository=record["repository"],
-        root=record["root"],
-        problems=record["problems"],
-        commit=record["commit"],
-        committed_at=record["committed_at"],
-        sequence=record["sequence"],
-        modules_id=record["modules"],
-        uncommitted=record["uncommitted"],
-    )
-
-
-def _provenance(record: Json, place: str) -> Provenance:
-    kept: dict[str, Timed] = {}
-    for group in record["kept"]:
-        fields.check(group, fields.KEPT, place)
-        kept |= dict.fromkeys(group["problems"], _timed(group))
-    return Provenance(
-        measured_commit=record["measured_commit"],
-        measured_at=record["measured_at"],
-        timed=_timed(record),
-        exceptions=kept,
-        rules=record["rules"],
-    )
+def _read(kind: type[Part], record: Json, /, **given: Any) -> Part:
+    """Make a dataclass of the fields that are given, and take the others from the record."""
+    names = (field.name for field in dataclasses.fields(kind) if field.name not in given)
+    return kind(**{name: record[_KEYS.get(name, name)] for name in names}, **given)
 
 
 def _timed(record: Json) -> Timed:
