@@ -1,14 +1,12 @@
 """Builds each manifest kind. The format fixes everything inside a `spec`, oddities included."""
 
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Collection
 from typing import NamedTuple
 
-import orjson
 from pydantic import ValidationError
 
 from etl.core import modes
-from etl.core.canonical import canonical, canonical_of_valid, sha256
+from etl.core.canonical import canonical_of_valid, manifest_digest
 from etl.core.models import Entry, Json, Problem
 from etl.core.setup import CUDA_EVENT, Setup
 from etl.core.text import slug
@@ -16,7 +14,6 @@ from etl.transform import hardware, names, schema
 from etl.transform.timings import interval, nanoseconds
 
 API_VERSION = "kernelindex.dev/v1alpha1"
-_MODEL_BY_KIND = {model.__name__: model for model in schema.Manifest.__subclasses__()}
 
 
 class Sealed(NamedTuple):
@@ -228,27 +225,15 @@ def _int_if_whole(value: float) -> float:
     return int(value) if value.is_integer() else value
 
 
-def _seal(kind: str, metadata: Json, spec: Json, floats: Iterable[float] = ()) -> Sealed:
+def _seal(kind: str, metadata: Json, spec: Json, floats: Collection[float] = ()) -> Sealed:
     """Validate, serialise and hash a manifest. `floats` must hold every float of the spec."""
-    _validate(kind, metadata, spec)
-    # The spec is the costly part, so the digest and the manifest share one rendering of it.
-    head = _head(kind)
-    tail = b',"spec":' + canonical_of_valid(spec, floats) + b"}"
-    metadata_json = orjson.dumps(metadata, option=orjson.OPT_SORT_KEYS)
-    return Sealed(sha256(head + tail), b"".join((head, b',"metadata":', metadata_json, tail)))
-
-
-def _validate(kind: str, metadata: Json, spec: Json) -> None:
     manifest = {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
     try:
-        _MODEL_BY_KIND[kind].model_validate(manifest)
+        schema.model(kind).model_validate(manifest)
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(str(step) for step in first["loc"])
         raise ManifestError(f"{kind} cannot hold {field}: {first['msg']}") from None
-
-
-@cache
-def _head(kind: str) -> bytes:
-    """Serialise the keys that every manifest of a kind starts with, and leave the object open."""
-    return canonical({"apiVersion": API_VERSION, "kind": kind}).removesuffix(b"}")
+    # Copied, since orjson's result keeps a larger buffer than it needs.
+    data = bytes(memoryview(canonical_of_valid(manifest, floats)))
+    return Sealed(manifest_digest(manifest, floats), data)

@@ -1,12 +1,13 @@
 """The seven manifest kinds as strict models: the part of kernelindex.dev/v1alpha1 that we write.
 
 Nested parts are TypedDicts, so a manifest is validated as the plain dict that is then hashed,
-with no instances to build and dump.
+with no instances to build and dump. Each kind's spec is named after the kind.
 """
 
-from typing import Annotated, Literal, NotRequired
+from functools import cache
+from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, StringConstraints, create_model
 from pydantic import Field as Bounds
 from typing_extensions import TypedDict
 
@@ -35,9 +36,9 @@ class Metadata(TypedDict):
 
 
 class Manifest(BaseModel):
-    """The fields that all seven kinds share. Each subclass is named after its `kind`."""
+    """The fields that all seven kinds share."""
 
-    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
     apiVersion: Literal["kernelindex.dev/v1alpha1"]
     metadata: Metadata
@@ -50,20 +51,13 @@ class ProjectHost(TypedDict):
     id: Text200
 
 
-class ProjectSpec(TypedDict):
-    """The spec of a SoftwareProject."""
+class SoftwareProject(TypedDict):
+    """The spec of the library that was timed, which is always PyTorch."""
 
     name: Text200
     kind: Literal["library"]
     repository: Uri
     host: ProjectHost
-
-
-class SoftwareProject(Manifest):
-    """The manifest of the library that was timed, which is always PyTorch."""
-
-    kind: Literal["SoftwareProject"]
-    spec: ProjectSpec
 
 
 class Axis(TypedDict):
@@ -108,8 +102,8 @@ class Reference(TypedDict):
     artifact: Artifact
 
 
-class Operation(TypedDict):
-    """The spec of an OperationSpec."""
+class OperationSpec(TypedDict):
+    """The spec of what a problem computes, with its sizes as named axes."""
 
     family: Slug
     axes: dict[Token, Axis]
@@ -117,13 +111,6 @@ class Operation(TypedDict):
     outputs: Annotated[list[Port], Bounds(min_length=1)]
     semantics: Semantics
     reference: Reference
-
-
-class OperationSpec(Manifest):
-    """The manifest of what a problem computes, with its sizes as named axes."""
-
-    kind: Literal["OperationSpec"]
-    spec: Operation
 
 
 class ConcreteTensor(TypedDict):
@@ -146,21 +133,14 @@ class Correctness(TypedDict):
     comparator: Literal["not_asserted"]
 
 
-class Workload(TypedDict):
-    """The spec of a WorkloadCase."""
+class WorkloadCase(TypedDict):
+    """The spec of the sizes and dtypes that an operation was timed on."""
 
     operationSpecDigest: Digest
     axes: dict[Token, Natural]
     tensors: dict[Token, ConcreteTensor]
     scalars: NotRequired[dict[Token, Scalar]]
     correctness: Correctness
-
-
-class WorkloadCase(Manifest):
-    """The manifest of the sizes and dtypes that an operation was timed on."""
-
-    kind: Literal["WorkloadCase"]
-    spec: Workload
 
 
 class Empty(TypedDict):
@@ -203,8 +183,8 @@ class Licensing(TypedDict):
     concluded: Text200
 
 
-class Implementation(TypedDict):
-    """The spec of an ImplementationRevision."""
+class ImplementationRevision(TypedDict):
+    """The spec of a problem's module in one mode, such as eager."""
 
     projectRevision: Empty
     operation: OperationLink
@@ -212,13 +192,6 @@ class Implementation(TypedDict):
     support: Support
     source: SourceFile
     licensing: Licensing
-
-
-class ImplementationRevision(Manifest):
-    """The manifest of a problem's module in one mode, such as eager."""
-
-    kind: Literal["ImplementationRevision"]
-    spec: Implementation
 
 
 class Harness(TypedDict):
@@ -243,19 +216,12 @@ class Comparability(TypedDict):
     notes: Annotated[str, StringConstraints(max_length=1000)]
 
 
-class Protocol(TypedDict):
-    """The spec of a BenchmarkProtocol."""
+class BenchmarkProtocol(TypedDict):
+    """The spec of how timings were taken. Each setup and number of trials has its own."""
 
     harness: Harness
     measurement: Method
     comparability: Comparability
-
-
-class BenchmarkProtocol(Manifest):
-    """The manifest of how timings were taken. Each setup and number of trials has its own."""
-
-    kind: Literal["BenchmarkProtocol"]
-    spec: Protocol
 
 
 class Hardware(TypedDict):
@@ -283,18 +249,11 @@ class Software(TypedDict, total=False):
     driver: Text100
 
 
-class Environment(TypedDict):
-    """The spec of an ExecutionEnvironment."""
+class ExecutionEnvironment(TypedDict):
+    """The spec of the GPU and software that a run used."""
 
     hardware: Hardware
     software: Software
-
-
-class ExecutionEnvironment(Manifest):
-    """The manifest of the GPU and software that a run used."""
-
-    kind: Literal["ExecutionEnvironment"]
-    spec: Environment
 
 
 class Latency(TypedDict):
@@ -333,8 +292,8 @@ class SourceNative(TypedDict):
     metrics: dict[Token, float]
 
 
-class RunSpec(TypedDict):
-    """The spec of a BenchmarkRun."""
+class BenchmarkRun(TypedDict):
+    """The spec of one passed entry: its figures, and the digests of what it timed."""
 
     status: Literal["passed"]
     implementationDigest: Digest
@@ -347,8 +306,20 @@ class RunSpec(TypedDict):
     observedAt: Instant
 
 
-class BenchmarkRun(Manifest):
-    """The manifest of one passed entry: its figures, and the digests of what it timed."""
+_SPECS = (
+    SoftwareProject,
+    OperationSpec,
+    WorkloadCase,
+    ImplementationRevision,
+    BenchmarkProtocol,
+    ExecutionEnvironment,
+    BenchmarkRun,
+)
 
-    kind: Literal["BenchmarkRun"]
-    spec: RunSpec
+
+@cache
+def model(kind: str) -> type[Manifest]:
+    """Make the model of one kind of manifest."""
+    spec = next(spec for spec in _SPECS if spec.__name__ == kind)
+    fields: dict[str, Any] = {"kind": Literal[kind], "spec": spec}
+    return create_model(kind, __base__=Manifest, **fields)

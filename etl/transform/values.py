@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 
 import orjson
 
@@ -68,23 +69,13 @@ def measurements(entries: Sequence[Entry], *name: str | None) -> dict[str, str]:
     entries_by_level = defaultdict(list)
     for entry in entries:
         entries_by_level[entry.level].append(entry)
+    salt = () if has_timings(entries) else name
+    file_key = cache(partial(values_digest, entries, *salt))
     keys = {}
-    file_key = None
     for level, level_entries in entries_by_level.items():
         passed = sum(entry.status == PASSED for entry in level_entries)
-        if passed >= _FEWEST_IN_A_LEVEL:
-            keys[level] = values_digest(level_entries)
-        else:
-            if file_key is None:
-                file_key = _file_key(entries, name)
-            keys[level] = file_key
+        keys[level] = values_digest(level_entries) if passed >= _FEWEST_IN_A_LEVEL else file_key()
     return keys
-
-
-def _file_key(entries: Sequence[Entry], name: Sequence[str | None]) -> str:
-    if has_timings(entries):
-        return values_digest(entries)
-    return values_digest(entries, *name)
 
 
 def _timings(entries: Iterable[Entry]) -> set[tuple[str, tuple[object, ...]]]:

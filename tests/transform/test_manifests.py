@@ -99,7 +99,7 @@ def test_models_are_strict_in_every_field(repo):
     latency = by_kind["BenchmarkRun"]["spec"]["timing"]["latencyNs"]
     latency["confidence95"] = tuple(latency["confidence95"])
     for kind, manifest in by_kind.items():
-        validate = getattr(schema, kind).model_validate
+        validate = schema.model(kind).model_validate
         validate(manifest)
         for wrong in mutations(manifest):
             with pytest.raises(ValidationError):
