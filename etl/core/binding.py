@@ -101,9 +101,9 @@ class Timed:
 class Provenance:
     """When a file's values first appeared, and what they timed."""
 
-    measured_commit: str | None
-    measured_at: str | None
-    timed: Timed
+    measured_commit: str | None = None
+    measured_at: str | None = None
+    timed: Timed = Timed()
     exceptions: Mapping[str, Timed] = field(default_factory=dict)
     """The entries of which something else holds: kept ones, and those that figures cannot place."""
     rules: int = RULES

@@ -10,11 +10,10 @@ from etl.core.binding import (
     Job,
     Modules,
     Provenance,
-    Timed,
     TimingFile,
     Tree,
 )
-from etl.core.models import INFERRED, OTHER_SIZES, STATED, UNIT, Entry, Snapshot
+from etl.core.models import INFERRED, OTHER_SIZES, STATED, UNIT, Snapshot
 from etl.fetch.release import Releases
 from etl.provenance import identity
 from etl.provenance.trace import Trace
@@ -22,7 +21,6 @@ from etl.transform.parsers import Parsers
 from etl.transform.rows import with_levels
 
 _NO_TREE = Tree(repository=None, root="", commit=None, committed_at=None, sequence=0, modules_id="")
-_NO_PROVENANCE = Provenance(measured_commit=None, measured_at=None, timed=Timed())
 
 
 class ReadFile(NamedTuple):
@@ -72,33 +70,20 @@ def bind(
     file: ReadFile, tree: ReadTree, trace: Trace, parsers: Parsers, coverage: Coverage | None = None
 ) -> Job:
     """Join a file to a tree. An entry that timed another module than the tree's is stale."""
-    modules = tree.modules or {}
-    entries = parsers.timings(file.data, file.place).entries
-    stale = _stale_entries(entries, modules, trace.modules, parsers)
-    timed_modules = {path: trace.modules[path] for path in stale if path in trace.modules}
-    binding = Binding(
-        id=identity.batch_id(file.timing_file, tree.tree, file.content),
-        timing_file=file.timing_file,
-        tree=tree.tree,
-        provenance=trace.provenance,
-        stale=sorted(stale),
-        timed_modules_id=_timed_modules_id(timed_modules),
-        doubt=_doubt(trace, tree.tree),
-        coverage=coverage,
-    )
-    inputs = Inputs(file.data, modules, timed_modules, tree.licence)
+    job = bind_again(untraced(file, tree), trace.provenance, trace.modules, parsers)
+    binding = replace(job.binding, doubt=_doubt(trace, tree.tree), coverage=coverage)
     findings = tuple(finding for finding in (trace.inference.unit, trace.repeats) if finding)
-    return Job(binding, inputs, file.place, findings, trace.notes)
+    return job._replace(binding=binding, findings=findings, notes=trace.notes)
 
 
 def bind_again(job: Job, provenance: Provenance, timed: Modules, parsers: Parsers) -> Job:
-    """Join a stored file to its tree once more, now that more is known of what it timed."""
+    """Join a file to its tree once more, now that more is known of what it timed."""
     modules = job.inputs.modules or {}
     entries = with_levels(parsers.timings(job.inputs.timing, job.place).entries, modules)
-    stale = _stale_entries(entries, modules, timed, parsers)
+    paths = {entry.path for entry in entries}
+    stale = {path for path in paths if not parsers.same(timed.get(path), modules.get(path))}
     # A problem that the tree has lost stays stale, even if the timed module is not at hand.
-    gone = {entry.path for entry in entries} - modules.keys()
-    stale |= gone.intersection(job.binding.stale)
+    stale |= (paths - modules.keys()).intersection(job.binding.stale)
     timed_modules = {path: timed[path] for path in stale if path in timed}
     binding = replace(
         job.binding,
@@ -116,17 +101,10 @@ def untraced(file: ReadFile, tree: ReadTree | None = None) -> Job:
         id=identity.batch_id(file.timing_file, tree.tree, file.content),
         timing_file=file.timing_file,
         tree=tree.tree,
-        provenance=_NO_PROVENANCE,
+        provenance=Provenance(),
         stale=[],
     )
     return Job(binding, Inputs(file.data, tree.modules, {}, tree.licence), file.place)
-
-
-def _stale_entries(
-    entries: list[Entry], modules: Modules, timed: Modules, parsers: Parsers
-) -> set[str]:
-    paths = {entry.path for entry in with_levels(entries, modules)}
-    return {path for path in paths if not parsers.same(timed.get(path), modules.get(path))}
 
 
 def _timed_modules_id(modules: Modules) -> str | None:

@@ -1,18 +1,19 @@
 """Traces a committed timing file through its source's history."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
-from etl.core.binding import Options, Timed
+from etl.core.binding import Options, Provenance, Timed
 from etl.core.models import HISTORY, Finding
 from etl.fetch.history import FileVersion
 from etl.provenance.inference import Inference, Question, infer
-from etl.provenance.kept import Kept, KeptEntry, as_evidence, correct_for_kept
+from etl.provenance.kept import Kept, KeptEntry, as_evidence
 from etl.provenance.lineage import Lineage
 from etl.provenance.module_digests import all_have_digests, believe_digests
 from etl.provenance.rebases import describe_rebase, settle, spans_generations, versions_meanwhile
 from etl.provenance.references import ProblemsAtCommit
-from etl.provenance.trace import Trace, WholeFile
+from etl.provenance.trace import Trace, trace_whole
 from etl.transform import values
 from etl.transform.findings import repetition
 from etl.transform.rows import with_levels, with_stated
@@ -36,11 +37,8 @@ class CommittedFiles:
         kept = self._kept_entries(original)
         entries = self.lineage.entries(original)
         trace = self._trace_new_entries(original, kept, always and not all_have_digests(entries))
-        provenance, modules = correct_for_kept(
-            trace.provenance, trace.modules, kept, self.lineage.parsers
-        )
-        repeats = self._repetition(version, original)
-        trace = trace._replace(provenance=provenance, modules=modules, repeats=repeats)
+        trace = trace.corrected_for(kept, self.lineage.parsers)
+        trace = trace._replace(original=original, repeats=self._repetition(version, original))
         own = ProblemsAtCommit(self.lineage, original.commit)
         return believe_digests(trace, entries, own, own.modules)
 
@@ -71,31 +69,25 @@ class CommittedFiles:
     def _trace_new_entries(self, original: FileVersion, kept: Kept, always: bool) -> Trace:
         """Trace a file as if it had timed all of its entries itself."""
         lineage, commit = self.lineage, original.commit
-        own = ProblemsAtCommit(lineage, commit)
+        snapshot = self._releases.snapshot(commit)
+        own = ProblemsAtCommit(lineage, snapshot.commit)
         entries = as_evidence(lineage.entries(original), kept, own.modules, lineage.parsers)
         host, position = original.path.host, original.position
         has_history = self._came_after_modules(original)
         question = Question(
-            host, entries, self.options, own.snapshot, own.modules, position, has_history
+            host, entries, self.options, snapshot, own.modules, position, has_history
         )
-        whole = self._trace_whole(question, always)
-        is_dated = commit.sha and not self._releases.source.is_shallow_boundary(commit)
-        provenance = (
-            whole.provenance(commit.sha, commit.date) if is_dated else whole.provenance(None, None)
-        )
-        trace = Trace(provenance, whole.bound, whole.timed_state.modules, whole.inference, original)
-        return self._correct_for_rebase(trace, question, kept)
-
-    def _trace_whole(self, question: Question, always: bool) -> WholeFile:
-        assumed, has_history = question.assumed, question.has_history
-        inference = infer(self.lineage, question, always=always or not has_history, lead=self.lead)
-        own = ProblemsAtCommit(self.lineage, assumed.commit)
+        inference = infer(lineage, question, always=always or not has_history, lead=self.lead)
         is_overruled = inference.is_prompted and inference.fits not in (None, own)
-        if is_overruled or not has_history:
-            return WholeFile.by_figures(own, inference)
-        # A load searches only on a sign of trouble, and `check` must come to the same answer.
-        unheeded = Inference(inference.nearest, inference.unit)
-        return WholeFile(assumed, own, Timed(assumed.commit.sha, HISTORY), unheeded)
+        known = Provenance()
+        if has_history and not is_overruled:
+            known = Provenance(timed=Timed(commit.sha, HISTORY))
+            # A load searches only on a sign of trouble, and `check` must come to the same answer.
+            inference = Inference(inference.nearest, inference.unit)
+        if commit.sha and not self._releases.source.is_shallow_boundary(commit):
+            known = replace(known, measured_commit=commit.sha, measured_at=commit.date)
+        trace = trace_whole(known, own, own.modules, inference)
+        return self._correct_for_rebase(trace, question, kept)
 
     def _correct_for_rebase(self, trace: Trace, question: Question, kept: Kept) -> Trace:
         """Take the version from the entries whose problem was edited while the commit waited."""
@@ -119,12 +111,8 @@ class CommittedFiles:
             for entry in entries
             if entry.path in versions
         }
-        provenance, modules = correct_for_kept(
-            trace.provenance, trace.modules, corrected, lineage.parsers
-        )
-        return trace._replace(
-            provenance=provenance, modules=modules, notes=(describe_rebase(own.commit, corrected),)
-        )
+        trace = trace.corrected_for(corrected, lineage.parsers)
+        return trace._replace(notes=(describe_rebase(own.commit, corrected),))
 
     def _came_after_modules(self, version: FileVersion) -> bool:
         """Tell if modules were there before. Timings that came with the first ones were copied."""

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from etl.core.binding import Modules, Timed
+from etl.core.binding import Modules, Provenance, Timed
 from etl.core.models import STATED, Entry, Snapshot
 from etl.core.rows import TimingSet
 from etl.fetch.history import FileVersion
 from etl.provenance.bind import ReadFile
 from etl.provenance.committed import CommittedFiles
 from etl.provenance.inference import UNCOMMITTED, Inference, Question, infer
-from etl.provenance.kept import KeptEntry, as_evidence, correct_for_kept, kept_from, kept_paths
+from etl.provenance.kept import KeptEntry, as_evidence, kept_from, kept_paths
 from etl.provenance.lineage import Lineage
 from etl.provenance.module_digests import all_have_digests, believe_digests
 from etl.provenance.references import ProblemsAtCommit
-from etl.provenance.trace import Trace, WholeFile
+from etl.provenance.trace import Trace, trace_whole
 from etl.transform import evidence, values
 from etl.transform.rows import with_levels
 
@@ -51,15 +51,11 @@ def trace_local(
     copied = _published_copy(lineage, file, assumed, inference)
 
     state = ProblemsAtCommit(lineage, assumed.commit)
-    if assumption.is_stated:
-        whole = WholeFile(assumed, state, Timed(assumed.commit.sha or None, STATED), inference)
-    else:
-        whole = WholeFile.by_figures(state, inference)
-    provenance = whole.provenance(None, file.timing_file.observed_at)
-    timed = modules if whole.timed_state == state else whole.timed_state.modules
+    stated = Timed(assumed.commit.sha or None, STATED) if assumption.is_stated else Timed()
+    known = Provenance(measured_at=file.timing_file.observed_at, timed=stated)
+    trace = trace_whole(known, state, modules, inference)._replace(original=copied)
     if copied is None:
-        provenance, timed = correct_for_kept(provenance, timed, kept, parsers)
-    trace = Trace(provenance, whole.bound, timed, inference, copied)
+        trace = trace.corrected_for(kept, parsers)
     if copied and not assumption.is_stated:
         return _as_copy(trace, published.trace(copied))
     if assumption.is_stated:

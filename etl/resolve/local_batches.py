@@ -8,7 +8,7 @@ from etl.fetch.history import FileVersion
 from etl.provenance import identity
 from etl.provenance.bind import bind, read_tree
 from etl.provenance.committed import CommittedFiles
-from etl.provenance.kept import correct_for_kept, kept_from
+from etl.provenance.kept import kept_from
 from etl.resolve.committed_jobs import read_from_snapshot
 from etl.store.local_history import LocalHistory
 from etl.store.table import Table
@@ -44,8 +44,7 @@ def folder_job(
         earlier, measured_at = history.earlier_runs(), timing_file.observed_at
     trace = files.trace(version)
     kept = kept_from(with_levels(entries, trace.modules), earlier)
-    provenance = replace(trace.provenance, measured_at=measured_at)
-    provenance, timed_modules = correct_for_kept(provenance, trace.modules, kept, parsers)
-    job = bind(file, tree, trace._replace(provenance=provenance, modules=timed_modules), parsers)
+    trace = trace._replace(provenance=replace(trace.provenance, measured_at=measured_at))
+    job = bind(file, tree, trace.corrected_for(kept, parsers), parsers)
     same = history.stored_as(job.binding, is_pinned=True)
     return history.as_stored(job, same) if same else job
