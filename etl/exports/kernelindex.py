@@ -74,6 +74,8 @@ def write_folder(
     and is neither overwritten nor deleted. A failure takes back the files that were added.
     Returns the names of the parts, and warnings about the folder.
     """
+    by_suffix = {".yaml": documents, ".py": modules}
+    named = ((_name(data, suffix), data) for suffix in by_suffix for data in by_suffix[suffix])
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         existing = {path.name for path in folder.iterdir() if _OWN_NAME.fullmatch(path.name)}
@@ -81,7 +83,7 @@ def write_folder(
         edited = existing - unedited
         written: set[str] = set()
         try:
-            for name, data in _named_files(documents, modules):
+            for name, data in named:
                 if name in edited:
                     raise FileExistsError(
                         0, f"{name} was edited. Move that file out of the folder."
@@ -112,20 +114,13 @@ def _submission(runs: list[RunItems]) -> bytes:
     return orjson.dumps(document) + b"\n"
 
 
-def _named_files(
-    documents: Iterable[bytes], modules: Iterable[bytes]
-) -> Iterator[tuple[str, bytes]]:
-    for document in documents:
-        yield _part_name(document), document
-    for module in modules:
-        yield _module_name(module), module
-
-
 def _runs_of(
     manifests: dict[str, bytes], rows: Iterable[StoredRow]
 ) -> Iterator[tuple[StoredRow, str, RunItems]]:
     """Yield each row with its operation's digest and with all that its run refers to."""
-    project = _find_project(manifests.values())
+    # Canonical JSON has `kind` right after `apiVersion`.
+    projects = (each for each in manifests.values() if b'"kind":"SoftwareProject"' in each[:80])
+    project = next(projects, b"")
     for row in rows:
         run = manifests[row.run_digest or ""]
         spec = orjson.loads(run)["spec"]
@@ -140,14 +135,6 @@ def _runs_of(
         in_project = b'{"manifest":%s,"projectSlug":"pytorch"}' % implementation
         items = project, operation, workload, in_project, record
         yield row, operation_digest, tuple(map(_escape_for_yaml, items))
-
-
-def _find_project(manifests: Iterable[bytes]) -> bytes:
-    for manifest in manifests:
-        # Canonical JSON has `kind` right after `apiVersion`.
-        if b'"kind":"SoftwareProject"' in manifest[:80]:
-            return manifest
-    return b""
 
 
 def _with_unique_name(canonical: bytes, digest: str) -> bytes:
@@ -169,23 +156,19 @@ def _escape_for_yaml(json: bytes) -> bytes:
     return _NOT_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", json.decode()).encode()
 
 
-def _part_name(document: bytes) -> str:
-    return f"kbetl-{hashlib.sha256(document).hexdigest()[:16]}.yaml"
-
-
-def _module_name(module: bytes) -> str:
-    """Name a module by the digest that its implementations give as `source.contentDigest`."""
-    return f"kbetl-{hashlib.sha256(module).hexdigest()}.py"
+def _name(data: bytes, suffix: str) -> str:
+    """Name a file by its hash. A module's is whole, as its `source.contentDigest` is."""
+    digits = hashlib.sha256(data).hexdigest()
+    return f"kbetl-{digits if suffix == '.py' else digits[:16]}{suffix}"
 
 
 def _is_unedited(path: Path) -> bool:
     """Tell whether a part or a module still has the bytes that its name was made from."""
     if not path.is_file():
         return False
-    namer = _module_name if path.suffix == ".py" else _part_name
     data = path.read_bytes()
     # git may have converted the file's line ends.
-    return path.name in (namer(data), namer(data.replace(b"\r\n", b"\n")))
+    return path.name in (_name(data, path.suffix), _name(data.replace(b"\r\n", b"\n"), path.suffix))
 
 
 def _delete(folder: Path, names: Iterable[str]) -> None:

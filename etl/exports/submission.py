@@ -21,7 +21,7 @@ SUBMISSION_BYTES = 262_144
 _IMPORTED_COMMIT = "423217d9fda91e0c2d67e4a43bf62f96f6d104f1"
 
 SelectedRows = Iterable[tuple[Batch, Sequence[StoredRow]]]
-"""Batches, each with the rows that are wanted of it."""
+"""Batches, each with the rows of the runs that are wanted of it."""
 
 
 class ExportCaveats:
@@ -75,27 +75,34 @@ def _outdated_paths(table: RowTable, batch_id: str) -> set[str]:
     return set(table.pool.judge_batch(table.table.store.batches[batch_id]).assessment.outdated)
 
 
+def cited_by(manifests: dict[str, Json], run_digest: str) -> dict[str, str]:
+    """Give the digest of a run and of each manifest that it refers to, by its part in the run."""
+    spec = manifests[run_digest]["spec"]
+    return {
+        "run": run_digest,
+        "operation": manifests[spec["workloadDigest"]]["spec"]["operationSpecDigest"],
+        "workload": spec["workloadDigest"],
+        "implementation": spec["implementationDigest"],
+        "protocol": spec["protocolDigest"],
+        "environment": spec["environmentDigest"],
+    }
+
+
 def record(manifests: dict[str, Json], run_digest: str) -> Json:
     """Bundle a run with its protocol and environment, from a batch's manifests by digest."""
-    run = manifests[run_digest]
-    return {
-        "run": run,
-        "protocol": manifests[run["spec"]["protocolDigest"]],
-        "environment": manifests[run["spec"]["environmentDigest"]],
-    }
+    cited = cited_by(manifests, run_digest)
+    return {part: manifests[cited[part]] for part in ("run", "protocol", "environment")}
 
 
 def stored_run(row: TableRow, manifests: dict[str, Json]) -> Run:
     """Join a passed row to its manifests, which are among those of its batch."""
-    digest = row.stored.run_digest or ""
-    spec = manifests[digest]["spec"]
-    workload = manifests[spec["workloadDigest"]]
+    cited = cited_by(manifests, row.stored.run_digest or "")
     return Run(
         row=row.to_dict(),
-        record=record(manifests, digest),
-        workload=workload,
-        operation=manifests[workload["spec"]["operationSpecDigest"]],
-        implementation=manifests[spec["implementationDigest"]],
+        record=record(manifests, cited["run"]),
+        workload=manifests[cited["workload"]],
+        operation=manifests[cited["operation"]],
+        implementation=manifests[cited["implementation"]],
         others=[],
         todays=[],
         warnings=[],
@@ -106,11 +113,8 @@ def record_lines(store: Store, chosen: SelectedRows) -> Iterator[bytes]:
     """Yield the chosen runs' records as JSON lines, one batch at a time."""
     for batch, rows in chosen:
         manifests = store.manifests(batch)
-        lines = []
-        for row in rows:
-            if row.run_digest:
-                lines.append(orjson.dumps(record(manifests, row.run_digest)) + b"\n")
-        yield b"".join(lines)
+        records = [record(manifests, row.run_digest or "") for row in rows]
+        yield b"".join(orjson.dumps(each) + b"\n" for each in records)
 
 
 def submission(table: RowTable, chosen: SelectedRows) -> tuple[bytes, list[str]]:
@@ -120,16 +124,14 @@ def submission(table: RowTable, chosen: SelectedRows) -> tuple[bytes, list[str]]
     caveats = ExportCaveats(table)
     for batch, rows in chosen:
         manifests = table.table.store.manifests(batch)
-        cited = set()
+        needed: set[str] = set()
         for row in rows:
-            if row.run_digest:
-                runs.setdefault(row.run_digest, record(manifests, row.run_digest))
-                spec = manifests[row.run_digest]["spec"]
-                operation = manifests[spec["workloadDigest"]]["spec"]["operationSpecDigest"]
-                cited |= {operation, spec["workloadDigest"], spec["implementationDigest"]}
-                caveats.add(batch, row, operation)
+            cited = cited_by(manifests, row.run_digest or "")
+            runs.setdefault(cited["run"], record(manifests, cited["run"]))
+            needed.update(cited.values())
+            caveats.add(batch, row, cited["operation"])
         for digest, manifest in manifests.items():
-            if digest in cited or manifest["kind"] == "SoftwareProject":
+            if digest in needed or manifest["kind"] == "SoftwareProject":
                 manifests_by_kind[manifest["kind"]].setdefault(digest, manifest)
     operations = list(manifests_by_kind["OperationSpec"].values())
     document = {

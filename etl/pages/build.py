@@ -1,7 +1,6 @@
 """Builds the whole site from the chosen parts of a store."""
 
 import shlex
-from importlib.resources import files
 from pathlib import Path
 
 from etl.core.files import writing
@@ -44,7 +43,7 @@ def build_site(
         publisher.page("about.html", addresses.ABOUT, kbetl_url=kbetl_url, clone_command=clone)
         _publish_tables(catalogue, folder, path)
         for name in _ASSETS:
-            folder.write(f"assets/{name}", (files("etl.pages") / "assets" / name).read_bytes())
+            folder.write(f"assets/{name}", packaged(f"pages/assets/{name}").read_bytes())
         folder.write(addresses.SCRIPT, packaged(f"measuring/{addresses.SCRIPT}").read_bytes())
         progress.advance()
     return Site(

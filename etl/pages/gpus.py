@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 from etl.baselines.judgement import Judgement
 from etl.baselines.pool import Pool
@@ -30,25 +29,15 @@ class Gpu:
         files = [each.file for each in ranked]
         self.shards = [each for each in ranked if is_shard(each.file, files)]
         self.candidates = [each for each in ranked if not is_shard(each.file, files)]
-
-    @cached_property
-    def best_by_mode(self) -> dict[str, Judgement]:
+        self.best_by_mode: dict[str, Judgement] = {}
         """The baseline to use in each mode that has one."""
-        best: dict[str, Judgement] = {}
         for candidate in self.candidates:
             if candidate.serves:
-                best.setdefault(candidate.file.mode, candidate)
-        return best
-
-    @property
-    def best(self) -> Judgement | None:
+                self.best_by_mode.setdefault(candidate.file.mode, candidate)
+        self.best = self.best_by_mode.get(EAGER)
         """The eager baseline to use."""
-        return self.best_by_mode.get(EAGER)
-
-    @property
-    def best_compiled(self) -> Judgement | None:
+        self.best_compiled = self.best_by_mode.get(COMPILED)
         """The baseline to use against torch.compile's default."""
-        return self.best_by_mode.get(COMPILED)
 
 
 def group_gpus(pool: Pool, batches: Sequence[Batch], names: Iterable[str]) -> list[Gpu]:

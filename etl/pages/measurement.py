@@ -13,7 +13,7 @@ from etl.core.models import FILE, FOLDER, Json
 from etl.core.text import duration
 from etl.core.today import name_origin
 from etl.exports.columns import TableRow
-from etl.exports.submission import stored_run
+from etl.exports.submission import cited_by, stored_run
 from etl.pages import addresses
 from etl.pages.publisher import Publisher, preformatted
 from etl.pages.timing_file import CheckedBatch
@@ -24,30 +24,13 @@ _REMEMBERED_BATCHES = 4
 _TOP = "../../"
 
 
-class _Manifests(NamedTuple):
-    """A batch's manifests by digest, as they are stored and parsed."""
-
-    canonical: dict[str, bytes]
-    parsed: dict[str, Json]
-
-
-class _ManifestFiles(NamedTuple):
-    """The addresses of a run's manifest, and of those that it cites."""
-
-    run: str
-    operation: str
-    workload: str
-    implementation: str
-    protocol: str
-    environment: str
-
-
 class _RunRecord(NamedTuple):
     """One of a measurement's runs. It has a run for each commit that it is stored with."""
 
     row: TableRow
     manifest: Markup
-    files: _ManifestFiles
+    files: dict[str, str]
+    """The addresses of its manifest, and of those that it cites."""
     citation: str
 
 
@@ -74,7 +57,8 @@ class MeasurementPages:
 
     def _publish_measurement(self, bindings: list[TableRow], of_file: dict[str, Markup]) -> None:
         row = bindings[0]
-        run = stored_run(row, self._manifests(row.batch.id).parsed)
+        _, manifests = self._manifests(row.batch.id)
+        run = stored_run(row, manifests)
         timed_shapes = self._catalogue.timed_shapes(row)
         cited = max(bindings, key=self._nearness_to_today)
         others = [each for each in bindings if each is not cited]
@@ -112,29 +96,19 @@ class MeasurementPages:
             any(today.modules_id == tree.modules_id for today in todays),
         )
 
-    def _read_manifests(self, batch_id: str) -> _Manifests:
+    def _read_manifests(self, batch_id: str) -> tuple[dict[str, bytes], dict[str, Json]]:
+        """Read a batch's manifests by digest, as they are stored and parsed."""
         store = self._catalogue.table.store
         canonical = store.canonical_manifests(store.batches[batch_id])
-        return _Manifests(canonical, {key: orjson.loads(data) for key, data in canonical.items()})
+        return canonical, {key: orjson.loads(data) for key, data in canonical.items()}
 
     def _record(self, row: TableRow, citation: str) -> _RunRecord:
         """Publish a run's manifest and those that it cites."""
         canonical, parsed = self._manifests(row.batch.id)
-
-        def publish(digest: str) -> str:
-            return self._publisher.manifest(digest, canonical[digest])
-
-        digest = row.stored.run_digest or ""
-        spec = parsed[digest]["spec"]
-        files = _ManifestFiles(
-            run=publish(digest),
-            operation=publish(parsed[spec["workloadDigest"]]["spec"]["operationSpecDigest"]),
-            workload=publish(spec["workloadDigest"]),
-            implementation=publish(spec["implementationDigest"]),
-            protocol=publish(spec["protocolDigest"]),
-            environment=publish(spec["environmentDigest"]),
-        )
-        return _RunRecord(row, preformatted(canonical[digest].decode()), files, citation)
+        cited = cited_by(parsed, row.stored.run_digest or "")
+        publish = self._publisher.manifest
+        files = {part: publish(digest, canonical[digest]) for part, digest in cited.items()}
+        return _RunRecord(row, preformatted(canonical[cited["run"]].decode()), files, citation)
 
 
 def _module_url(row: TableRow, run: Run) -> str | None:

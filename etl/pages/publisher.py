@@ -2,7 +2,7 @@
 
 import html
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -42,12 +42,6 @@ _FILTERS = (
     words.thousands,
     words.without_advice,
 )
-
-
-class _Frame(NamedTuple):
-    assets: Markup
-    header: Markup
-    footer: Markup
 
 
 class Publisher:
@@ -100,9 +94,9 @@ class Publisher:
             return None
         return name, self.share(addresses.licence(notice), notice)
 
-    def _render_frame(self, top: str) -> _Frame:
+    def _render_frame(self, top: str) -> dict[str, Markup]:
         macros = self.macros("frame.html")
-        return _Frame(macros.assets(top), macros.header(top), macros.footer(top))
+        return {part: getattr(macros, part)(top) for part in ("assets", "header", "footer")}
 
 
 def _environment(catalogue: Catalogue) -> jinja2.Environment:

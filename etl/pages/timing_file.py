@@ -87,10 +87,8 @@ def _whole_of(catalogue: Catalogue, batch: Batch) -> Batch | None:
 
 
 def _is_of(catalogue: Catalogue, candidate: Judgement, batch: Batch) -> bool:
-    file = candidate.file
-    return file.batch.measurements == catalogue.table.keys(batch) and file.mode == usual_mode(
-        batch.mode
-    )
+    file, keys = candidate.file, catalogue.table.keys(batch)
+    return file.batch.measurements == keys and file.mode == usual_mode(batch.mode)
 
 
 def _advise_check(catalogue: Catalogue, batch: Batch) -> Advised:
