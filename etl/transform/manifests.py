@@ -23,29 +23,20 @@ class Sealed(NamedTuple):
     json: bytes
 
 
-class Subject(NamedTuple):
-    """A problem as its manifests name it."""
+class Subject:
+    """A problem, with the names that all of its manifests share."""
 
-    file: str
-    slug: str
-    title: str
-    family: str
-    facts: Problem
+    def __init__(self, level: str, file: str, facts: Problem) -> None:
+        self.file = file
+        self.slug = slug(f"l{level.removeprefix('level')}-{file.removesuffix('.py')}")
+        """`level1` and `7_Name.py` give `l1-7-name`."""
+        self.title = names.problem_title(file)
+        self.family = names.family(level, file)
+        self.facts = facts
 
 
 class ManifestError(ValueError):
     """A value that a manifest cannot hold. The message becomes the rejected row's reason."""
-
-
-def subject(level: str, file: str, facts: Problem) -> Subject:
-    """Work out the names that all manifests of one problem share."""
-    return Subject(
-        file=file,
-        slug=names.problem_slug(level, file),
-        title=names.problem_title(file),
-        family=names.family(level, file),
-        facts=facts,
-    )
 
 
 def project() -> Sealed:

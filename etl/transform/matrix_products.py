@@ -52,19 +52,16 @@ def beyond_fp32_peak(
         return None
     possible = _MOST_OF_PEAK * peak * 1e9 * ms
     outputs = outputs_of(version)
-    operations = outputs.matmul_flops if outputs else _plain_operations(module, facts, possible)
+    operations = outputs.matmul_flops if outputs else _plain_operations(module, facts)
     if operations <= possible:
         return None
-    is_plain = _plain_operations(module, facts, possible) > 0
+    is_plain = _plain_operations(module, facts) > 0
     return Excess(tflops=operations / ms / 1e9, peak=peak, is_plain=is_plain)
 
 
-def _plain_operations(module: Blob, facts: Problem, at_least: float) -> int:
+def _plain_operations(module: Blob, facts: Problem) -> int:
     """Count the operations of a problem that only multiplies its two inputs, or else give 0."""
     if module.data is None or [tensor.dtype for tensor in facts.inputs] != ["fp32", "fp32"]:
-        return 0
-    # The shapes alone clear nearly every timing, which saves parsing its module.
-    if _most_operations(facts.inputs[0].shape, facts.inputs[1].shape) <= at_least:
         return 0
     operands = _operands(module.data)
     if operands is None:
@@ -74,16 +71,6 @@ def _plain_operations(module: Blob, facts: Problem, at_least: float) -> int:
         shape = facts.inputs[operand.position].shape
         shapes.append(shape[::-1] if operand.is_transposed else shape)
     return _operations(*shapes)
-
-
-@lru_cache(maxsize=256)
-def _most_operations(first: Shape, second: Shape) -> int:
-    """Count the operations of the costliest product, in any order and with any transposes."""
-    counts = []
-    for one in (first, first[::-1]):
-        for other in (second, second[::-1]):
-            counts += [_operations(one, other), _operations(other, one)]
-    return max(counts)
 
 
 def _operations(left: Shape, right: Shape) -> int:

@@ -4,7 +4,7 @@ import difflib
 import hashlib
 from functools import lru_cache
 
-from etl.core.text import shorten, slug
+from etl.core.text import shorten
 
 # What a word must contain, in order of precedence. ^ and $ stand for the word's ends.
 _FAMILIES = {
@@ -54,12 +54,6 @@ def family(level: str, problem: str) -> str:
             if mark in f"^{word}$":
                 return name
     return "other"
-
-
-@lru_cache(maxsize=4096)
-def problem_slug(level: str, problem: str) -> str:
-    """Name a problem for its manifests: `level1` and `7_Name.py` give `l1-7-name`."""
-    return slug(f"l{level.removeprefix('level')}-{problem.removesuffix('.py')}")
 
 
 @lru_cache(maxsize=4096)

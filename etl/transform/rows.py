@@ -29,7 +29,11 @@ def timing_set(job: Job, parsers: Parsers, *, for_runs: bool = False) -> TimingS
     builder = _RowBuilder(job, parsers, for_runs)
     rows = [builder.row(entry) for entry in entries]
     if suggests_16_bits(impossible_timings(rows)):
-        rows = [_with_precision_in_doubt(row) for row in rows]
+        # All of a 16-bit file is in doubt, though only problems with large inputs show the 16 bits.
+        rows = [
+            row._replace(doubt=row.doubt or PRECISION) if row.status == PASSED else row
+            for row in rows
+        ]
     file, provenance = binding.timing_file, binding.provenance
     when = provenance.measured_commit or provenance.measured_at
     keys = measurements(entries, file.host, file.mode, when)
@@ -116,13 +120,6 @@ def with_levels(entries: list[Entry], modules: Iterable[str]) -> list[Entry]:
     return sorted(placed, key=lambda entry: problem_order(entry.level, entry.problem))
 
 
-def _with_precision_in_doubt(row: Row) -> Row:
-    """Doubt a timing of a 16-bit file, though only problems with large inputs show the 16 bits."""
-    if row.status == PASSED and not row.doubt:
-        return row._replace(doubt=PRECISION)
-    return row
-
-
 class _RowBuilder:
     def __init__(self, job: Job, parsers: Parsers, for_runs: bool) -> None:
         self._binding = job.binding
@@ -134,7 +131,9 @@ class _RowBuilder:
     def row(self, entry: Entry) -> Row:
         path, parsers = entry.path, self._parsers
         module = self._inputs.modules.get(path) if self._inputs.modules else None
-        stale = self._staleness(path)
+        stale: bool | None = path in self._stale
+        if not stale and self._binding.provenance.timed_of(path).by is None:
+            stale = None
         timed_module = self._inputs.timed_modules.get(path) if stale else module
         is_known = not self._binding.denies_module_of(path)
         facts = timed_facts = doubt = None
@@ -157,12 +156,6 @@ class _RowBuilder:
             stale=stale,
             doubt=doubt,
         )
-
-    def _staleness(self, path: str) -> bool | None:
-        if path in self._stale:
-            return True
-        is_assumed = self._binding.provenance.timed_of(path).by is None
-        return None if is_assumed else False
 
     def _reason_to_reject(
         self, entry: Entry, module: Blob | None, stale: bool | None

@@ -23,7 +23,7 @@ class _OperationManifests:
 
     def __init__(self, entry: Entry, facts: Problem, uri: str) -> None:
         self.uri = uri
-        self.subject = manifests.subject(entry.level, entry.problem, facts)
+        self.subject = manifests.Subject(entry.level, entry.problem, facts)
         self.sealed = manifests.operation(self.subject, uri)
         self.shapes = cache(facts.shapes)
         digest = self.sealed.digest
@@ -53,19 +53,15 @@ class Deriver:
 
     def _stored_row(self, row: Row, tree: Tree, builder: "_RunBuilder") -> StoredRow:
         entry = row.entry
-        if entry.status == PASSED and entry.hardware and row.facts:
-            try:
-                return builder.add_run(row, self._operation(entry, row.facts, _address(tree, row)))
-            except ManifestError as error:
-                row = row._replace(entry=rejected(entry, str(error)))
-        return stored_form(row)
-
-    def _operation(self, entry: Entry, facts: Problem, uri: str) -> _OperationManifests:
-        known = self._operations.get(entry.path)
-        if known is None or known.subject.facts is not facts or known.uri != uri:
-            known = _OperationManifests(entry, facts, uri)
-            self._operations[entry.path] = known
-        return known
+        if entry.status != PASSED or not entry.hardware or not row.facts:
+            return stored_form(row)
+        uri, known = _address(tree, row), self._operations.get(row.path)
+        try:
+            if known is None or known.subject.facts is not row.facts or known.uri != uri:
+                known = self._operations[row.path] = _OperationManifests(entry, row.facts, uri)
+            return builder.add_run(row, known)
+        except ManifestError as error:
+            return stored_form(row._replace(entry=rejected(entry, str(error))))
 
 
 def _address(tree: Tree, row: Row) -> str:

@@ -290,7 +290,7 @@ def _read_fields(value: Any) -> dict[str, Any]:
         raise _Rejected(f"The entry is {describe(value)}, not an object with a mean.")
     fields = dict(value)
     if not fields.keys() <= _USUAL_KEYS:
-        fields = {key.strip().lower(): item for key, item in value}
+        fields = fields_of(value)
     if len(fields) < len(value):
         key_counts = Counter(key.strip().lower() for key, _ in value)
         repeated, _ = key_counts.most_common(1)[0]
@@ -331,7 +331,7 @@ def _read_passed_entry(level: str, problem: str, fields: dict[str, Any], meta: _
         _check_between("median", median, low, high)
     trials = _read_trials(fields)
     hardware = _read_text(fields.get("hardware"), "hardware")
-    stated = meta.stated_of(fields)
+    device, stated = fields.get("device"), meta.stated_of(fields)
     setup = Setup(_read_precision(fields, meta.precisions))
     figures = mean, std, low, high, median, trials
     return Entry(
@@ -342,7 +342,7 @@ def _read_passed_entry(level: str, problem: str, fields: dict[str, Any], meta: _
         *figures,
         hardware=hardware,
         setup=setup.filled_from(stated) if stated else setup,
-        device=_read_device(fields),
+        device=well_formed(device) if type(device) is str else None,
         measured_at=stated.get("measured_at"),
         module_sha256=stated.get("module_sha256"),
     )
@@ -398,11 +398,6 @@ def _read_text(value: Any, name: str) -> str | None:
     if type(value) is not str:
         raise _Rejected(f"The {name} is {describe(value)}, not a string.")
     return well_formed(value.strip()) or None
-
-
-def _read_device(fields: dict[str, Any]) -> str | None:
-    device = fields.get("device")
-    return well_formed(device) if type(device) is str else None
 
 
 def _read_precision(fields: dict[str, Any], file_precisions: list[Any]) -> str | None:
