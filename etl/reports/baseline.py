@@ -43,9 +43,7 @@ def baseline_report(result: Baselines, store: str, written: str | None = None) -
     if any(baseline["origin"] == SAMPLE for baseline in result.baselines):
         answer += " The sample's timings are made up."
     closing = [describe_today(today) for today in result.todays]
-    document = Document(
-        "Baselines", answer, notes, [*sections, _key(sections)], closing, is_titled=False
-    )
+    document = Document("Baselines", answer, notes, [*sections, _key(sections)], closing)
     return PlainReport(document, result.to_dict(), result.warnings)
 
 

@@ -45,7 +45,7 @@ class CheckReport(Check, Report):
         answer = _answer_alone(names[0], self.files[0]) if is_alone else _answer(names, self.files)
         todays = list(dict.fromkeys(describe_today(file["today"]) for file in self.files))
         title = f"Check of {some(names, 3)}"
-        return Document(title, answer, self.warnings, sections, closing=todays, is_titled=False)
+        return Document(title, answer, self.warnings, sections, closing=todays)
 
 
 def describe_file(file: FileSummary, everything: bool) -> list[_Fact]:

@@ -38,7 +38,7 @@ class ComparisonReport(Comparison, Report):
         ]
         opening = answer(self, self.names)
         notes = [warning for warning in self.warnings if warning not in opening]
-        return Document(title, opening, notes, sections)
+        return Document(title, opening, notes, sections, is_titled=True)
 
     def plot(self) -> Plot:
         """Plot the second side's time against the first's for each matched problem."""

@@ -1,5 +1,7 @@
 """Puts a diff into words: the answer first, then the evidence."""
 
+from collections import defaultdict
+
 import polars as pl
 
 from etl.analysis.diff import Diff
@@ -7,9 +9,10 @@ from etl.core.models import FAILED, PASSED, REJECTED
 from etl.core.text import count
 from etl.reports import diff_sections
 from etl.reports.document import NO_CLEAR_CHANGE, Document, Plot
-from etl.reports.phrases import alarms, listed
+from etl.reports.phrases import listed
 from etl.reports.report import Report
 from etl.reports.stored import name_file
+from etl.transform.findings import KINDS, is_alarm
 
 
 class DiffReport(Diff, Report):
@@ -33,7 +36,7 @@ class DiffReport(Diff, Report):
         ]
         title = f"Changes from {self.old['label']} to {self.new['label']}"
         closing = _closing(self, listed_changes=len(timing_changes.rows))
-        return Document(title, _answer(self), self.notes, sections, closing)
+        return Document(title, _answer(self), self.notes, sections, closing, is_titled=True)
 
     def plot(self) -> Plot:
         """Plot the new time against the old for each timing that has a ratio."""
@@ -156,9 +159,18 @@ def _describe_no_change(diff: Diff) -> str:
 
 
 def _describe_new_alarms(diff: Diff) -> str:
-    new_findings = [finding for finding in diff.findings if finding["side"] == "new"]
-    clause = alarms((finding["kind"], name_file(finding)) for finding in new_findings)
-    return f"{clause}." if clause else ""
+    """Word the new side's findings as one sentence. Notes are left out."""
+    files = defaultdict(list)
+    for finding in diff.findings:
+        if finding["side"] == "new" and is_alarm(finding["kind"]):
+            files[finding["kind"]].append(name_file(finding))
+    clauses = []
+    for kind, (first, *others) in files.items():
+        clause = f"{first} {KINDS[kind].wording}"
+        if others:
+            clause += f" (likewise {count(len(others), 'more file')})"
+        clauses.append(clause)
+    return f"{listed(clauses)}." if clauses else ""
 
 
 def _describe_speedups(diff: Diff) -> str:

@@ -66,5 +66,5 @@ class Document(NamedTuple):
     closing: Sequence[str] = ()
     citations: Sequence[str] = ()
     """Lines to copy, which are never wrapped."""
-    is_titled: bool = True
+    is_titled: bool = False
     """False if the title only names the page."""

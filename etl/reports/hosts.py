@@ -34,9 +34,7 @@ def hosts_report(result: Hosts) -> Report:
         plain_table("Key", ("", ""), _LEGEND),
     ]
     closing = [describe_today(today) for today in result.todays]
-    document = Document(
-        "Hosts", _answer(hosts), _other_sources(result), sections, closing, is_titled=False
-    )
+    document = Document("Hosts", _answer(hosts), _other_sources(result), sections, closing)
     return PlainReport(document, hosts, result.warnings)
 
 

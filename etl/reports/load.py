@@ -23,7 +23,7 @@ def load_report(report: LoadReport, failure: Json) -> Report:
         closing.append("The sample's figures are made up.")
     sections = [_files_section(report.loaded), _edited_section(report)]
     opening = [*describe_changes_of_load(report.changes), _answer(report), *_notes(report)]
-    document = Document("Load", opening[0], opening[1:], sections, closing, is_titled=False)
+    document = Document("Load", opening[0], opening[1:], sections, closing)
     return PlainReport(document, report.to_dict() | failure, report.warnings)
 
 

@@ -1,10 +1,8 @@
-"""Ratios, lists and findings as people say them."""
+"""Ratios and lists as people say them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from etl.core.text import count, three_digits
-from etl.transform.findings import KINDS, is_alarm
+from etl.core.text import three_digits
 
 
 def change(ratio: float) -> str:
@@ -42,21 +40,6 @@ def problem_path(row: Mapping[str, object]) -> str:
 def medians_disagree(of_means: float, of_medians: float, threshold: float) -> bool:
     """Tell whether outliers, which move a mean and not a median, make much of a ratio."""
     return factor(of_means / of_medians) > 1 + threshold
-
-
-def alarms(found: Iterable[tuple[str, str]]) -> str:
-    """Word findings, each a kind and its file's name, as one clause. Notes are left out."""
-    files = defaultdict(list)
-    for kind, name in found:
-        if is_alarm(kind):
-            files[kind].append(name)
-    clauses = []
-    for kind, (first, *others) in files.items():
-        clause = f"{first} {KINDS[kind].wording}"
-        if others:
-            clause += f" (likewise {count(len(others), 'more file')})"
-        clauses.append(clause)
-    return listed(clauses)
 
 
 def factor(ratio: float) -> float:

@@ -22,7 +22,7 @@ def problem_report(history: ProblemHistory, *, is_filtered: bool = False) -> Rep
     sections.append(plain_table("Key", ("", ""), legend))
     closing = [describe_today(today) for today in history.todays]
     answer = _answer(history, is_filtered)
-    document = Document(history.problem, answer, [], sections, closing, is_titled=False)
+    document = Document(history.problem, answer, [], sections, closing)
     return PlainReport(document, history.to_dict(), history.warnings)
 
 

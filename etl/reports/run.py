@@ -46,7 +46,7 @@ def run_report(run: Run) -> Report:
     ]
     closing = [describe_today(today) for today in run.todays]
     title = run.record["run"]["metadata"]["title"]
-    document = Document(title, _answer(run.row), [], sections, closing, is_titled=False)
+    document = Document(title, _answer(run.row), [], sections, closing)
     return PlainReport(document, run.record, run.warnings)
 
 

@@ -22,8 +22,7 @@ class NamedFile(NamedTuple):
 def named_file(label: str, binding: Binding) -> NamedFile:
     """Take from a file's binding what may tell it from others."""
     file = binding.timing_file
-    commit = binding.provenance.measured_commit or binding.tree.commit
-    return NamedFile(label, file.host, file.mode or None, file.origin, commit)
+    return NamedFile(label, file.host, file.mode or None, file.origin, binding.cited_commit)
 
 
 def short_names(files: Sequence[NamedFile]) -> list[str]:

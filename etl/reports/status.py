@@ -23,7 +23,7 @@ def status_report(status: Status, store: str, *, is_filtered: bool) -> Report:
     closing = [describe_today(today) for today in status.todays]
     closing.append(f"The store's files are in format {status.format}.")
     sections = batch_sections(status.batches)
-    document = Document(f"The store {store}", answer, [], sections, closing, is_titled=False)
+    document = Document(f"The store {store}", answer, [], sections, closing)
     return PlainReport(document, status.to_dict(), status.warnings)
 
 

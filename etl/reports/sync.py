@@ -22,7 +22,7 @@ def sync_report(report: SyncReport, store: str) -> Report:
     has_inherited = any(source["batches"]["inherited"] for source in report.sources)
     table = plain_table("", _HEADER, rows, _INHERITED if has_inherited else "")
     answer, *notes = *describe_changes_of_load(report.changes), _answer(report)
-    document = Document("Sync", answer, notes, [table], is_titled=False)
+    document = Document("Sync", answer, notes, [table])
     warnings = [warning for warning in report.warnings if kind_of(warning) != REMARK]
     return PlainReport(document, report.to_dict(), warnings)
 

@@ -88,7 +88,7 @@ def _report(
     sections: list[Section],
     result: Exported | Rebuilt | Site | Verification | None = None,
 ) -> Report:
-    document = Document("kbetl", answer, [], sections, is_titled=False)
+    document = Document("kbetl", answer, [], sections)
     if result is None:
         return PlainReport(document, None, [])
     return PlainReport(document, result._asdict(), result.warnings)
