@@ -1,8 +1,6 @@
 """Baseline: finds the stored timing file to divide by on a GPU, and writes it."""
 
-import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import BinaryIO
 
 from etl.baselines.judgement import Judgement
@@ -46,14 +44,20 @@ def baseline(
     pool = Pool(table)
     known = {name for file in pool.stored(mode) for name in file.gpus}
     by_model = _rank_models(pool, mode, known, gpu)
-    ranked = _all_files(pool, mode, by_model) if gpu is None else _merged(by_model.values())
+    candidates = [candidate for of_model in by_model.values() for candidate in of_model]
+    if gpu is None:
+        candidates += [pool.judge(file) for file in pool.stored(mode) if not file.gpus]
+    # Each file stands once, as the GPU that it suits best.
+    ranked = best_first(candidates)
 
     batches = [candidate.batch for candidate in ranked]
     warnings = table_notices(table, batches) if batches else store_notices(table.store, stored)
     warnings += _warn_of_unnamed(table.store, pool.unnamed(mode))
     if output is not None:
         best = _best_of_one_model(table.store, ranked, list(by_model), mode)
-        _write(render_baseline(table, best), output)
+        data = render_baseline(table, best)
+        with output_file(output) as file:
+            file.write(data)
         warnings += warn_of_written(best)
     return Baselines(
         baselines=[summarize_baseline(candidate) for candidate in ranked],
@@ -83,16 +87,6 @@ def _rank_models(
     return rank(gpus_named(gpu, with_twins(known)))
 
 
-def _merged(rankings: Iterable[list[Judgement]]) -> list[Judgement]:
-    """Rank several models' files together, each once, as the GPU that it suits best."""
-    return best_first(candidate for ranked in rankings for candidate in ranked)
-
-
-def _all_files(pool: Pool, mode: str, by_model: dict[str, list[Judgement]]) -> list[Judgement]:
-    without_gpu = [pool.judge(file) for file in pool.stored(mode) if not file.gpus]
-    return _merged([*by_model.values(), without_gpu])
-
-
 def _summarize_gpu(model: str, ranked: list[Judgement]) -> GpuSummary:
     best = summarize_baseline(ranked[0]) if ranked and ranked[0].serves else None
     return {"gpu": model, "description": describe_card(model), "best": best}
@@ -117,14 +111,6 @@ def _best_of_one_model(
             )
         )
     return best
-
-
-def _write(data: bytes, output: AnyPath | BinaryIO) -> None:
-    if isinstance(output, str | os.PathLike):
-        with output_file(Path(output)) as file:
-            file.write(data)
-    else:
-        output.write(data)
 
 
 def _warn_of_unnamed(store: Store, unnamed: list[Batch]) -> list[str]:

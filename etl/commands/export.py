@@ -55,12 +55,10 @@ def export(
     if is_publishing and not history:
         distinct = current = True
     parts = rows.parts(chosen, distinct=distinct, current=current)
-    if not isinstance(output, str | os.PathLike):
-        return _to_stream(rows, parts, format, output)
-    if is_publishing:
+    if is_publishing and isinstance(output, str | os.PathLike):
         exported = _to_kernelindex(rows, parts, Path(output))
         return exported._replace(warnings=left_out + exported.warnings)
-    with output_file(Path(output)) as file:
+    with output_file(output) as file:
         return _to_stream(rows, parts, format, file)
 
 

@@ -7,7 +7,7 @@ from etl.core.batch import Batch
 from etl.core.binding import TreeKey
 from etl.core.models import FILE, FOLDER, SAMPLE, AnyPath
 from etl.core.rows import StoredRow
-from etl.core.today import RecordedToday
+from etl.core.today import RecordedToday, Today
 from etl.errors import InputError, StoreError
 from etl.results import ChangedRun, Rebuilt
 from etl.store import layout
@@ -15,7 +15,6 @@ from etl.store.notices import provenance_notices
 from etl.store.store import Store
 from etl.store.table import Table
 from etl.store.writer import Writer
-from etl.transform.parsers import Parsers
 from etl.transform.rows import timing_set
 from etl.transform.runs import Deriver
 
@@ -60,8 +59,8 @@ class _Rebuild:
         self._writer = writer
         self._store = writer.store
         self._deriver = Deriver()
-        self._parsers = Parsers()
-        self._table = Table(writer.store, self._parsers)
+        self._table = Table(writer.store)
+        self._parsers = self._table.parsers
         self._lost: set[str] = set()
 
     def derive_again(self, old: Batch) -> None:
@@ -95,7 +94,7 @@ class _Rebuild:
             self._report_lost(lost, store.advice.command("ingest", **options, store=store.path))
         elif damaged and not lost:
             modules = store.todays_modules(recorded)
-            today = recorded.with_versions(self._parsers.versions(modules))
+            today = Today.of_tree(recorded, self._parsers.versions(modules))
             self._writer.stage_today(today, modules)
             self.repaired += damaged
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from etl.core.models import AnyPath
 from etl.errors import StoreError
 
 # These name a descriptor that is open already, whatever they resolve to.
@@ -49,12 +50,16 @@ def replacing(path: Path, temporary: Path, mode: int = 0o666) -> Iterator[Binary
 
 
 @contextmanager
-def output_file(path: Path) -> Iterator[BinaryIO]:
-    """Open the file that a user named for output.
+def output_file(output: AnyPath | BinaryIO) -> Iterator[BinaryIO]:
+    """Open the file that a user named for output, unless it is open already.
 
     A failure leaves the file as it was. Success keeps its permissions, and symbolic links to it.
     A pipe, device or open stream cannot be replaced, and is appended to.
     """
+    if not isinstance(output, str | os.PathLike):
+        yield output
+        return
+    path = Path(output)
     with writing(path):
         target = Path(os.path.realpath(path))
         existing = target.stat() if os.path.lexists(target) else None

@@ -32,8 +32,8 @@ class Today(Head):
     """Whether a store's newest commit stands in, for want of a record."""
 
     @classmethod
-    def of_tree(cls, tree: Tree, versions: Mapping[str, str]) -> "Today":
-        """Take the problems of a batch's tree as if they were today's."""
+    def of_tree(cls, tree: Tree | Head, versions: Mapping[str, str]) -> "Today":
+        """Take the problems of a recorded head, or of a batch's tree, as today's."""
         return cls(
             key=tree.key,
             commit=tree.commit,
@@ -80,16 +80,6 @@ class RecordedToday(Head):
     """A today as a store's index names it. Its versions and modules are in its `files`."""
 
     files: dict[str, str]
-
-    def with_versions(self, versions: Mapping[str, str]) -> Today:
-        """Make the today that this records."""
-        return Today(
-            key=self.key,
-            commit=self.commit,
-            committed_at=self.committed_at,
-            modules_id=self.modules_id,
-            versions=versions,
-        )
 
 
 def name_origin(origin: str, commit: str | None = None) -> str:

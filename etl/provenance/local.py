@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from etl.core.binding import Modules, Provenance, Timed
-from etl.core.models import STATED, Entry, Snapshot
+from etl.core.models import STATED, Entry, Snapshot, TimingPath
 from etl.core.rows import TimingSet
 from etl.fetch.history import FileVersion
 from etl.provenance.bind import ReadFile
@@ -42,13 +42,13 @@ def trace_local(
     modules: Modules = releases.modules(assumed)
     if not assumption.is_stated:
         modules = {**modules, **assumption.edits}
-    entries = _entries(lineage, file)
+    entries = parsers.timings(file.data, file.place).entries
     kept = kept_from(with_levels(entries, modules), earlier)
-    kept |= _kept_from_commit(published, file, assumed)
+    kept |= _kept_from_commit(published, file.timing_file.path, entries, assumed)
     fresh = as_evidence(entries, kept, modules, parsers)
     question = Question(file.timing_file.host, fresh, published.options, assumed, modules)
     inference = infer(lineage, question, always=not all_have_digests(entries))
-    copied = _published_copy(lineage, file, assumed, inference)
+    copied = _published_copy(lineage, file, entries, assumed, inference)
 
     state = ProblemsAtCommit(lineage, assumed.commit)
     stated = Timed(assumed.commit.sha or None, STATED) if assumption.is_stated else Timed()
@@ -74,14 +74,14 @@ def _as_copy(own: Trace, published: Trace) -> Trace:
 
 
 def _kept_from_commit(
-    published: CommittedFiles, file: ReadFile, assumed: Snapshot
+    published: CommittedFiles, path: TimingPath, entries: list[Entry], assumed: Snapshot
 ) -> dict[str, KeptEntry]:
     """Find the entries that it shares with the source's file of its name, if it is no mere copy."""
-    lineage, path = published.lineage, file.timing_file.path
+    lineage = published.lineage
     if path not in assumed.timings:
         return {}
     committed = FileVersion(UNCOMMITTED, assumed.commit, path, assumed.timings[path])
-    entries, committed_entries = _entries(lineage, file), lineage.entries(committed)
+    committed_entries = lineage.entries(committed)
     old_paths = kept_paths(entries, committed_entries)
     if not old_paths or values.have_equal_values(entries, committed_entries):
         return {}
@@ -96,7 +96,7 @@ def _kept_from_commit(
 
 
 def _published_copy(
-    lineage: Lineage, file: ReadFile, assumed: Snapshot, inference: Inference
+    lineage: Lineage, file: ReadFile, entries: list[Entry], assumed: Snapshot, inference: Inference
 ) -> FileVersion | None:
     """Find the source's file with these very values, where that cannot be chance."""
     candidates = [
@@ -105,7 +105,6 @@ def _published_copy(
     ]
     if inference.nearest and inference.nearest.lineage is lineage:
         candidates.append(inference.nearest.version)
-    entries = _entries(lineage, file)
     if len(evidence.time_profile(entries)) < evidence.FEWEST_TIMINGS:
         candidates = [each for each in candidates if each.path == file.timing_file.path]
     lineage.prefetch(candidates)
@@ -115,10 +114,6 @@ def _published_copy(
         if is_alike and values.have_equal_values(entries, lineage.entries(candidate)):
             return _as_written(lineage, candidate)
     return None
-
-
-def _entries(lineage: Lineage, file: ReadFile) -> list[Entry]:
-    return lineage.parsers.timings(file.data, file.place).entries
 
 
 def _as_written(lineage: Lineage, file: FileVersion) -> FileVersion | None:

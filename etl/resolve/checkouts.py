@@ -11,7 +11,7 @@ from etl.core.canonical import blob_id
 from etl.core.models import FILE, Commit, TimingPath
 from etl.core.text import some
 from etl.errors import InputError
-from etl.fetch.checkout import Checkout, find_checkout
+from etl.fetch.checkout import find_checkout
 from etl.fetch.folder import Folder, read_file
 from etl.fetch.release import Releases
 from etl.resolve.session import Session
@@ -35,7 +35,7 @@ def find_work_tree(session: Session, file: Path) -> WorkTree | None:
         source=checkout.top, root=checkout.root, problems=checkout.problems
     )
     committed = _newest_modules(session.open(location))
-    on_disk = _newest_modules(_files_of(checkout))
+    on_disk = _newest_modules(Releases(Folder(checkout.top), checkout.root, checkout.problems))
     edited = {
         path: module
         for path, module in on_disk.items()
@@ -49,7 +49,7 @@ def uncommitted_files(session: Session, head: Commit) -> list[Path]:
     releases, top = session.releases, session.releases.source.work_tree
     if top is None:
         return []
-    on_disk = _files_of(Checkout(top, releases.root, releases.problems))
+    on_disk = Releases(Folder(top), releases.root, releases.problems)
     now = on_disk.source.resolve(None)
     committed = releases.timings(head)
 
@@ -87,10 +87,6 @@ def warn_of_uncommitted(session: Session, head: Commit) -> list[str]:
 
 def _blob_of(path: Path) -> str:
     return blob_id(read_file(path, limits.TIMING_FILE_BYTES) or b"")
-
-
-def _files_of(checkout: Checkout) -> Releases:
-    return Releases(Folder(checkout.top), checkout.root, checkout.problems)
 
 
 def _newest_modules(releases: Releases) -> Modules:

@@ -81,22 +81,17 @@ def job_as_timed(files: CommittedFiles, version: FileVersion, trace: Trace) -> J
     if version.path == original.path and trace.snapshot.commit == original.commit:
         job = _bind_in_snapshot(files, trace.snapshot, original, trace)
     else:
-        job = _bind_elsewhere(files, version, trace)
+        lineage, releases = files.lineage, files.lineage.releases
+        file = ReadFile(
+            timing_file(releases, version.path, original.blob, original.commit, files.options),
+            data=lineage.data(original),
+            content=original.blob,
+            place=releases.place(version.path, version.commit),
+        )
+        job = bind(file, read_tree(releases, trace.snapshot), trace, lineage.parsers)
     if not _timed_elsewhere(trace):
         return job
     return _with_inference(job, trace, _describe_inference(trace))
-
-
-def _bind_elsewhere(files: CommittedFiles, version: FileVersion, trace: Trace) -> Job:
-    original = trace.original or version
-    lineage, releases = files.lineage, files.lineage.releases
-    file = ReadFile(
-        timing_file(releases, version.path, original.blob, original.commit, files.options),
-        data=lineage.data(original),
-        content=original.blob,
-        place=releases.place(version.path, version.commit),
-    )
-    return bind(file, read_tree(releases, trace.snapshot), trace, lineage.parsers)
 
 
 def read_from_snapshot(files: CommittedFiles, snapshot: Snapshot, version: FileVersion) -> ReadFile:

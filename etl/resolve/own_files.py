@@ -19,7 +19,7 @@ from etl.core.summaries import Written
 from etl.core.text import count, dated, some, well_formed
 from etl.errors import InputError, UnknownRefError
 from etl.fetch.folder import modification_time, read_json_file
-from etl.fetch.release import is_timing_file
+from etl.fetch.release import Releases, is_timing_file
 from etl.provenance import identity
 from etl.provenance.bind import ReadFile, bind, read_tree
 from etl.provenance.local import Assumption, trace_local
@@ -116,20 +116,18 @@ def bind_own_files(
     assumption = Assumption(assumed, bool(ref), work_tree.edited if work_tree else {})
     bound = []
     for file in files:
-        own = assumption if ref else _as_written_for(session, file) or assumption
+        own = assumption if ref else _as_written_for(releases, file) or assumption
         bound.append(_Binder(session, table, own, work_tree, options).bind(file, files))
     return bound
 
 
-def _as_written_for(session: Session, file: OwnFile) -> Assumption | None:
+def _as_written_for(releases: Releases, file: OwnFile) -> Assumption | None:
     """Take the problems that `baseline -o` wrote a file for, if the source has their commit."""
     commit = file.written.problems_commit if file.written else None
     if not (commit and re.fullmatch("[0-9a-f]{40,64}", commit)):
         return None
     try:
-        return Assumption(
-            session.releases.snapshot(session.releases.source.resolve(commit)), True, {}
-        )
+        return Assumption(releases.snapshot(releases.source.resolve(commit)), True, {})
     except UnknownRefError:
         return None
 
@@ -190,7 +188,8 @@ class _Binder(NamedTuple):
         )
         if trace.snapshot.commit == self.assumed.commit:
             message += f" The file stays filed under {assumed}, and none of its timings is used."
-            message = self._with_ref(file, f"{message} To file it rightly, run", fits)
+            command = ingest_command(self.session, file, self.options, fits)
+            message = Advised(f"{message} To file it rightly, run", command)
         return Finding(OTHER_SIZES, [], message)
 
     def _note_on_binding(self, file: OwnFile, trace: Trace) -> str | None:
@@ -208,7 +207,8 @@ class _Binder(NamedTuple):
             f"{inference.evidence}"
         )
         if is_stated:
-            return self._with_ref(file, f"{message} Your --ref stands. To change it, run", fits)
+            command = ingest_command(self.session, file, self.options, fits)
+            return Advised(f"{message} Your --ref stands. To change it, run", command)
         return message
 
     def _note_on_edits(self, file: OwnFile, are_used: bool) -> str | None:
@@ -239,9 +239,6 @@ class _Binder(NamedTuple):
             f"The source and the file's checkout differ in {some(timed, 3)}. "
             f"If the file timed the checkout's code, pass --source {self.work_tree.top}."
         )
-
-    def _with_ref(self, file: OwnFile, text: str, commit: Commit) -> str:
-        return Advised(text, ingest_command(self.session, file, self.options, commit))
 
 
 def ingest_command(session: Session, file: OwnFile, options: Options, ref: Commit) -> str:

@@ -206,7 +206,7 @@ class Store:
         path = next(filter(layout.is_today, recorded.files))
         data = self._read(path, recorded.files[path])
         _, versions = records.parse_today(data, str(self.path / path))
-        return recorded.with_versions(versions)
+        return Today.of_tree(recorded, versions)
 
     def todays_modules(self, recorded: RecordedToday) -> dict[str, Blob]:
         """Read a today's modules."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 from etl.core.batch import Batch
 from etl.core.binding import Modules, TreeKey
@@ -19,7 +20,8 @@ class Todays:
     def __init__(self, store: Store, parsers: Parsers) -> None:
         self._store = store
         self._parsers = parsers
-        self._read: dict[TreeKey, Today] = {}
+        self.of_tree = cache(self._read)
+        """Gives the today of one of the store's trees."""
         self._newest = {b.tree.key: b for b in sorted(store.batches.values(), key=_recency)}
         leads = store.sync_record().lead, TreeKey(UPSTREAM, "")
         self.lead = next((key for key in leads if key in self._newest), None)
@@ -49,13 +51,6 @@ class Todays:
         """Name for JSON the todays that judge these batches."""
         return [today.summary() for today in self.judging(batches)]
 
-    def of_tree(self, key: TreeKey) -> Today:
-        """Return the today of one of the store's trees."""
-        if key not in self._read:
-            recorded = self._store.todays.get(key)
-            self._read[key] = self._store.today(recorded) if recorded else self._guess(key)
-        return self._read[key]
-
     def modules(self, key: TreeKey) -> Modules:
         """Return the modules of a tree's today."""
         if key in self._store.todays:
@@ -64,7 +59,9 @@ class Todays:
         modules = self._store.modules(newest)
         return {path: m for path, m in modules.items() if path not in newest.tree.uncommitted}
 
-    def _guess(self, key: TreeKey) -> Today:
+    def _read(self, key: TreeKey) -> Today:
+        if key in self._store.todays:
+            return self._store.today(self._store.todays[key])
         versions = self._parsers.versions(self.modules(key))
         return replace(Today.of_tree(self._newest[key].tree, versions), is_guess=True)
 

@@ -12,6 +12,8 @@ from etl.core.rows import StoredRow
 from etl.store import layout
 from etl.store.store import Store
 
+_OTHER_BLOB = "does not match its blob id (git's checksum)."
+
 
 def faults(store: Store) -> tuple[list[str], int]:
     """List what is wrong with the files and inside the whole ones, and count the rows checked."""
@@ -55,19 +57,13 @@ def _inside_batches(store: Store, batches: list[Batch]) -> Iterator[tuple[str, s
 def _altered_modules(modules_id: str, modules: Modules) -> Iterator[tuple[str, str]]:
     for path, module in modules.items():
         if module.data is not None and not has_blob_id(module.data, module.id):
-            yield (
-                layout.modules_file(modules_id),
-                f"{path} does not match its blob id (git's checksum).",
-            )
+            yield layout.modules_file(modules_id), f"{path} {_OTHER_BLOB}"
 
 
 def _inside(store: Store, batch: Batch, modules: dict[str, str]) -> Iterator[tuple[str, str]]:
     """Check a batch's files against each other. `modules` has each module's digest."""
     if not has_blob_id(store.timing(batch), batch.timing_file.blob):
-        yield (
-            layout.file_of(batch, layout.TIMING),
-            "The file does not match its blob id (git's checksum).",
-        )
+        yield layout.file_of(batch, layout.TIMING), f"The file {_OTHER_BLOB}"
 
     manifests, place = store.manifests(batch), layout.file_of(batch, layout.MANIFESTS)
     for digest, manifest in manifests.items():
