@@ -1,10 +1,10 @@
 """What a load changed: what holds in the store now, set against what held before."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from __future__ import annotations
 
-from etl.baselines.files import BaselineFile
-from etl.baselines.pool import Pool
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
 from etl.core.binding import TreeKey
 from etl.core.defaults import USABLE
 from etl.core.models import SAMPLE
@@ -19,6 +19,9 @@ from etl.store.table import Table
 from etl.transform.findings import findings
 from etl.transform.gpu_names import gpu_models, short_gpu
 from etl.transform.rows import timing_set
+
+if TYPE_CHECKING:
+    from etl.baselines.files import BaselineFile
 
 _MOST_NAMED = 12
 
@@ -36,6 +39,8 @@ class _Holdings:
     """What a store holds: the file of each host and mode, and each GPU's baseline."""
 
     def __init__(self, table: Table) -> None:
+        from etl.baselines.pool import Pool  # An idle load can spare the judgement.
+
         self.table = table
         self.pool = Pool(table)
         self.files: dict[_Place, BaselineFile] = {}

@@ -1,11 +1,14 @@
 """The `kbetl` command. It parses, calls the API and prints."""
 
+import gc
 import os
 import sys
 
 
 def main() -> None:
     """Run the command that the process's arguments name, and exit with its code."""
+    # Syntax trees and JSON hold no cycles, so frequent collections would only walk them again.
+    gc.set_threshold(500_000)
     # Output that is cut short exits 1, but an unbuffered stdout drops the rest of a short write.
     sys.stdout = open(  # noqa: SIM115
         sys.stdout.fileno(),

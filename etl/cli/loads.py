@@ -36,7 +36,6 @@ from etl.core.summaries import Change
 from etl.core.text import count, printable
 from etl.errors import InputError, KbetlError, LoadError, TryLaterError, UsageError
 from etl.reports.changes import describe_changes_of_load
-from etl.reports.hosts import hosts_report
 from etl.reports.load import load_report
 from etl.reports.report import Report
 from etl.reports.sync import sync_errors, sync_report
@@ -146,6 +145,8 @@ def hosts(form: str, output: str | None, **options: Any) -> None:
       kbetl hosts --source sample
     """
     result = etl.hosts(progress=ShownProgress(), **options)
+    from etl.reports.hosts import hosts_report  # Loads the table of GPUs.
+
     print_report(hosts_report(result), form, output)
     if result.errors:
         fail(InputError(joined(result.errors)))

@@ -22,8 +22,6 @@ from etl.core.defaults import EXPORT_FORMATS
 from etl.core.summaries import BatchSummary
 from etl.errors import KbetlError, MismatchError, StoreError, UsageError
 from etl.reports import upkeep
-from etl.reports.problem import problem_report
-from etl.reports.run import describe_other_runs, run_report
 from etl.reports.status import status_report
 from etl.reports.stored import take_care
 
@@ -122,6 +120,10 @@ def show(form: str, output: str | None, **options: Any) -> None:
     Example:
       kbetl show level1/19
     """
+    # These load the transform.
+    from etl.reports.problem import problem_report
+    from etl.reports.run import describe_other_runs, run_report
+
     found = etl.show(**options)
     if isinstance(found, etl.Run):
         print_report(run_report(found), form, output)
