@@ -10,6 +10,7 @@ from typing import NamedTuple
 from etl.baselines.agreement import is_over_a_tenth
 from etl.core.problem_path import level_and_number
 from etl.core.rows import StoredRow
+from etl.transform.findings import TOO_SHORT_MS
 
 _BOUND_BY_MEMORY = {("level1", number) for number in range(19, 54)}
 _FEWEST_ON_EACH_SIDE = 20
@@ -40,7 +41,7 @@ def find_slow_convolutions(
         if row.mean_ns and (their_mean := means.get(_version(row)))
     }
     convolutions = [ratios[row] for row in ratios if _is_convolution(row)]
-    others = [ratios[row] for row in ratios if level_and_number(row.path) in _BOUND_BY_MEMORY]
+    others = [ratios[row] for row in ratios if _is_bound_by_memory(row, ratios[row])]
     if min(len(convolutions), len(others)) < _FEWEST_ON_EACH_SIDE:
         return None
     limit = _TELLING_FACTOR * median(others)
@@ -53,6 +54,12 @@ def _is_convolution(row: StoredRow) -> bool:
     # cuDNN runs depthwise convolutions without tensor cores.
     name = row.problem.lower()
     return row.level in ("level1", "level2") and "conv" in name and "depthwise" not in name
+
+
+def _is_bound_by_memory(row: StoredRow, ratio: float) -> bool:
+    # Before the problems grew, most of these took only as long as a kernel's launch.
+    shorter_ms = (row.mean_ns or 0) / max(ratio, 1) / 1e6
+    return level_and_number(row.path) in _BOUND_BY_MEMORY and shorter_ms >= TOO_SHORT_MS
 
 
 def _version(row: StoredRow) -> tuple[object, ...]:

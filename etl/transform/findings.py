@@ -34,7 +34,7 @@ IF_HALF_PRECISION = "If the file was timed at half precision, pass bf16 or fp16 
 
 _FEWEST_BEYOND_PEAK = 5
 _NOISY = 0.2
-_TOO_SHORT_MS = 0.05
+TOO_SHORT_MS = 0.05
 
 
 class Severity(Enum):
@@ -294,12 +294,12 @@ def _noisy(timings: TimingSet) -> Detected | None:
 
 
 def _too_short(timings: TimingSet) -> Detected | None:
-    paths = [entry.path for entry in _passed(timings) if entry.mean and entry.mean < _TOO_SHORT_MS]
+    paths = [entry.path for entry in _passed(timings) if entry.mean and entry.mean < TOO_SHORT_MS]
     if not paths:
         return None
     return Detected(
         paths,
-        f"{count(len(paths), 'timing is', 'timings are')} under {_TOO_SHORT_MS * 1000:g} µs. "
+        f"{count(len(paths), 'timing is', 'timings are')} under {TOO_SHORT_MS * 1000:g} µs. "
         "So short a timing mostly measures the kernel's launch.",
     )
 

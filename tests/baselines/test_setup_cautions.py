@@ -86,6 +86,18 @@ def test_a_store_infers_it_without_the_source(lead):
     assert "Take care (tf32_off)" in prose("baseline", "H200")
 
 
+def test_kbetl_abstains_where_launches_and_not_memory_bound_the_problems(world):
+    def tiny(text):
+        file = json.loads(text)
+        for name, entry in file["level1"].items():
+            if 19 <= int(name.partition("_")[0]) <= 53:
+                file["level1"][name] = {"mean": 0.015, "hardware": entry["hardware"]}
+        return json.dumps(file)
+
+    world(h200_problems(), {timing_path("Lead"): tiny(h200("default", H100_SXM))})
+    assert kinds(checked(tiny(OFF))) == []
+
+
 @pytest.mark.parametrize(
     ("meta", "expected"),
     [
