@@ -7,11 +7,16 @@ import orjson
 
 from etl.core.batch import Batch
 from etl.core.binding import TreeKey
-from etl.core.canonical import sha256
-from etl.core.models import Json
+from etl.core.canonical import digest, sha256
+from etl.core.models import Json, TimingPath
 
 Withdrawn = dict[TreeKey, set[str]]
 """The content of withdrawn.json: the stored measurements that each default branch lacks."""
+
+
+def file_key(path: TimingPath, blob: str) -> str:
+    """Name a version of a timing file, alike in every repository that has it."""
+    return digest([str(path), blob]).removeprefix("sha256:")[:16]
 
 
 class SyncedSource(NamedTuple):
@@ -33,7 +38,7 @@ class SyncedSource(NamedTuple):
     commits: Sequence[str] | None = None
     """The commits of its history that wrote a timing file."""
     skipped: Sequence[str] | None = None
-    """The files that the list leaves out, as `HOST/FILE`."""
+    """Those of the files that the list leaves out."""
 
     @property
     def keys(self) -> list[str]:
@@ -82,6 +87,11 @@ class Histories:
     def __init__(self, record: SyncRecord) -> None:
         self._sources = {key: record.sources[key] for key in record.listed if key in record.sources}
         self._keys = {key: frozenset(source.history) for key, source in self._sources.items()}
+        self._skipped: set[str] = set()
+        earlier_files: set[str] = set()
+        for source in self._sources.values():
+            self._skipped |= set(source.skipped or ()) - earlier_files
+            earlier_files.update(source.files or ())
 
     def first_listed(self, measurement: frozenset[str]) -> TreeKey | None:
         """Find the first listed source whose history still has a measurement."""
@@ -89,9 +99,10 @@ class Histories:
         return next(owning, None) if measurement else None
 
     def is_skipped(self, batch: Batch) -> bool:
-        """Tell whether the list has come to skip a batch's file."""
-        source = self._sources.get(batch.source)
-        return source is not None and str(batch.path) in (source.skipped or ())
+        """Tell whether the first listed source that has a batch's file has come to skip it."""
+        if not self._skipped or batch.source not in self._sources:
+            return False
+        return file_key(batch.path, batch.timing_file.blob) in self._skipped
 
     def is_superseded(self, batch: Batch) -> bool:
         """Tell whether a batch is skipped or force-pushed away, or an earlier source has it now."""

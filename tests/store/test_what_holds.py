@@ -131,6 +131,23 @@ def test_a_file_that_the_list_comes_to_skip_is_no_baseline(world):
     assert "Bad" not in column("host", "--current")
 
 
+def test_a_skip_reaches_the_fork_that_first_stored_the_file(world):
+    repo, bad = world(), {timing_path("Bad"): timed(LARGE, factor=1.2)}
+    synced(repo, Bad=timed(LARGE, factor=1.2))
+    repo.commit(bad)
+    listing("repo", extra=f'skip = {list(bad)}\n[[source]]\nrepo = "example/bad"\nclone = "bad"')
+    run("sync")
+    assert column("host", "--current") == {"Big"}
+
+
+def test_a_forks_skip_does_not_reach_the_source_before_it(world):
+    good = {timing_path("Good"): timed(LARGE)}
+    fork(world(*RELEASES, good), "one")
+    listing("repo", "one", extra=f"skip = {list(good)}")
+    run("sync")
+    assert "Good" in column("host", "--current")
+
+
 @pytest.fixture
 def with_secret(world):
     """A store with a private file, which is faster than Big and timed an uncommitted edit."""

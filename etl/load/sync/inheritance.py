@@ -3,17 +3,10 @@
 from collections.abc import Iterable
 
 from etl.core.batch import Batch
-from etl.core.canonical import digest
-from etl.core.models import TimingPath
 from etl.fetch.history import FileVersion
 from etl.provenance.lineage import Lineage
-from etl.store.sync_record import SyncedSource
+from etl.store.sync_record import SyncedSource, file_key
 from etl.store.table import Table
-
-
-def file_key(path: TimingPath, blob: str) -> str:
-    """Name a version of a timing file, alike in every repository that has it."""
-    return digest([str(path), blob]).removeprefix("sha256:")[:16]
 
 
 class EarlierMeasurements:

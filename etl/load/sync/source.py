@@ -14,14 +14,14 @@ from etl.errors import InputError, KbetlError, LoadError
 from etl.fetch.history import FileVersion
 from etl.load.account import FileAt, FileTally
 from etl.load.loader import LoadRequest, run_load
-from etl.load.sync.inheritance import EarlierMeasurements, file_key
+from etl.load.sync.inheritance import EarlierMeasurements
 from etl.load.sync.plans import newest_commits, plans
 from etl.load.sync.source_list import ListedSource
 from etl.provenance.lineage import Lineage
 from etl.resolve.session import Session
 from etl.resolve.source_values import SourceValues
 from etl.store.store import Store
-from etl.store.sync_record import SyncedSource
+from etl.store.sync_record import SyncedSource, file_key
 
 _NOT_STORED: Any = {"repo": True, "clone": True, "caveat": True, "hosts": {"__all__": {"caveat"}}}
 
@@ -98,7 +98,7 @@ class SourceSync:
         broken, mended = self._sort_out(session, errors)
         versions = list(lineage.history.versions())
         read = [version for version in versions if version.path not in skipped]
-        unread = [*broken, *((v.path, v.blob) for v in versions if v.path in skipped)]
+        left_out = {file_key(v.path, v.blob) for v in versions if v.path in skipped}
         values = SourceValues(session, session.store.batches.values())
         return SyncedSource(
             state="",
@@ -106,9 +106,9 @@ class SourceSync:
             error=well_formed(self.error.message) if self.error else None,
             history=sorted({key for version in read for key in values.of_version(version)}),
             files=sorted({file_key(version.path, version.blob) for version in versions}),
-            unread=sorted({file_key(*file) for file in unread}),
+            unread=sorted(left_out.union(file_key(*file) for file in broken)),
             commits=sorted({version.commit.sha for version in versions}),
-            skipped=sorted(map(str, skipped)) or None,
+            skipped=sorted(left_out) or None,
             warned=sorted(file_key(*file) for file in mended),
         )
 
