@@ -40,7 +40,7 @@ def marked_if_copy(file: BaselineFile, others: Iterable[BaselineFile]) -> Baseli
         mode=original.mode,
         is_own=False,
         is_lead=original.is_lead,
-        is_withdrawn=original.is_withdrawn,
+        is_withdrawn=file.is_withdrawn or original.is_withdrawn,
     )
     return _with_versions_of(original, copy) if file.claim else copy
 

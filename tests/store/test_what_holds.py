@@ -148,6 +148,12 @@ def test_a_forks_skip_does_not_reach_the_source_before_it(world):
     assert "Good" in column("host", "--current")
 
 
+def test_a_deleted_copy_does_not_hold_for_its_original_holding(world):
+    copy = changed(timed(LARGE), [1], 1.01)
+    synced(world(), Original=timed(LARGE), Copy=[copy, None])
+    assert column("host", "--current") == {"Big", "Original"}
+
+
 @pytest.fixture
 def with_secret(world):
     """A store with a private file, which is faster than Big and timed an uncommitted edit."""
