@@ -178,6 +178,15 @@ class Clone(Source):
         header, _, _ = self._git("cat-file", "commit", commit.sha).partition(b"\n\n")
         return b"\nparent " in header
 
+    def checked_out_at(self, instant: str) -> Commit | None:
+        """Return the commit that was checked out then, if the reflog goes back that far."""
+        options = "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gd %H"
+        reflog = self._git("log", *options, "HEAD", "--").decode(errors="replace")
+        for seconds, sha in re.findall(r"@\{(\d+)\} (\w+)", reflog):
+            if _date(seconds) <= instant:
+                return self.resolve(sha)
+        return None
+
     def close(self) -> None:
         """Stop the process that reads objects. The next read starts another."""
         process = self._cat_file

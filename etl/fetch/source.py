@@ -130,6 +130,10 @@ class Source(ABC):
         """Tell whether the history before this commit is missing, as in a shallow clone."""
         return False
 
+    def checked_out_at(self, instant: str) -> Commit | None:
+        """Return the commit that was checked out then, if a clone's reflog goes back that far."""
+        return None
+
     def modified_at(self, path: str) -> str:
         """Return when a file was last changed. Only a source without commit dates answers."""
         raise NotImplementedError

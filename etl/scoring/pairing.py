@@ -279,11 +279,16 @@ class Scoring:
 
     def _check_coverage(self, baseline: Baseline) -> list[str]:
         attempted = [each for each in baseline.references if each.number in self.results]
-        lacking = sum(1 for each in attempted if each.obstacle)
-        if lacking * 2 <= len(attempted):
+        obstacles = [each.obstacle for each in attempted if each.obstacle]
+        if len(obstacles) * 2 <= len(attempted):
             return []
-        results = count(len(attempted), "result")
-        return [f"The baseline has no usable timing for {lacking:,} of {results}."]
+        share = f"{len(obstacles):,} of {count(len(attempted), 'result')}"
+        if commonest(obstacles) == _EDITED_SINCE:
+            return [
+                f"The problems of {share} were edited after the file of results was written. "
+                "Name the commit that the kernels ran on with --ran-on."
+            ]
+        return [f"The baseline has no usable timing for {share}."]
 
     def _caveats(self, timings: TimingSet, gpu: str | None, precision: str | None) -> Iterator[str]:
         """Say what could not be checked."""

@@ -43,7 +43,8 @@ def find_ran_on(session: Session, results: Path | None, ref: str | None) -> RanO
     with Session(location, session.store_path, session.progress, session.parsers) as clone:
         head = clone.releases.source.resolve(None)
         added = _commit_that_added(clone, checkout, results)
-        then = added or _commit_at(clone, modification_time(results))
+        then = added or _checked_out_at(clone, modification_time(results), head)
+        pulled = _edited_before_committing(clone, results, added) if added else frozenset()
         problems, now = clone.problems_at(then or head), clone.problems_at(head)
         # The checkout is whichever repository its remote names, whatever --repo says.
         origin = main_remote(clone.releases.source) or "the checkout"
@@ -51,7 +52,7 @@ def find_ran_on(session: Session, results: Path | None, ref: str | None) -> RanO
     today = problems.today if added or is_older else now.today
     today = replace(today, key=today.key._replace(origin=origin))
     if added and problems.modules:
-        return RanOn(Problems(today, problems.modules), COMMIT)
+        return RanOn(Problems(today, problems.modules), COMMIT, pulled)
     work_tree = find_work_tree(session, results)
     edits = work_tree.edited if work_tree else {}
     modules = {**problems.modules, **edits}
@@ -73,7 +74,7 @@ def assume_ran_on(
         return None
     own = Problems(Today.of_tree(tree, session.parsers.versions(timed)), timed)
     if resolved.pinned and resolved.batch:
-        return RanOn(own, ASSUMED)
+        return _dated(session, results, own)
     if resolved.pinned:
         problems = session.problems_at(session.releases.source.resolve(resolved.pinned))
     else:
@@ -85,11 +86,7 @@ def assume_ran_on(
     today = replace(
         problems.today, versions={**problems.today.versions, **session.parsers.versions(edits)}
     )
-    return _dated(
-        session,
-        None if resolved.pinned else results,
-        Problems(today, {**problems.modules, **edits}),
-    )
+    return _dated(session, results, Problems(today, {**problems.modules, **edits}), resolved.pinned)
 
 
 def later_problems(session: Session, resolved: ResolvedTimings) -> Iterator[Modules]:
@@ -101,7 +98,9 @@ def later_problems(session: Session, resolved: ResolvedTimings) -> Iterator[Modu
         yield session.todays_problems.modules
 
 
-def _dated(session: Session, results: Path | None, problems: Problems) -> RanOn:
+def _dated(
+    session: Session, results: Path | None, problems: Problems, pinned: str | None = None
+) -> RanOn:
     """Assume some problems, and find those whose version is younger than the results' file."""
     today = problems.today
     written = modification_time(results) if results else None
@@ -113,20 +112,36 @@ def _dated(session: Session, results: Path | None, problems: Problems) -> RanOn:
         older = [batch for batch in stored if (batch.tree.committed_at or "") <= written]
         then = session.store.modules(older[-1]) if older else None
     else:
-        commit = _commit_at(session, written)
+        commit = _commit_at(session, written, session.releases.source.resolve(pinned))
         then = session.problems_at(commit).modules if commit else None
     if then is None:
         return RanOn(problems, ASSUMED, doubt=_OLDER_THAN_ALL)
     return RanOn(problems, ASSUMED, frozenset(session.parsers.changed(then, problems.modules)))
 
 
-def _commit_at(session: Session, instant: str) -> Commit | None:
+def _edited_before_committing(clone: Session, results: Path, added: Commit) -> frozenset[str]:
+    """Find the problems that a pull or a rebase changed between the run and its results' commit."""
+    written = min(modification_time(results), added.authored or added.date)
+    then = _checked_out_at(clone, written, added) if written < added.date else None
+    if then is None or not added.parents:
+        return frozenset()
+    parent = clone.releases.source.resolve(added.parents[0])
+    old, new = clone.problems_at(then).modules, clone.problems_at(parent).modules
+    return frozenset(old.keys() & clone.parsers.changed(old, new))
+
+
+def _checked_out_at(clone: Session, instant: str, head: Commit) -> Commit | None:
+    """Ask the reflog first, since a pull brings commits that are older than the pull."""
+    return clone.releases.source.checked_out_at(instant) or _commit_at(clone, instant, head)
+
+
+def _commit_at(session: Session, instant: str, head: Commit) -> Commit | None:
     """Find the commit that a branch was at. An edit counts from its merge, if that can be seen."""
     source = session.releases.source
     if source.is_metered:
-        edits = source.log(None, session.releases.module_folder)
+        edits = source.log(head.sha, session.releases.module_folder)
         return next((commit for commit in edits if commit.date <= instant), None)
-    commit = source.resolve(None)
+    commit = head
     while commit.date > instant:
         if not commit.parents or source.is_shallow_boundary(commit):
             return None

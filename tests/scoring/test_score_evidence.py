@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -205,7 +206,9 @@ def run_before_a_resize(world, folder):
 
 
 @pytest.mark.parametrize("folder", ["repo/runs/a", "elsewhere"])
-@pytest.mark.parametrize("named", [[], ["--baseline", "Big"]])
+@pytest.mark.parametrize(
+    "named", [[], ["--baseline", "Big"], ["--baseline", "Big@main"], ["--ref", "main"]]
+)
 def test_a_problem_that_was_resized_after_the_run_is_no_win(world, folder, named):
     run_before_a_resize(world, folder)
     assert answer("score", folder, *named)["table"][0]["wins"]["1.0"] == 0
@@ -233,6 +236,51 @@ def test_an_edit_that_was_merged_after_the_run_is_no_win(world):
     repo.git("merge", "-q", "--no-commit", "side")
     repo.commit({})
     assert answer("score", results_at("repo/runs/a", written))["table"][0]["wins"]["1.0"] == 0
+
+
+@pytest.fixture
+def behind(world):
+    """A checkout that has run its kernels after upstream's resize, and has yet to pull that."""
+    upstream = world()
+    mine = upstream.copy_to(Path("mine").absolute())
+    retimed = {timing_path("Big"): changed(timed(LARGE, H100), [5], 2)}
+    upstream.commit({f"KernelBench/level1/{NAMES[5]}": module(LARGE[5] * 2)} | retimed)
+    mine.now += timedelta(days=10)
+    results_at("mine/runs/a", mine.now.timestamp() - 60)
+    return mine
+
+
+def pull(repo):
+    repo.now += timedelta(days=1)
+    repo.git("pull", "-q", "--rebase", "../repo", "main")
+
+
+def wins(folder):
+    return answer("score", folder)["table"][0]["wins"]["1.0"]
+
+
+def test_a_resize_that_is_older_than_the_run_but_was_pulled_later_is_no_win(behind):
+    pull(behind)
+    assert wins("mine/runs/a") == 0
+
+
+def test_results_that_were_committed_after_a_pull_did_not_run_on_that_pull(behind):
+    pull(behind)
+    behind.commit({})
+    assert wins("mine/runs/a") == 0
+
+
+def test_results_that_were_rebased_did_not_run_on_their_new_base(behind):
+    behind.commit({}, days=0)
+    pull(behind)
+    assert wins("mine/runs/a") == 0
+
+
+def test_results_that_were_written_after_the_pull_ran_on_that_pull(behind):
+    pull(behind)
+    results_at("mine/runs/a", behind.now.timestamp() + 60)
+    behind.commit({})
+    assert wins("mine/runs/a") == 1
 
 
 def test_an_uncommitted_edit_after_the_run_is_unscored(world):
