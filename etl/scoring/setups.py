@@ -7,7 +7,7 @@ from etl.baselines.cautions import kinds_of
 from etl.baselines.files import BaselineFile, unstored_file
 from etl.baselines.judgement import Judgement
 from etl.core.defaults import UNRELIABLE, UNVERIFIED
-from etl.core.setup import HALF, USUAL_PRECISION
+from etl.core.setup import HALF, USUAL_PRECISION, may_be_fp32
 from etl.resolve.resolver import ResolvedTimings
 from etl.resolve.session import Session
 from etl.scoring.runs import CONFIG, OPTION, KernelRun, stated_setup
@@ -55,6 +55,8 @@ def why_baseline_is_not_firm(run: KernelRun, judged: Judgement) -> str | None:
     for kind in kinds_of(judged):
         if kind.why_not_firm:
             return kind.why_not_firm
+    if run.precision is None and not may_be_fp32(judged.precision):
+        return f"The baseline was timed in {judged.precision}, and the run states no precision."
     ours, theirs = run.setup.conditions, judged.conditions
     if ours.tf32_matmul and not theirs.tf32_matmul:
         return "The kernels ran with TF32 on for matrix products, and the baseline did not."

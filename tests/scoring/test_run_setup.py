@@ -192,6 +192,13 @@ def test_stated_16_bit_results_are_scored_against_a_16_bit_baseline(world):
     assert baseline_of(folder, "--precision", "bf16", *own(precision="bf16"))["firm"] == 24
 
 
+def test_no_win_of_an_unknown_precision_is_firm_against_a_16_bit_baseline(world):
+    world()
+    baseline = baseline_of(write_run("a", FASTER), *own(precision="bf16"))
+    assert baseline["firm"] is None
+    assert "states no precision" in baseline["firm_reason"]
+
+
 def test_four_results_that_would_fit_16_bits_are_merely_suspect(world):
     world()
     assert len(baseline_of(write_run("a", at_bandwidth(4, 0.6)))["suspect"]) == 4
