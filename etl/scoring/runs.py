@@ -117,9 +117,11 @@ def _marked_name(file: Path) -> str:
     return file.absolute().parent.resolve().name if file.name in _RESULT_FILES else file.stem
 
 
-def _level_mark(name: str) -> re.Match[str] | None:
-    """Find the mark of a level in a name. `L4` counts only if there is no other."""
-    return min(_LEVEL_MARK.finditer(name), key=_may_be_the_gpu, default=None)
+def _level_marks(name: str) -> list[re.Match[str]]:
+    """Find a name's marks of a level. `l2` yields to `level1`, and `L4` to any other."""
+    marks = list(_LEVEL_MARK.finditer(name))
+    spelled_out = [mark for mark in marks if mark["word"].lower() != "l"]
+    return spelled_out or [mark for mark in marks if not _may_be_the_gpu(mark)] or marks
 
 
 def _may_be_the_gpu(mark: re.Match[str]) -> bool:
@@ -128,7 +130,7 @@ def _may_be_the_gpu(mark: re.Match[str]) -> bool:
 
 def _default_name(file: Path) -> str:
     marked = _marked_name(file)
-    mark = _level_mark(marked)
+    mark = next(iter(_level_marks(marked)), None)
     unmarked = (marked[: mark.start()] + marked[mark.end() :] if mark else marked).strip("_.-")
     # A folder that is called just "level1" belongs to the run above it.
     return unmarked or file.absolute().parent.resolve().parent.name or marked
@@ -240,10 +242,10 @@ def _level_evidence(file: Path, config: dict[str, str], beside: list[Path]) -> l
     of_kernels = {f"level{int(kernel[1])}" for kernel in kernels if kernel}
     if of_kernels:
         evidence.append(_Levels(of_kernels, "the names of its kernels say"))
-    mark = _level_mark(_marked_name(file))
-    if mark and not evidence:
-        level = f"level{mark['number']}"
-        evidence.append(_Levels({level}, "its name says", not _may_be_the_gpu(mark)))
+    marks = _level_marks(_marked_name(file))
+    if marks and not evidence:
+        levels = {f"level{mark['number']}" for mark in marks}
+        evidence.append(_Levels(levels, "its name says", not _may_be_the_gpu(marks[0])))
     return evidence
 
 

@@ -66,6 +66,15 @@ def test_a_gpu_in_the_name_is_no_level(folder, name):
     assert not any("L4 GPU" in warning for warning in score["warnings"])
 
 
+def test_a_level_that_is_spelled_out_beats_a_short_mark():
+    line = line_of(write_run("gpt_l2_reg_level1", FASTER, config=None))
+    assert (line["name"], line["level"]) == ("gpt_l2_reg", 1)
+
+
+def test_a_name_with_two_marks_tells_no_level():
+    assert "Pass --level" in refusal("score", write_run("l1_loss_l2", FASTER, config=None), code=2)
+
+
 def test_hidden_tests_beside_the_results_are_named():
     folder = write_run("a", FASTER)
     Path(folder, "eval_results_hidden.json").write_text(json.dumps(FASTER))
