@@ -96,8 +96,9 @@ def _score(
             failures.append(Unread(run.name, run.place, error))
             needing_a_baseline += [run] if isinstance(error, NoBaselineError) else []
     for run, prepared in paired:
-        if not run.is_precision_stated:
-            prepared = _with_half_precision(prepared, [each for _, each in paired])
+        if not (run.is_precision_stated and run.precision in HALF):
+            levels = [each for other, each in paired if other.is_of_run_of(run)]
+            prepared = _with_half_precision(prepared, levels, refuse=not run.is_precision_stated)
         if how.force or not prepared.forced:
             scored.append(prepared)
         else:
@@ -164,19 +165,17 @@ def _prepare(
     )
 
 
-def _with_half_precision(run: RunToScore, all_runs: list[RunToScore]) -> RunToScore:
+def _with_half_precision(run: RunToScore, levels: list[RunToScore], *, refuse: bool) -> RunToScore:
     """Hold one level's sign of 16 bits against every level of the run, since level 3 shows none."""
-    shown = [each for each in (run, *all_runs) if each.name == run.name and each.half_precision]
+    shown = [each for each in (run, *levels) if each.half_precision]
     if not shown:
         return run
     cause = shown[0].half_precision or ""
     if shown[0] is not run:
         cause = f"The same run's {shown[0].level} has a sign of another precision. {cause}"
+    refusal = f"{cause} If the kernels ran in bf16 or fp16, pass that as --precision."
     return run._replace(
-        forced=[
-            *run.forced,
-            f"{cause} If the kernels ran in bf16 or fp16, pass that as --precision.",
-        ],
+        forced=[*run.forced, refusal] if refuse else run.forced,
         baselines=[each._replace(why_not_firm=cause) for each in run.baselines],
     )
 

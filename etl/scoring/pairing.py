@@ -52,7 +52,7 @@ class Pairing(NamedTuple):
     has_level: bool = True
     """Whether the baseline's file has the run's level at all."""
     half_precision: str | None = None
-    """Why the run is taken to be of 16 bits, which nothing states."""
+    """Why the run looks as if it had 16 bits, though it is scored as fp32."""
     is_relabelled: bool = False
     """Whether nothing but --precision says that the baseline has the run's precision."""
 
@@ -120,9 +120,8 @@ class Scoring:
             mismatches += sizes.why_larger(ran_on.problems.modules, later)
         faults = list(self._check_numbers(ran_on, references))
         baseline = self._baseline(cite(file, resolved, gpu, precision), references, ran_on)
-        looks_halved = why_16_bits(self.results, baseline)
-        half_precision = None if self.run.is_precision_stated else looks_halved
-        if ran_on and not half_precision:
+        half_precision = why_16_bits(self.results, baseline)
+        if ran_on and (self.run.is_precision_stated or not half_precision):
             # Assumed sizes come from the baseline, so another baseline may fit the results.
             causes = faults if self.known else mismatches
             causes += sizes.why_smaller(ran_on.problems.modules)
@@ -132,7 +131,7 @@ class Scoring:
             why_run_is_not_firm(self.run, mismatches + faults),
             relabelled,
             baseline.why_not_firm,
-            looks_halved,
+            half_precision,
         ]
         baseline = baseline._replace(
             is_own=file.is_own,

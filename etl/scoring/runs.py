@@ -48,6 +48,12 @@ class KernelRun(NamedTuple):
         """The precision that its kernels ran in, if anything states it."""
         return self.setup.precision
 
+    def is_of_run_of(self, other: "KernelRun") -> bool:
+        """Tell whether two levels have one name or, if named by their paths, would have."""
+        if self.path and other.path and (self.name == self.place or other.name == other.place):
+            return _unmarked_path(self.path) == _unmarked_path(other.path)
+        return self.name == other.name
+
     @property
     def is_precision_stated(self) -> bool:
         """Whether more than the prompt's wish is known of its precision."""
@@ -134,6 +140,12 @@ def _default_name(file: Path) -> str:
     unmarked = (marked[: mark.start()] + marked[mark.end() :] if mark else marked).strip("_.-")
     # A folder that is called just "level1" belongs to the run above it.
     return unmarked or file.absolute().parent.resolve().parent.name or marked
+
+
+def _unmarked_path(file: Path) -> Path:
+    """Give a path that is the same for all levels of a run."""
+    marked = file.absolute().parent if file.name in _RESULT_FILES else file.absolute()
+    return marked.parent / _default_name(file)
 
 
 def _named_apart(runs: list[KernelRun]) -> list[KernelRun]:

@@ -180,6 +180,18 @@ def test_a_forced_score_of_16_bit_results_has_no_firm_count_at_any_level(two_lev
     assert [line["firm"] for line in score["table"]] == [None] * 3
 
 
+def test_16_bit_results_refuse_their_run_beside_another_of_its_name(two_levels):
+    runs = [write_run(name, sped_up(1.3), config=None) for name in ("y/a_l1", "y/a_l2")]
+    score = answer("score", two_levels, write_run("a_l1", at_bandwidth(5, 0.6)), *runs, code=3)
+    assert [Path(line["name"]).parts[0] for line in score["table"]] == ["y", "y"]
+
+
+def test_calling_16_bit_results_fp32_makes_no_level_firm(two_levels):
+    halved = write_run("a_l1", at_bandwidth(5, 0.6))
+    score = answer("score", two_levels, halved, "--precision=fp32", "--baseline=Big", "--force")
+    assert [line["firm"] for line in score["table"]] == [None] * 3
+
+
 def test_the_prompts_fp32_does_not_excuse_16_bit_results(world):
     world()
     folder = write_run("a", at_bandwidth(24, 0.6), "level: 1\nprecision: fp32\n")
