@@ -192,6 +192,8 @@ class Result(NamedTuple):
     compiled: bool | None = None
     ref_runtime: float | None = None
     """PyTorch's time in the same evaluation, if the result states it."""
+    ref_std: float = 0
+    ref_trials: int | None = None
     trials: int | None = None
     setup: Setup = UNKNOWN_SETUP
     name: str | None = None

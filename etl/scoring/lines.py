@@ -47,6 +47,7 @@ class BaselineTiming(NamedTuple):
     number: int
     mean: float | None = None
     std: float = 0
+    trials: int | None = None
     hardware: str | None = None
     obstacle: str | None = None
     """Why no result may be divided by it."""
@@ -160,7 +161,9 @@ def _judge_result(
 ) -> ScoreLine:
     result = attempt or Result()
     if baseline.citation.origin == IN_RUN:
-        reference = reference._replace(mean=result.ref_runtime, obstacle=None)
+        reference = reference._replace(
+            mean=result.ref_runtime, std=result.ref_std, trials=result.ref_trials, obstacle=None
+        )
     line: ScoreLine = {
         "baseline": baseline.citation.label,
         "problem": reference.path,
@@ -200,9 +203,10 @@ def _why_not_firm(
     if line["near_tie"]:
         return "It is a near tie: within 5%, or within twice what the trials vary by."
     is_narrow = not is_beyond_machines(line["speedup"] or 0)
-    if is_narrow and result.trials and result.trials < ENOUGH_TRIALS:
-        trials = count(result.trials, "trial")
-        return f"With only {trials}, a kernel must be over {MACHINES_DIFFER_BY} times as fast."
+    for side, trials in ("kernel", result.trials), ("baseline", reference.trials):
+        if is_narrow and trials and trials < ENOUGH_TRIALS:
+            has = f"The {side} has only {count(trials, 'trial')}"
+            return f"{has}, so a win must be over {MACHINES_DIFFER_BY} times."
     if is_narrow and not baseline.is_own:
         return f"Two machines of one GPU differ by up to {MACHINES_DIFFER_BY} times."
     return baseline.why_not_firm

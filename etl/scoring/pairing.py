@@ -323,8 +323,8 @@ def _reference(
         weakness = f"One trial of the baseline stalled for {duration(row.max_ns or 0)}."
     elif its.is_assumed:
         weakness = "The baseline's timing is unverified: it may be of another version."
-    timing = timing._replace(mean=entry.mean, std=entry.std or 0, hardware=row.hardware)
-    return timing._replace(obstacle=obstacle, weakness=weakness)
+    timing = timing._replace(mean=entry.mean, std=entry.std or 0, trials=row.samples)
+    return timing._replace(hardware=row.hardware, obstacle=obstacle, weakness=weakness)
 
 
 def _one_for_each_number(timings: list[BaselineTiming]) -> dict[int, BaselineTiming]:

@@ -161,14 +161,17 @@ def _read_result(sample: Any) -> Result:
         fault = "The result does not say whether it is correct, or which sample it is."
         return Result(fault=fault, sample=sample_id)
     statistics = fields_of(fields.get("runtime_stats"))
+    of_reference = fields_of(fields.get("ref_runtime_stats"))
     return Result(
         correct=correct,
         runtime=_time(fields.get("runtime", fields.get("avg_runtime"))),
-        std=max(plausible_number(statistics.get("std")) or 0, 0),
+        std=_deviation(statistics),
         hardware=_first_gpu(fields_of(fields.get("metadata")), fields, statistics),
         sample=sample_id,
         compiled=truth(fields.get("compiled")),
         ref_runtime=_time(fields.get("ref_runtime")),
+        ref_std=_deviation(of_reference),
+        ref_trials=whole_number(of_reference.get("num_trials")),
         trials=whole_number(statistics.get("num_trials")),
     )
 
@@ -183,6 +186,10 @@ def _time(value: Any) -> float | None:
     """Read milliseconds. Upstream writes -1 for a kernel that was not timed."""
     time = plausible_number(value)
     return time if time is not None and time >= _SHORTEST_RUNTIME_MS else None
+
+
+def _deviation(statistics: dict[str, Any]) -> float:
+    return max(plausible_number(statistics.get("std")) or 0, 0)
 
 
 def _first_gpu(*sections: dict[str, Any]) -> str | None:

@@ -7,7 +7,17 @@ import pytest
 from support.command import advice, answer, refusal, run
 from support.repository import EAGER, timing_path, write_files
 from support.runs import result, sped_up, with_fields, with_metadata, write_run
-from support.world import BYTES_PER_MS, H100, L4, LARGE, RELEASES, modules, timed, with_meta
+from support.world import (
+    BYTES_PER_MS,
+    H100,
+    L4,
+    LARGE,
+    RELEASES,
+    changed,
+    modules,
+    timed,
+    with_meta,
+)
 
 MINE = f"mine/{EAGER}"
 FASTER = sped_up(1.1)
@@ -241,3 +251,18 @@ def test_a_kernel_of_few_trials_needs_a_quarter(world, trials, speedup, firm):
     baseline = baseline_of(write_run("a", results), "--baseline", MINE)
     assert baseline["firm"] == firm
     assert sum(f"{trials} trials" in each["reason"] for each in baseline["not_firm"]) == 24 - firm
+
+
+def test_a_baseline_of_few_trials_needs_a_quarter_too(world):
+    world()
+    write_files(Path(), {MINE: changed(timed(LARGE, H100, 1.01), num_trials=3)})
+    assert baseline_of(write_run("a", FASTER), "--baseline", MINE)["firm"] == 0
+
+
+@pytest.mark.parametrize(
+    ("statistics", "firm"), [({}, 1), ({"std": 0.5}, 0), ({"num_trials": 3}, 0)]
+)
+def test_the_noise_of_an_in_run_reference_counts(world, statistics, firm):
+    world()
+    results = {1: [result(5, ref_runtime=5.5, ref_runtime_stats=statistics)]}
+    assert baseline_of(write_run("a", results), "--baseline", "in-run")["firm"] == firm
