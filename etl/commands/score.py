@@ -8,9 +8,9 @@ from etl.core import defaults
 from etl.core.advice import joined
 from etl.core.defaults import IN_RUN
 from etl.core.limits import require_amount
-from etl.core.models import AnyPath, Names
+from etl.core.models import AnyPath, Names, Result
 from etl.core.setup import HALF
-from etl.core.text import as_list, some
+from etl.core.text import as_list, commonest, count, some
 from etl.errors import InputError, KbetlError, MismatchError, UnknownNameError, UsageError
 from etl.reports.score import ScoreReport
 from etl.resolve.resolver import ResolveOptions, stated_options
@@ -118,6 +118,7 @@ def _prepare(
     if not results:
         takes = some([str(each) for each in samples], 20)
         raise InputError(f"{run.place} has no sample {how.sample}; --sample takes {takes}.")
+    _require_readable(run, results.values())
     _require_unskipped(run, results, how.skip.of_level(run.level, {}))
     if run.conflicts and not how.force:
         raise _mismatch_error(run.conflicts)
@@ -190,6 +191,13 @@ def _named(
         # Only the problems can tell how many the level has, and which are constant.
         ran_on = RanOn(finder.today, ASSUMED)
     return [scoring.pair_in_run(ran_on)]
+
+
+def _require_readable(run: KernelRun, results: Collection[Result]) -> None:
+    faults = [result.fault for result in results if result.fault]
+    if len(faults) * 2 > len(results):
+        share = f"{len(faults):,} of {count(len(results), 'result')}"
+        raise InputError(f"{run.place}: {share} cannot be read. {commonest(faults)}")
 
 
 def _require_unskipped(run: KernelRun, results: Collection[int], skipped: Collection[int]) -> None:

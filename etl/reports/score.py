@@ -36,7 +36,7 @@ from etl.scoring.table import TableLine
 _Flag = Literal["not_firm", "suspect", "unscored"]
 _FLAG_SECTIONS: tuple[tuple[_Flag, str, str], ...] = (
     ("suspect", "Suspect results", "These count in fast_p and are not firm, so check them first."),
-    ("unscored", "Not scored", "These kernels are correct, but count as no win."),
+    ("unscored", "Not scored", "These kernels have no speedup, and count as no win."),
     ("not_firm", "Wins that are not firm", "These count in fast_p, but prove little."),
 )
 _RAN_ON = {

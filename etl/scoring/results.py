@@ -22,7 +22,7 @@ from etl.transform.timings import PRECISIONS, precision_name
 _LAYOUT = '{"1": [{"sample_id": 0, "correctness": true, "runtime": <milliseconds>}]}'
 _KEY = re.compile(
     r"(?:(?P<level>level[ _-]?\d{1,9})/)?"
-    r"(?P<number>\d{1,15})(?:_(?P<sample>\d{1,9})|(?P<name>_.+))?",
+    r"(?P<number>\d{1,15})(?:_(?P<sample>\d{1,9})|(?P<name>_.*[a-z].*))?",
     re.IGNORECASE,
 )
 _SHORTEST_RUNTIME_MS = 1e-6
@@ -51,12 +51,14 @@ def read_results(data: bytes, place: str) -> ResultFile:
     """Read every sample of every problem."""
     values = parse_all(data, place)
     ignored: list[str] = []
+    meta: dict[str, Any] = {}
     if len(values) > 1 or "problem_id" in fields_of(values[0]):
         listed = _list_records(values, place)
     elif type(values[0]) is list:
         listed = _list_records(values[0], place)
     else:
         listed, ignored = _list_by_key(values[0])
+        meta = fields_of(fields_of(values[0]).get("meta"))
     if not any(fields_of(each.sample).keys() & {"correctness", "correct"} for each in listed):
         raise InputError(
             f"{place} is not a file of KernelBench results. kbetl expected {_LAYOUT}, with keys "
@@ -66,7 +68,7 @@ def read_results(data: bytes, place: str) -> ResultFile:
     levels: dict[str | None, Samples] = defaultdict(dict)
     ignored_values: dict[str, str] = {}
     for level, number, sample, sample_id, name in listed:
-        setup = _read_setup(fields_of(sample), place, ignored_values)
+        setup = _read_setup(meta | fields_of(sample), place, ignored_values)
         result = _read_result(sample)._replace(setup=setup, name=name)
         if sample_id is not None:
             result = result._replace(sample=sample_id)
@@ -108,7 +110,7 @@ def by_sample(samples: Samples) -> dict[int, dict[int, Result]]:
             for sample in known_ids if result.sample is None else [result.sample]:
                 candidates[sample].append(result)
         for sample, results in candidates.items():
-            fault = f"The file has this sample {len(results)} times. Keep one."
+            fault = f"The file has this sample {len(results)} times. Give each its own sample_id."
             is_single = len(results) == 1
             grouped[sample][number] = (
                 results[0] if is_single else Result(fault=fault, sample=sample)
@@ -120,6 +122,8 @@ def _list_by_key(document: Any) -> tuple[list[_Listed], list[str]]:
     """List the samples under each key, and the keys that name no problem."""
     listed, ignored = [], []
     for key, value in document if type(document) is tuple else ():
+        if key == "meta" and fields_of(value):
+            continue
         parts = _KEY.fullmatch(key.strip())
         samples = value if type(value) is list else [value]
         if parts is None or (parts["name"] and not all(map(fields_of, samples))):

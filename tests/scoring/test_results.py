@@ -93,3 +93,18 @@ def test_a_key_that_names_another_problem_is_unscored():
 
 def test_a_level_that_the_results_state_is_believed():
     assert line_of(write_run("a", with_fields(FASTER, level=1), config=None))["level"] == 1
+
+
+def test_keys_of_three_numbers_are_not_taken_for_problems():
+    results = {f"1_{number}_0": each for number, (each,) in FASTER.items()}
+    assert '"1_0"' in refusal("score", write_run("a", results))
+
+
+def test_samples_that_cannot_be_told_apart_are_an_error_and_no_score_of_zero():
+    results = {number: samples * 2 for number, samples in FASTER.items()}
+    assert "24 of 24 results cannot be read" in refusal("score", write_run("a", results))
+
+
+def test_the_meta_of_a_file_of_results_states_its_setup():
+    folder = write_run("a", {"meta": {"precision": "bf16"}} | FASTER)
+    assert "The kernels ran in bf16" in refusal("score", folder)
