@@ -21,6 +21,9 @@ from etl.fetch.source import GitHubMemory, Source
 _OWNER_AND_REPO = r"([A-Za-z0-9][\w-]*/(?!\.\.?/?$)[\w.-]+?)(?:\.git)?/?"
 # What comes before `owner/repo` in a web address or an ssh address.
 _GITHUB_PREFIX = r"(?:(?:https?://)?(?:www\.)?github\.com/|(?:ssh://)?(?:git@)?github\.com[:/])"
+# A remote may also have any scheme, a login, a port, or an ssh alias such as github.com-work.
+_GITHUB_HOST = r"(?:[^/]*@)?(?:www\.|ssh\.)?github\.com(?:-[\w-]+)?"
+_GITHUB_REMOTE = rf"(?i)(?:[\w+]+://{_GITHUB_HOST}(?::\d+)?/|{_GITHUB_HOST}[:/]/?)(?P<path>.*)"
 _SECONDS_IN_DAY = 86_400
 
 
@@ -79,9 +82,8 @@ def _github_remotes(source: Source) -> dict[str, str]:
     """Map each remote on GitHub to its `owner/repo`, which is empty if the address has none."""
     repositories = {}
     for remote, url in source.remotes().items():
-        without_login = re.sub(r"(?<=://)[^/]*@(?=github)", "", url)
-        if re.match(_GITHUB_PREFIX, without_login, re.IGNORECASE):
-            repositories[remote] = parse_repository(without_login) or ""
+        if address := re.match(_GITHUB_REMOTE, url):
+            repositories[remote] = parse_repository(address["path"]) or ""
     return repositories
 
 

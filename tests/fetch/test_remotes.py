@@ -91,7 +91,17 @@ def test_a_sync_with_nothing_new_tells_a_clone_that_is_behind_how_to_catch_up(re
 
 
 @pytest.mark.parametrize(
-    "url", ["https://github.com/example/fork.git", "git@github.com:example/fork"]
+    "url",
+    [
+        "https://github.com/example/fork.git",
+        "https://name:word@github.com/example/fork",
+        "git://github.com/example/fork",
+        "git@github.com:example/fork",
+        "org-123@github.com:example/fork.git",
+        "git@github.com-work:example/fork.git",
+        "ssh://git@ssh.github.com:443/example/fork.git",
+        "git+ssh://git@github.com/example/fork",
+    ],
 )
 def test_a_clone_is_credited_to_the_repository_that_its_remote_names(repo, url):
     repo.git("remote", "add", "upstream", "https://github.com/ScalingIntelligence/KernelBench")
