@@ -70,7 +70,7 @@ class Clone(Source):
         return commit
 
     def warnings(self) -> list[str]:
-        """Warn of each branch read that is behind its remote's, or on which remotes differ."""
+        """Warn of each branch read that differs from its remote's, or on which remotes differ."""
         if not self.remotes():
             return []
         fields = "%(HEAD)%00%(refname)%00%(upstream)%00%(upstream:trackshort)"
@@ -83,6 +83,12 @@ class Clone(Source):
             if is_behind and self._was_read(branch, is_head):
                 has_diverged = ">" in standing
                 warnings.append(self._warn_of_behind(branch, tracked, is_head, has_diverged))
+            elif standing == ">" and self._was_read(branch, is_head) and self._is_cited(tracked):
+                warnings.append(
+                    f"The clone {self.name} has commits that {self.origin} lacks. Their timings "
+                    "are filed under that repository, and so `site` would publish them. "
+                    "Load private timings with --file."
+                )
         return warnings
 
     def default_head(self) -> Commit:
@@ -222,6 +228,11 @@ class Clone(Source):
         options = "-dz", "--full-tree", "--name-only"
         paths = self._git("ls-tree", *options, commit.tree, "--", f"{timing_folder}/")
         return paths.decode(errors="backslashreplace").split("\0")[:-1]
+
+    def _is_cited(self, tracked: str) -> bool:
+        """Tell whether a remote's branch is of the repository that the clone is cited as."""
+        remote = tracked.removeprefix("refs/remotes/").partition("/")[0]
+        return self.origin.lower() in self.remotes().get(remote, "").lower()
 
     def _was_read(self, branch: str, is_head: bool) -> bool:
         """Tell whether a ref named this branch. If no ref was named, HEAD's branch was read."""

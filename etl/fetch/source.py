@@ -123,7 +123,7 @@ class Source(ABC):
         return {}
 
     def warnings(self) -> list[str]:
-        """Warn that the source has newer commits than those read. Ask after resolving a ref."""
+        """Warn that the source has other commits than those read. Ask after resolving a ref."""
         return []
 
     def is_shallow_boundary(self, commit: Commit) -> bool:

@@ -114,3 +114,10 @@ def test_repo_overrides_the_remote(repo):
     repo.git("remote", "add", "origin", "https://github.com/example/fork.git")
     run("ingest", "--source", repo, "--repo", "example/other")
     assert column("origin") == {"example/other"}
+
+
+def test_commits_that_were_not_pushed_are_pointed_out(topic):
+    git("mine", "remote", "set-url", "theirs", "https://github.com/example/fork.git")
+    assert run("ingest", "--source", "mine").stderr == ""
+    git("mine", "merge", "theirs/topic")
+    assert "has commits that example/fork lacks" in run("ingest", "--source", "mine").stderr
