@@ -16,7 +16,11 @@ def with_copies_marked(files: Iterable[BaselineFile]) -> list[BaselineFile]:
     marked: dict[BaselineFile, BaselineFile] = {}
     by_owner: dict[TreeKey, list[BaselineFile]] = defaultdict(list)
     for file in sorted(listed, key=_seniority):
-        others = (files for owner, files in by_owner.items() if file.claim or owner != file.owner)
+        others = (
+            files
+            for owner, files in by_owner.items()
+            if file.batch.origin == FILE or owner != file.owner
+        )
         marked[file] = marked_if_copy(file, chain.from_iterable(others))
         by_owner[file.owner].append(marked[file])
     return [marked[file] for file in listed]
@@ -48,7 +52,7 @@ def marked_if_copy(file: BaselineFile, others: Iterable[BaselineFile]) -> Baseli
 def _may_be_original(other: BaselineFile, file: BaselineFile) -> bool:
     if other.original or other.claim or other.is_superseded:
         return False
-    if file.claim:
+    if file.claim or (file.batch.origin == FILE and other.batch.origin != FILE):
         return True
     # A host that times some problems again has not copied itself.
     return other.owner != file.owner and _seniority(other) < _seniority(file)

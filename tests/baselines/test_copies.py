@@ -54,6 +54,13 @@ def test_one_edited_timing_makes_no_file_your_own(world, host):
     assert baseline["copy_of"] == "example/slow:Slow/torch"
 
 
+def test_an_exact_copy_has_its_hosts_name_and_caveat(world):
+    synced(world(), Slow=SLOW, extra=f"hosts.Slow.{CAVEAT}")
+    write_files(Path(), {MINE: SLOW})
+    (baseline,) = score("--baseline", MINE)["runs"][0]["baselines"]
+    assert (baseline["copy_of"], baseline["firm"]) == ("example/slow:Slow/torch", None)
+
+
 def test_a_typeset_table_names_the_original_and_its_caveat(world):
     synced(world(), Slow=SLOW, extra=CAVEAT)
     write_files(Path(), {MINE: changed(SLOW, [1], 1.02)})
