@@ -62,7 +62,7 @@ class Owners:
 
     def _is_withdrawn(self, file: BaselineFile, owner: TreeKey, ref: str | None) -> bool:
         session = self._session
-        if self.is_skipped(file.batch):
+        if self.is_skipped(file.batch) or (file.batch.origin == FILE and self._is_replaced(file)):
             return True
         # A clone of another repository can tell only of the files that were read from it.
         if (

@@ -113,6 +113,15 @@ def test_your_own_file_holds_again_when_you_go_back_to_it(world):
     assert first_means("--current", "--distinct") == [first_mean(timed(LARGE))]
 
 
+def test_your_own_file_is_replaced_even_if_the_source_has_its_values(world):
+    repo = world()
+    load_own(timed(LARGE), 1)
+    repo.commit({timing_path("Published"): timed(LARGE)})
+    run("ingest")
+    load_own(timed(LARGE, factor=1.2), 2)
+    assert first_means("--current", "--origin", "file") == [first_mean(timed(LARGE, factor=1.2))]
+
+
 def test_a_file_of_another_setup_withdraws_nothing(world):
     world()
     load_own(timed(LARGE), 1)
