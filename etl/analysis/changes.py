@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from etl.core.binding import TreeKey
 from etl.core.defaults import USABLE
-from etl.core.models import SAMPLE
+from etl.core.models import FILE, SAMPLE
 from etl.core.modes import EAGER
 from etl.core.problem_path import path_order
 from etl.core.rows import TimingSet
@@ -30,6 +30,8 @@ class _Place(NamedTuple):
     source: TreeKey
     host: str
     mode: str
+    setup: tuple[str, ...]
+    """Only a user's files have one, since those of other setups do not replace each other."""
 
     def __str__(self) -> str:
         return f"{self.source.origin}:{self.host}/{self.mode}"
@@ -48,7 +50,7 @@ class _Holdings:
             # A file without timings is never called withdrawn, but it too can be gone.
             gone = self.pool.owners.withdrawn.get(file.owner, set())
             if not file.is_withdrawn and gone.isdisjoint(file.measurement):
-                self.files[_Place(file.batch.source, file.batch.host, file.mode)] = file
+                self.files[self._place_of(file)] = file
 
     def baseline(self, gpu: str) -> BaselineFile | None:
         best = self.pool.best(gpu, EAGER)
@@ -56,6 +58,11 @@ class _Holdings:
 
     def timings(self, file: BaselineFile) -> TimingSet:
         return timing_set(self.table.job(file.batch), self.table.parsers)
+
+    def _place_of(self, file: BaselineFile) -> _Place:
+        batch = file.batch
+        setup = self.pool.judge(file).stated.conditions.words() if batch.origin == FILE else ()
+        return _Place(batch.source, batch.host, file.mode, tuple(setup))
 
 
 def find_changes(before: Before) -> list[Change]:

@@ -130,6 +130,26 @@ def test_your_own_rerun_is_a_change(world):
     assert [(each["kind"], each["label"]) for each in changes] == [("shifted", "file:mine/torch")]
 
 
+def test_your_own_rerun_is_set_against_the_file_of_its_setup(world):
+    after(world)
+    for factor, precision in (1, "fp32"), (0.6, "bf16"), (1.5, "fp32"):
+        write_files(Path(), {f"mine/{EAGER}": timed(LARGE, factor=factor)})
+        changes = answer("ingest", "--file", "mine", "--precision", precision)["changes"]
+    assert [each["kind"] for each in changes] == ["shifted"]
+
+
+def test_a_shift_shows_though_only_the_new_file_states_fp32(world):
+    after(world, {BIG: changed(timed(LARGE, H100, 1.4), precision="fp32")})
+    assert kinds() == [("shifted", "Big/torch")]
+
+
+def test_timings_in_place_of_nulls_are_not_said_to_be_of_other_code(world):
+    repo = after(world, {BIG: json.dumps({"level1": dict.fromkeys(NAMES.values())})})
+    run("ingest")
+    repo.commit({BIG: timed(LARGE, H100, 1.01)})
+    assert answer("ingest")["changes"][0]["message"].startswith("The file had no timing before.")
+
+
 @LOADS
 @pytest.mark.parametrize(
     ("name", "code"),
