@@ -54,7 +54,11 @@ def plan_ingest(session: Session, request: LoadRequest) -> Load:
 
     tip, lineage = releases.snapshot(head), session.lineage(head.sha)
     if not tip.timings:
-        raise _no_timings_error(session, lineage, head, request.ref, left_out)
+        error = _no_timings_error(session, lineage, head, request.ref, left_out)
+        if request.ref or not earlier:
+            raise error
+        # The load has no steps, but records that everything is withdrawn.
+        return Load(source.origin, head.sha or None, [Note(errors=[error.message])])
     if not tip.modules:
         raise no_problems_to_ingest(session, head, request)
     paths = _choose_files(session, tip.timings, request)

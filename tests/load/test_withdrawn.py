@@ -114,3 +114,11 @@ def test_a_force_push_over_github_restores_a_withdrawn_file(repo, github, load):
     repo.git("reset", "--hard", "HEAD~")
     run(*load)
     assert column("withdrawn") == {"false"}
+
+
+def test_an_ingest_that_finds_every_file_deleted_withdraws_them(world):
+    repo = world()
+    run("ingest")
+    repo.commit({timing_path("Big"): None})
+    assert "timings were deleted" in run("ingest", code=1).stderr
+    assert withdrawn_hosts() == ["Big"]
