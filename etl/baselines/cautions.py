@@ -146,7 +146,7 @@ def _withdrawn(judged: Judgement) -> str:
         return "The timings are withdrawn: a later file of the same host has replaced them."
     return (
         f"The timings are withdrawn: the default branch of {name_origin(origin)} no longer has "
-        "them, or the list skips them."
+        "them, or the list skips or restates them."
     )
 
 

@@ -23,7 +23,7 @@ class Owners:
         self._record = record = table.store.sync_record() if table else SyncRecord(None, {})
         self.withdrawn = table.store.withdrawn() if table else {}
         histories = Histories(record)
-        self.first_listed, self.is_skipped = histories.first_listed, histories.is_skipped
+        self.first_listed, self.is_ruled_out = histories.first_listed, histories.is_ruled_out
         self._not_withdrawn = cache(self._ask_source)
 
     @property
@@ -62,7 +62,7 @@ class Owners:
 
     def _is_withdrawn(self, file: BaselineFile, owner: TreeKey, ref: str | None) -> bool:
         session = self._session
-        if self.is_skipped(file.batch) or (file.batch.origin == FILE and self._is_replaced(file)):
+        if self.is_ruled_out(file.batch) or (file.batch.origin == FILE and self._is_replaced(file)):
             return True
         # A clone of another repository can tell only of the files that were read from it.
         if (

@@ -167,7 +167,7 @@ class Pool:
     def _best_bindings(self) -> list[BaselineFile]:
         """Each stored measurement, under its owner's best binding that has a label."""
         chosen = select(self._batches, Filters())
-        shown = {batch.id for batch in chosen if not self.owners.is_skipped(batch)}
+        shown = {batch.id for batch in chosen if not self.owners.is_ruled_out(batch)}
         files = []
         for same_values in self._by_values.values():
             owner = self._owner_of(same_values[0])

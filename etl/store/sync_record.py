@@ -6,7 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from etl.core.batch import Batch
-from etl.core.binding import TreeKey
+from etl.core.binding import Options, TreeKey
 from etl.core.canonical import digest, sha256
 from etl.core.models import Json, TimingPath
 
@@ -39,6 +39,8 @@ class SyncedSource(NamedTuple):
     """The commits of its history that wrote a timing file."""
     skipped: Sequence[str] | None = None
     """Those of the files that the list leaves out."""
+    options: dict[str, Options] | None = None
+    """What the list states of each host. The entry of a host is empty once that is taken back."""
 
     @property
     def keys(self) -> list[str]:
@@ -98,18 +100,21 @@ class Histories:
         owning = (key for key, history in self._keys.items() if measurement <= history)
         return next(owning, None) if measurement else None
 
-    def is_skipped(self, batch: Batch) -> bool:
-        """Tell whether the first listed source that has a batch's file has come to skip it."""
-        if not self._skipped or batch.source not in self._sources:
+    def is_ruled_out(self, batch: Batch) -> bool:
+        """Tell whether the list has come to skip a batch's file, or to restate its host."""
+        source, file = self._sources.get(batch.source), batch.timing_file
+        if source is None:
             return False
-        return file_key(batch.path, batch.timing_file.blob) in self._skipped
+        if (source.options or {}).get(file.host, file.options) != file.options:
+            return True
+        return bool(self._skipped) and file_key(batch.path, file.blob) in self._skipped
 
     def is_superseded(self, batch: Batch) -> bool:
-        """Tell whether a batch is skipped or force-pushed away, or an earlier source has it now."""
+        """Tell whether a batch is ruled out or force-pushed away, or an earlier source has it."""
         source = self._sources.get(batch.source)
         if source is None or source.commits is None:
             return False
-        if self.is_skipped(batch):
+        if self.is_ruled_out(batch):
             return True
         owner = self.first_listed(frozenset(batch.measurements.values()))
         return batch.measured_commit not in source.commits or owner not in (None, batch.source)

@@ -140,6 +140,23 @@ def test_a_file_that_the_list_comes_to_skip_is_no_baseline(world):
     assert "Bad" not in column("host", "--current")
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "precision"),
+    [
+        ("bf16", "fp16", "fp16"),
+        ("fp16", "bf16", "bf16"),
+        ("bf16", None, ""),
+        (None, "bf16", "bf16"),
+    ],
+)
+def test_only_what_the_list_now_states_of_a_host_holds(world, before, after, precision):
+    fork(world(), "one", {timing_path("Theirs"): timed(LARGE)})
+    for stated in before, after:
+        listing("repo", "one", extra=f'hosts.Theirs.precision = "{stated}"' if stated else "")
+        run("sync")
+    assert column("precision", "--current", "--host", "Theirs") == {precision}
+
+
 def test_a_skip_reaches_the_fork_that_first_stored_the_file(world):
     repo, bad = world(), {timing_path("Bad"): timed(LARGE, factor=1.2)}
     synced(repo, Bad=timed(LARGE, factor=1.2))

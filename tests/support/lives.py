@@ -28,7 +28,7 @@ class Life:
         self.repositories = {NAMES[0]: lead}
         for name in self.order[1:]:
             self.repositories[name] = lead.copy_to(Path(name).absolute())
-        self.github, self.skips = github, {}
+        self.github, self.skips, self.stated = github, {}, {}
         for name, repository in self.repositories.items() if github else ():
             github.add(repository.path, f"example/{name}")
         self.write_list()
@@ -47,6 +47,7 @@ class Life:
             self.break_a_file: 1,
             self.reorder: 1,
             self.skip_a_file: 2,
+            self.restate_a_host: 1,
             self.lose_a_record: 1,
             self.withdraw_and_restore: 2,
         }
@@ -142,6 +143,13 @@ class Life:
         self.write_list()
         return host
 
+    def restate_a_host(self, repository):
+        """Make the list state the precision of the first host."""
+        precision = self.random.choice(["fp32", "bf16"])
+        self.stated[repository.path.name] = f'hosts.First.precision = "{precision}"\n'
+        self.write_list()
+        return precision
+
     def lose_a_record(self, repository):
         name = self.random.choice(["sync.json", "withdrawn.json"])
         Path("daily", name).unlink(missing_ok=True)
@@ -163,7 +171,8 @@ class Life:
         tables = []
         for name in self.order:
             clone = "" if self.github else f'clone = "{name}"\n'
-            tables.append(f'[[source]]\nrepo = "example/{name}"\n{clone}{self.skips.get(name, "")}')
+            keys = clone + self.skips.get(name, "") + self.stated.get(name, "")
+            tables.append(f'[[source]]\nrepo = "example/{name}"\n{keys}')
         Path("sources.toml").write_text("\n".join(tables))
 
 

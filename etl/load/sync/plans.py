@@ -56,22 +56,28 @@ def newest_commits(session: Session) -> list[str]:
     return list(dict.fromkeys(commit.sha for commit in (*to_timings, *to_problems)))
 
 
-def _host_groups(session: Session, source: ListedSource) -> list[tuple[list[str], Options]]:
-    """Group the hosts by what the list states about them. No hosts means all."""
-    if not source.hosts:
-        return [([], {})]
-    history = session.lineage(None).history
-    known = {version.path.host for version in history.versions()}
-    groups = []
+def options_by_host(session: Session, source: ListedSource) -> dict[str, Options]:
+    """Give what the list states about hosts, under the names that the history has."""
+    by_host = {}
     for written, stated in source.hosts.items():
         try:
-            host = match_name("host", written, known)
+            host = match_name("host", written, _known_hosts(session))
         except UnknownNameError as error:
             raise UnknownNameError(f"The list has the key 'hosts.{written}'. {error}") from None
-        options = stated_options(stated.precision, None, hardware=stated.hardware)
-        if options:
-            groups.append(([host], options))
-    if not groups:
+        if options := stated_options(stated.precision, None, hardware=stated.hardware):
+            by_host[host] = options
+    return by_host
+
+
+def _host_groups(session: Session, source: ListedSource) -> list[tuple[list[str], Options]]:
+    """Group the hosts by what the list states about them. No hosts means all."""
+    by_host = options_by_host(session, source)
+    if not by_host:
         return [([], {})]
-    others = known.difference(host for (host,), _ in groups)
+    groups = [([host], options) for host, options in by_host.items()]
+    others = _known_hosts(session).difference(by_host)
     return [(sorted(others), {}), *groups] if others else groups
+
+
+def _known_hosts(session: Session) -> set[str]:
+    return {version.path.host for version in session.lineage(None).history.versions()}

@@ -5,7 +5,7 @@ from typing import Any
 
 from etl import transform
 from etl.core.advice import joined, list_line
-from etl.core.binding import RULES, TreeKey
+from etl.core.binding import RULES, Options, TreeKey
 from etl.core.canonical import digest
 from etl.core.messages import OF_THE_STORE, kind_of
 from etl.core.models import HISTORY, TimingPath
@@ -15,7 +15,7 @@ from etl.fetch.history import FileVersion
 from etl.load.account import FileAt, FileTally
 from etl.load.loader import LoadRequest, run_load
 from etl.load.sync.inheritance import EarlierMeasurements
-from etl.load.sync.plans import newest_commits, plans
+from etl.load.sync.plans import newest_commits, options_by_host, plans
 from etl.load.sync.source_list import ListedSource
 from etl.provenance.lineage import Lineage
 from etl.resolve.session import Session
@@ -100,6 +100,8 @@ class SourceSync:
         read = [version for version in versions if version.path not in skipped]
         left_out = {file_key(v.path, v.blob) for v in versions if v.path in skipped}
         values = SourceValues(session, session.store.batches.values())
+        stated_before = (self.synced and self.synced.options) or {}
+        taken_back: dict[str, Options] = {host: {} for host in stated_before}
         return SyncedSource(
             state="",
             inherited=self.inherited,
@@ -109,6 +111,7 @@ class SourceSync:
             unread=sorted(left_out.union(file_key(*file) for file in broken)),
             commits=sorted({version.commit.sha for version in versions}),
             skipped=sorted(left_out) or None,
+            options=(taken_back | options_by_host(session, self.source)) or None,
             warned=sorted(file_key(*file) for file in mended),
         )
 
