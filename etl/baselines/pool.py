@@ -246,14 +246,16 @@ class Pool:
         """The lead's newest current file that shows how fast convolutions are by default."""
         files: Iterable[BaselineFile]
         if self._session and not self.owners.is_synced:
-            files = self._published(self._session, has_tf32_cores, EAGER, newest_first=True)
+            files = self._published(self._session, has_tf32_cores, EAGER, with_history=False)
         else:
-            files = sorted(self.stored(EAGER), key=_newness, reverse=True)
-        for file in (file for file in files if file.is_lead and not file.is_withdrawn):
-            judged = judge_file(file, None)
-            is_usual = _is_eager_fp32_with_tf32_cores(judged) and not judged.setup.departures
-            if is_usual and judged.serves and has_enough_convolutions(judged.usable):
-                return judged
+            files = self.stored(EAGER)
+        of_lead = (file for file in files if file.is_lead and not file.is_withdrawn)
+        judged = (judge_file(file, None) for file in sorted(of_lead, key=_newness))
+        possible = list(filter(_may_be_reference, judged))
+        # A checkout is its own lead, so the newest file may be a user's with TF32 off.
+        for each in reversed(possible):
+            if not find_slow_convolutions(each.usable, possible[0].usable, possible[0].file.host):
+                return each
         return None
 
     def _published(
@@ -262,7 +264,7 @@ class Pool:
         is_wanted: Callable[[str | None], bool | None],
         mode: str,
         *,
-        newest_first: bool = False,
+        with_history: bool = True,
     ) -> Iterator[BaselineFile]:
         """Yield the source's files of some GPUs. Each host's last one counts as newest."""
         lineage = session.lineage(self._ref)
@@ -270,9 +272,12 @@ class Pool:
         versions = [
             v for v in lineage.history.versions() if usual_mode(file_mode(v.path.file)) == mode
         ]
+        if not with_history:
+            present = session.releases.timings(session.releases.source.resolve(self._ref))
+            versions = [v for v in versions if present.get(v.path) == v.blob]
         lineage.prefetch(versions)
         versions.sort(key=lambda v: (v == last.get(v.path), -v.position))
-        for version in reversed(versions) if newest_first else versions:
+        for version in versions:
             if is_wanted(commonest(entry.hardware for entry in lineage.entries(version))):
                 ref = None if version == last.get(version.path) else version.commit.sha[:7]
                 label = Label(version.path.host, file_mode(version.path.file), ref)
@@ -290,6 +295,11 @@ class Pool:
             return self.owners.assign(file, owner)
         ref = None if resolved.batch else resolved.pinned
         return self.owners.assign(file, file.batch.source, ref)
+
+
+def _may_be_reference(judged: Judgement) -> bool:
+    is_usual = _is_eager_fp32_with_tf32_cores(judged) and not judged.setup.departures
+    return is_usual and judged.serves and has_enough_convolutions(judged.usable)
 
 
 def _is_eager_fp32_with_tf32_cores(judged: Judgement) -> bool:

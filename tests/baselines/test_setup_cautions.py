@@ -48,6 +48,15 @@ def test_slow_convolutions_show_that_tf32_was_off(lead):
     assert "Use this file" not in file["next_step"]
 
 
+@pytest.mark.parametrize("load", [[], ["ingest"]], ids=["source", "store"])
+def test_a_file_with_tf32_off_does_not_become_the_reference(lead, load):
+    lead.commit({timing_path("Mine"): OFF})
+    if load:
+        run(*load)
+        assert column("cautions", "--host", "Mine") == {"tf32_off"}
+    assert kinds(answer("check", "Mine")["files"][0]) == ["tf32_off"]
+
+
 def test_the_advice_against_tf32_off_is_to_measure(lead):
     write_files(Path(), {MINE: OFF})
     assert ["measure", "my-host"] in advice(run("check", MINE).stdout)
