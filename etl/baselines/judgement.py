@@ -12,8 +12,8 @@ from etl.baselines.standing import Standing, standing
 from etl.baselines.verdict import Assessment, assess, verdict_of
 from etl.core.batch import Batch
 from etl.core.defaults import UNRELIABLE, UNVERIFIED, USABLE
-from etl.core.models import PASSED
-from etl.core.modes import contradicts, stated_mode
+from etl.core.models import FILE, PASSED
+from etl.core.modes import contradicts, stated_mode, without_suffix
 from etl.core.problem_path import level_of, path_order
 from etl.core.rows import StoredRow
 from etl.core.setup import Setup, common_setup
@@ -90,6 +90,13 @@ class Judgement:
     def precision(self) -> str | None:
         """The one that most of its timings state, if any state one."""
         return self.stated.precision
+
+    @property
+    def mode_of_peers(self) -> str:
+        """The file's mode. A suffix in the name of a user's file makes no mode of its own."""
+        if self.batch.origin != FILE:
+            return self.file.mode
+        return stated_mode(self.stated) or without_suffix(self.file.mode)
 
     @cached_property
     def setup(self) -> Setup:

@@ -223,7 +223,7 @@ class Pool:
         file = judged.file
         original = self.judge(file.original, gpu, judged.wanted) if file.original else None
         if judged.hardware and not judged.has_other_mode:
-            peers = self._peers_of(judged.hardware, file.mode, judged.conditions)
+            peers = self._peers_of(judged.hardware, judged.mode_of_peers, judged.conditions)
             judged = replace(judged, peers=peers.of(judged, original))
         return replace(judged, cautions=find_cautions(judged, original))
 
@@ -303,7 +303,7 @@ def _may_be_reference(judged: Judgement) -> bool:
 
 
 def _is_eager_fp32_with_tf32_cores(judged: Judgement) -> bool:
-    is_eager = judged.file.mode == EAGER and not judged.has_other_mode
+    is_eager = judged.mode_of_peers == EAGER and not judged.has_other_mode
     return is_eager and may_be_fp32(judged.precision) and bool(has_tf32_cores(judged.hardware))
 
 

@@ -1,6 +1,7 @@
 """Modes, such as eager or compiled: read from the names of timing files, and named for people."""
 
 from collections.abc import Collection, Iterable
+from itertools import takewhile
 
 from etl.core.setup import NOT_COMPILED, Setup
 from etl.core.text import match_name, slug
@@ -86,6 +87,12 @@ def stated_mode(setup: Setup) -> str:
         return EAGER
     setting = "" if setup.compile_mode in (None, "default") else setup.compile_mode
     return mode_key(f"{_COMPILE_PREFIX}{setup.compile_backend} {setting}")
+
+
+def without_suffix(mode: str) -> str:
+    """Give the usual mode that a key starts with: `torch-new` and `l4` are taken to be eager."""
+    usual = takewhile(_USUAL_WORDS.__contains__, full_mode(mode).split("-"))
+    return full_mode("-".join(usual)) or EAGER
 
 
 def contradicts(named: str, stated: str) -> bool:

@@ -225,3 +225,11 @@ def test_a_compiled_file_is_no_eager_baseline(world):
     load_in_turn(with_meta(timed(LARGE), compile_backend="inductor"))
     assert column("recommended") == {"false"}
     assert "other_mode" in run("baseline", "L4", code=3).stdout
+
+
+@pytest.mark.parametrize("suffix", ["torch (1)", "torch_new", "l4"])
+def test_a_suffix_in_your_files_name_costs_it_no_peer(world, suffix):
+    world(*RELEASES, {timing_path("Fast"): timed(LARGE)})
+    path = f"mine/baseline_time_{suffix}.json"
+    write_files(Path(), {path: timed(LARGE, factor=1.6)})
+    assert kinds(answer("check", path)["files"][0]) == ["slower"]
