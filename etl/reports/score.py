@@ -66,7 +66,11 @@ class ScoreReport(Score, Report):
 
     def warnings_beside(self, format: str) -> list[str]:
         """Add to a CSV's warnings what the other formats open with."""
-        added = self._reservations(is_typeset=False) if format == "csv" else []
+        added = []
+        if format == "csv":
+            reasons = dict.fromkeys(line["firm_reason"] for line in self.table if line["level"])
+            added = [f"{_NO_FIRM} {reason}" for reason in reasons if reason]
+            added += self._reservations(is_typeset=False)
         return super().warnings_beside(format) + added
 
     def refusal_lines(self) -> list[str]:

@@ -34,6 +34,7 @@ from etl.scoring.sizes import SizeEvidence
 from etl.scoring.skip import Skip
 from etl.transform.findings import REPEATS, alarms
 from etl.transform.gpu_names import is_same_chip
+from etl.transform.hardware import fp32_peak
 
 _EDITED_SINCE = "The problem was edited after the file of results was written."
 
@@ -293,6 +294,8 @@ class Scoring:
         """Say what could not be checked."""
         if not (gpu and self.gpu):
             yield "The baseline or the results name no GPU, so kbetl could not compare the GPUs."
+        if (self.gpu or gpu) and fp32_peak(self.gpu or gpu) is None:
+            yield f"kbetl lacks the FP32 peak of {self.gpu or gpu}, and may miss TF32 or 16 bits."
         if timings.binding.provenance.timed.fits_nothing:
             yield "kbetl cannot tell which problems this file timed."
         if self.run.precision is None and not may_be_fp32(precision):

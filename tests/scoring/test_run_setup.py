@@ -266,3 +266,16 @@ def test_the_noise_of_an_in_run_reference_counts(world, statistics, firm):
     world()
     results = {1: [result(5, ref_runtime=5.5, ref_runtime_stats=statistics)]}
     assert baseline_of(write_run("a", results), "--baseline", "in-run")["firm"] == firm
+
+
+def test_the_report_says_that_it_cannot_check_an_unknown_gpu(world):
+    world()
+    write_files(Path(), {MINE: changed(timed(LARGE, H100, 1.01), hardware="NVIDIA Z9")})
+    folder = write_run("a", with_metadata(FASTER, hardware="NVIDIA Z9"))
+    assert "lacks the FP32 peak of NVIDIA Z9" in str(answer("score", folder, "--baseline", MINE))
+
+
+def test_a_csv_says_why_it_has_no_firm_count(world):
+    world()
+    done = run("score", write_run("a", FASTER), *own(precision="bf16"), "--format", "csv")
+    assert "cannot tell which wins are firm. The baseline was timed in bf16" in done.stderr
