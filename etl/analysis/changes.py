@@ -52,6 +52,10 @@ class _Holdings:
             if not file.is_withdrawn and gone.isdisjoint(file.measurement):
                 self.files[self._place_of(file)] = file
 
+    def has(self, file: BaselineFile) -> bool:
+        values = ((each.mode, each.measurement) for each in self.files.values())
+        return (file.mode, file.measurement) in values
+
     def baseline(self, gpu: str) -> BaselineFile | None:
         best = self.pool.best(gpu, EAGER)
         return best.file if best and not best.file.is_withdrawn else None
@@ -113,10 +117,10 @@ def _file_changes(old: _Holdings, new: _Holdings) -> Iterator[Change]:
         was, now = old.files.get(place), new.files.get(place)
         if now is None:
             # A file that moved to another host or source is still there.
-            if was and all(was.measurement != file.measurement for file in new.files.values()):
+            if was and not new.has(was):
                 yield Change(kind="withdrawn", label=str(place), message="The timings are gone.")
         elif was is None:
-            if all(now.measurement != file.measurement for file in old.files.values()):
+            if not old.has(now):
                 gpus = some([short_gpu(gpu) for gpu in gpu_models(now.gpus)]) or "no named GPU"
                 yield _about_file("added", place, f"New timings on {gpus}.", new)
         elif was.measurement != now.measurement:

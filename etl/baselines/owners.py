@@ -10,7 +10,7 @@ from etl.fetch.locate import uncited_remote
 from etl.resolve.session import Session
 from etl.resolve.source_values import SourceValues
 from etl.store.local_history import is_replaced
-from etl.store.sync_record import Histories, SyncRecord
+from etl.store.sync_record import Histories, SyncRecord, with_kind_of_mode
 from etl.store.table import Table
 
 
@@ -64,14 +64,17 @@ class Owners:
         session = self._session
         if self.is_ruled_out(file.batch) or (file.batch.origin == FILE and self._is_replaced(file)):
             return True
+        keys = file.measurement
+        if file.batch.source == owner:
+            keys |= with_kind_of_mode(keys, file.mode)
         # A clone of another repository can tell only of the files that were read from it.
         if (
             session
             and owner == session.tree_key
             and (file.resolved or not uncited_remote(session.releases.source))
         ):
-            return not file.measurement <= self._not_withdrawn(ref)
-        return not file.measurement.isdisjoint(self.withdrawn.get(owner, ()))
+            return not keys <= self._not_withdrawn(ref)
+        return not keys.isdisjoint(self.withdrawn.get(owner, ()))
 
     def _ask_source(self, ref: str | None) -> set[str]:
         assert self._session

@@ -13,7 +13,7 @@ from etl.provenance import identity
 from etl.resolve.session import Session
 from etl.resolve.source_values import SourceValues
 from etl.store.local_history import of_same_setup
-from etl.store.sync_record import Withdrawn
+from etl.store.sync_record import Withdrawn, with_kind_of_mode
 from etl.store.table import Table
 from etl.store.writer import Writer
 
@@ -69,14 +69,20 @@ def record_withdrawn(
         return
     batches = [*session.store.batches.values(), *writer.staged]
     own = [batch for batch in batches if batch.source == key]
-    gone = {each for batch in own for each in batch.measurements.values()}
     values = SourceValues(session, batches)
-    if gone:
-        gone -= values.not_withdrawn(pinned, download=False)
+    gone = _lacking(own, values.not_withdrawn(pinned, download=False)) if own else set()
     # Over GitHub, the files that no batch has are downloaded only before anything is withdrawn.
     if gone and not (source.is_metered and gone <= recorded.get(key, set())):
-        gone -= values.not_withdrawn(pinned)
+        gone = _lacking(own, values.not_withdrawn(pinned))
     writer.write_withdrawn(recorded | {key: gone})
+
+
+def _lacking(batches: list[Batch], present: set[str]) -> set[str]:
+    lacking = set()
+    for batch in batches:
+        keys = set(batch.measurements.values())
+        lacking |= (keys | with_kind_of_mode(keys & present, batch.mode)) - present
+    return lacking
 
 
 def withdraw_others(table: Table, batch: Batch) -> Withdrawn:

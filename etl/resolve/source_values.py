@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterator
 
 from etl.core.batch import Batch
 from etl.core.models import Commit
+from etl.core.modes import file_mode
 from etl.fetch.history import FileVersion
 from etl.provenance.inference import UNCOMMITTED
 from etl.resolve.session import Session
 from etl.store.selection import complete_batches
+from etl.store.sync_record import with_kind_of_mode
 
 
 class SourceValues:
@@ -52,4 +54,5 @@ class SourceValues:
             releases.prefetch(commit, unread, modules=False)
         for path, blob in timings.items():
             if download or path not in unread:
-                yield from self.of_version(FileVersion(UNCOMMITTED, commit, path, blob))
+                keys = self.of_version(FileVersion(UNCOMMITTED, commit, path, blob))
+                yield from keys | with_kind_of_mode(keys, file_mode(path.file))

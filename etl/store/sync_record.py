@@ -1,6 +1,6 @@
 """What a store remembers of its sources: the last sync, and the timings that they withdrew."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import orjson
@@ -9,9 +9,19 @@ from etl.core.batch import Batch
 from etl.core.binding import Options, TreeKey
 from etl.core.canonical import digest, sha256
 from etl.core.models import Json, TimingPath
+from etl.core.modes import EAGER, without_suffix
 
 Withdrawn = dict[TreeKey, set[str]]
-"""The content of withdrawn.json: the stored measurements that each default branch lacks."""
+"""The content of withdrawn.json: the stored measurements that each default branch lacks.
+
+One that the branch has only under another kind of mode stands there as `with_kind_of_mode` has it.
+"""
+
+
+def with_kind_of_mode(keys: Iterable[str], mode: str) -> set[str]:
+    """Mark the keys of a file as eager or compiled. A renamed file may have changed sides."""
+    kind = "eager" if without_suffix(mode) == EAGER else "compiled"
+    return {f"{key} {kind}" for key in keys}
 
 
 def file_key(path: TimingPath, blob: str) -> str:

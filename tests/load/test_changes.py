@@ -104,6 +104,13 @@ def test_a_reformatted_or_moved_file_is_no_change(world):
     assert kinds() == []
 
 
+@LOADS
+def test_a_file_that_is_renamed_as_compiled_is_no_eager_baseline_any_more(world, load):
+    after(world, {BIG: None, timing_path("Big", COMPILED): timed(LARGE, H100)}, load=load)
+    compiled = "Big/torch-compile-inductor"
+    assert kinds(load) == [("withdrawn", "Big/torch"), ("added", compiled), ("baseline", H100)]
+
+
 def test_a_hosts_modes_share_a_line(world):
     new = {
         timing_path("New"): timed(LARGE, H100, 1.05),
