@@ -56,6 +56,15 @@ class _Holdings:
         values = ((each.mode, each.measurement) for each in self.files.values())
         return (file.mode, file.measurement) in values
 
+    def moved_to(self, place: _Place) -> BaselineFile | None:
+        """Find a file that holds under its first host's name, and is stored under this one too."""
+        batches = self.table.store.of_origin(*place.source)
+        stored_here = [batch.measurements for batch in batches if batch.host == place.host]
+        for first, file in self.files.items():
+            if first._replace(host=place.host) == place and file.batch.measurements in stored_here:
+                return file
+        return None
+
     def baseline(self, gpu: str) -> BaselineFile | None:
         best = self.pool.best(gpu, EAGER)
         return best.file if best and not best.file.is_withdrawn else None
@@ -114,7 +123,7 @@ def _edits(old: Table, new: Table) -> Iterator[Change]:
 
 def _file_changes(old: _Holdings, new: _Holdings) -> Iterator[Change]:
     for place in sorted(old.files.keys() | new.files.keys()):
-        was, now = old.files.get(place), new.files.get(place)
+        was, now = old.files.get(place) or old.moved_to(place), new.files.get(place)
         if now is None:
             # A file that moved to another host or source is still there.
             if was and not new.has(was):

@@ -111,6 +111,13 @@ def test_a_file_that_is_renamed_as_compiled_is_no_eager_baseline_any_more(world,
     assert kinds(load) == [("withdrawn", "Big/torch"), ("added", compiled), ("baseline", H100)]
 
 
+def test_a_renamed_hosts_next_timings_are_set_against_its_last(world):
+    repo = after(world, {BIG: None, timing_path("Moved"): timed(LARGE, H100)})
+    run("ingest")
+    repo.commit({timing_path("Moved"): timed(LARGE, H100, 1.4)})
+    assert ("shifted", "Moved/torch") in kinds()
+
+
 def test_a_hosts_modes_share_a_line(world):
     new = {
         timing_path("New"): timed(LARGE, H100, 1.05),
