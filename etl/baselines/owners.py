@@ -22,8 +22,7 @@ class Owners:
         self._session = session
         self._record = record = table.store.sync_record() if table else SyncRecord(None, {})
         self.withdrawn = table.store.withdrawn() if table else {}
-        histories = Histories(record)
-        self.first_listed, self.is_ruled_out = histories.first_listed, histories.is_ruled_out
+        self.histories = Histories(record)
         self._not_withdrawn = cache(self._ask_source)
 
     @property
@@ -39,7 +38,7 @@ class Owners:
             # A copy of a published file shares that file's history.
             is_own = file.batch.timed_by != HISTORY
             return replace(file, owner=owner, is_own=is_own, is_withdrawn=self._is_replaced(file))
-        is_unlisted = self.is_synced and not self.first_listed(file.measurement)
+        is_unlisted = self.is_synced and not self.histories.first_listed(file.measurement)
         is_withdrawn = bool(file.batch.counts[PASSED]) and self._is_withdrawn(file, owner, ref)
         return replace(
             file,
@@ -62,7 +61,9 @@ class Owners:
 
     def _is_withdrawn(self, file: BaselineFile, owner: TreeKey, ref: str | None) -> bool:
         session = self._session
-        if self.is_ruled_out(file.batch) or (file.batch.origin == FILE and self._is_replaced(file)):
+        if self.histories.is_ruled_out(file.batch) or (
+            file.batch.origin == FILE and self._is_replaced(file)
+        ):
             return True
         keys = file.measurement
         if file.batch.source == owner:

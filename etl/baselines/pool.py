@@ -48,6 +48,7 @@ class Pool:
     ) -> None:
         """Read nothing yet. With `only`, the pool knows of no other stored batch."""
         self.owners = Owners(table, session)
+        self._histories = self.owners.histories
         self._table = table
         self._session = session
         self._ref = ref
@@ -142,7 +143,9 @@ class Pool:
         of_host = self._by_host[batch.origin, batch.host]
         same_file = [b for b in of_host if (b.root, b.mode) == (batch.root, batch.mode)]
         label = Label(batch.host, batch.mode)
-        last = label.last_measurements(same_file, self.owners.withdrawn)[batch.mode]
+        last = label.last_measurements(same_file, self.owners.withdrawn, self._histories)[
+            batch.mode
+        ]
         if last.measurements == batch.measurements:
             return []
         later = [
@@ -167,7 +170,7 @@ class Pool:
     def _best_bindings(self) -> list[BaselineFile]:
         """Each stored measurement, under its owner's best binding that has a label."""
         chosen = select(self._batches, Filters())
-        shown = {batch.id for batch in chosen if not self.owners.is_ruled_out(batch)}
+        shown = {batch.id for batch in chosen if not self._histories.is_ruled_out(batch)}
         files = []
         for same_values in self._by_values.values():
             owner = self._owner_of(same_values[0])
@@ -182,12 +185,12 @@ class Pool:
         return usual_mode(batch.mode), frozenset(self._table.keys(batch).values())
 
     def _label_host(self, origin: str, host: str) -> dict[str, Label]:
-        return shortest_labels(self._by_host[origin, host], self.owners.withdrawn)
+        return shortest_labels(self._by_host[origin, host], self.owners.withdrawn, self._histories)
 
     def _owner_of(self, batch: Batch) -> TreeKey:
         mode, measurement = self._values_of(batch)
         published = (each for each in self._by_values[mode, measurement] if each.origin != FILE)
-        return self.owners.first_listed(measurement) or next(published, batch).source
+        return self._histories.first_listed(measurement) or next(published, batch).source
 
     def _read(self, batch: Batch, label: Label) -> BaselineFile:
         assert self._table
@@ -290,7 +293,7 @@ class Pool:
         self, label: Label, resolved: ResolvedTimings, timings: TimingSet, today: Today
     ) -> BaselineFile:
         file = unstored_file(label, resolved, timings, today)
-        owner = self.owners.first_listed(file.measurement)
+        owner = self._histories.first_listed(file.measurement)
         if owner:
             return self.owners.assign(file, owner)
         ref = None if resolved.batch else resolved.pinned

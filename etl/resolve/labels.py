@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from etl.core.batch import Batch
 from etl.errors import UnknownNameError
 from etl.store.selection import at_commit, last_measurement
-from etl.store.sync_record import Withdrawn
+from etl.store.sync_record import Histories, Withdrawn
 
 _SHORT = 7
 
@@ -40,7 +40,9 @@ class Label(NamedTuple):
         ref = f"@{self.ref}" if self.ref else ""
         return f"{origin}{self.host}{mode}{ref}"
 
-    def last_measurements(self, of_host: list[Batch], withdrawn: Withdrawn) -> dict[str, Batch]:
+    def last_measurements(
+        self, of_host: list[Batch], withdrawn: Withdrawn, histories: Histories
+    ) -> dict[str, Batch]:
         """Find, for each mode, the batch that it stands for among those of its host and tree.
 
         A rerun that was reverted is not the last.
@@ -50,13 +52,16 @@ class Label(NamedTuple):
             by_mode[batch.mode].append(batch)
         gone = withdrawn.get(of_host[0].source, set())
         found = {}
-        for mode, batches in by_mode.items():
+        for mode, of_mode in by_mode.items():
+            batches = [batch for batch in of_mode if not histories.is_ruled_out(batch)] or of_mode
             standing = [batch for batch in batches if gone.isdisjoint(batch.measurements.values())]
             found[mode] = last_measurement(batches if self.ref else standing or batches)
         return found
 
 
-def shortest_labels(of_host: list[Batch], withdrawn: Withdrawn) -> dict[str, Label]:
+def shortest_labels(
+    of_host: list[Batch], withdrawn: Withdrawn, histories: Histories
+) -> dict[str, Label]:
     """Name a host's batches, by their ids. A later file of a commit may leave one no name."""
     has_several_trees = len({batch.root for batch in of_host}) > 1
     in_question: dict[tuple[str, str], list[Batch]] = defaultdict(list)
@@ -68,7 +73,7 @@ def shortest_labels(of_host: list[Batch], withdrawn: Withdrawn) -> dict[str, Lab
     def meant(label: Label, root: str) -> Batch | None:
         batches = in_question[root, (label.ref or "")[:_SHORT]]
         with suppress(UnknownNameError):  # Two commits may start with these digits.
-            return label.last_measurements(batches, withdrawn).get(label.mode)
+            return label.last_measurements(batches, withdrawn, histories).get(label.mode)
         return None
 
     labels = {}

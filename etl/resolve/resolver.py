@@ -223,7 +223,7 @@ def _from_store(
             continue
         host = match_name("host", reading.host, hosts)
         own = _of_one_tree(session, text, [batch for batch in batches if batch.host == host])
-        by_mode = reading.last_measurements(own, session.store.withdrawn())
+        by_mode = reading.last_measurements(own, session.store.withdrawn(), session.table.histories)
         found = []
         for mode in _choose_modes(reading.mode, set(by_mode), options):
             resolved = resolve_stored(session.table, by_mode[mode])

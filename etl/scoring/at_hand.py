@@ -76,7 +76,7 @@ def _unlisted(session: Session, paths: list[Path], pool: Pool) -> Iterator[Path]
         with suppress(InputError):  # An unreadable file of another host is none of the run's.
             own = read_own_file(session, path)
             measurement = frozenset(values.measurements(own.entries).values())
-            if not (own.written or pool.owners.first_listed(measurement)):
+            if not (own.written or pool.owners.histories.first_listed(measurement)):
                 yield path
 
 

@@ -155,6 +155,7 @@ def test_only_what_the_list_now_states_of_a_host_holds(world, before, after, pre
         listing("repo", "one", extra=f'hosts.Theirs.precision = "{stated}"' if stated else "")
         run("sync")
     assert column("precision", "--current", "--host", "Theirs") == {precision}
+    assert column("recommended", "--current", "--host", "Theirs") == {"true"}
 
 
 def test_a_skip_reaches_the_fork_that_first_stored_the_file(world):
