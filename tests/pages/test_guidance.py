@@ -252,3 +252,10 @@ def test_the_site_says_how_to_get_kbetl(url):
 
 def test_a_script_is_no_address_of_kbetl():
     assert "web address" in refusal("site", "-o", "site", "--kbetl-url", "javascript:0", code=2)
+
+
+def test_a_gpu_with_compiled_timings_alone_has_its_page():
+    run("ingest", "--source", "sample")
+    run("site", "-o", "site", "--mode", "inductor")
+    texts = [path.read_text() for path in Path("site/gpus").glob("*.html")]
+    assert any("Only other modes than eager" in text for text in texts)
