@@ -8,6 +8,7 @@ from itertools import combinations
 from etl.baselines.ranking import best_first
 from etl.baselines.standing import CURRENT
 from etl.core.batch import Batch
+from etl.core.problem_path import name_of
 from etl.core.text import count, duration, printable
 from etl.exports.columns import TableRow
 from etl.pages import addresses, words
@@ -24,6 +25,7 @@ from etl.transform.gpu_names import (
     with_twins,
     words_for,
 )
+from etl.transform.names import are_unrelated
 
 _HEX_DIGITS = "0123456789abcdef"
 _REFERENCE_DIGITS = 16
@@ -141,21 +143,35 @@ def _names_for(gpu: str) -> list[str]:
 
 
 def _problems(catalogue: Catalogue) -> list[_Entry]:
-    entries = []
+    entries, replaced = [], []
     best = {gpu.name: catalogue.usable_rows(gpu.best) for gpu in catalogue.gpus if gpu.best}
     for problem in catalogue.problems:
         path, short = problem.path, words.problem_id(problem.path)
-        names = " ".join(sorted({path, *(row.stored.path for row in problem.timings)}))
-        current = sum(row.standing.mark == CURRENT for row in problem.timings)
-        note = f"{short}, {count(current, 'current timing')}"
+        paths = sorted({path, *(row.stored.path for row in problem.timings)})
+        of_others = [each for each in paths if are_unrelated(name_of(each), name_of(path))]
+        names = " ".join(each for each in paths if each not in of_others)
+        current = [row for row in problem.timings if row.standing.mark == CURRENT]
+        charted = {addresses.gpu_id(row.stored.hardware or "") for row in current}
+        note = f"{short}, {count(len(current), 'current timing')}"
         entry = _entry("Problem", words.problem_title(path), note, problem.address, names)
         times = {
-            addresses.gpu_id(gpu): duration(rows[path].stored.mean_ns or 0)
+            addresses.gpu_id(gpu): _describe_time(rows[path])
             for gpu, rows in best.items()
             if path in rows
         }
-        entries.append(entry | {"id": short, "times": times})
-    return entries
+        entries.append(entry | {"id": short, "times": times, "charted": sorted(charted)})
+        for other in of_others:
+            note = f"{short} is another problem now"
+            entry = _entry("Problem", words.problem_title(other), note, problem.address, other)
+            replaced.append(entry | {"id": note, "times": {}, "charted": []})
+    return [*entries, *replaced]
+
+
+def _describe_time(row: TableRow) -> str:
+    marks = [row.standing.mark] if row.standing.mark != CURRENT else []
+    marks += [caution["kind"] for caution in row.judged.cautions]
+    time = duration(row.stored.mean_ns or 0)
+    return f"{time} ({', '.join(marks)})" if marks else time
 
 
 def _timing_files(catalogue: Catalogue, checked: Checked) -> list[_Entry]:

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 from support.command import column, rows, run
-from support.repository import timing_path
-from support.world import H100, LARGE, NAMES, modules, timed
+from support.repository import module, timing_path
+from support.world import H100, LARGE, NAMES, RELEASES, changed, modules, timed
 
 
 def search(page, query):
@@ -164,3 +164,22 @@ def test_the_run_that_was_looked_up_is_cited_with_the_whole_address(visit, top, 
         page = visit(top)
         search(page, digest).first.click()
         expect(page.locator("#citation")).to_contain_text(f"Page <{page.url}>. Run {digest}.")
+
+
+def site_of(visit):
+    run("backfill", "--all")
+    run("site", "-o", "site")
+    return visit(f"{Path('site').resolve().as_uri()}/")
+
+
+def test_a_replaced_problems_name_gets_no_time_of_its_successor(visit, world):
+    old, new = f"KernelBench/level1/{NAMES[5]}", "KernelBench/level1/5_Convolution.py"
+    retimed = timed(LARGE, H100, 1.01).replace(NAMES[5], "5_Convolution.py")
+    world(*RELEASES, {old: None, new: module(7), timing_path("Big"): retimed})
+    first = search(site_of(visit), "step5 h100").first
+    expect(first).to_contain_text("level1/5 is another problem now, no baseline")
+
+
+def test_a_time_in_the_results_has_its_files_cautions(visit, world):
+    world(*RELEASES, {timing_path("Hasty"): changed(timed(LARGE), num_trials=3)})
+    expect(search(site_of(visit), "step5 l4").first).to_contain_text("(few_trials)")

@@ -69,7 +69,7 @@ function problemOn(problem, gpu) {
     kind: "Problem",
     name: `${problem.name} on ${gpu.name}`,
     note: `${problem.id}, ${problem.times[gpu.id] ?? "no baseline"} in eager PyTorch`,
-    address: problem.address + (problem.times[gpu.id] ? `#${gpu.id}` : ""),
+    address: problem.address + (problem.charted.includes(gpu.id) ? `#${gpu.id}` : ""),
   };
 }
 
