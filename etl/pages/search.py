@@ -8,6 +8,7 @@ from itertools import combinations
 from etl.baselines.ranking import best_first
 from etl.baselines.standing import CURRENT
 from etl.core.batch import Batch
+from etl.core.defaults import UNVERIFIED, USABLE
 from etl.core.problem_path import name_of
 from etl.core.text import count, duration, printable
 from etl.exports.columns import TableRow
@@ -189,7 +190,10 @@ def _timing_files(catalogue: Catalogue, checked: Checked) -> list[_Entry]:
         note = ", ".join(filter(None, facts))
         also = f"{batch.origin}:{batch.host}/{batch.mode} {mode}"
         entry = _entry("Timing file", batch.host, note, addresses.timing_file(batch), also)
-        entries.append(entry | {"chips": list(map(chip_key, gpus))})
+        entries.append(
+            entry
+            | {"chips": list(map(chip_key, gpus)), "isUsable": verdict in (USABLE, UNVERIFIED)}
+        )
     return entries
 
 

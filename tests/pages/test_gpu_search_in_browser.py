@@ -48,6 +48,7 @@ SEARCH = """async (query) => {
 def folder(offline, tmp_path_factory):
     """Has the store and the site of a dozen GPUs. Some hosts are named after another card."""
     files = modules(LARGE) | {f"KernelBench/level2/{NAMES[n]}": module(n) for n in (1, 2, 12)}
+    files["KernelBench/level3/20_MobileNetV2.py"] = module(20)
     for at, (host, gpu) in enumerate(GPUS.items()):
         files[timing_path(host)] = timed(LARGE, factor=2 + at / 8).replace("NVIDIA L4", gpu)
     files[timing_path("Sxm", COMPILED)] = timed(LARGE, H100).replace(H100, GPUS["Sxm"])
@@ -109,3 +110,25 @@ def test_enter_does_not_open_a_host_that_is_named_after_a_missing_card(page, que
 @pytest.mark.parametrize("query", ["RTX 4090 D", "4090 d step7", "step7 l40", "step7 a100 80gb"])
 def test_a_missing_card_gets_nothing_of_a_similar_one(page, query):
     assert page.evaluate(SEARCH, query) == {"results": [], "asks": False, "lacks": True}
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("L4 19_Step19", "Step19 on L4"),
+        ("NVIDIA L4 19", "Step19 on L4"),
+        ("step7 compiled", "Step7"),
+        ("a6000 compiled", "RTX A6000"),
+        ("mobilenet v2 4090", "MobileNetV2 on RTX 4090"),
+        ("step7 5090 d v2", "Step7 on RTX 5090 D v2"),
+    ],
+)
+def test_each_word_goes_to_the_problem_the_gpu_or_the_mode(page, query, first):
+    assert page.evaluate(SEARCH, query)["results"][0][1] == first
+
+
+@pytest.mark.parametrize(("query", "kept"), [("NVIDIA GeForce RTX 4090", 1), ("RTX 4090 B", 0)])
+def test_a_filter_takes_a_cards_whole_name(visit, folder, query, kept):
+    page = visit(f"{(folder / 'site').as_uri()}/", "files/index.html")
+    page.get_by_placeholder("Filter these rows").fill(query)
+    expect(page.locator("tbody tr:visible")).to_have_count(kept)

@@ -44,10 +44,13 @@ function gpusNamed(name, entries, { brands, meanings }) {
 // Parts "softmax h100 pcie" into a GPU's name and the rest. "max" and "4" are left to problems.
 function partQuery(query, problems, gpuWords) {
   const ofProblems = new Set(problems.flatMap((problem) => plainWords(problem.also)));
-  const isOfGpu = (part) =>
-    !ofProblems.has(part) && plainWords(part).every((word) => gpuWords.includes(word));
   const parts = query.split(/\s+/).filter((part) => plainWords(part).length);
-  const rest = parts.filter((part) => !isOfGpu(part) && !/^(on|baselines?)$/.test(part));
+  function isOfGpu(part, at) {
+    // "v2" goes with the word before it: "5090 d v2", but "mobilenet v2".
+    if (at && /^v\d$/.test(part) && !isOfGpu(parts[at - 1], at - 1)) return false;
+    return !ofProblems.has(part) && plainWords(part).every((word) => gpuWords.includes(word));
+  }
+  const rest = parts.filter((part, at) => !isOfGpu(part, at) && !/^(on|baselines?)$/.test(part));
   return [parts.filter(isOfGpu).join(" "), rest.join(" ")];
 }
 
@@ -78,20 +81,25 @@ function findNames(query, entries, gpuNames) {
   const files = entries.filter((entry) => entry.kind === "Timing file");
   const [gpuName, rest] = partQuery(query, problems, gpuNames.words);
   const byWords = matching([...problems, ...files], query);
+  // A problem's page has every mode.
+  const ofProblem = rest.replace(/\b(eager|compiled?)\b/g, "").trim();
+  const itsProblems = matching(problems, ofProblem);
   const whole = gpusNamed(query, entries, gpuNames);
-  if (!gpuName) return { found: [...byWords, ...whole] };
+  if (!gpuName) return { found: [...(byWords.length ? byWords : itsProblems), ...whole] };
 
   const gpus = whole.length ? whole : gpusNamed(gpuName, entries, gpuNames);
   const chips = new Set(gpus.map((gpu) => gpu.chip));
   const itsFiles = files.filter((file) => file.chips.some((chip) => chips.has(chip)));
-  // A problem's page has every mode.
-  const itsProblems = matching(problems, rest.replace(/\b(eager|compiled?)\b/g, ""));
+  const namedFiles = matching(itsFiles, rest);
+  // A GPU's page says why it has no baseline of a mode.
+  const lacksMode = !ofProblem && !namedFiles.some((file) => file.isUsable);
   const found =
     whole.length || !rest
       ? [...gpus, ...itsFiles]
       : [
           ...itsProblems.flatMap((problem) => gpus.map((gpu) => problemOn(problem, gpu))),
-          ...matching(itsFiles, rest),
+          ...(lacksMode ? gpus : []),
+          ...namedFiles,
         ];
   if (found.length) return { found, hasNamesakes: chips.size > 1 };
   // A host may be named after one card, and have timed another.

@@ -46,11 +46,12 @@ function makeSortable(table, name) {
 }
 
 // Writes "Level 1 19", "l1 19" and "KernelBench/level1/19" as "level1/19", and "24 GB" as "24gb".
+// "l4 19" stays, since the L4 is a GPU.
 function tidied(text) {
   return text
     .toLowerCase()
     .replace(/\S*kernelbench\/(?=level\d)|\.py\b|(?<=\d) (?=gb\b)/g, "")
-    .replace(/\bl(?=\d[\s/-]\d{1,3}(?![a-z\d]))|\blevel[\s_-]+(?=\d)/g, "level")
+    .replace(/\bl(?!4\s)(?=\d[\s/-]\d{1,3}(?![a-z\d]))|\blevel[\s_-]+(?=\d)/g, "level")
     .replace(/\b(level\d+)[\s,/_-]+(?:problem\s*)?0*(\d{1,3})(?![a-z\d])/g, "$1/$2");
 }
 
@@ -66,7 +67,9 @@ function patternOf(word, at, words) {
   const start = `(?<=^|[ /]|${previous ?? " "})`;
   const literal = word.replaceAll(".", "\\.");
   // A number or a model is a whole word: "19" is not in "119", and "l4" is not in "l40s".
-  const isWhole = /^[a-z]{0,2}[\d.-]+$/.test(word) && !/^v\d$/.test(word);
+  const isNumber = /^[a-z]{0,2}[\d.-]+$/.test(word) && !/^v\d$/.test(word);
+  // So is the letter that makes a 4090 a 4090 D.
+  const isWhole = isNumber || (word.length === 1 && /^\d{4}$/.test(words[at - 1]));
   if (isWhole) return new RegExp(`${start}${literal}(?=$|[ -]|${next ?? " "})`);
   // "relu" is in "leakyrelu" and "maxpool" in "max pooling", but "d" only starts a word.
   const inside = /^\D{1,2}$/.test(word) ? "" : `|${literal}`;
@@ -91,7 +94,8 @@ function addFilter(table, name) {
   input.setAttribute("aria-label", input.placeholder);
   status.setAttribute("role", "status");
   function filter() {
-    const matches = matcherOf(input.value);
+    // The tables name a GPU without its brand.
+    const matches = matcherOf(input.value.replace(/\b(nvidia|geforce|tesla) /gi, ""));
     for (const row of rows) {
       row.hidden = !matches([...row.cells].map((cell) => cell.textContent).join(" "));
     }
