@@ -73,8 +73,10 @@ class _Holdings:
         return timing_set(self.table.job(file.batch), self.table.parsers)
 
     def _place_of(self, file: BaselineFile) -> _Place:
+        from etl.baselines.judgement import judge_file
+
         batch = file.batch
-        setup = self.pool.judge(file).stated.conditions.words() if batch.origin == FILE else ()
+        setup = judge_file(file, None).stated.conditions.words() if batch.origin == FILE else ()
         return _Place(batch.source, batch.host, file.mode, tuple(setup))
 
 

@@ -33,8 +33,8 @@ def describe_retiming(old: TimingSet, new: TimingSet) -> tuple[str, str]:
 
 def _side(timings: TimingSet) -> Files:
     """Drop what would hide the figures: a doubt, or that only one file spells out fp32."""
-    rows = []
-    for row in timings.rows:
-        setup = row.entry.setup._replace(precision=row.entry.precision or USUAL_PRECISION)
-        rows.append(row._replace(doubt=None, entry=row.entry._replace(setup=setup)))
+    rows = [
+        row._replace(doubt=None, entry=row.entry.at_precision(USUAL_PRECISION))
+        for row in timings.rows
+    ]
     return {("", ""): timings._replace(rows=rows)}

@@ -20,9 +20,9 @@ class Owners:
     def __init__(self, table: Table | None, session: Session | None) -> None:
         self._table = table
         self._session = session
-        self._record = record = table.store.sync_record() if table else SyncRecord(None, {})
+        self._record = table.store.sync_record() if table else SyncRecord(None, {})
         self.withdrawn = table.store.withdrawn() if table else {}
-        self.histories = Histories(record)
+        self.histories = table.histories if table else Histories(self._record)
         self._not_withdrawn = cache(self._ask_source)
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from etl.core.batch import Batch
 from etl.core.binding import Binding, Job, TimingFile
-from etl.core.models import FILE, FOLDER, Entry
+from etl.core.models import FOLDER, Entry
 from etl.core.modes import usual_mode
 from etl.core.rows import TimingSet
 from etl.core.setup import Setup, common_setup
@@ -25,8 +25,7 @@ class LocalHistory:
     def __init__(self, table: Table, file: TimingFile, root: str, entries: list[Entry]) -> None:
         self._table = table
         self._file = file
-        batches = table.store.of_origin(file.origin, root)
-        self._namesakes = [b for b in batches if _name_of(b.timing_file) == _name_of(file)]
+        self._namesakes = _namesakes(table, file, root)
         content = identity.local_content(entries)
         self.copies = [batch for batch in self._namesakes if self._has_content(batch, content)]
         """The batches that have the file's values, oldest first."""
@@ -143,10 +142,8 @@ def of_same_setup(table: Table, batch: Batch) -> list[Batch]:
     levels, setup = table.keys(batch).keys(), _setup_of(table, batch)
     others = [
         other
-        for other in table.store.of_origin(FILE, batch.root)
-        if _name_of(other.timing_file) == _name_of(batch.timing_file)
-        and not levels.isdisjoint(table.keys(other))
-        and _setup_of(table, other) == setup
+        for other in _namesakes(table, batch.timing_file, batch.root)
+        if not levels.isdisjoint(table.keys(other)) and _setup_of(table, other) == setup
     ]
     return others or [batch]
 
@@ -161,8 +158,7 @@ def _is_restated(table: Table, batch: Batch) -> bool:
         table.keys(other) != table.keys(batch)
         and len(_common_setup(table, other).known()) > len(_common_setup(table, batch).known())
         and figures(other) == figures(batch)
-        for other in table.store.of_origin(FILE, batch.root)
-        if _name_of(other.timing_file) == _name_of(batch.timing_file)
+        for other in _namesakes(table, batch.timing_file, batch.root)
     )
 
 
@@ -175,6 +171,12 @@ def _setup_of(table: Table, batch: Batch) -> tuple[Setup, str | None]:
     rows = table.rows(batch)
     conditions = _common_setup(table, batch).conditions
     return conditions, commonest(row.environment_digest for row in rows)
+
+
+def _namesakes(table: Table, file: TimingFile, root: str) -> list[Batch]:
+    """List the stored files of this one's origin, host and mode."""
+    batches = table.store.of_origin(file.origin, root)
+    return [batch for batch in batches if _name_of(batch.timing_file) == _name_of(file)]
 
 
 def _name_of(file: TimingFile) -> tuple[str, str]:

@@ -57,11 +57,12 @@ def sync_sources(
     """Sync every source of a list. A source's failure is reported, and stops no other."""
     if not has_token() and any(source.clone is None for source in sources):
         progress.say(_NEEDS_TOKEN)
-    if not dry_run and Store(store).missing_source_records():
+    opened = Store(store)
+    if not dry_run and opened.missing_source_records():
         with Writer(store) as writer:
             for name in writer.drop_damaged_source_records():
                 progress.say(f"{name} is missing from the store, so every source is read again.")
-    opened = Store(store)
+        opened.reload()
     opened.require_index()
     run = _Sync(opened, sources, network, progress, dry_run)
     with run.open_until_the_end:
