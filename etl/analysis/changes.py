@@ -146,7 +146,7 @@ def _about_file(kind: str, place: _Place, message: str, new: _Holdings) -> Chang
     file = new.files[place]
     judged = new.pool.judge_batch(file.batch)
     if judged.cautions:
-        kinds = ", ".join(caution["kind"] for caution in judged.cautions)
+        kinds = ", ".join(judged.caution_kinds)
         message += f" The file is {judged.verdict}, with cautions: {kinds}."
     elif judged.verdict != USABLE:
         message += f" The file is {judged.verdict}."

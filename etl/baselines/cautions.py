@@ -47,12 +47,12 @@ def find_cautions(judged: Judgement, original: Judgement | None = None) -> list[
 
 def kinds_of(judged: Judgement) -> list[CautionKind]:
     """Look up a file's cautions in the table."""
-    return [CAUTIONS[caution["kind"]] for caution in judged.cautions]
+    return [CAUTIONS[kind] for kind in judged.caution_kinds]
 
 
 def is_made_up(judged: Judgement) -> bool:
     """Tell whether a file is the sample's, or a baseline that was written from the sample."""
-    return judged.batch.origin == SAMPLE or any(kind.name == _MADE_UP for kind in kinds_of(judged))
+    return judged.batch.origin == SAMPLE or _MADE_UP in judged.caution_kinds
 
 
 def name_kinds(found: Iterable[Caution]) -> str | None:

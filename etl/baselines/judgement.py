@@ -92,6 +92,11 @@ class Judgement:
         return self.stated.precision
 
     @property
+    def caution_kinds(self) -> list[str]:
+        """The kind of each of its cautions."""
+        return [caution["kind"] for caution in self.cautions]
+
+    @property
     def mode_of_peers(self) -> str:
         """The file's mode. A suffix in the name of a user's file makes no mode of its own."""
         if self.batch.origin != FILE:
@@ -178,7 +183,8 @@ class Judgement:
 def judge_file(file: BaselineFile, gpu: str | None, wanted: Wanted | None = None) -> Judgement:
     """Judge a file for a GPU or its twin. Without one, take that of most of its usable timings."""
     wanted = wanted or Wanted.usually(file.today)
-    rows, faults = file.rows, stored_faults(file.rows)
+    rows = file.rows
+    faults = stored_faults(rows)
     judge = partial(standing, is_withdrawn=file.is_withdrawn, is_unreliable=bool(faults))
     standings = [_shared(judge(row, file.batch.provenance, wanted.today)) for row in rows]
     usable = [(row, its) for row, its in zip(rows, standings, strict=True) if its.is_usable]

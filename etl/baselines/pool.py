@@ -269,7 +269,7 @@ class Pool:
         *,
         with_history: bool = True,
     ) -> Iterator[BaselineFile]:
-        """Yield the source's files of some GPUs. Each host's last one counts as newest."""
+        """Yield the source's files of some GPUs. Each host's last one comes last."""
         lineage = session.lineage(self._ref)
         last = lineage.history.last_versions()
         versions = [

@@ -43,7 +43,7 @@ class TableRow(NamedTuple):
     @property
     def cautions(self) -> str | None:
         """The kinds of its file's cautions."""
-        return ",".join(caution["kind"] for caution in self.judged.cautions) or None
+        return ",".join(self.judged.caution_kinds) or None
 
     def to_dict(self) -> Json:
         """Give its value in each column, and its standing in words."""

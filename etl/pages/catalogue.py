@@ -62,8 +62,7 @@ class Catalogue:
 
     def objections(self, row: TableRow) -> list[str]:
         """List a timing's own flags, and then the cautions of its file."""
-        kinds = [caution["kind"] for caution in row.judged.cautions]
-        return list(dict.fromkeys([*self.flags(row), *kinds]))
+        return list(dict.fromkeys([*self.flags(row), *row.judged.caution_kinds]))
 
     def flags(self, row: TableRow) -> list[str]:
         """Name what speaks against a timing, beyond what its mark says."""

@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from etl.baselines.cautions import describe_agreement, describe_twin, is_made_up
+from etl.baselines.standing import MEANINGS
 from etl.baselines.written import warn_of_written
 from etl.core.advice import NAME_YOUR_GPU, Advised, time_your_own
 from etl.core.batch import Batch
@@ -121,6 +122,7 @@ def _environment(catalogue: Catalogue) -> jinja2.Environment:
     environment.globals = {
         "addresses": addresses,
         "describe_twin": describe_twin,
+        "meanings": MEANINGS,
         "name_your_gpu": NAME_YOUR_GPU,
         "time_your_own": time_your_own(),
         "time_compiled": time_your_own(mode=COMPILED),

@@ -170,7 +170,7 @@ def _problems(catalogue: Catalogue) -> list[_Entry]:
 
 def _describe_time(row: TableRow) -> str:
     marks = [row.standing.mark] if row.standing.mark != CURRENT else []
-    marks += [caution["kind"] for caution in row.judged.cautions]
+    marks += row.judged.caution_kinds
     time = duration(row.stored.mean_ns or 0)
     return f"{time} ({', '.join(marks)})" if marks else time
 

@@ -98,6 +98,11 @@ class Session(ExitStack):
             return False
 
     @cached_property
+    def is_synced(self) -> bool:
+        """Whether the store follows a list of sources, and so knows today and every baseline."""
+        return self.has_readable_store and self.store.sync_record().lead is not None
+
+    @cached_property
     def tip(self) -> Snapshot:
         """The commit that the source is at: a clone's HEAD, or GitHub's default branch."""
         return self.releases.snapshot(self.releases.source.resolve(None))

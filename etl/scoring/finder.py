@@ -58,16 +58,10 @@ class BaselineFinder:
         self._at_hand = cache(self._files_at_hand)
 
     @cached_property
-    def is_synced(self) -> bool:
-        """Whether the store follows a list of sources, and so knows today and every baseline."""
-        session = self._session
-        return session.has_readable_store and session.store.sync_record().lead is not None
-
-    @cached_property
     def today(self) -> Problems:
         """The problems that results are assumed to have run on."""
         session = self._session
-        lead = session.table.todays.lead if self.is_synced else None
+        lead = session.table.todays.lead if session.is_synced else None
         if lead is None:
             return session.todays_problems
         return Problems(session.table.todays.of_tree(lead), session.table.todays.modules(lead))
@@ -111,7 +105,7 @@ class BaselineFinder:
     def advice(self, run: KernelRun) -> str:
         """Say how to get a baseline for a run that none fits."""
         measure = time_your_own(run.precision, tf32=bool(run.setup.tf32_matmul), level=run.level)
-        if self.is_synced:
+        if self._session.is_synced:
             return measure
         sync = Advice(self._session.store_path).command("sync")
         return joined([f"{sync} may find one in a fork.", measure])
@@ -119,7 +113,7 @@ class BaselineFinder:
     def _fitting(self, scoring: Scoring, unfit: dict[str, str]) -> list[_Paired]:
         """Judge each file that fits, and note in `unfit` why each other host's does not."""
         session = self._session
-        pool = self._pool(not self.is_synced or session.has_local_source)
+        pool = self._pool(not session.is_synced or session.has_local_source)
         judged = []
         checkout = find_checkout(scoring.run.path) if scoring.run.path else None
         for file in self._at_hand(pool, scoring.gpu or "", checkout):

@@ -14,7 +14,6 @@ from etl.core.defaults import IN_RUN, UNVERIFIED
 from etl.core.models import PASSED, STATED, Entry, Result
 from etl.core.problem_path import paths_by_number, problem_number
 from etl.core.rows import StoredRow, TimingSet
-from etl.core.setup import may_be_fp32
 from etl.core.text import commonest, count, duration, some
 from etl.core.today import Today
 from etl.errors import InputError
@@ -27,6 +26,7 @@ from etl.scoring.runs import KernelRun
 from etl.scoring.setups import (
     check_precision,
     cover_with_option,
+    doubt_of_precision,
     why_baseline_is_not_firm,
     why_run_is_not_firm,
 )
@@ -298,8 +298,8 @@ class Scoring:
             yield f"kbetl lacks the FP32 peak of {self.gpu or gpu}, and may miss TF32 or 16 bits."
         if timings.binding.provenance.timed.fits_nothing:
             yield "kbetl cannot tell which problems this file timed."
-        if self.run.precision is None and not may_be_fp32(precision):
-            yield f"The baseline was timed in {precision}, and the run states no precision."
+        if doubt := doubt_of_precision(self.run, precision):
+            yield doubt
 
 
 def _check_doubt(rows: _Rows) -> Iterator[str]:

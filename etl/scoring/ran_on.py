@@ -107,7 +107,7 @@ def _dated(
     if written is None or (today.committed_at or "") <= written:
         return RanOn(problems, ASSUMED)
     then: Modules | None
-    if session.has_readable_store and session.store.sync_record().lead:
+    if session.is_synced:
         stored = session.store.of_origin(*today.key)
         older = [batch for batch in stored if (batch.tree.committed_at or "") <= written]
         then = session.store.modules(older[-1]) if older else None

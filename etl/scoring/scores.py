@@ -142,7 +142,7 @@ class RunToScore(NamedTuple):
     in_range: Sequence[Baseline] = ()
     """The files that `fast_1_range` is over."""
     half_precision: str | None = None
-    """Why its results are taken to be of 16 bits, which nothing states."""
+    """Why its results look as if they had 16 bits, though they are scored as fp32."""
 
 
 class TableEntry(NamedTuple):

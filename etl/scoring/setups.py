@@ -48,6 +48,13 @@ def check_precision(run: KernelRun, precision: str | None) -> Iterator[str]:
         )
 
 
+def doubt_of_precision(run: KernelRun, precision: str | None) -> str | None:
+    """Say so if the baseline's precision is not fp32, and the run's is unknown."""
+    if run.precision is None and not may_be_fp32(precision):
+        return f"The baseline was timed in {precision}, and the run states no precision."
+    return None
+
+
 def why_baseline_is_not_firm(run: KernelRun, judged: Judgement) -> str | None:
     """Say why a baseline cannot show any of a run's wins to be firm."""
     if judged.verdict in (UNVERIFIED, UNRELIABLE):
@@ -55,8 +62,8 @@ def why_baseline_is_not_firm(run: KernelRun, judged: Judgement) -> str | None:
     for kind in kinds_of(judged):
         if kind.why_not_firm:
             return kind.why_not_firm
-    if run.precision is None and not may_be_fp32(judged.precision):
-        return f"The baseline was timed in {judged.precision}, and the run states no precision."
+    if doubt := doubt_of_precision(run, judged.precision):
+        return doubt
     ours, theirs = run.setup.conditions, judged.conditions
     if ours.tf32_matmul and not theirs.tf32_matmul:
         return "The kernels ran with TF32 on for matrix products, and the baseline did not."
