@@ -72,7 +72,10 @@ def find_checkout() -> Path:
                 f"{timer} has no measure_ref_program_time. "
                 "Update the checkout to KernelBench's commit b6c5259 or later."
             )
-    raise CannotMeasureError(f"{Path.cwd()} is in no checkout of KernelBench. Run this in one.")
+    raise CannotMeasureError(
+        f"{Path.cwd()} is in no checkout of KernelBench. "
+        "Change to your checkout, and run the command there."
+    )
 
 
 def timing_file(checkout: Path, host: str, compile_option: str | None) -> Path:

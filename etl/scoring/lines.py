@@ -141,7 +141,7 @@ def why_16_bits(results: Mapping[int, Result], baseline: Baseline) -> str | None
         return None
     return (
         f"The results look like 16-bit ones: {too_fast} of {len(timed)} kernels are faster than "
-        "the GPU's memory allows in fp32, and none is at 16 bits."
+        "the GPU's memory allows in fp32. With 16-bit inputs, every time would be possible."
     )
 
 

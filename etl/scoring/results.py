@@ -110,7 +110,7 @@ def by_sample(samples: Samples) -> dict[int, dict[int, Result]]:
             for sample in known_ids if result.sample is None else [result.sample]:
                 candidates[sample].append(result)
         for sample, results in candidates.items():
-            fault = f"The file has this sample {len(results)} times. Give each its own sample_id."
+            fault = f"A problem has {len(results)} results with one sample_id. Give each its own."
             is_single = len(results) == 1
             grouped[sample][number] = (
                 results[0] if is_single else Result(fault=fault, sample=sample)
